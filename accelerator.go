@@ -3,8 +3,8 @@ package weft
 import (
 	"slices"
 
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // Accelerator is a specialised implementation of reductions. It declines the

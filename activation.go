@@ -1,6 +1,6 @@
 package weft
 
-import "github.com/weft/weft/internal/ops"
+import "github.com/weft/weft/internal/front/ops"
 
 // ReLU returns the greater of x and 0, in the type of x. NaN stays NaN.
 func (x *Array) ReLU() *Array { return apply(ops.ReLU, nil, x) }

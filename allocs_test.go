@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 func TestAllocations(t *testing.T) {

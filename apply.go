@@ -5,10 +5,10 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/exec"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/ops"
+	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/run/exec"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // Operand is an [*Array] or a Go number or bool. A number is weak, as in NumPy 2:

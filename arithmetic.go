@@ -1,8 +1,8 @@
 package weft
 
 import (
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/ops"
+	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/ir/dtype"
 )
 
 // Add returns x + y.

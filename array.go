@@ -6,10 +6,10 @@ import (
 	"sync/atomic"
 
 	"github.com/weft/weft/hal"
-	"github.com/weft/weft/internal/exec"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/layout"
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/run/exec"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // Array is a handle on an immutable array of at most 32 axes, or on the error

@@ -1,6 +1,6 @@
 package weft
 
-import "github.com/weft/weft/internal/ops"
+import "github.com/weft/weft/internal/front/ops"
 
 // Bitcast reads the bits of each element as type t, which must have the size of
 // x's type. A bool is the byte 0 or 1, and any byte but 0 is true.

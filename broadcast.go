@@ -3,8 +3,8 @@ package weft
 import (
 	"slices"
 
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/layout"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // BroadcastShapes returns the shape that all the given ones stretch to.

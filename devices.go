@@ -6,7 +6,7 @@ import (
 
 	"github.com/weft/weft/driver/cpu"
 	"github.com/weft/weft/hal"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // Device is a processor with its memory. Its String method gives a name such as

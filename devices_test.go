@@ -13,10 +13,10 @@ import (
 	"weak"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/kernel"
-	"github.com/weft/weft/internal/testdevice"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/testkit/testdevice"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 // importDriver registers a driver for the test, and returns how often it has been loaded.

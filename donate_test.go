@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/event"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/backend/event"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 const pooled = 2048 // floats, which are too many for the Go heap

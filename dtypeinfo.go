@@ -3,9 +3,9 @@ package weft
 import (
 	"math"
 
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/ops"
+	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // ResultType returns the type that NumPy 2 promotes some operands to. Each is an

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 // outline keeps of an approximate result what must equal NumPy's: its type, its

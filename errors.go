@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"path"
 
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/site"
+	"github.com/weft/weft/internal/sys/fault"
+	"github.com/weft/weft/internal/sys/site"
 )
 
 // The kinds of failure, for use with [errors.Is].

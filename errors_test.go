@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/testkit/testrt"
 	"github.com/weft/weft/lang"
 )
 

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/weft/weft/internal/format"
-	"github.com/weft/weft/internal/layout"
+	"github.com/weft/weft/internal/front/format"
+	"github.com/weft/weft/internal/ir/layout"
 )
 
 // String waits for x and formats it as NumPy's str does. An array of more than

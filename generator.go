@@ -4,10 +4,10 @@ import (
 	"math/rand/v2"
 	"sync/atomic"
 
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/ops"
-	"github.com/weft/weft/internal/threefry"
+	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/front/threefry"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // generator is a device's source of random keys. Seeding replaces its stream.

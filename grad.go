@@ -5,12 +5,12 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/grad"
-	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/layout"
-	"github.com/weft/weft/internal/ops"
+	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/fault"
+	"github.com/weft/weft/internal/transform/grad"
 )
 
 // GradConfig holds the options of [Grad], [ValueAndGrad] and [VJP].

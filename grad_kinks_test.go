@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 // The figures are those of jax.vjp under jax.jit, in JAX 0.10.2 with float64, when

@@ -4,11 +4,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/weft/weft/internal/collective"
-	"github.com/weft/weft/internal/exec"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/layout"
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/run/collective"
+	"github.com/weft/weft/internal/run/exec"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // NoAxis stands for an array that each replica of a [PMap], or each call of a [Split], has whole.

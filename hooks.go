@@ -5,13 +5,13 @@ import (
 
 	"github.com/weft/weft/driver/cpu"
 	"github.com/weft/weft/hal"
-	"github.com/weft/weft/internal/collective"
-	"github.com/weft/weft/internal/custom"
-	"github.com/weft/weft/internal/exec"
-	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/layout"
-	"github.com/weft/weft/internal/ops"
-	"github.com/weft/weft/internal/site"
+	"github.com/weft/weft/internal/front/custom"
+	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/run/collective"
+	"github.com/weft/weft/internal/run/exec"
+	"github.com/weft/weft/internal/sys/site"
 )
 
 // Packages random, lang and mpi need parts of this one that are not for users. They

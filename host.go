@@ -4,11 +4,11 @@ import (
 	"context"
 	"io"
 
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/exec"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/hostmem"
-	"github.com/weft/weft/internal/layout"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/run/exec"
+	"github.com/weft/weft/internal/sys/fault"
+	"github.com/weft/weft/internal/sys/hostmem"
 )
 
 // FromSlice returns an array with a copy of data, in row-major order. With no

@@ -1,8 +1,8 @@
 package weft
 
 import (
-	"github.com/weft/weft/internal/layout"
-	"github.com/weft/weft/internal/ops"
+	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/ir/layout"
 )
 
 // Index is one entry of an index expression, for [Array.Slice]. Positions count

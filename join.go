@@ -1,9 +1,9 @@
 package weft
 
 import (
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/layout"
-	"github.com/weft/weft/internal/ops"
+	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // Concat joins arrays along an axis, the only one in which their shapes may differ.

@@ -3,8 +3,8 @@ package weft
 import (
 	"slices"
 
-	"github.com/weft/weft/internal/layout"
-	"github.com/weft/weft/internal/ops"
+	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/ir/layout"
 )
 
 // MatMul returns the matrix product of x and y, as NumPy's @ does. Leading axes

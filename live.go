@@ -7,7 +7,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // LiveArrays returns the arrays on d, or on any device if d is nil, that are

@@ -1,6 +1,6 @@
 package weft
 
-import "github.com/weft/weft/internal/ops"
+import "github.com/weft/weft/internal/front/ops"
 
 // Equal returns x == y, as bools.
 func (x *Array) Equal(y Operand) *Array { return apply(ops.Equal, nil, x, y) }

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 // BenchmarkWithoutFree makes 2,000 results of 64 MB and leaves them all to the

@@ -4,11 +4,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/weft/weft/internal/exec"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/fuse"
-	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/layout"
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/lower/fuse"
+	"github.com/weft/weft/internal/run/exec"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // closure is a function that was traced by itself, so that it can be transformed,

@@ -5,7 +5,7 @@ import (
 	"os"
 	"strconv"
 
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // maxCPUDevices is the most logical CPU devices that a runtime can have.

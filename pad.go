@@ -1,8 +1,8 @@
 package weft
 
 import (
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/ops"
+	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // PadMode says how [Array.Pad] fills a border. The examples pad 1 2 3 by two on each side.

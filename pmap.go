@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/weft/weft/internal/cache"
-	"github.com/weft/weft/internal/collective"
-	"github.com/weft/weft/internal/exec"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/layout"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/run/collective"
+	"github.com/weft/weft/internal/run/exec"
+	"github.com/weft/weft/internal/sys/cache"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // PMapOption configures [PMap].

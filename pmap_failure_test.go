@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/testdevice"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/sys/fault"
+	"github.com/weft/weft/internal/testkit/testdevice"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 // threePhases has kernels before, between and after two exchanges.

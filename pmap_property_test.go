@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/ir/dtype"
 )
 
 // A random mapped program is built one step at a time. Each step is also evaluated

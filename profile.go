@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/weft/weft/hal"
-	"github.com/weft/weft/internal/access"
-	"github.com/weft/weft/internal/profile"
+	"github.com/weft/weft/internal/backend/access"
+	"github.com/weft/weft/internal/run/profile"
 )
 
 // Profiler records what a runtime's devices do. It is safe for concurrent use.

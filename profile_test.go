@@ -14,7 +14,7 @@ import (
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 func startProfile(t testing.TB, rt *weft.Runtime) (*weft.Profiler, string) {

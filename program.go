@@ -4,10 +4,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/weft/weft/internal/cache"
-	"github.com/weft/weft/internal/exec"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/layout"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/run/exec"
+	"github.com/weft/weft/internal/sys/cache"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // defaultMaxTraces is how many traces a compiled function keeps.

@@ -12,7 +12,7 @@ import (
 	"testing/synctest"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 // checkSignature compiles an F whose result i is its arguments as the digits of

@@ -1,8 +1,8 @@
 package weft
 
 import (
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/ops"
+	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // ReduceOp is a built-in reduction, for [Array.Reduce].

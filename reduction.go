@@ -10,7 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // Reduction is a custom reduction. Its functions are traced, as those of [JIT]

@@ -6,14 +6,14 @@ import (
 	"math"
 	"slices"
 
-	"github.com/weft/weft/internal/custom"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/exec"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/kernel"
-	"github.com/weft/weft/internal/layout"
-	"github.com/weft/weft/internal/ops"
+	"github.com/weft/weft/internal/front/custom"
+	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/run/exec"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // reducer returns the kernel's form of Combine and Identity, for the terms that Map made of args.

@@ -1,9 +1,9 @@
 package weft
 
 import (
-	"github.com/weft/weft/internal/custom"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/front/custom"
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // textKernel stands in for the functions of a Reduction that package lang made.

@@ -3,13 +3,13 @@ package weft
 import (
 	"slices"
 
-	"github.com/weft/weft/internal/custom"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/kernel"
-	"github.com/weft/weft/internal/layout"
-	"github.com/weft/weft/internal/ops"
+	"github.com/weft/weft/internal/front/custom"
+	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // maxAccumulators bounds a tuple, all of which a kernel holds in registers.

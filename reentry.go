@@ -5,8 +5,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/weft/weft/internal/cache"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/sys/cache"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // A function may call its own compiled form. Go cannot tell such a call from one

@@ -7,11 +7,11 @@ import (
 	"sync/atomic"
 
 	"github.com/weft/weft/hal"
-	"github.com/weft/weft/internal/cache"
-	"github.com/weft/weft/internal/exec"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/live"
-	"github.com/weft/weft/internal/tune"
+	"github.com/weft/weft/internal/run/exec"
+	"github.com/weft/weft/internal/run/tune"
+	"github.com/weft/weft/internal/sys/cache"
+	"github.com/weft/weft/internal/sys/fault"
+	"github.com/weft/weft/internal/sys/live"
 )
 
 // Runtime owns devices and caches, and creates arrays. It is safe for concurrent use.

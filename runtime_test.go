@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/testdevice"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/testkit/testdevice"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 func TestOpenReadsOptionsBeforeTheEnvironment(t *testing.T) {

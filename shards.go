@@ -5,8 +5,8 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/weft/weft/internal/exec"
-	"github.com/weft/weft/internal/layout"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/run/exec"
 )
 
 // sharding is how an array is spread over a group.

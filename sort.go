@@ -1,6 +1,6 @@
 package weft
 
-import "github.com/weft/weft/internal/ops"
+import "github.com/weft/weft/internal/front/ops"
 
 // Sort returns x in ascending order along an axis, with NaN last. Equal elements,
 // as the two zeros are, keep their order.

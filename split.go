@@ -6,10 +6,10 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/weft/weft/internal/cache"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/layout"
-	"github.com/weft/weft/internal/split"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/run/split"
+	"github.com/weft/weft/internal/sys/cache"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // SplitMode says how [Split] puts the chunks' results together.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/testkit/testrt"
 	"github.com/weft/weft/random"
 )
 

@@ -5,10 +5,10 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/exec"
-	"github.com/weft/weft/internal/layout"
-	"github.com/weft/weft/internal/split"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/run/exec"
+	"github.com/weft/weft/internal/run/split"
 )
 
 // splitCall is one call of a program from Split, outside any trace. It turns arrays,

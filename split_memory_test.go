@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/testdevice"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/sys/fault"
+	"github.com/weft/weft/internal/testkit/testdevice"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 // hungry takes rows of 4, and needs a kibibyte for each on the way to one number.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 type arrayFunc = func(in ...*weft.Array) arrays

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/testdevice"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/testkit/testdevice"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 // tampered is an array as a source whose chunks pass through a function.

@@ -3,9 +3,9 @@ package weft
 import (
 	"slices"
 
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/split"
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/run/split"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 const (

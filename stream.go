@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/layout"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // Source is an array that [Program.Stream] reads a chunk at a time. An [*Array] is

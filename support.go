@@ -8,9 +8,9 @@ import (
 	"path"
 	"reflect"
 
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/layout"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // ArraySpec describes an argument that need not exist.

@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/weft/weft/hal"
-	"github.com/weft/weft/internal/access"
-	"github.com/weft/weft/internal/event"
-	"github.com/weft/weft/internal/exec"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/backend/access"
+	"github.com/weft/weft/internal/backend/event"
+	"github.com/weft/weft/internal/run/exec"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // To returns the array on device d, copying it if it is elsewhere.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/hal"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/testdevice"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/testkit/testdevice"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 // mixed returns views on two CPU devices and two with memory of their own, of

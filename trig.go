@@ -1,6 +1,6 @@
 package weft
 
-import "github.com/weft/weft/internal/ops"
+import "github.com/weft/weft/internal/front/ops"
 
 // Sin returns the sine of x, which is in radians. It is accurate for every finite
 // x, but slower beyond 2^32 in float64 and 2^20 in the other types.

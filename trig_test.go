@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/naive"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/ir/naive"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 var circular = []struct {

@@ -6,8 +6,8 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/tune"
+	"github.com/weft/weft/internal/run/tune"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // TuneConfig holds the options of [Runtime.Optimize].

@@ -3,7 +3,7 @@ package weft
 import (
 	"slices"
 
-	"github.com/weft/weft/internal/ops"
+	"github.com/weft/weft/internal/front/ops"
 )
 
 // SetAt returns what x would be after NumPy's x[at...] = values, and leaves x as

@@ -1,9 +1,9 @@
 package weft
 
 import (
-	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/layout"
-	"github.com/weft/weft/internal/ops"
+	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/layout"
 )
 
 // view returns x seen through the view that of gives for its shape. It copies nothing.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/arrayio"
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/ir/dtype"
 )
 
 type arrays = map[string]*weft.Array

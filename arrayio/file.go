@@ -10,8 +10,8 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/arrayio/internal/source"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/hostmem"
+	"github.com/weft/weft/internal/sys/fault"
+	"github.com/weft/weft/internal/sys/hostmem"
 )
 
 // File is an open file in any format, of which only the headers have been read.

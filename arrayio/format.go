@@ -9,7 +9,7 @@ import (
 	"github.com/weft/weft/arrayio/internal/npy"
 	"github.com/weft/weft/arrayio/internal/npz"
 	"github.com/weft/weft/arrayio/internal/source"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // Format is a file format. Compression is no part of it. In reading, the zero

@@ -10,7 +10,7 @@ import (
 	"github.com/weft/weft/arrayio/internal/npy"
 	"github.com/weft/weft/arrayio/internal/source"
 	"github.com/weft/weft/arrayio/internal/stored"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // Load reads the array in the file at path onto rt's default device. The path may

@@ -9,7 +9,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/arrayio/internal/stored"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // Load reads the member with the given name onto rt's default device. If there is

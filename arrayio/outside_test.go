@@ -15,8 +15,8 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/arrayio"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/testenv"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/testkit/testenv"
 )
 
 // expectation is what NumPy or the safetensors library reads from a file.

@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/atomicfile"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/sys/atomicfile"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // Save writes x to the file at path, as [Write] does, in the format that its

@@ -18,7 +18,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/ir/dtype"
 )
 
 func TestMain(m *testing.M) {

@@ -10,9 +10,9 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/arrayio/internal/npy"
 	"github.com/weft/weft/arrayio/internal/stored"
-	"github.com/weft/weft/internal/atomicfile"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/layout"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/atomicfile"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // Sink is a [weft.Sink] that writes a .npy file, with the bytes that [Save] would

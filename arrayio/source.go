@@ -9,8 +9,8 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/arrayio/internal/source"
 	"github.com/weft/weft/arrayio/internal/stored"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/layout"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // Source returns the member with the given name as an input for [weft.Program.Stream].

@@ -8,8 +8,8 @@ import (
 	"runtime/debug"
 	"unsafe"
 
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/hostmem"
+	"github.com/weft/weft/internal/sys/fault"
+	"github.com/weft/weft/internal/sys/hostmem"
 )
 
 // smallSize is the size below which a buffer in host memory comes straight from

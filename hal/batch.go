@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/event"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/backend/event"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // Batch is work for a queue. Its commands run in order once all of Wait has been

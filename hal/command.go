@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // Command is one step of a [Batch]. It comes from [Fill], [Copy] or [Call].

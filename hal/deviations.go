@@ -1,6 +1,6 @@
 package hal
 
-import "github.com/weft/weft/internal/driver"
+import "github.com/weft/weft/internal/backend/driver"
 
 // Deviations is a set of flags that say how a device's float32 arithmetic falls
 // short of IEEE 754. They affect the 16-bit floats too, which are computed as float32.

@@ -9,9 +9,10 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // DType is the type of an array's elements, as in package weft, which has the constants.
@@ -133,7 +134,9 @@ func (d *Device) DTypes() []DType { return slices.Clone(d.described().info.DType
 func (d *Device) Supports(t DType) bool { return slices.Contains(d.described().info.DTypes, t) }
 
 // CanSort reports whether the device runs the ops that order elements, such as sort and top-k.
-func (d *Device) CanSort() bool { return d.described() != noDevice && !d.info.NoSort }
+func (d *Device) CanSort() bool {
+	return slices.Contains(d.described().info.Routines, kernel.Sort{}.Name())
+}
 
 // Deviations returns the ways in which the device's hardware cannot keep weft's
 // rules for floats. With none, its elementwise results are the CPU's.

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/sysinfo"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/sys/fault"
+	"github.com/weft/weft/internal/sys/sysinfo"
 )
 
 // loader is a driver that is loaded when it is first needed.

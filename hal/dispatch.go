@@ -4,10 +4,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/event"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/backend/event"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // compile prepares a kernel for dispatch.

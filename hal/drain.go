@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/weft/weft/internal/event"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/backend/event"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // Flush returns once every batch that is ready has been handed to the device,

@@ -3,7 +3,7 @@ package hal
 import (
 	"context"
 
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // The kinds of failure, for use with [errors.Is]. Package weft has the same ones.

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/weft/weft/hal"
-	"github.com/weft/weft/internal/access"
-	"github.com/weft/weft/internal/driver"
+	"github.com/weft/weft/internal/backend/access"
+	"github.com/weft/weft/internal/backend/driver"
 )
 
 func TestNames(t *testing.T) {

@@ -15,9 +15,9 @@ import (
 
 	"github.com/weft/weft/driver/cpu"
 	"github.com/weft/weft/hal"
-	"github.com/weft/weft/internal/access"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/testdevice"
+	"github.com/weft/weft/internal/backend/access"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/testkit/testdevice"
 )
 
 // What holds for one device of any driver is tested in package conformance.

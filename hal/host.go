@@ -4,9 +4,9 @@ import (
 	"context"
 	"sync"
 
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/hostmem"
-	"github.com/weft/weft/internal/pages"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/sys/hostmem"
+	"github.com/weft/weft/internal/sys/pages"
 )
 
 // AllocateHost returns a buffer in plain host memory, which belongs to no device.

@@ -4,8 +4,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // ID is a device's name in compact form: its driver and its index. A name has

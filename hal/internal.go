@@ -3,9 +3,9 @@ package hal
 import (
 	"context"
 
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/event"
-	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/backend/event"
+	"github.com/weft/weft/internal/ir/kernel"
 )
 
 // Internal is the way in for weft's own packages. Other modules cannot

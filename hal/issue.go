@@ -7,8 +7,8 @@ import (
 	"runtime/debug"
 	"sync"
 
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/event"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/backend/event"
 )
 
 // hostPiece is how many bytes the host moves between looks at the context.

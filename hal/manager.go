@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/weft/weft/internal/event"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/backend/event"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // Manager holds a set of devices. The zero value has none, and is ready for use.

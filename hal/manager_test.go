@@ -11,8 +11,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/weft/weft/hal"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/testdevice"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/testkit/testdevice"
 )
 
 func TestRegister(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/event"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/backend/event"
 )
 
 // observer sends a device's events to whoever profiles it. While no one does,

@@ -10,10 +10,10 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/event"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/hostmem"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/backend/event"
+	"github.com/weft/weft/internal/sys/fault"
+	"github.com/weft/weft/internal/sys/hostmem"
 )
 
 const (

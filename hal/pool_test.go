@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/weft/weft/hal"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/hostmem"
-	"github.com/weft/weft/internal/testdevice"
-	"github.com/weft/weft/internal/testenv"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/sys/fault"
+	"github.com/weft/weft/internal/sys/hostmem"
+	"github.com/weft/weft/internal/testkit/testdevice"
+	"github.com/weft/weft/internal/testkit/testenv"
 )
 
 func TestCachedMemoryMakesRoom(t *testing.T) {

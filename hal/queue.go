@@ -9,9 +9,9 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/event"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/backend/event"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // queueDepth is how many unfinished batches a queue holds before submitting blocks.

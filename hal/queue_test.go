@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/weft/weft/hal"
-	"github.com/weft/weft/internal/access"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/testdevice"
+	"github.com/weft/weft/internal/backend/access"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/testkit/testdevice"
 )
 
 func TestDriverFailuresStayInTheirBatch(t *testing.T) {

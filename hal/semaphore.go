@@ -8,8 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/weft/weft/internal/event"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/backend/event"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // Semaphore is a timeline: a counter that only rises, and that work on any

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/weft/weft/internal/driver"
+	"github.com/weft/weft/internal/backend/driver"
 )
 
 // A ready batch passes through two lanes. One goroutine gives batches to the

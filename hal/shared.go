@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // FindCompatibleAllocator returns an allocator whose buffers for spec all the

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft/hal"
-	"github.com/weft/weft/internal/driver"
+	"github.com/weft/weft/internal/backend/driver"
 )
 
 // step is a batch that sets its own cell to the sum of those that it waits for, plus one.

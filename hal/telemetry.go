@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/weft/weft/internal/driver"
+	"github.com/weft/weft/internal/backend/driver"
 )
 
 // Reading is a figure that may be unknown, which is not the same as 0.

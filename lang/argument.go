@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/layout"
+	"github.com/weft/weft/internal/ir/layout"
 )
 
 // argument is a value with the place and the role in which it is used. Its

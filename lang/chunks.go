@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/layout"
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/layout"
 )
 
 // study checks that the results suit the mode, and in concat mode returns the axis

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/ir/dtype"
 )
 
 // inexact returns x in the narrowest floating-point type that holds it, as NumPy's math functions take it.

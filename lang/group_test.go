@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 // groupFixture has sharded inputs x and i, and replicated ones w and y. All hold small

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/custom"
+	"github.com/weft/weft/internal/front/custom"
 )
 
 var root = custom.Root.(custom.Hooks[weft.Runtime, array, weft.Reduction])

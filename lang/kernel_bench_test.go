@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 // BenchmarkTextSum reports the time of my_sum over that of the built-in sum. The

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 // kernelMistakes holds kernels that cannot be built, with § where the mistake is.

@@ -4,7 +4,7 @@ import (
 	"maps"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/layout"
+	"github.com/weft/weft/internal/ir/layout"
 )
 
 // raw is a parameter that a kernel looks values up in, by their row-major positions.

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // kernelParam is an item of a kernel's parameter list, such as "raw T x".

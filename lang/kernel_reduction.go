@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/custom"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/layout"
+	"github.com/weft/weft/internal/front/custom"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/layout"
 )
 
 // ReductionKernel returns the reduction that some text describes. Its parameter

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/layout"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 // applier is either kind of kernel.

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/ir/dtype"
 )
 
 // maxTrials is enough for every choice of types for two placeholders.

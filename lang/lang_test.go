@@ -16,9 +16,9 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/layout"
-	"github.com/weft/weft/internal/testenv"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/testkit/testenv"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 // fixture is a runtime with the inputs of testdata/oracle.py.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/ir/dtype"
 )
 
 type array = weft.Array

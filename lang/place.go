@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/site"
+	"github.com/weft/weft/internal/sys/site"
 )
 
 // placer tells a trace which line of the script makes its ops, for profiles to show.

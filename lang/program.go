@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/cache"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/sys/cache"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // maxVariants is how many sets of static inputs a program stays compiled for.

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/layout"
+	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/random"
 )
 

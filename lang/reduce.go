@@ -2,7 +2,7 @@ package lang
 
 import (
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/layout"
+	"github.com/weft/weft/internal/ir/layout"
 )
 
 var reductions = table{

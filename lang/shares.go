@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/layout"
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // sketch is a script that was traced only to be studied. The line of each node's

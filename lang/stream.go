@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/layout"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // StreamConfig configures [Program.Stream].

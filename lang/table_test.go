@@ -16,7 +16,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weft/weft/internal/testenv"
+	"github.com/weft/weft/internal/testkit/testenv"
 )
 
 // standardNames has the functions of the Array API's main namespace, revision 2025.12,

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/layout"
+	"github.com/weft/weft/internal/ir/layout"
 )
 
 // updater is a method of x.at[i].

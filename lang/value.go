@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/format"
-	"github.com/weft/weft/internal/layout"
+	"github.com/weft/weft/internal/front/format"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/layout"
 )
 
 // value is an *array or a kernel's raw parameter, or is static: nil for None, a number

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/mpitest"
+	"github.com/weft/weft/internal/testkit/mpitest"
 )
 
 const rounds = 9

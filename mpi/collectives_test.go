@@ -10,11 +10,11 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/mpitest"
-	"github.com/weft/weft/internal/testdevice"
-	"github.com/weft/weft/internal/testenv"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/testkit/mpitest"
+	"github.com/weft/weft/internal/testkit/testdevice"
+	"github.com/weft/weft/internal/testkit/testenv"
+	"github.com/weft/weft/internal/testkit/testrt"
 	"github.com/weft/weft/random"
 )
 

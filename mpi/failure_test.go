@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/mpitest"
-	"github.com/weft/weft/internal/testdevice"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/testkit/mpitest"
+	"github.com/weft/weft/internal/testkit/testdevice"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 func init() {

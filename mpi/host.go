@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/sysinfo"
+	"github.com/weft/weft/internal/sys/sysinfo"
 	"github.com/weft/weft/mpi/internal/libmpi"
 )
 

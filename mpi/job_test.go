@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/collective"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/mpitest"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/run/collective"
+	"github.com/weft/weft/internal/sys/fault"
+	"github.com/weft/weft/internal/testkit/mpitest"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 // rank is what a scenario has in each rank of a job.

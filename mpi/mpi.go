@@ -16,10 +16,10 @@ import (
 	"time"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/collective"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/site"
-	"github.com/weft/weft/internal/sysinfo"
+	"github.com/weft/weft/internal/run/collective"
+	"github.com/weft/weft/internal/sys/fault"
+	"github.com/weft/weft/internal/sys/site"
+	"github.com/weft/weft/internal/sys/sysinfo"
 )
 
 // The kinds of failure that only several ranks have, for use with [errors.Is].

@@ -10,11 +10,11 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/hal"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/hostmem"
-	"github.com/weft/weft/internal/sysinfo"
-	"github.com/weft/weft/internal/testdevice"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/sys/hostmem"
+	"github.com/weft/weft/internal/sys/sysinfo"
+	"github.com/weft/weft/internal/testkit/testdevice"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 func init() { launched["sharing"] = sharing }

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weft/weft/internal/collective"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/pages"
+	"github.com/weft/weft/internal/run/collective"
+	"github.com/weft/weft/internal/sys/fault"
+	"github.com/weft/weft/internal/sys/pages"
 	"github.com/weft/weft/mpi/internal/libmpi"
 )
 

@@ -4,8 +4,8 @@ import (
 	"math"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // rounded converts a number to t on the host, so that the device needs no float64.

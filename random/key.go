@@ -2,10 +2,10 @@ package random
 
 import (
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/ops"
-	"github.com/weft/weft/internal/threefry"
+	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/front/threefry"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // maxSplit is the most keys that Split gives, each of which is a handle.

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/testrt"
-	"github.com/weft/weft/internal/threefry"
+	"github.com/weft/weft/internal/front/threefry"
+	"github.com/weft/weft/internal/testkit/testrt"
 	"github.com/weft/weft/random"
 )
 

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/weft/weft/internal/api"
+	"github.com/weft/weft/internal/checks/api"
 )
 
 func TestCommandsAndFlagsAreKept(t *testing.T) {

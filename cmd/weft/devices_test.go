@@ -18,8 +18,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weft/weft/hal"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/ir/dtype"
 )
 
 // gauge is a device that does nothing but give figures.
@@ -51,7 +51,7 @@ func gauges(t *testing.T, meet func()) *hal.Manager {
 		Model:  func() string { return "Big\t\x1bOne\n" },
 	}
 	silent := talkative
-	silent.NoSort, silent.Deviations = true, driver.FlushesSubnormals|driver.NoFMA
+	talkative.Routines, silent.Deviations = []string{"sort"}, driver.FlushesSubnormals|driver.NoFMA
 	silent.Variant, silent.Handle, silent.Model, silent.Emulated, silent.DTypes = "b", 2, nil, true, []dtype.DType{dtype.Float32}
 	t.Cleanup(driver.Register(driver.Driver{Type: driver.Test, Open: func() ([]driver.Device, error) {
 		return []driver.Device{gauge{nil, talkative, 4 << 30, 1 << 30, 49.96, meet}, gauge{nil, silent, -1, -1, -1, meet}}, nil

@@ -11,8 +11,8 @@ import (
 	"unicode"
 
 	"github.com/weft/weft/hal"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // plainWidth is the width of frames that do not go to a terminal.

@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/ir/dtype"
 )
 
 // statistics are those of NumPy's nanmin, nanmax, nanmean and nanstd.

@@ -12,10 +12,10 @@ import (
 	"text/tabwriter"
 	"unicode/utf8"
 
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/format"
-	"github.com/weft/weft/internal/layout"
+	"github.com/weft/weft/internal/front/format"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // table has a line for the file, a row for each member, and then the metadata.

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/weft/weft/internal/atomicfile"
+	"github.com/weft/weft/internal/sys/atomicfile"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"strconv"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/format"
+	"github.com/weft/weft/internal/front/format"
+	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/lang"
 )
 

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weft/weft/internal/mpitest"
+	"github.com/weft/weft/internal/testkit/mpitest"
 )
 
 // outcome is how a command ended.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weft/weft/internal/testenv"
+	"github.com/weft/weft/internal/testkit/testenv"
 )
 
 // execWith runs a program with more in its environment, and returns all that it prints.

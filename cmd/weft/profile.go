@@ -4,7 +4,7 @@ import (
 	"path/filepath"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/profile"
+	"github.com/weft/weft/internal/run/profile"
 )
 
 // saveProfile ends the profile, and reports on standard error, which leaves

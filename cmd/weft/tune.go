@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weft/weft/internal/tune"
+	"github.com/weft/weft/internal/run/tune"
 )
 
 func newTuneCommand() *cobra.Command {

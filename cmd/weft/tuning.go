@@ -5,7 +5,7 @@ import (
 	"io/fs"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/tune"
+	"github.com/weft/weft/internal/run/tune"
 )
 
 // startTuning has rt use and add to the records in the file of --tune, under

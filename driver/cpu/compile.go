@@ -9,11 +9,11 @@ import (
 	"github.com/weft/weft/driver/cpu/internal/lower"
 	"github.com/weft/weft/driver/cpu/internal/plan"
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/cache"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/kernel"
-	"github.com/weft/weft/internal/layout"
-	"github.com/weft/weft/internal/sysinfo"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/cache"
+	"github.com/weft/weft/internal/sys/sysinfo"
 )
 
 // executables shares machine code among all the programs and devices of a process.

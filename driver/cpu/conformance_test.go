@@ -5,7 +5,7 @@ import (
 
 	"github.com/weft/weft/driver/cpu/internal/vec"
 	"github.com/weft/weft/hal"
-	"github.com/weft/weft/internal/driver/conformance"
+	"github.com/weft/weft/internal/testkit/conformance"
 )
 
 func TestConformance(t *testing.T) {

@@ -17,13 +17,13 @@ import (
 	"github.com/weft/weft/driver/cpu/internal/vec"
 	"github.com/weft/weft/driver/cpu/internal/workers"
 	"github.com/weft/weft/hal"
-	"github.com/weft/weft/internal/access"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/hostmem"
-	"github.com/weft/weft/internal/kernel"
-	"github.com/weft/weft/internal/pages"
-	"github.com/weft/weft/internal/sysinfo"
+	"github.com/weft/weft/internal/backend/access"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/sys/hostmem"
+	"github.com/weft/weft/internal/sys/pages"
+	"github.com/weft/weft/internal/sys/sysinfo"
 )
 
 // Config describes a logical CPU device. All of them share the machine's cores.
@@ -54,7 +54,7 @@ var lastHandle atomic.Uintptr
 func (d *device) Info() driver.Info {
 	return driver.Info{
 		Type: driver.CPU, Kind: driver.KindCPU, Variant: d.backend.Name, Model: sysinfo.Model, Handle: d.handle,
-		DTypes: dtype.All(), Memory: hostmem.Budget(), OnHost: true,
+		DTypes: dtype.All(), Routines: []string{kernel.Sort{}.Name()}, Memory: hostmem.Budget(), OnHost: true,
 		Generator: fmt.Sprintf("%d for %d cores", generator, sysinfo.Workers()),
 	}
 }
@@ -67,7 +67,7 @@ func (*device) Alloc(size int64, _ bool) (driver.Memory, error) {
 func (*device) Free(m driver.Memory) { pages.FreeBlock(m.Host) }
 
 func (d *device) Compile(k *kernel.Kernel, r driver.Request) (driver.Executable, error) {
-	if k.Sort != nil {
+	if k.Call != nil {
 		p, err := sorting.New(k, d.backend)
 		return sorter{p}, err
 	}

@@ -5,8 +5,8 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/driver/cpu"
-	"github.com/weft/weft/internal/proptest"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/testkit/proptest"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 func TestRandomProgramsWithAnyOptions(t *testing.T) {

@@ -6,9 +6,9 @@ import (
 
 	"github.com/weft/weft/driver/cpu/internal/vec"
 	"github.com/weft/weft/hal"
-	"github.com/weft/weft/internal/access"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/backend/access"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/ir/kernel"
 )
 
 var acceleratorLists = [][]string{nil, nil, {}, {driver.Product}, {driver.Contiguous}, {driver.Contiguous, driver.Product}}
@@ -33,7 +33,7 @@ func anyhow(k *kernel.Kernel, b *vec.Backend, r *rand.Rand) (*tunable, error) {
 type erratic struct{ *device }
 
 func (d erratic) Compile(k *kernel.Kernel, r driver.Request) (driver.Executable, error) {
-	if k.Sort != nil {
+	if k.Call != nil {
 		return d.device.Compile(k, r)
 	}
 	return anyhow(k, d.backend, rand.New(rand.NewPCG(crc64.Checksum([]byte(k.Key()), crc64.MakeTable(crc64.ISO)), 0)))

@@ -13,12 +13,12 @@ import (
 	"testing"
 
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/layout"
-	"github.com/weft/weft/internal/ops"
-	"github.com/weft/weft/internal/sysinfo"
-	"github.com/weft/weft/internal/testenv"
+	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/fault"
+	"github.com/weft/weft/internal/sys/sysinfo"
+	"github.com/weft/weft/internal/testkit/testenv"
 )
 
 // families are kernels on elements of type t, with n along the axis whose tail

@@ -12,7 +12,7 @@ import (
 	"github.com/weft/weft/driver/cpu/internal/interp"
 	"github.com/weft/weft/driver/cpu/internal/native"
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // instructionSets is in order of preference.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/weft/weft/driver/cpu/internal/interp"
 	"github.com/weft/weft/driver/cpu/internal/native"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 func describeWith(t *testing.T, isa string) (string, error) {

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/sysinfo"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/sys/sysinfo"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 // These arrays outgrow the caches, and so get schedules that small ones never do.

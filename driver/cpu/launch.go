@@ -9,8 +9,8 @@ import (
 
 	"github.com/weft/weft/driver/cpu/internal/plan"
 	"github.com/weft/weft/driver/cpu/internal/workers"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // instructionsPerNanosecond turns a plan's cost into a time, roughly.

@@ -12,10 +12,10 @@ import (
 
 	"github.com/weft/weft/driver/cpu/internal/vec"
 	"github.com/weft/weft/driver/cpu/internal/workers"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/layout"
-	"github.com/weft/weft/internal/ops"
-	"github.com/weft/weft/internal/pages"
+	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/pages"
 )
 
 // Under js/wasm, the runtime starts a goroutine of its own for each event.

@@ -12,14 +12,14 @@ import (
 	"github.com/weft/weft/driver/cpu/internal/interp"
 	"github.com/weft/weft/driver/cpu/internal/native"
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fuse"
-	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/layout"
-	"github.com/weft/weft/internal/naive"
-	"github.com/weft/weft/internal/ops"
-	"github.com/weft/weft/internal/pages"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/ir/naive"
+	"github.com/weft/weft/internal/lower/fuse"
+	"github.com/weft/weft/internal/sys/pages"
 )
 
 // This file makes kernels of graphs, and runs them through the driver and package naive.

@@ -4,9 +4,9 @@ import (
 	"testing"
 
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/ops"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/ir/dtype"
 )
 
 func sine(t dtype.DType, n int) *program {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/weft/weft/driver/cpu/internal/interp"
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/ops"
-	"github.com/weft/weft/internal/pages"
+	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/sys/pages"
 )
 
 // mappedBytes returns the size of the executable mappings that have no file or name.

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/ops"
-	"github.com/weft/weft/internal/pages"
+	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/sys/pages"
 )
 
 // TestKernelsUnderTheRuntime runs generated code while Go's runtime stops the

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/weft/weft/driver/cpu/internal/sorting"
-	"github.com/weft/weft/internal/driver"
+	"github.com/weft/weft/internal/backend/driver"
 )
 
 // sorter is the executable of a kernel that sorts.

@@ -6,10 +6,10 @@ import (
 	"testing"
 
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/layout"
-	"github.com/weft/weft/internal/ops"
-	"github.com/weft/weft/internal/pages"
+	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/pages"
 )
 
 // thereAndBack merges the values forwards and then backwards, so that all of

@@ -7,7 +7,7 @@ import (
 
 	"github.com/weft/weft/driver/cpu/internal/plan"
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/pages"
+	"github.com/weft/weft/internal/sys/pages"
 )
 
 // thread is one goroutine's state during a stage.

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/testrt"
-	"github.com/weft/weft/internal/tune/tunetest"
+	"github.com/weft/weft/internal/testkit/testrt"
+	"github.com/weft/weft/internal/testkit/tunetest"
 )
 
 func TestTuning(t *testing.T) {

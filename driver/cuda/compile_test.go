@@ -15,11 +15,11 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/driver/cuda/internal/nvrtc"
-	"github.com/weft/weft/internal/crender"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/gpu/gputest"
-	"github.com/weft/weft/internal/nvtest"
-	"github.com/weft/weft/internal/testenv"
+	"github.com/weft/weft/internal/backend/crender"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/testkit/gputest"
+	"github.com/weft/weft/internal/testkit/nvtest"
+	"github.com/weft/weft/internal/testkit/testenv"
 	"github.com/weft/weft/lang"
 )
 

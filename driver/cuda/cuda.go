@@ -19,7 +19,7 @@ import (
 	"strconv"
 
 	"github.com/weft/weft/driver/cuda/internal/cu"
-	"github.com/weft/weft/internal/driver"
+	"github.com/weft/weft/internal/backend/driver"
 )
 
 func init() { driver.Register(driver.Driver{Type: driver.CUDA, Open: open}) }

@@ -6,11 +6,11 @@ import (
 	"sync/atomic"
 
 	"github.com/weft/weft/driver/cuda/internal/cu"
-	"github.com/weft/weft/internal/diskcache"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/gpu"
-	"github.com/weft/weft/internal/nvml"
+	"github.com/weft/weft/internal/backend/diskcache"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/backend/gpu"
+	"github.com/weft/weft/internal/backend/nvml"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // device implements driver.Device, and all its optional interfaces.

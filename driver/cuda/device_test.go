@@ -11,9 +11,9 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/hal"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/testdevice"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/testkit/testdevice"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 func TestListingTakesNoContext(t *testing.T) {

@@ -1,6 +1,6 @@
 package cuda
 
-import "github.com/weft/weft/internal/crender"
+import "github.com/weft/weft/internal/backend/crender"
 
 func newTarget(threads, sharedMemory int) crender.Target {
 	const argBytes = 4096

@@ -8,7 +8,7 @@ import (
 	"github.com/weft/weft/driver/cuda/internal/cu"
 	"github.com/weft/weft/driver/cuda/internal/cublas"
 	"github.com/weft/weft/hal"
-	"github.com/weft/weft/internal/driver"
+	"github.com/weft/weft/internal/backend/driver"
 )
 
 func allocate(t *testing.T, rt *weft.Runtime, size int64) (*hal.Buffer, error) {

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/weft/weft/driver/cuda/internal/cublas"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
 )
 
 // gemm is the part of a kernel that is a call of cuBLAS. That stores by columns, so it

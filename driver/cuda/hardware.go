@@ -7,10 +7,10 @@ import (
 
 	"github.com/weft/weft/driver/cuda/internal/cu"
 	"github.com/weft/weft/driver/cuda/internal/nvrtc"
-	"github.com/weft/weft/internal/crender"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/gpu"
+	"github.com/weft/weft/internal/backend/crender"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/backend/gpu"
+	"github.com/weft/weft/internal/ir/dtype"
 )
 
 // hardware is what is known of a device before it is used.
@@ -46,7 +46,7 @@ func describe(id cu.Device, all compilers) hardware {
 	h.target = newTarget(min(ask(cu.MaxThreadsPerBlock), ask(cu.MaxBlockDimX)), ask(cu.MaxSharedMemoryPerBlock))
 	h.info = driver.Info{
 		Type: driver.CUDA, Kind: driver.KindGPU, Variant: fmt.Sprint("sm_", h.capability), Model: func() string { return model },
-		Handle: uintptr(id) + 1, UUID: gpu.FormatUUID(uuid[:]), DTypes: dtype.All(), NoSort: true,
+		Handle: uintptr(id) + 1, UUID: gpu.FormatUUID(uuid[:]), DTypes: dtype.All(),
 		Memory: memory, InHostMemory: ask(cu.Integrated) != 0, Pins: true, Domain: pinnedDomain{},
 	}
 	switch {

@@ -5,9 +5,9 @@ import (
 	"sync"
 
 	"github.com/weft/weft/driver/cuda/internal/cu"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/dynlib"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/sys/dynlib"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // allocation is the Handle of a driver.Memory.

@@ -4,12 +4,12 @@ import (
 	"fmt"
 
 	"github.com/weft/weft/driver/cuda/internal/cu"
-	"github.com/weft/weft/internal/crender"
-	"github.com/weft/weft/internal/diskcache"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/gpu"
-	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/backend/crender"
+	"github.com/weft/weft/internal/backend/diskcache"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/backend/gpu"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // generated is an executable that the renderer wrote.

@@ -5,10 +5,10 @@ import (
 
 	"github.com/weft/weft/driver/cuda/internal/cu"
 	"github.com/weft/weft/driver/cuda/internal/cublas"
-	"github.com/weft/weft/internal/crender"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/backend/crender"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
 )
 
 // product is an executable that has cuBLAS multiply, and then a generated kernel do the rest.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/gpu/gputest"
+	"github.com/weft/weft/internal/testkit/gputest"
 )
 
 var plainProduct = gputest.Case{Program: "x @ y", Shapes: [][]int{{21, 19}, {19, 34}}}

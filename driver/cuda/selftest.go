@@ -7,9 +7,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
 )
 
 // selfTest has a GPU take data, compile, reduce and give data back. It

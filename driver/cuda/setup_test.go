@@ -8,10 +8,10 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/hal"
-	"github.com/weft/weft/internal/access"
-	"github.com/weft/weft/internal/nvtest"
-	"github.com/weft/weft/internal/testenv"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/backend/access"
+	"github.com/weft/weft/internal/testkit/nvtest"
+	"github.com/weft/weft/internal/testkit/testenv"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 // onHardware reports whether WEFT_TEST_DEVICE asks for a real GPU in place of the double.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/weft/weft/driver/cuda/internal/cu"
 	"github.com/weft/weft/driver/cuda/internal/cublas"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // stream implements driver.AsyncStream.

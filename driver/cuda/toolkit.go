@@ -8,7 +8,7 @@ import (
 
 	"github.com/weft/weft/driver/cuda/internal/cublas"
 	"github.com/weft/weft/driver/cuda/internal/nvrtc"
-	"github.com/weft/weft/internal/dynlib"
+	"github.com/weft/weft/internal/sys/dynlib"
 )
 
 // release has the names of the libraries in a major version of CUDA's toolkit.

@@ -5,10 +5,10 @@ import (
 	"sync/atomic"
 
 	"github.com/weft/weft/driver/opencl/internal/cl"
-	"github.com/weft/weft/internal/diskcache"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/gpu"
-	"github.com/weft/weft/internal/nvml"
+	"github.com/weft/weft/internal/backend/diskcache"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/backend/gpu"
+	"github.com/weft/weft/internal/backend/nvml"
 )
 
 // device implements driver.Device.

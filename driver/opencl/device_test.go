@@ -12,14 +12,14 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/hal"
-	"github.com/weft/weft/internal/access"
-	"github.com/weft/weft/internal/cache"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/gpu"
-	"github.com/weft/weft/internal/kernel"
-	"github.com/weft/weft/internal/testenv"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/backend/access"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/backend/gpu"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/sys/cache"
+	"github.com/weft/weft/internal/testkit/testenv"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 func refuses(t *testing.T, err, kind error, words ...string) {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weft/weft/internal/testenv"
+	"github.com/weft/weft/internal/testkit/testenv"
 )
 
 func TestSecondProcessCompilesNothing(t *testing.T) {

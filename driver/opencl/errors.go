@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/weft/weft/driver/opencl/internal/cl"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 func isAny(err error, statuses ...cl.Status) bool {

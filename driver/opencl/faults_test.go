@@ -10,9 +10,9 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/hal"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/dynlib"
-	"github.com/weft/weft/internal/testenv"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/sys/dynlib"
+	"github.com/weft/weft/internal/testkit/testenv"
 )
 
 func onlyOnLinux(t *testing.T) {

@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"github.com/weft/weft/driver/opencl/internal/cl"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/gpu"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/backend/gpu"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // batch is the commands that one fence waits for, with all that they use.

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/weft/weft/driver/opencl/internal/cl"
-	"github.com/weft/weft/internal/crender"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/gpu"
+	"github.com/weft/weft/internal/backend/crender"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/backend/gpu"
+	"github.com/weft/weft/internal/ir/dtype"
 )
 
 // simulator is the name of a platform that checks kernels as it interprets them.
@@ -66,7 +66,7 @@ func describe(ofPlatform, ofDevice func(cl.Param) (cl.Value, error)) (hardware, 
 	h.info = driver.Info{
 		Type: driver.OpenCL, Kind: kind, Variant: platform, Model: h.info.Model, Emulated: platform == simulator,
 		DTypes: dtype.All(), Memory: d.size(cl.DeviceGlobalMemSize), MaxAllocation: d.size(cl.DeviceMaxMemAllocSize),
-		Deviations: deviations(floats), NoSort: true, Pins: true, InHostMemory: kind == driver.KindCPU,
+		Deviations: deviations(floats), Pins: true, InHostMemory: kind == driver.KindCPU,
 	}
 	if unified, err := ofDevice(cl.DeviceHostUnifiedMemory); err == nil && unified.Uint() != 0 { // which is deprecated
 		h.info.InHostMemory = true

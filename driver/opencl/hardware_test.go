@@ -10,11 +10,11 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/driver/opencl/internal/cl"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/nvtest"
-	"github.com/weft/weft/internal/testenv"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/testkit/nvtest"
+	"github.com/weft/weft/internal/testkit/testenv"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 type facts map[cl.Param]any

@@ -14,8 +14,8 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/driver/opencl/internal/cl"
-	"github.com/weft/weft/internal/dynlib"
-	"github.com/weft/weft/internal/testenv"
+	"github.com/weft/weft/internal/sys/dynlib"
+	"github.com/weft/weft/internal/testkit/testenv"
 )
 
 func must[T any](v T, err error) T {

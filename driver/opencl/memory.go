@@ -2,8 +2,8 @@ package opencl
 
 import (
 	"github.com/weft/weft/driver/opencl/internal/cl"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // Alloc returns memory whose Handle is a cl.Mem. Pinned memory stays mapped for all its life.

@@ -19,7 +19,7 @@ import (
 	"fmt"
 
 	"github.com/weft/weft/driver/opencl/internal/cl"
-	"github.com/weft/weft/internal/driver"
+	"github.com/weft/weft/internal/backend/driver"
 )
 
 func init() { driver.Register(driver.Driver{Type: driver.OpenCL, Open: open}) }

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/testenv"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/testkit/testenv"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 func holds(t *testing.T, x *weft.Array, want []float32) {

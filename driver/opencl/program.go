@@ -6,11 +6,11 @@ import (
 	"sync/atomic"
 
 	"github.com/weft/weft/driver/opencl/internal/cl"
-	"github.com/weft/weft/internal/crender"
-	"github.com/weft/weft/internal/diskcache"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/gpu"
-	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/backend/crender"
+	"github.com/weft/weft/internal/backend/diskcache"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/backend/gpu"
+	"github.com/weft/weft/internal/ir/kernel"
 )
 
 type executable = gpu.Executable[program]

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weft/weft/internal/testenv"
+	"github.com/weft/weft/internal/testkit/testenv"
 )
 
 var nowhere *int

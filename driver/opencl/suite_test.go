@@ -4,10 +4,10 @@ import (
 	"testing"
 
 	"github.com/weft/weft/hal"
-	"github.com/weft/weft/internal/driver/conformance"
-	"github.com/weft/weft/internal/proptest"
-	"github.com/weft/weft/internal/testenv"
-	"github.com/weft/weft/internal/vectors"
+	"github.com/weft/weft/internal/testkit/conformance"
+	"github.com/weft/weft/internal/testkit/proptest"
+	"github.com/weft/weft/internal/testkit/testenv"
+	"github.com/weft/weft/internal/testkit/vectors"
 )
 
 func TestConformance(t *testing.T) {

@@ -10,10 +10,10 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/gpu/gputest"
-	"github.com/weft/weft/internal/proptest"
-	"github.com/weft/weft/internal/testenv"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/testkit/gputest"
+	"github.com/weft/weft/internal/testkit/proptest"
+	"github.com/weft/weft/internal/testkit/testenv"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 // asGPU has the device take the schedules that a GPU would.

@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/access"
-	"github.com/weft/weft/internal/testenv"
-	"github.com/weft/weft/internal/testrt"
-	"github.com/weft/weft/internal/tune/tunetest"
+	"github.com/weft/weft/internal/backend/access"
+	"github.com/weft/weft/internal/testkit/testenv"
+	"github.com/weft/weft/internal/testkit/testrt"
+	"github.com/weft/weft/internal/testkit/tunetest"
 )
 
 func TestTuning(t *testing.T) {

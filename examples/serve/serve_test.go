@@ -15,7 +15,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/arrayio"
-	"github.com/weft/weft/internal/testrt"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 func TestRefusals(t *testing.T) {

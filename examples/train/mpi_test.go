@@ -16,7 +16,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/arrayio"
-	"github.com/weft/weft/internal/mpitest"
+	"github.com/weft/weft/internal/testkit/mpitest"
 )
 
 // asProgram in the environment makes the test binary the example itself.

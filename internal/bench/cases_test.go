@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weft/weft/internal/testenv"
+	"github.com/weft/weft/internal/testkit/testenv"
 )
 
 // shrunk returns c on small inputs. Lengths that were equal stay so.

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/weft/weft/arrayio/internal/source"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/hostmem"
+	"github.com/weft/weft/internal/sys/fault"
+	"github.com/weft/weft/internal/sys/hostmem"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"strconv"
 
 	"github.com/weft/weft/arrayio/internal/decimal"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // parser turns one block at a time into rows of values.

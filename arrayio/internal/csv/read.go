@@ -10,8 +10,8 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/arrayio/internal/source"
 	"github.com/weft/weft/arrayio/internal/stored"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/hostmem"
+	"github.com/weft/weft/internal/sys/fault"
+	"github.com/weft/weft/internal/sys/hostmem"
 )
 
 // maxParsers is more than one reader can keep busy.

@@ -4,8 +4,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // bfloat16Descr is what NumPy writes for the bfloat16 of ml_dtypes and JAX. Its

@@ -10,9 +10,9 @@ import (
 
 	"github.com/weft/weft/arrayio/internal/source"
 	"github.com/weft/weft/arrayio/internal/stored"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/layout"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // Magic is how every .npy file starts.

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/weft/weft/arrayio/internal/stored"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/layout"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // parseHeader parses a dictionary such as

@@ -3,8 +3,8 @@ package npy
 import (
 	"io"
 
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/layout"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/layout"
 )
 
 // Stored returns the type that a file holds elements of type t as. NumPy has no

@@ -14,7 +14,7 @@ import (
 
 	"github.com/weft/weft/arrayio/internal/source"
 	"github.com/weft/weft/arrayio/internal/stored"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 const (

@@ -4,8 +4,8 @@ import (
 	"context"
 	"io"
 
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/hostmem"
+	"github.com/weft/weft/internal/sys/fault"
+	"github.com/weft/weft/internal/sys/hostmem"
 )
 
 // Part returns a source of the size bytes at offset, or of all from there on if

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // lookahead is how much of a stream's claim is checked before it is believed.

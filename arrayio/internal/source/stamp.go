@@ -5,7 +5,7 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // Stamp is a file's size and time of modification at some moment.

@@ -3,7 +3,7 @@ package stored
 import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/hal"
-	"github.com/weft/weft/internal/hostmem"
+	"github.com/weft/weft/internal/sys/hostmem"
 )
 
 // MemoryLimit returns the size that the arrays on rt's default device cannot exceed.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/arrayio/internal/source"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/layout"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/layout"
 )
 
 // Array describes a run of elements in a file. Its shape has been checked.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/weft/weft/internal/dynlib"
+	"github.com/weft/weft/internal/sys/dynlib"
 )
 
 // The pointers in this package are to Go's heap, which does not move, or to mapped

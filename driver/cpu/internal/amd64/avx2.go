@@ -4,8 +4,8 @@ import (
 	"math"
 
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
 )
 
 // This file makes up for the integer instructions that AVX2 lacks.

@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/ir/kernel"
 )
 
 // The ops that are one instruction on two operands.

@@ -2,7 +2,7 @@ package amd64
 
 import (
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/ir/dtype"
 )
 
 type conversion struct{ from, to dtype.DType }

@@ -9,9 +9,9 @@ import (
 
 	"github.com/weft/weft/driver/cpu/internal/emit/emittest"
 	"github.com/weft/weft/driver/cpu/internal/native"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/layout"
-	"github.com/weft/weft/internal/ops"
+	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/layout"
 )
 
 // These tests only read the code, so they run on any processor.

@@ -2,8 +2,8 @@ package arm64
 
 import (
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
 )
 
 // The instruction for each op. Those for Lt and Le take their operands the other way round.

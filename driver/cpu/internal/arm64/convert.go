@@ -2,7 +2,7 @@ package arm64
 
 import (
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/ir/dtype"
 )
 
 // conversion returns the instruction that makes floats of integers, or integers of floats, of one size.

@@ -2,7 +2,7 @@ package arm64
 
 import (
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/ir/kernel"
 )
 
 // multiplies reports whether the first two operands of in are floats that it multiplies.

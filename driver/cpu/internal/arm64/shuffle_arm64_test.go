@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/pages"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/sys/pages"
 )
 
 func TestEveryShuffle(t *testing.T) {

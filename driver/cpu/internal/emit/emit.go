@@ -8,7 +8,7 @@ import (
 
 	"github.com/weft/weft/driver/cpu/internal/regalloc"
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/driver"
+	"github.com/weft/weft/internal/backend/driver"
 )
 
 // Selector emits one processor's instructions.

@@ -2,7 +2,7 @@ package interp
 
 import (
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/ir/dtype"
 )
 
 func convert(in *vec.Instr, dst, x, y register) {

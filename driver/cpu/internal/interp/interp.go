@@ -8,7 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/pages"
+	"github.com/weft/weft/internal/sys/pages"
 )
 
 const registerBytes = 512

@@ -4,8 +4,8 @@ import (
 	"math/bits"
 
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
 )
 
 // sorter writes Batcher's bitonic sort. Element i is in lane i / count of register

@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/ir/dtype"
 )
 
 // builder assembles a program. It emits a pure instruction once, and outside

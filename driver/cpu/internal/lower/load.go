@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/ir/dtype"
 )
 
 const (

@@ -8,7 +8,7 @@ package lower
 
 import (
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/ir/kernel"
 )
 
 // Nest is a kernel with the decisions that lowering needs.

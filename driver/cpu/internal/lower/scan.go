@@ -1,6 +1,6 @@
 package lower
 
-import "github.com/weft/weft/internal/kernel"
+import "github.com/weft/weft/internal/ir/kernel"
 
 // scan returns the running results at the block's lanes, and leaves in carry
 // what the next block goes on from.

@@ -2,7 +2,7 @@ package lower
 
 import (
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/ir/kernel"
 )
 
 // scatter stores v at offsets. Lanes that move together are one vector. Any

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/ir/dtype"
 )
 
 // lane is one lane of a register. The zero value is a lane that does not matter.

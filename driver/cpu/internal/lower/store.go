@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/ir/dtype"
 )
 
 // stray is a lane that waits for its neighbours in memory, to be stored with them.

@@ -7,7 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/pages"
+	"github.com/weft/weft/internal/sys/pages"
 )
 
 // Alignment is what the address of a routine's Bytes is a multiple of.

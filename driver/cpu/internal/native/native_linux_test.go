@@ -13,7 +13,7 @@ import (
 	"unsafe"
 
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/testenv"
+	"github.com/weft/weft/internal/testkit/testenv"
 )
 
 // entry is the size of the traps that setFailed starts with.

@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/weft/weft/driver/cpu/internal/lower"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/kernel"
-	"github.com/weft/weft/internal/layout"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/ir/layout"
 )
 
 // A scan down long columns would read a narrow strip of each row. Instead it goes along

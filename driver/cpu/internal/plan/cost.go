@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/driver/cpu/internal/lower"
-	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/ir/kernel"
 )
 
 // costs estimates how many machine instructions a kernel takes under a schedule.

@@ -2,8 +2,8 @@ package plan
 
 import (
 	"github.com/weft/weft/driver/cpu/internal/lower"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
 )
 
 // keepWeight is the instructions from which a value is cheaper to store and load

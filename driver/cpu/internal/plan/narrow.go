@@ -1,8 +1,8 @@
 package plan
 
 import (
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
 )
 
 // narrowSums has 64-bit sums of smaller integers, such as counts, take their

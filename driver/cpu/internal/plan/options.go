@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/weft/weft/driver/cpu/internal/lower"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // Options are the choices that a tuner can make for a kernel's first stage. The

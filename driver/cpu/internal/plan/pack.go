@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/weft/weft/driver/cpu/internal/lower"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
 )
 
 // pack has the tile read an access from a local copy, and returns the routines

@@ -5,7 +5,7 @@ import (
 
 	"github.com/weft/weft/driver/cpu/internal/lower"
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/ir/kernel"
 )
 
 // Machine is what schedules depend on besides the kernel.

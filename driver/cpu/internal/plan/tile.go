@@ -2,7 +2,7 @@ package plan
 
 import (
 	"github.com/weft/weft/driver/cpu/internal/lower"
-	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/ir/kernel"
 )
 
 // tile is a kernel whose first dimensions, which are given, choose a tile, and

@@ -7,7 +7,7 @@ import (
 
 	"github.com/weft/weft/driver/cpu/internal/lower"
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/ir/dtype"
 )
 
 // fewestForBlocks is the elements from which generating code for them pays.

@@ -5,7 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/pages"
+	"github.com/weft/weft/internal/sys/pages"
 )
 
 // arena is memory that is handed out from its start.

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/cache"
+	"github.com/weft/weft/internal/sys/cache"
 )
 
 // load returns the routine for one program.

@@ -17,10 +17,10 @@ import (
 
 	"github.com/weft/weft/driver/cpu/internal/vec"
 	"github.com/weft/weft/driver/cpu/internal/workers"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/kernel"
-	"github.com/weft/weft/internal/sysinfo"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/sys/sysinfo"
 )
 
 const (
@@ -40,12 +40,13 @@ const (
 // Plan is how a kernel sorts. It can run on many goroutines at once.
 type Plan struct {
 	kernel.Sort
-	element      dtype.DType
-	rows, length int
-	selects      bool
-	network      *network // or nil
-	sieve        *sieve   // or nil
-	blocks       []block  // from the least, or nil
+	Values, Indices bool // which results are wanted
+	element         dtype.DType
+	rows, length    int
+	selects         bool
+	network         *network // or nil
+	sieve           *sieve   // or nil
+	blocks          []block  // from the least, or nil
 
 	// As many long rows as there are slots are sorted at once, each in its own
 	// part of the workspace. That has two lists, of these sizes, and some counts.
@@ -58,9 +59,10 @@ type Plan struct {
 // listSize is the numbers of keys and positions that a list needs room for.
 type listSize struct{ keys, positions int }
 
-// New returns the plan for a kernel that has a Sort.
+// New returns the plan for a kernel that calls [kernel.Sort].
 func New(k *kernel.Kernel, b *vec.Backend) (p *Plan, err error) {
-	p = &Plan{Sort: *k.Sort, element: k.Buffers[0], rows: k.Dims[0], length: k.Dims[1]}
+	p = &Plan{Sort: k.Call.Routine.(kernel.Sort), element: k.Buffers[0], rows: k.Dims[0], length: k.Dims[1]}
+	p.Values, p.Indices = k.Call.Results[0] != nil, k.Call.Results[1] != nil
 	p.selects = p.Keep <= min(mostSelected, p.length/sparsity)
 	if p.length > piece {
 		p.layOutWorkspace()

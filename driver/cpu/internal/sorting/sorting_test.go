@@ -18,10 +18,11 @@ import (
 	"github.com/weft/weft/driver/cpu/internal/interp"
 	"github.com/weft/weft/driver/cpu/internal/native"
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/kernel"
-	"github.com/weft/weft/internal/naive"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/ir/naive"
 )
 
 // backends returns those that this process can run, the fastest first.
@@ -85,9 +86,26 @@ func fill(t dtype.DType, n int, s source) (data []byte) {
 	return slices.Clip(data)
 }
 
+// request is a sort with the results that are wanted of it.
+type request struct {
+	Keep                        int
+	Descending, Values, Indices bool
+}
+
+func (r request) kernel(t dtype.DType, rows, length int) *kernel.Kernel {
+	call := &kernel.Call{Routine: kernel.Sort{Keep: r.Keep, Descending: r.Descending}, Args: []*layout.Layout{layout.Dense(t, layout.Shape{rows, length})}}
+	call.Results = call.Routine.Results(call.Args)
+	for slot, wanted := range []bool{r.Values, r.Indices} {
+		if !wanted {
+			call.Results[slot] = nil
+		}
+	}
+	return call.Kernel("sort")
+}
+
 // prepare returns a plan with its arguments: the data, the outputs and the workspace.
-func prepare(tb testing.TB, b *vec.Backend, t dtype.DType, rows int, data []byte, s kernel.Sort) (*Plan, []driver.Region) {
-	p, err := New(&kernel.Kernel{Dims: []int{rows, len(data) / t.Size() / rows}, Buffers: []dtype.DType{t}, Sort: &s}, b)
+func prepare(tb testing.TB, b *vec.Backend, t dtype.DType, rows int, data []byte, s request) (*Plan, []driver.Region) {
+	p, err := New(s.kernel(t, rows, len(data)/t.Size()/rows), b)
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -126,7 +144,7 @@ func checkOn(t *testing.T, b *vec.Backend, element dtype.DType, rows, n int, s s
 	}
 	for _, keep := range []int{1, min(10, n), max(min(n/sparsity, mostSelected), 1), (n + 2) / 3, n} {
 		for outputs := 1; outputs <= 3; outputs++ {
-			sort := kernel.Sort{Descending: descending, Keep: keep, Values: outputs&1 != 0, Indices: outputs&2 != 0}
+			sort := request{Descending: descending, Keep: keep, Values: outputs&1 != 0, Indices: outputs&2 != 0}
 			p, args := prepare(t, b, element, rows, data, sort)
 			ok := p.Run(nil, args)
 			for r := range rows {
@@ -188,7 +206,7 @@ func TestBlocks(t *testing.T) {
 // Only AVX-512 has the lanes for which eight-byte blocks pay, but their code is right on any.
 func TestWideBlocks(t *testing.T) {
 	if b := backends()[0]; b.Shuffles {
-		p, args := prepare(t, b, dtype.Float64, 2, fill(dtype.Float64, 600, special), kernel.Sort{Keep: 300, Values: true})
+		p, args := prepare(t, b, dtype.Float64, 2, fill(dtype.Float64, 600, special), request{Keep: 300, Values: true})
 		p.Run(nil, args)
 		want := bytes.Clone(args[1].Host)
 		clear(args[1].Host[16:])
@@ -216,7 +234,7 @@ func TestSieve(t *testing.T) {
 		for i, name := range slices.Sorted(maps.Keys(sources)) {
 			for j, element := range []dtype.DType{dtype.Float32, dtype.Int32, dtype.Float64, dtype.Uint64} {
 				n := 3*sieveGroups*sieveDepth*b.Lanes(element.Size()) + 10*sieveAfter + 37*i
-				if p, _ := prepare(t, b, element, 1, make([]byte, n*element.Size()), kernel.Sort{Keep: 10, Indices: true}); p.sieve == nil {
+				if p, _ := prepare(t, b, element, 1, make([]byte, n*element.Size()), request{Keep: 10, Indices: true}); p.sieve == nil {
 					t.Fatalf("%s has no sieve for %d of %v", b.Name, n, element)
 				}
 				checkOn(t, b, element, 1, n, sources[name], (i+j)%2 == 0)
@@ -231,7 +249,7 @@ func TestCancellation(t *testing.T) {
 	data := fill(dtype.Int32, 4*piece, anyBits)
 	for _, rows := range []int{1, 64, 4096} {
 		for _, keep := range []int{3, 2000} {
-			p, args := prepare(t, backends()[0], dtype.Int32, rows, data, kernel.Sort{Keep: min(keep, 4*piece/rows), Values: true})
+			p, args := prepare(t, backends()[0], dtype.Int32, rows, data, request{Keep: min(keep, 4*piece/rows), Values: true})
 			if p.Run(done, args) || bytes.Count(args[1].Host, []byte{0xa5}) != len(args[1].Host) {
 				t.Errorf("%s: went on after it was cancelled", p.Describe())
 			}
@@ -248,7 +266,7 @@ func BenchmarkSort(b *testing.B) {
 		{dtype.Float32, 1, 1 << 20, normal}, {dtype.Int64, 1, 1 << 20, anyBits}, {dtype.Float32, 10000, 100, normal},
 	} {
 		data := fill(c.element, c.rows*c.n, c.source)
-		for i, s := range []kernel.Sort{{Keep: c.n, Values: true}, {Keep: c.n, Indices: true}, {Keep: 10, Values: true, Descending: true}} {
+		for i, s := range []request{{Keep: c.n, Values: true}, {Keep: c.n, Indices: true}, {Keep: 10, Values: true, Descending: true}} {
 			b.Run(fmt.Sprintf("%v/%dx%d/%s", c.element, c.rows, c.n, []string{"sort", "argsort", "top10"}[i]), func(b *testing.B) {
 				p, args := prepare(b, backends()[0], c.element, c.rows, data, s)
 				for b.Loop() {

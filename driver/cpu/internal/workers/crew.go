@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/weft/weft/internal/sysinfo"
+	"github.com/weft/weft/internal/sys/sysinfo"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/weft/weft/internal/sysinfo"
-	"github.com/weft/weft/internal/testenv"
+	"github.com/weft/weft/internal/sys/sysinfo"
+	"github.com/weft/weft/internal/testkit/testenv"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

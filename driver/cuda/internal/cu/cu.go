@@ -10,7 +10,7 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/weft/weft/internal/dynlib"
+	"github.com/weft/weft/internal/sys/dynlib"
 )
 
 var api struct {

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/weft/weft/internal/dynlib/headertest"
-	"github.com/weft/weft/internal/nvtest"
+	"github.com/weft/weft/internal/testkit/headertest"
+	"github.com/weft/weft/internal/testkit/nvtest"
 )
 
 func TestHeaders(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"unsafe"
 
 	"github.com/weft/weft/driver/cuda/internal/cu"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/dynlib"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/sys/dynlib"
 )
 
 var api struct {

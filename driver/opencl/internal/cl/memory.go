@@ -3,7 +3,7 @@ package cl
 import (
 	"unsafe"
 
-	"github.com/weft/weft/internal/dynlib"
+	"github.com/weft/weft/internal/sys/dynlib"
 )
 
 // NewBuffer returns a buffer on the device, which may get its memory only when it is first used.

@@ -3,7 +3,7 @@ package cl
 import (
 	"unsafe"
 
-	"github.com/weft/weft/internal/dynlib"
+	"github.com/weft/weft/internal/sys/dynlib"
 )
 
 // NewQueue returns a queue whose events have times.

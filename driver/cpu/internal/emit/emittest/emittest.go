@@ -7,12 +7,12 @@ import (
 	"github.com/weft/weft/driver/cpu/internal/lower"
 	"github.com/weft/weft/driver/cpu/internal/plan"
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fuse"
-	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/kernel"
-	"github.com/weft/weft/internal/layout"
-	"github.com/weft/weft/internal/ops"
+	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/lower/fuse"
 )
 
 // Programs returns those that k comes to by default.

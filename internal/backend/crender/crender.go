@@ -1,0 +1,183 @@
+// Package crender writes kernels as C for GPUs, in a dialect such as OpenCL C.
+//
+// A kernel is first expanded into core ops, so that its math is weft's own and
+// gives the CPU's bits. A [Schedule] then picks one of a few templates and sets
+// its parameters. Lengths and strides are arguments, so one compiled source
+// serves all shapes that have the same schedule.
+//
+// Source is made only of this package's text and of numbers. No name or text
+// from a user reaches it.
+package crender
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/lower/expand"
+	"github.com/weft/weft/internal/sys/fault"
+)
+
+// Target describes a device and its language.
+type Target struct {
+	// Prelude defines, in the dialect, what the templates are written in:
+	//
+	//	i8 i16 i32 i64 u8 u16 u32 u64 f32    types
+	//	as_i32(x), as_f32(x), …              reinterpret the bits of x
+	//	KERNEL(threads)                      starts a kernel whose groups have that size
+	//	GLOBAL, LOCAL, RESTRICT, UNROLL      qualifiers, and a hint before a loop
+	//	GROUP, THREAD                        the group's number, and the thread's in it
+	//	BARRIER                              for the group, and its local memory
+	//	LOAD(n, array, p), STORE(n, array, p)   move n elements that may be unaligned
+	//	from_half(u32), to_half(f32)         as the core ops
+	//
+	// It must also turn off the contraction of a multiply and an add.
+	Prelude string
+	// Float64 defines f64 and as_f64. It is empty if the device lacks them.
+	Float64 string
+
+	MaxGroup    int // threads in a group
+	LocalMemory int // bytes for a group
+	ArgBytes    int // for all of a kernel's arguments
+	// Serial says that a group's threads take turns on one core, as on a CPU.
+	Serial bool
+}
+
+// Program is the source for a kernel, and the launches that run it, in order.
+type Program struct {
+	Schedule
+	Source    string
+	Stages    []Stage
+	Workspace int64 // bytes of the buffer after the kernel's own
+}
+
+// Stage is one launch, over a line of groups.
+type Stage struct {
+	Entry   string
+	Groups  int64
+	Threads int // in a group
+	Args    []Arg
+}
+
+// ArgKind says what a launch passes as an argument.
+type ArgKind uint8
+
+// The kinds of argument.
+const (
+	// Memory is the start of the allocation that region Index is in.
+	Memory ArgKind = iota
+	// Status is a buffer with a 32-bit 0, which a failed check sets to 1.
+	Status
+
+	// The others are numbers.
+	offset
+	param
+	size
+)
+
+// Arg is one argument of a stage.
+type Arg struct {
+	Kind  ArgKind
+	Index int
+
+	value int64 // a size, or what is added to an offset
+	unit  int64 // the bytes in what an offset counts
+}
+
+// Word returns the argument's value. The driver gives its own word for the status, and for an allocation.
+func (a Arg) Word(regions []driver.Region, params []uint64, status uint64, handle func(driver.Memory) uint64) uint64 {
+	switch a.Kind {
+	case Memory:
+		return handle(regions[a.Index].Memory)
+	case Status:
+		return status
+	case offset:
+		return uint64((regions[a.Index].Offset + a.value) / a.unit)
+	case param:
+		return params[a.Index]
+	}
+	return uint64(a.value)
+}
+
+// Kernel is a kernel that has been prepared for a target.
+type Kernel struct {
+	*kernel.Kernel
+	// Implementation is the one that took the kernel, which bounds its schedules.
+	Implementation string
+
+	target *Target
+	facts  []kernel.Fact
+	passes []kernel.Pass
+	outer  []kernel.Store // the stores that need no pass
+}
+
+// New prepares k for the first of some accelerators that takes it, as in driver.Request. A routine is unsupported.
+func New(k *kernel.Kernel, t *Target, accelerators []string) (*Kernel, error) {
+	if k.Call != nil {
+		return nil, fault.New(fault.Unsupported, "the device cannot %s", k.Call.Name())
+	}
+	k = expand.Kernel(k, expand.Target{Convert64: true, Scalar: true, NoFloat64: t.Float64 == ""})
+	prepared := &Kernel{Kernel: k, target: t, facts: k.Facts()}
+	prepared.passes, prepared.outer = k.Passes(prepared.facts)
+	prepared.Implementation = driver.Implementation(accelerators, k, prepared.multiplies)
+	return prepared, nil
+}
+
+// Render returns the program for a schedule, which must suit the kernel and the target.
+func (k *Kernel) Render(s Schedule) (*Program, error) {
+	if err := k.Check(s); err != nil {
+		return nil, err
+	}
+	r := &renderer{Kernel: k, Program: &Program{Schedule: s}}
+	switch s.Template {
+	case Map:
+		r.addStage(s.Group, (*stage).elementwise)
+	case Transpose:
+		r.addStage(s.Group, (*stage).transpose)
+	case Product:
+		r.addStage(s.Group, (*stage).product)
+	case Rows:
+		r.rows()
+	}
+	r.Source = k.target.Prelude
+	if r.doubles {
+		r.Source += k.target.Float64
+	}
+	r.Source += r.text.String()
+	return r.Program, nil
+}
+
+// Generator is the version of the code that schedules come to.
+const Generator = 1
+
+// renderer writes one program.
+type renderer struct {
+	*Kernel
+	*Program
+	text    strings.Builder
+	doubles bool // the text has f64
+}
+
+// addStage adds the kernel function that write fills in, and which it returns the groups for.
+func (r *renderer) addStage(threads int, write func(*stage) (groups int64)) {
+	s := &stage{renderer: r, threads: threads, named: make(map[string]bool), depth: 1}
+	groups := write(s)
+	entry := fmt.Sprint("stage", len(r.Stages))
+	fmt.Fprintf(&r.text, "\nKERNEL(%d) void %s(%s) {\n%s%s}\n", threads, entry, strings.Join(s.signature, ", "), &s.head, &s.body)
+	r.Stages = append(r.Stages, Stage{Entry: entry, Groups: groups, Threads: threads, Args: s.args})
+}
+
+// ctype returns the C type that holds a value, or an element in memory.
+func (r *renderer) ctype(t dtype.DType) string {
+	r.doubles = r.doubles || t == dtype.Float64
+	switch bits := 8 * t.Size(); {
+	case t.IsFloat() && bits >= 32:
+		return fmt.Sprint("f", bits)
+	case t.IsSigned():
+		return fmt.Sprint("i", bits)
+	default:
+		return fmt.Sprint("u", bits)
+	}
+}

@@ -1,0 +1,109 @@
+package crender
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/ir/layout"
+)
+
+// elementwise gives each thread a vector of points, and neighbouring threads neighbouring vectors.
+func (s *stage) elementwise() (groups int64) {
+	points, _ := s.Points()
+	first := s.index("((%s)GROUP * %d + THREAD) * %d", s.indexType(), s.threads, s.Vector)
+	s.line("if (%s >= %s) return;", first, s.count("points", points))
+	s.vector(s.locate(nil, layout.Span(0, len(s.Dims)), first), nil, &kernel.Pass{Stores: s.outer}, nil, "")
+	return int64(ceilDiv(points/s.Vector, s.threads))
+}
+
+// vector does a pass's work on Vector points along the last dimension, from at on.
+// It stores only under a condition, unless that is empty.
+func (s *stage) vector(at []string, reduced []tuple, pass *kernel.Pass, into []tuple, storing string) {
+	reduce := func(p *point) {
+		for i, r := range pass.Reductions {
+			p.accumulate(into[i], &s.Reductions[r])
+		}
+	}
+	if s.Vector == 1 {
+		p := s.point(at, reduced)
+		reduce(p)
+		p.storeAll(pass.Stores, storing)
+		return
+	}
+	lane := len(s.Dims) - 1
+	adjacent := func(access int) bool { return s.Accesses[access].Strides[lane] == 1 }
+	array := func(access int) string {
+		name := s.name("lanes")
+		s.line("%s %s[%d];", s.ctype(s.Buffers[s.Accesses[access].Buffer]), name, s.Vector)
+		return name
+	}
+	var loads []kernel.Value
+	var loaded, stored []string
+	for _, v := range s.needs(pass) {
+		if in := s.Body.At(v); in.Op == kernel.Load && in.Args[0] == 0 && adjacent(int(in.Imm)) {
+			loads, loaded = append(loads, v), append(loaded, array(int(in.Imm)))
+			s.line("LOAD(%d, %s, &%s);", s.Vector, loaded[len(loaded)-1], s.element(int(in.Imm), at, ""))
+		}
+	}
+	var whole, apart []kernel.Store
+	for _, st := range pass.Stores {
+		if adjacent(st.Access) {
+			whole, stored = append(whole, st), append(stored, array(st.Access))
+		} else {
+			apart = append(apart, st)
+		}
+	}
+	s.unrolled(s.Vector, func(i string) {
+		p := s.point(with(at, lane, fmt.Sprintf("(%s + %s)", at[lane], i)), reduced)
+		for j, v := range loads {
+			p.known[v] = s.let(s.ctype(s.Body.At(v).Type), "%s[%s]", loaded[j], i)
+		}
+		reduce(p)
+		for j, st := range whole {
+			s.line("%s[%s] = %s;", stored[j], i, p.value(st.Value))
+		}
+		p.storeAll(apart, storing)
+	})
+	for j, st := range whole {
+		s.when(storing, func() { s.line("STORE(%d, %s, &%s);", s.Vector, stored[j], s.element(st.Access, at, "")) })
+	}
+}
+
+// storeAll writes stores that are made under a condition, unless that is empty.
+// It is the point's last use.
+func (p *point) storeAll(stores []kernel.Store, condition string) {
+	if len(stores) > 0 {
+		p.when(condition, func() {
+			for _, st := range stores { // every load comes first, as the kernel may run in place
+				p.value(st.Value)
+			}
+			for _, st := range stores {
+				p.store(st)
+			}
+		})
+	}
+}
+
+// needs returns, in order, the values that a pass computes at each point.
+func (k *Kernel) needs(pass *kernel.Pass) (values []kernel.Value) {
+	needed := make([]bool, len(k.Body)+1)
+	for _, st := range pass.Stores {
+		needed[st.Value] = true
+	}
+	for _, r := range pass.Reductions {
+		for _, v := range k.Reductions[r].Inputs {
+			needed[v] = true
+		}
+	}
+	for v := kernel.Value(len(k.Body)); v > 0; v-- {
+		if needed[v] {
+			values = append(values, v)
+			for _, arg := range k.Body.At(v).Operands() {
+				needed[arg] = true
+			}
+		}
+	}
+	slices.Reverse(values)
+	return values
+}

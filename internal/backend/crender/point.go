@@ -1,0 +1,124 @@
+package crender
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
+)
+
+// tuple has an expression for each accumulator of a reduction.
+type tuple []string
+
+// point writes the values of a body at some indices, as they are asked for. The C
+// compiler takes out of loops whatever does not change in them.
+type point struct {
+	*stage
+	code    kernel.Body
+	at      []string
+	known   map[kernel.Value]string
+	reduced []tuple  // by reduction
+	params  []string // if the body is a function's
+}
+
+func (s *stage) point(at []string, reduced []tuple) *point {
+	return &point{stage: s, code: s.Body, at: at, known: make(map[kernel.Value]string), reduced: reduced}
+}
+
+func (p *point) values(vs []kernel.Value) tuple {
+	t := make(tuple, len(vs))
+	for i, v := range vs {
+		t[i] = p.value(v)
+	}
+	return t
+}
+
+func (p *point) value(v kernel.Value) string {
+	if name, ok := p.known[v]; ok || v == 0 {
+		return name
+	}
+	p.known[v] = p.compute(p.code.At(v))
+	return p.known[v]
+}
+
+func (p *point) compute(in *kernel.Instr) string {
+	ctype := p.valueType(in.Type)
+	switch in.Op {
+	case kernel.Const:
+		return p.constant(dtype.Scalar{Type: in.Type, Bits: in.Imm})
+	case kernel.Param:
+		if p.params != nil {
+			return p.params[in.Imm]
+		}
+		name := fmt.Sprint("param", in.Imm)
+		p.declare("u64", name, Arg{Kind: param, Index: int(in.Imm)})
+		return p.let(ctype, "as_%s((%s)%s)", ctype, p.ctype(dtype.Unsigned(in.Type.Size())), name)
+	case kernel.Load:
+		return p.let(ctype, "%s", p.element(int(in.Imm), p.at, p.value(in.Args[0])))
+	case kernel.Index:
+		return p.let(ctype, "(%s)(%s)", ctype, p.position(int(in.Imm), p.at))
+	case kernel.Reduced:
+		r, accumulator := in.Reduction()
+		return p.reduced[r][accumulator]
+	case kernel.Check:
+		p.declare("GLOBAL u32 *", "status", Arg{Kind: Status})
+		p.line("if (!%s) *status = 1;", p.value(in.Args[0]))
+		return p.value(in.Args[1])
+	case kernel.Rarely:
+		v := p.let(ctype, "%s", p.value(in.Args[2]))
+		p.when(p.value(in.Args[0]), func() {
+			inside := *p
+			inside.known = maps.Clone(p.known)
+			p.line("%s = %s;", v, inside.value(in.Args[1]))
+		})
+		return v
+	}
+	return p.let(ctype, "%s", p.expression(in, p.values(in.Operands())))
+}
+
+// store writes a value to its place.
+func (p *point) store(st kernel.Store) {
+	p.line("%s = %s;", p.element(st.Access, p.at, ""), p.value(st.Value))
+}
+
+// merge returns f of two tuples.
+func (s *stage) merge(f *kernel.Func, x, y tuple) tuple {
+	p := &point{stage: s, code: f.Body, known: make(map[kernel.Value]string), params: slices.Concat(x, y)}
+	return p.values(f.Results)
+}
+
+// variablesFor declares a variable for each accumulator of r, with the given
+// values or, if they are nil, the identity.
+func (s *stage) variablesFor(r *kernel.Reducer, values tuple) tuple {
+	t := make(tuple, len(r.Identity))
+	for i, identity := range r.Identity {
+		v := s.constant(identity)
+		if values != nil {
+			v = values[i]
+		}
+		t[i] = s.let(s.ctype(identity.Type), "%s", v)
+	}
+	return t
+}
+
+// assign sets a tuple of r's. The values may name its own variables.
+func (s *stage) assign(r *kernel.Reducer, into, values tuple) {
+	if len(into) > 1 {
+		values = s.variablesFor(r, values)
+	}
+	for i, v := range into {
+		s.line("%s = %s;", v, values[i])
+	}
+}
+
+// accumulate merges the point's terms of a reduction into a tuple that has had only earlier points.
+func (p *point) accumulate(into tuple, r *kernel.Reduction) {
+	if term := p.code.At(r.Inputs[0]); term.Op == kernel.Mul && term.Type.IsFloat() && r.Reducer.Folds(kernel.Add) && !r.Scan {
+		p.line("%s = fma(%s, %s, %[1]s);", into[0], p.value(term.Args[0]), p.value(term.Args[1]))
+		return
+	}
+	p.assign(r.Reducer, into, p.merge(cmp.Or(r.Reducer.Step, r.Reducer.Combine), into, p.values(r.Inputs)))
+}

@@ -1,0 +1,72 @@
+package crender
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/ir/layout"
+)
+
+// maxCrossed bounds the loads that go through local memory.
+const maxCrossed = 3
+
+// crossed returns the loads that step far along the last dimension and are
+// adjacent along another, and that dimension.
+func (k *Kernel) crossed() (loads []kernel.Value, dim int) {
+	last := len(k.Dims) - 1
+	for i, in := range k.Body {
+		if in.Op != kernel.Load || in.Args[0] != 0 || len(loads) == maxCrossed {
+			continue
+		}
+		strides := k.Accesses[in.Imm].Strides
+		d := slices.IndexFunc(strides, func(stride int64) bool { return stride == 1 || stride == -1 })
+		if d >= 0 && max(strides[last], -strides[last]) > 1 && (loads == nil || d == dim) {
+			loads, dim = append(loads, kernel.Value(i+1)), d
+		}
+	}
+	return loads, dim
+}
+
+// transpose gives each group a square. It reads the crossed loads along one side,
+// and then does the rest along the other, so that both are coalesced.
+func (s *stage) transpose() (groups int64) {
+	loads, down := s.crossed()
+	across, side := len(s.Dims)-1, s.Tile
+	at, top, left, groups := s.tiles(down, across, side, side)
+	x, y := s.index("THREAD %% %d", side), s.index("THREAD / %d", side)
+
+	squares, pitch := make([]string, len(loads)), side+1 // which spreads a column over the banks
+	for i, v := range loads {
+		squares[i] = s.local(s.Body.At(v).Type, side*pitch)
+	}
+	s.loop(y, side, s.threads/side, func(y string) {
+		p := s.point(with(with(at, down, s.clamped(down, top, x)), across, s.clamped(across, left, y)), nil)
+		for i, v := range loads {
+			s.line("%s[%s * %d + %s] = %s;", squares[i], y, pitch, x, p.value(v))
+		}
+	})
+	s.barrier()
+	s.loop(y, side, s.threads/side, func(y string) {
+		row, column := s.index("%s + %s", top, y), s.index("%s + %s", left, x)
+		p := s.point(with(with(at, down, row), across, column), nil)
+		for i, v := range loads {
+			p.known[v] = fmt.Sprintf("%s[%s * %d + %s]", squares[i], x, pitch, y)
+		}
+		p.storeAll(s.outer, fmt.Sprintf("%s < %s && %s < %s", row, s.length(down), column, s.length(across)))
+	})
+	return groups
+}
+
+// tiles gives each group a rectangle of two outer dimensions, at one index of the
+// others. It returns those indices, the rectangle's corner and the number of groups.
+func (s *stage) tiles(down, across, height, width int) (at []string, top, left string, groups int64) {
+	rows, columns := ceilDiv(s.Dims[down], height), ceilDiv(s.Dims[across], width)
+	rowCount, columnCount := s.count("tile_rows", rows), s.count("tile_columns", columns)
+	group := s.index("GROUP")
+	left, group = s.index("%s %% %s * %d", group, columnCount, width), s.index("%s / %s", group, columnCount)
+	top, group = s.index("%s %% %s * %d", group, rowCount, height), s.index("%s / %s", group, rowCount)
+	outer := layout.Shape(s.Dims[:s.Outer])
+	others := outer.Others([]int{down, across})
+	return s.locate(nil, others, group), top, left, int64(rows) * int64(columns) * int64(outer.Pick(others).Size())
+}

@@ -1,0 +1,159 @@
+// Package gpu holds what the drivers that compile C have in common, above the
+// renderer: fitting a kernel to a device, and keeping its programs.
+package gpu
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/weft/weft/internal/backend/crender"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/sys/cache"
+	"github.com/weft/weft/internal/sys/fault"
+)
+
+// cachedPrograms is how many programs a device keeps beyond those that executables hold.
+const cachedPrograms = 512
+
+// Compiler makes one device's executables. O is what the vendor's library makes of some source.
+type Compiler[O any] struct {
+	Target *crender.Target
+	Choose func(*crender.Kernel) crender.Schedule
+	// Build also reports whether the device can run the stages' groups.
+	Build   func(*crender.Program) (objects *O, fits bool, err error)
+	Release func(*O)
+	Cache   *cache.Cache[*Program[O]] // by source
+
+	mu   sync.Mutex
+	live map[*O]bool
+}
+
+// NewCompiler returns one with the usual schedules and cache.
+func NewCompiler[O any](t *crender.Target, build func(*crender.Program) (*O, bool, error), release func(*O)) *Compiler[O] {
+	return &Compiler[O]{
+		Target: t, Choose: (*crender.Kernel).Choose, Build: build, Release: release,
+		Cache: cache.New[*Program[O]](cachedPrograms),
+	}
+}
+
+// Program is compiled source. Its objects are released when it is collected, so
+// whoever uses them holds it, or else when its compiler is closed.
+type Program[O any] struct {
+	Objects *O
+	fits    bool
+}
+
+// Executable is one kernel's launches of a program, which it shares with kernels of other sizes.
+type Executable[O any] struct {
+	Program *Program[O]
+	Stages  []crender.Stage
+	Checks  bool // it needs a status word
+
+	kernel    *crender.Kernel
+	schedule  crender.Schedule
+	workspace int64
+}
+
+// Workspace implements driver.Executable.
+func (e *Executable[O]) Workspace() int64 { return e.workspace }
+
+// Describe implements driver.Executable.
+func (e *Executable[O]) Describe() string { return e.schedule.String() }
+
+// Choice implements driver.Tunable.
+func (e *Executable[O]) Choice() (string, driver.Params) {
+	return e.kernel.Implementation, e.schedule.Params()
+}
+
+// Alternatives implements driver.Tunable.
+func (e *Executable[O]) Alternatives() (all []driver.Params) {
+	for _, s := range e.kernel.Near(e.schedule) {
+		all = append(all, s.Params())
+	}
+	return all
+}
+
+// Compile tries smaller groups until the program fits the device. Only the
+// vendor's compiler knows how many registers and how much local memory it takes.
+func (c *Compiler[O]) Compile(k *kernel.Kernel, r driver.Request) (*Executable[O], error) {
+	for target := *c.Target; ; {
+		prepared, err := crender.New(k, &target, r.Accelerators)
+		if err != nil {
+			return nil, err
+		}
+		schedule := c.Choose(prepared)
+		if r.Params != nil { // which a smaller group then refuses
+			if schedule, err = crender.ScheduleOf(r.Params); err != nil {
+				return nil, err
+			}
+		}
+		rendered, err := prepared.Render(schedule)
+		if err != nil {
+			return nil, err
+		}
+		p, err := c.Cache.Load(context.Background(), rendered.Source, func() (*Program[O], error) { return c.build(rendered) })
+		switch {
+		case err != nil:
+			return nil, fmt.Errorf("building the kernel %s: %w", k.Name, err)
+		case p.fits:
+			checks := slices.ContainsFunc(rendered.Stages, hasChecks)
+			return &Executable[O]{p, rendered.Stages, checks, prepared, rendered.Schedule, rendered.Workspace}, nil
+		case rendered.Group == 1:
+			return nil, fault.New(fault.Unsupported, "the kernel %s is too large for the device", k.Name)
+		}
+		target.MaxGroup = rendered.Group / 2
+	}
+}
+
+func hasChecks(s crender.Stage) bool {
+	return slices.ContainsFunc(s.Args, func(a crender.Arg) bool { return a.Kind == crender.Status })
+}
+
+func (c *Compiler[O]) build(r *crender.Program) (*Program[O], error) {
+	objects, fits, err := c.Build(r)
+	if err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.live == nil {
+		c.live = make(map[*O]bool)
+	}
+	c.live[objects] = true
+	p := &Program[O]{objects, fits}
+	// Releasing may wait for the device, and other cleanups should not.
+	runtime.AddCleanup(p, func(o *O) { go c.forget(o) }, objects)
+	return p, nil
+}
+
+// forget releases the objects of a program that was collected, unless Close has.
+func (c *Compiler[O]) forget(o *O) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.live[o] {
+		delete(c.live, o)
+		c.Release(o)
+	}
+}
+
+// Live returns the number of programs that have not been released.
+func (c *Compiler[O]) Live() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.live)
+}
+
+// Close releases every program.
+func (c *Compiler[O]) Close() {
+	c.Cache.Clear()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for o := range c.live {
+		c.Release(o)
+	}
+	c.live = nil
+}

@@ -1,0 +1,66 @@
+package layers
+
+// layers lists every package, from the top down. One may import only from the rows
+// below its own. The root is ".", and "p/..." stands for p and all beneath it.
+var layers = []string{
+	// What only tests use comes first, so that nothing else can import it.
+	"internal/checks/...",
+	"driver/cpu/internal/emit/emittest internal/testkit/conformance internal/testkit/headertest internal/testkit/gputest",
+	"internal/testkit/mpitest internal/testkit/nvtest internal/testkit/proptest internal/testkit/tunetest internal/testkit/vectors",
+	"internal/testkit/testrt",
+	"internal/testkit/testdevice internal/testkit/testenv",
+
+	"cmd/weft examples/...",
+	"lang internal/bench",
+	"arrayio mpi random",
+	"arrayio/internal/csv arrayio/internal/npz arrayio/internal/safetensors mpi/internal/libmpi",
+	"arrayio/internal/npy",
+	"arrayio/internal/stored",
+	"arrayio/internal/decimal arrayio/internal/source",
+
+	".",
+
+	"internal/run/collective internal/run/split",
+	"internal/run/exec",
+	"internal/run/profile internal/run/tune",
+
+	"driver/cpu driver/cuda driver/opencl",
+	"driver/cpu/internal/amd64 driver/cpu/internal/arm64 driver/cpu/internal/interp driver/cpu/internal/plan driver/cpu/internal/sorting",
+	"driver/cpu/internal/emit driver/cpu/internal/lower",
+	"driver/cpu/internal/native driver/cpu/internal/regalloc",
+	"driver/cpu/internal/vec driver/cpu/internal/workers",
+	"driver/cuda/internal/cublas driver/cuda/internal/nvrtc",
+	"driver/cuda/internal/cu driver/opencl/internal/cl",
+
+	"internal/backend/gpu internal/backend/nvml",
+	"internal/backend/access internal/backend/crender internal/backend/diskcache",
+	"hal",
+	"internal/backend/driver",
+	"internal/backend/event",
+
+	"internal/lower/expand internal/lower/fuse",
+
+	"internal/front/custom internal/front/format internal/front/ops",
+	"internal/front/threefry",
+
+	"internal/transform/grad",
+
+	"internal/ir/graph internal/ir/naive",
+	"internal/ir/kernel",
+	"internal/ir/layout",
+	"internal/ir/dtype",
+
+	"internal/sys/dynlib internal/sys/hostmem",
+	"internal/sys/pages",
+	"internal/sys/atomicfile internal/sys/cache internal/sys/fault internal/sys/live internal/sys/site internal/sys/sysinfo",
+}
+
+// keptFromRoot lists, with all beneath them, what the root package must not bring
+// into a program: whatever links it dynamically, and what only the command line needs.
+var keptFromRoot = []string{
+	"runtime/cgo", "net", "os/user", "plugin", "github.com/ebitengine/purego",
+	"github.com/spf13", "github.com/cheggaaa", "golang.org/x/term", "golang.org/x/text", "flag", "testing",
+}
+
+// exceptions are beneath one of those, and harmless: they only parse.
+var exceptions = []string{"net/netip", "net/url"}

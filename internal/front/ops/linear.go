@@ -1,0 +1,81 @@
+package ops
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/fault"
+)
+
+// MatMul multiplies stacks of matrices. A vector on the left is a row and one
+// on the right a column, and neither leaves an axis in the result.
+var MatMul = define("matmul", promoted, func(b builder, in []node, _ []int) node { return b.matmul(in[0], in[1]) })
+
+func (b builder) matmul(left, right node) node {
+	mismatch := func(why string) {
+		refuse(fault.Shape, "cannot multiply shapes %v and %v: %s", left.Shape, right.Shape, why)
+	}
+	if len(left.Shape) == 0 || len(right.Shape) == 0 {
+		mismatch("each needs at least one axis")
+	}
+	t := common(left, right)
+	x, y := b.Cast(b.Cast(left, t), working(t)), b.Cast(b.Cast(right, t), working(t))
+	var added []int
+	if len(x.Shape) == 1 {
+		x, added = b.keep(x, []int{0}), append(added, -2)
+	}
+	if len(y.Shape) == 1 {
+		y, added = b.keep(y, []int{1}), append(added, -1)
+	}
+	i, j := len(x.Shape)-2, len(y.Shape)-2
+	if x.Shape[i+1] != y.Shape[j] {
+		mismatch("the inner lengths differ")
+	}
+	batch, err := layout.Broadcast(x.Shape[:i], y.Shape[:j])
+	if err != nil {
+		mismatch("the leading axes do not broadcast")
+	}
+	check(slices.Concat(batch, x.Shape[i:i+1], y.Shape[j+1:]).Check())
+	product := b.MatMul(b.Broadcast(x, slices.Concat(batch, x.Shape[i:])), b.Broadcast(y, slices.Concat(batch, y.Shape[j:])))
+	if added != nil {
+		product = b.View(product, must(layout.Squeeze(product.Shape, added)))
+	}
+	return b.Cast(product, t)
+}
+
+// VecDot sums the products of its operands along axis attrs[0] of their common shape.
+var VecDot = define("vecdot", promoted, func(b builder, in []node, attrs []int) node {
+	t, x, y := common(in...), in[0], in[1]
+	i, j := must(layout.Axis(attrs[0], len(x.Shape))), must(layout.Axis(attrs[0], len(y.Shape)))
+	if x.Shape[i] != y.Shape[j] {
+		refuse(fault.Shape, "shapes %v and %v differ along axis %d", x.Shape, y.Shape, attrs[0])
+	}
+	terms := b.do(kernel.Mul, b.as(working(t), b.as(t, b.toEnd(x, i), b.toEnd(y, j))...)...)
+	return b.Cast(b.fold(kernel.Add, terms, []int{len(terms.Shape) - 1}), t)
+})
+
+// Tril and Triu zero what is above, or below, diagonal attrs[0] of each matrix.
+var (
+	Tril = triangle("tril", 1, 0)
+	Triu = triangle("triu", 0, 1)
+)
+
+func triangle(name string, left, right int) *Op {
+	return define(name, exact, func(b builder, in []node, attrs []int) node {
+		x := in[0]
+		if len(x.Shape) == 1 { // as NumPy does
+			x = b.Broadcast(x, layout.Shape{x.Shape[0], x.Shape[0]})
+		}
+		if len(x.Shape) < 2 {
+			refuse(fault.Shape, "shape %v is not that of a matrix", x.Shape)
+		}
+		check(x.Shape.Check())
+		rows, columns := x.Shape[len(x.Shape)-2], x.Shape[len(x.Shape)-1]
+		t := indexType(rows + columns)
+		diagonal := b.Const(dtype.Int(int64(min(max(attrs[0], -rows), columns))).To(t))
+		sides := [2]node{b.keep(b.Map(kernel.Add, b.Iota(t, rows), diagonal), []int{1}), b.Iota(t, columns)}
+		return b.do(kernel.Select, b.do(kernel.Le, sides[left], sides[right]), x, b.number(x, 0))
+	})
+}

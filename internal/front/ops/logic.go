@@ -1,0 +1,71 @@
+package ops
+
+import (
+	"math"
+
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
+)
+
+// Comparisons and logic, which give Bool.
+var (
+	Equal        = comparison("equal", kernel.Eq, 0, 1)
+	NotEqual     = comparison("not_equal", kernel.Ne, 0, 1)
+	Less         = comparison("less", kernel.Lt, 0, 1)
+	LessEqual    = comparison("less_equal", kernel.Le, 0, 1)
+	Greater      = comparison("greater", kernel.Lt, 1, 0)
+	GreaterEqual = comparison("greater_equal", kernel.Le, 1, 0)
+
+	LogicalAnd = logical("logical_and", kernel.And)
+	LogicalOr  = logical("logical_or", kernel.Or)
+	LogicalXor = logical("logical_xor", kernel.Xor)
+	LogicalNot = logical("logical_not", kernel.Not)
+
+	IsNaN    = classify("isnan", false, func(b builder, x node) node { return b.Map(kernel.Ne, x, x) })
+	IsInf    = classify("isinf", false, func(b builder, x node) node { return b.toInfinity(kernel.Eq, x) })
+	IsFinite = classify("isfinite", true, func(b builder, x node) node { return b.toInfinity(kernel.Lt, x) })
+)
+
+// Where takes its second operand where the first is true, and else its third.
+var Where = define("where", selected, func(b builder, in []node, _ []int) node {
+	values := b.as(common(in[1:]...), in[1:]...)
+	return b.do(kernel.Select, b.Cast(in[0], dtype.Bool), values[0], values[1])
+})
+
+func comparison(name string, op kernel.Op, left, right int) *Op {
+	return define(name, compared, func(b builder, in []node, _ []int) node { return b.compare(op, in[left], in[right]) })
+}
+
+// compare is exact for a signed integer and a uint64 too, which would promote
+// to float64.
+func (b builder) compare(op kernel.Op, x, y node) node {
+	t := common(x, y)
+	if !t.IsFloat() || x.Type.IsFloat() || y.Type.IsFloat() {
+		return b.do(op, b.as(t, x, y)...)
+	}
+	signed, ifNegative := x, op != kernel.Eq
+	if y.Type.IsSigned() {
+		signed, ifNegative = y, op == kernel.Ne
+	}
+	unsigned := b.do(op, b.as(dtype.Uint64, x, y)...)
+	negative := b.Map(kernel.Lt, signed, b.number(signed, 0))
+	return b.do(kernel.Select, negative, b.Const(dtype.Truth(ifNegative)), unsigned)
+}
+
+func logical(name string, op kernel.Op) *Op {
+	return define(name, exact, func(b builder, in []node, _ []int) node { return b.do(op, b.as(dtype.Bool, in...)...) })
+}
+
+func classify(name string, ofIntegers bool, test func(b builder, x node) node) *Op {
+	return define(name, promoted, func(b builder, in []node, _ []int) node {
+		if !in[0].Type.IsFloat() {
+			return b.full(dtype.Truth(ofIntegers), in[0].Shape)
+		}
+		return test(b, in[0])
+	})
+}
+
+// toInfinity compares the magnitude of x with infinity.
+func (b builder) toInfinity(op kernel.Op, x node) node {
+	return b.Map(op, b.Map(kernel.Abs, x), b.number(x, math.Inf(1)))
+}

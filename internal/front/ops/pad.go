@@ -1,0 +1,100 @@
+package ops
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/fault"
+)
+
+// The ways to fill a border, as in numpy.pad.
+const (
+	PadConstant = iota
+	PadEdge
+	PadReflect
+	PadSymmetric
+	PadWrap
+)
+
+// Pad puts a border around its first operand, whose constant is the second.
+// attrs[0] is the way to fill it, and then come its widths before and after each
+// axis, or one pair for all.
+var Pad = define("pad", assigned, func(b builder, in []node, attrs []int) node {
+	x, mode, widths := in[0], attrs[0], attrs[1:]
+	if len(widths) == 2 {
+		widths = slices.Repeat(widths, len(x.Shape))
+	}
+	switch {
+	case mode > PadWrap:
+		refuse(fault.Argument, "%d is not a PadMode", mode)
+	case len(widths) != 2*len(x.Shape):
+		refuse(fault.Shape, "%d pairs of widths given for shape %v", len(widths)/2, x.Shape)
+	case len(in[1].Shape) > 0:
+		refuse(fault.Shape, "the value must have no axes, not shape %v", in[1].Shape)
+	}
+	shape := slices.Clone(x.Shape)
+	for i, width := range widths {
+		if width < 0 {
+			refuse(fault.Argument, "the width %d is negative", width)
+		}
+		check(layout.Shape{width}.Check())
+		shape[i/2] += width
+	}
+	check(shape.Check())
+	if mode == PadConstant {
+		return b.frame(x, b.Cast(in[1], x.Type), shape, widths)
+	}
+	for axis, n := range x.Shape {
+		before, after := widths[2*axis], widths[2*axis+1]
+		if before+after > 0 {
+			x = b.concat(axis, b.continued(x, axis, -before, before, mode), x, b.continued(x, axis, n, after, mode))
+		}
+	}
+	return x
+})
+
+// frame surrounds x with a value. Each axis adds two slabs, inside those of the axes before.
+func (b builder) frame(x, value node, shape layout.Shape, widths []int) node {
+	a, inside := assembly{shape: shape}, layout.Identity(shape)
+	narrowed := func(axis, start, n int) *layout.View {
+		v := &layout.View{Shape: slices.Clone(inside.Shape), From: slices.Clone(inside.From)}
+		v.Shape[axis], v.From[axis].Start = n, start
+		return v
+	}
+	for axis, n := range x.Shape {
+		before, after := widths[2*axis], widths[2*axis+1]
+		for _, slab := range []*layout.View{narrowed(axis, 0, before), narrowed(axis, before+n, after)} {
+			a.put(b.Broadcast(value, slab.Shape), slab)
+		}
+		inside = narrowed(axis, before, n)
+	}
+	a.put(x, inside)
+	return b.assemble(a, x.Type)
+}
+
+// continued returns count elements along an axis, from a start that is outside x.
+func (b builder) continued(x node, axis, start, count, mode int) node {
+	n := int64(x.Shape[axis])
+	if n == 0 {
+		refuse(fault.Shape, "axis %d of shape %v has no elements to pad with", axis, x.Shape)
+	}
+	number := func(v int64) node { return b.Const(dtype.Int(v)) }
+	i := b.Map(kernel.Add, b.Iota(dtype.Int64, count), number(int64(start)))
+	mirrored := func(period, last int64) node {
+		i := b.Map(kernel.Mod, i, number(max(period, 1)))
+		return b.Map(kernel.Min, i, b.Map(kernel.Sub, number(last), i))
+	}
+	switch mode {
+	case PadEdge:
+		i = b.Map(kernel.Min, b.Map(kernel.Max, i, number(0)), number(n-1))
+	case PadReflect:
+		i = mirrored(2*n-2, 2*n-2)
+	case PadSymmetric:
+		i = mirrored(2*n, 2*n-1)
+	case PadWrap:
+		i = b.Map(kernel.Mod, i, number(n))
+	}
+	return b.pick(x, []int{axis}, []node{i}, axis)
+}

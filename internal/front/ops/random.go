@@ -1,0 +1,147 @@
+package ops
+
+import (
+	"math"
+
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/fault"
+)
+
+// Draws. Their first operand is a key, and their attributes are a type and a shape.
+// They use the key's bits as JAX does, so that both give the same numbers.
+var (
+	RandomBits = sampler("bits", "an unsigned integer", dtype.DType.IsUnsigned,
+		func(b builder, d draw, _ []node) node { return b.randomBits(d) })
+
+	// Uniform and RandInt also take the low and the high bound.
+	Uniform = sampler("uniform", "a float", dtype.DType.IsFloat,
+		func(b builder, d draw, in []node) node { return b.uniform(d, b.Cast(in[0], d.t), b.Cast(in[1], d.t)) })
+	RandInt = sampler("randint", "an integer", dtype.DType.IsInteger,
+		func(b builder, d draw, in []node) node { return b.randInt(d, in[0], in[1]) })
+
+	Normal = sampler("normal", "a float", dtype.DType.IsFloat,
+		func(b builder, d draw, _ []node) node { return b.normal(d) })
+
+	// Bernoulli also takes the probability. Its type is the one that it compares in.
+	Bernoulli = sampler("bernoulli", "a float", dtype.DType.IsFloat,
+		func(b builder, d draw, in []node) node { return b.do(kernel.Lt, b.unitInterval(d), b.Cast(in[0], d.t)) })
+)
+
+// Permutation is the integers below attrs[0] in an order that its operand, a key, decides.
+var Permutation = define("permutation", exact, func(b builder, in []node, attrs []int) node {
+	key, n := in[0], attrs[0]
+	checkKey(key)
+	check(layout.Shape{n}.Check())
+	order := b.Iota(dtype.Int64, n)
+	// Ties keep their order, so it sorts until n³ outcomes make them unlikely.
+	for round := range int(math.Ceil(3 * math.Log(float64(max(n, 1))) / math.Log(math.MaxUint32))) {
+		var used node
+		key, used = b.twoKeys(key)
+		_, moves := b.Sort(b.randomBits(draw{used, dtype.Uint32, layout.Shape{n}}), n, false)
+		if round > 0 {
+			moves = b.pick(order, []int{0}, []node{moves}, 0)
+		}
+		order = moves
+	}
+	return order
+})
+
+// draw is a request for random numbers.
+type draw struct {
+	key   node
+	t     dtype.DType
+	shape layout.Shape
+}
+
+// sampler defines a draw whose parameters broadcast to its shape, or give it one if it has none.
+func sampler(name, wanted string, suits func(dtype.DType) bool, sample func(b builder, d draw, parameters []node) node) *Op {
+	return define(name, exact, func(b builder, in []node, attrs []int) node {
+		d, parameters := draw{in[0], typeAttr(attrs[0]), attrs[1:]}, in[1:]
+		if !suits(d.t) {
+			refuse(fault.DType, "it needs %s type, not %v", wanted, d.t)
+		}
+		if len(d.shape) == 0 && len(parameters) > 0 {
+			d.shape = must(layout.Broadcast(shapes(parameters)...))
+		}
+		for _, p := range parameters {
+			must(layout.BroadcastTo(p.Shape, d.shape))
+		}
+		return sample(b, d, parameters)
+	})
+}
+
+func (b builder) randomBits(d draw) node {
+	words := b.encrypt(d.key, b.counters(d.shape))
+	if d.t != dtype.Uint64 {
+		return b.Cast(b.Map(kernel.Xor, words[0], words[1]), d.t)
+	}
+	wide := b.as(d.t, words[:]...)
+	return b.Map(kernel.Or, b.Map(kernel.Shl, wide[0], b.number(wide[0], 32)), wide[1])
+}
+
+var fractionBits = map[dtype.DType]int{dtype.BFloat16: 7, dtype.Float16: 10, dtype.Float32: 23, dtype.Float64: 52}
+
+// unitInterval fills the fraction of 1.0 with random bits, and takes the 1 away.
+func (b builder) unitInterval(d draw) node {
+	t, fraction := d.t, fractionBits[d.t]
+	unsigned := dtype.Unsigned(t.Size())
+	if d.t = unsigned; fraction < 8 {
+		d.t = dtype.Uint8
+	}
+	x := b.Cast(b.randomBits(d), unsigned)
+	x = b.Map(kernel.Shr, x, b.number(x, float64(8*d.t.Size()-fraction)))
+	one := dtype.Float(1).To(t)
+	x = b.Map(kernel.Or, x, b.Const(dtype.Scalar{Type: unsigned, Bits: one.Bits}))
+	return b.Map(kernel.Sub, b.Bitcast(x, t), b.Const(one))
+}
+
+// uniform rounds once as it scales, or twice for a half, as JAX does on a CPU.
+func (b builder) uniform(d draw, low, high node) node {
+	u, width := b.unitInterval(d), b.do(kernel.Sub, high, low)
+	if dtype.IsHalf(d.t) {
+		return b.do(kernel.Max, low, b.do(kernel.Add, b.do(kernel.Mul, u, width), low))
+	}
+	return b.do(kernel.Max, low, b.do(kernel.FMA, u, width, low))
+}
+
+// normal inverts the distribution function. Leaving out -1 keeps the result finite.
+func (b builder) normal(d draw) node {
+	number := func(v float64) node { return b.Const(dtype.Float(v).To(d.t)) }
+	u := b.uniform(d, number(math.Ldexp(1, -fractionBits[d.t]-1)-1), number(1))
+	return b.Map(kernel.Mul, number(math.Sqrt2), b.Map(kernel.Erfinv, u))
+}
+
+// randInt reduces two words, as the digits of one number, modulo the range's length.
+func (b builder) randInt(d draw, low, high node) node {
+	if !low.Type.IsInteger() || !high.Type.IsInteger() {
+		refuse(fault.DType, "the bounds must be integers, not %v and %v", low.Type, high.Type)
+	}
+	t := dtype.Unsigned(max(d.t.Size(), 4))
+	number := func(v uint64) node { return b.Const(dtype.Scalar{Type: t, Bits: v}) }
+	first := b.Cast(b.within(low, d.t), t)
+	last := b.Cast(b.within(b.Map(kernel.Sub, high, b.number(high, 1)), d.t), t)
+	span := b.Map(kernel.Add, b.do(kernel.Sub, last, first), number(1))
+	span = b.do(kernel.Select, b.compare(kernel.Lt, low, high), span, number(1))
+	reduced := func(x node) node { return b.do(kernel.Mod, x, span) }
+
+	upperKey, lowerKey := b.twoKeys(d.key)
+	upper, lower := b.randomBits(draw{upperKey, t, d.shape}), b.randomBits(draw{lowerKey, t, d.shape})
+	root := reduced(number(1 << (4 * t.Size())))
+	base := reduced(b.Map(kernel.Mul, root, root))
+	offset := reduced(b.Map(kernel.Add, b.do(kernel.Mul, reduced(upper), base), reduced(lower)))
+	offset = b.do(kernel.Select, b.Map(kernel.Eq, span, number(0)), lower, offset) // the type's whole range
+	return b.Cast(b.do(kernel.Add, first, offset), d.t)
+}
+
+// within returns the integer nearest to x that type t can hold, in x's own type.
+func (b builder) within(x node, t dtype.DType) node {
+	if !dtype.Lowest(x.Type).Fits(t) {
+		x = b.Map(kernel.Max, x, b.Const(dtype.Lowest(t).To(x.Type)))
+	}
+	if !dtype.Highest(x.Type).Fits(t) {
+		x = b.Map(kernel.Min, x, b.Const(dtype.Highest(t).To(x.Type)))
+	}
+	return x
+}

@@ -1,0 +1,96 @@
+package ops
+
+import (
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/fault"
+)
+
+// Sort and ArgSort order their operand along axis attrs[0], downwards if attrs[1] is set.
+var (
+	Sort    = ordering("sort", 0)
+	ArgSort = ordering("argsort", 1)
+)
+
+func ordering(name string, output int) *Op {
+	return define(name, exact, func(b builder, in []node, attrs []int) node {
+		x, axis, descending := in[0], must(layout.Axis(attrs[0], len(in[0].Shape))), attrs[1] != 0
+		if !descending || !x.Type.IsFloat() {
+			return b.sorted(x, axis, x.Shape[axis], descending)[output]
+		}
+		// The primitive takes NaN as the greatest value, where NumPy puts it last either way.
+		rows := b.toEnd(x, axis)
+		values, indices := b.Sort(b.Map(kernel.Neg, rows), x.Shape[axis], false)
+		values = b.Deriving(b.Map(kernel.Neg, values), graph.SortDown, rows)
+		return b.fromEnd([2]node{values, indices}[output], axis)
+	})
+}
+
+// ArgTopK gives the positions of the attrs[0] greatest elements along axis attrs[1].
+var ArgTopK = define("top_k", exact, func(b builder, in []node, attrs []int) node {
+	k, axis := attrs[0], must(layout.Axis(attrs[1], len(in[0].Shape)))
+	if k < 0 || k > in[0].Shape[axis] {
+		refuse(fault.Shape, "cannot take %d elements along axis %d of shape %v", k, axis, in[0].Shape)
+	}
+	return b.sorted(in[0], axis, k, true)[1]
+})
+
+// sorted returns the first elements in order along an axis, and their positions.
+func (b builder) sorted(x node, axis, keep int, descending bool) [2]node {
+	values, indices := b.Sort(b.toEnd(x, axis), keep, descending)
+	return [2]node{b.fromEnd(values, axis), b.fromEnd(indices, axis)}
+}
+
+// SearchSorted gives where each of its second operand would go in the first, which
+// is in order: before any equal elements or, if attrs[0] is set, after them.
+var SearchSorted = define("searchsorted", compared, func(b builder, in []node, attrs []int) node {
+	if len(in[0].Shape) != 1 {
+		refuse(fault.Shape, "the sorted array must have one axis, not shape %v", in[0].Shape)
+	}
+	return b.bisect(in[0], in[1], attrs[0] != 0)
+})
+
+// bisect is a binary search whose steps are all written out, so that it has no branches.
+func (b builder) bisect(sorted, x node, after bool) node {
+	number := func(v int) node { return b.Const(dtype.Int(int64(v))) }
+	found := b.Broadcast(number(0), x.Shape)
+	advance := func(by int) {
+		probe := b.pick(sorted, []int{0}, []node{b.Map(kernel.Add, found, number(by-1))}, 0)
+		passed := b.precedes(probe, x)
+		if after {
+			passed = b.Map(kernel.Not, b.precedes(x, probe))
+		}
+		found = b.Map(kernel.Select, passed, b.Map(kernel.Add, found, number(by)), found)
+	}
+	for n := sorted.Shape[0]; n > 1; n -= n / 2 {
+		advance(n / 2)
+	}
+	if sorted.Shape[0] > 0 {
+		advance(1)
+	}
+	return found
+}
+
+// precedes is x < y, with NaN as the greatest value.
+func (b builder) precedes(x, y node) node {
+	less := b.compare(kernel.Lt, x, y)
+	if !y.Type.IsFloat() {
+		return less
+	}
+	return b.do(kernel.Or, less, b.do(kernel.And, b.Map(kernel.Ne, y, y), b.Map(kernel.Eq, x, x)))
+}
+
+// IsIn tells where its first operand equals any element of the second.
+var IsIn = define("isin", compared, func(b builder, in []node, _ []int) node {
+	const fewest = 64 // elements for which searching beats comparing with each
+	x, n := in[0], in[1].Shape.Size()
+	set := b.Reshape(in[1], layout.Shape{n})
+	if last := []int{len(x.Shape)}; n < fewest {
+		return b.fold(kernel.Or, b.compare(kernel.Eq, b.keep(x, last), set), last)
+	}
+	set = b.sorted(set, 0, n, false)[0]
+	at := b.Map(kernel.Min, b.bisect(set, x, false), b.Const(dtype.Int(int64(n-1))))
+	return b.compare(kernel.Eq, x, b.pick(set, []int{0}, []node{at}, 0))
+})

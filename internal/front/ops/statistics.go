@@ -1,0 +1,77 @@
+package ops
+
+import (
+	"math"
+
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/sys/fault"
+)
+
+// Reductions that are made of others.
+var (
+	Var = spread("var", func(_ builder, variance node) node { return variance })
+	Std = spread("std", func(b builder, variance node) node { return b.Map(kernel.Sqrt, variance) })
+
+	CountNonzero = define("count_nonzero", exact, func(b builder, in []node, attrs []int) node {
+		return b.over(in[0], attrs, func(axes []int) node {
+			ones := b.Cast(b.Cast(in[0], dtype.Bool), indexType(in[0].Shape.Pick(axes).Size()))
+			return b.Cast(b.fold(kernel.Add, ones, axes), requested(attrs, dtype.Int64))
+		})
+	})
+
+	LogSumExp = reduction("logsumexp", quotient, func(b builder, x node, axes []int) node {
+		needFloat(x.Type)
+		// Infinities must not meet: what is taken out is put back only if it is finite.
+		peak := b.fold(kernel.Max, x, axes)
+		peak = b.Deriving(b.Map(kernel.Select, b.toInfinity(kernel.Lt, peak), peak, b.number(x, 0)), graph.Flat)
+		return b.Map(kernel.Add, b.logSum(b.do(kernel.Sub, x, b.keep(peak, axes)), axes), peak)
+	})
+)
+
+// Softmax and LogSoftmax have the attributes of a reduction.
+var (
+	Softmax = normalization("softmax", func(b builder, shifted node, axes []int) node {
+		e := b.Map(kernel.Exp, shifted)
+		return b.do(kernel.Div, e, b.keep(b.fold(kernel.Add, e, axes), axes))
+	})
+	LogSoftmax = normalization("log_softmax", func(b builder, shifted node, axes []int) node {
+		return b.do(kernel.Sub, shifted, b.keep(b.logSum(shifted, axes), axes))
+	})
+)
+
+// normalization defines a function of what is left of each element when the greatest is taken away.
+func normalization(name string, finish func(b builder, shifted node, axes []int) node) *Op {
+	return define(name, exact, func(b builder, in []node, attrs []int) node {
+		t := quotient(in[0].Type)
+		x, axes := b.Cast(in[0], working(t)), axesAttr(in[0], attrs)
+		shifted := b.do(kernel.Sub, x, b.keep(b.fold(kernel.Max, x, axes), axes))
+		return b.Cast(finish(b, b.Deriving(shifted, graph.Shift, x), axes), t)
+	})
+}
+
+func (b builder) logSum(exponents node, axes []int) node {
+	return b.Map(kernel.Log, b.fold(kernel.Add, b.Map(kernel.Exp, exponents), axes))
+}
+
+// spread defines a function of the variance, which takes two passes, as that loses nothing to cancellation.
+func spread(name string, finish func(b builder, variance node) node) *Op {
+	return define(name, exact, func(b builder, in []node, attrs []int) node {
+		t := requested(attrs, quotient(in[0].Type))
+		needFloat(t)
+		correction := math.Float64frombits(uint64(attrs[attrCorrectionHigh])<<32 | uint64(uint32(attrs[attrCorrectionLow])))
+		x := b.Cast(in[0], working(t))
+		return b.over(x, attrs, func(axes []int) node {
+			d := b.do(kernel.Sub, x, b.keep(b.mean(x, axes), axes))
+			freedom := max(float64(x.Shape.Pick(axes).Size())-correction, 0)
+			return b.Cast(finish(b, b.Map(kernel.Div, b.fold(kernel.Add, b.Map(kernel.Mul, d, d), axes), b.number(x, freedom))), t)
+		})
+	})
+}
+
+func needFloat(t dtype.DType) {
+	if !t.IsFloat() {
+		refuse(fault.DType, "the type must be a floating-point one, not %v", t)
+	}
+}

@@ -1,0 +1,77 @@
+package ops
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/fault"
+)
+
+// The updates give their first operand with the second put at, or merged into,
+// what Index would select by the same attributes and the other operands.
+var (
+	SetAt = update("set_at", kernel.Invalid)
+	AddAt = update("add_at", kernel.Add)
+	MulAt = update("multiply_at", kernel.Mul)
+	MinAt = update("minimum_at", kernel.Min)
+	MaxAt = update("maximum_at", kernel.Max)
+)
+
+// SetAlong gives its first operand with the second put where TakeAlong would read by the third.
+var SetAlong = define("put_along_axis", assigned, func(b builder, in []node, attrs []int) node {
+	x, axes := in[0], []int{must(layout.Axis(attrs[0], len(in[0].Shape)))}
+	v, positions := b.along(x.Shape, in[2], axes[0])
+	return b.scatter(kernel.Invalid, x, b.fit(in[1], x.Type, v.Shape), v, axes, positions)
+})
+
+func update(name string, op kernel.Op) *Op {
+	rule := assigned
+	if op != kernel.Invalid {
+		rule = merged
+	}
+	return define(name, rule, func(b builder, in []node, attrs []int) node {
+		x, values, indices := in[0], in[1], in[2:]
+		if op != kernel.Invalid && values.Type.IsFloat() && !x.Type.IsFloat() {
+			refuse(fault.DType, "cannot merge %v into %v; cast one of them", values.Type, x.Type)
+		}
+		outer, axes, first := selection(x.Shape, specsAttr(attrs))
+		if len(indices) > 0 {
+			inner, positions := b.picking(outer.Shape, axes, indices, first)
+			for i, a := range axes {
+				axes[i] = slices.IndexFunc(outer.From, func(s layout.Source) bool { return s.Step != 0 && s.Axis == a })
+			}
+			return b.scatter(op, x, b.fit(values, x.Type, inner.Shape), outer.Then(inner), axes, positions...)
+		}
+		values = b.fit(values, x.Type, outer.Shape)
+		if op != kernel.Invalid {
+			values = b.Map(op, b.View(x, outer), values)
+		}
+		a := assembly{shape: x.Shape}
+		a.put(x, layout.Identity(x.Shape))
+		a.put(values, outer)
+		return b.assemble(a, x.Type)
+	})
+}
+
+// fit casts and broadcasts values that are to be assigned. Leading axes of length 1 do no harm.
+func (b builder) fit(values node, t dtype.DType, shape layout.Shape) node {
+	if extra := len(values.Shape) - len(shape); extra > 0 && values.Shape[:extra].Size() == 1 {
+		values = b.View(values, must(layout.Squeeze(values.Shape, layout.Span(0, extra))))
+	}
+	return b.View(b.Cast(values, t), must(layout.BroadcastTo(values.Shape, shape)))
+}
+
+// scatter merges in a type of at least 4 bytes, in which halves are rounded only once.
+func (b builder) scatter(op kernel.Op, x, values node, v *layout.View, axes []int, indices ...node) node {
+	v = leaveOut(x.Shape, v, axes)
+	if op == kernel.Invalid {
+		return b.Scatter(nil, x, values, v, axes, indices...)
+	}
+	t := working(x.Type)
+	if t.Size() < 4 {
+		t = dtype.Int32
+	}
+	return b.Cast(b.Scatter(kernel.Fold(op, t), b.Cast(x, t), b.Cast(values, t), v, axes, indices...), x.Type)
+}

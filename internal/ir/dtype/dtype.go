@@ -1,0 +1,94 @@
+// Package dtype describes element types, their promotion and their scalars.
+package dtype
+
+import (
+	"github.com/weft/weft/internal/sys/fault"
+)
+
+// DType is the type of an array's elements. The zero value is invalid.
+type DType uint8
+
+// The element types.
+const (
+	Invalid DType = iota
+	Bool
+	Int8
+	Int16
+	Int32
+	Int64
+	Uint8
+	Uint16
+	Uint32
+	Uint64
+	Float16
+	BFloat16
+	Float32
+	Float64
+)
+
+var table = [...]struct {
+	name string
+	size int
+}{
+	Invalid: {"invalid", 0}, Bool: {"bool", 1},
+	Int8: {"int8", 1}, Int16: {"int16", 2}, Int32: {"int32", 4}, Int64: {"int64", 8},
+	Uint8: {"uint8", 1}, Uint16: {"uint16", 2}, Uint32: {"uint32", 4}, Uint64: {"uint64", 8},
+	Float16: {"float16", 2}, BFloat16: {"bfloat16", 2}, Float32: {"float32", 4}, Float64: {"float64", 8},
+}
+
+// All returns every valid type.
+func All() []DType {
+	all := make([]DType, 0, Float64)
+	for t := Bool; t <= Float64; t++ {
+		all = append(all, t)
+	}
+	return all
+}
+
+// Valid reports whether t is one of the element types.
+func Valid(t DType) bool { return Bool <= t && t <= Float64 }
+
+// Check returns an error unless t is valid.
+func Check(t DType) error {
+	if !Valid(t) {
+		return fault.New(fault.DType, "%d is not a dtype", uint8(t))
+	}
+	return nil
+}
+
+// String returns NumPy's name for t.
+func (t DType) String() string {
+	if !Valid(t) {
+		t = Invalid
+	}
+	return table[t].name
+}
+
+// Size returns the bytes that one element takes, or 0 for an invalid type.
+func (t DType) Size() int {
+	if !Valid(t) {
+		return 0
+	}
+	return table[t].size
+}
+
+// IsFloat reports whether t is a floating-point type.
+func (t DType) IsFloat() bool { return Float16 <= t && t <= Float64 }
+
+// IsInteger reports whether t is a signed or unsigned integer type.
+func (t DType) IsInteger() bool { return Int8 <= t && t <= Uint64 }
+
+// IsSigned reports whether t is a signed integer type.
+func (t DType) IsSigned() bool { return Int8 <= t && t <= Int64 }
+
+// IsUnsigned reports whether t is an unsigned integer type.
+func (t DType) IsUnsigned() bool { return Uint8 <= t && t <= Uint64 }
+
+// IsHalf reports whether t is one of the two 16-bit floating-point types.
+func IsHalf(t DType) bool { return t == Float16 || t == BFloat16 }
+
+// Signed returns the signed integer type of the given size in bytes.
+func Signed(size int) DType { return [...]DType{1: Int8, 2: Int16, 4: Int32, 8: Int64}[size] }
+
+// Unsigned returns the unsigned integer type of the given size in bytes.
+func Unsigned(size int) DType { return Signed(size) - Int8 + Uint8 }

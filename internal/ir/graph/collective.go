@@ -1,0 +1,88 @@
+package graph
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/ir/layout"
+)
+
+// Pattern is a way in which replicas exchange an array that each has.
+type Pattern uint8
+
+// The patterns.
+const (
+	AllReduce     Pattern = iota // each gets the merge of all, in one fixed order
+	ReduceScatter                // replica i gets part i, along the first axis, of that merge
+	AllGather                    // each gets all, along a new first axis
+	AllToAll                     // part j along the first axis of replica i becomes part i of replica j
+	Permute                      // each gets its source's, or zeros if it has none
+)
+
+// Collective describes an exchange.
+type Collective struct {
+	Pattern Pattern
+	Op      kernel.Op // for AllReduce and ReduceScatter: Add, Min or Max
+	Sources []int     // for Permute: by replica, or NoSource
+}
+
+// NoSource is the source of a replica at which nothing arrives.
+const NoSource = -1
+
+// Exchange returns this replica's result of a collective among some replicas. It
+// is wrapped in a copy, which costs nothing if it is fused, so that the
+// exchange's own result can stay in another device's memory.
+func (g *Graph) Exchange(c *Collective, replicas int, x *Node) *Node {
+	shape := x.Shape
+	switch c.Pattern {
+	case AllGather:
+		shape = slices.Concat(layout.Shape{replicas}, shape)
+	case ReduceScatter:
+		shape = shape[1:]
+	}
+	return g.Copy(g.add(Node{Kind: Exchange, Type: x.Type, Shape: shape, Args: []*Node{x}, Collective: c}))
+}
+
+// Uniform reports, by node, whether it is sure to have the same bits in every
+// replica, given which inputs have. Floats that are merged are not: the order is each device's own.
+func (g *Graph) Uniform(input func(slot int) bool) []bool {
+	uniform := make([]bool, len(g.Nodes))
+	for _, n := range g.Nodes {
+		same := !slices.ContainsFunc(n.Args, func(arg *Node) bool { return !uniform[arg.ID] })
+		switch n.Kind {
+		case Input:
+			same = input(n.Slot)
+		case Param, Chunks:
+			same = false
+		case Reduce, Scan:
+			same = same && !slices.ContainsFunc(n.Args, func(arg *Node) bool { return arg.Type.IsFloat() })
+		case MatMul:
+			same = same && !n.Type.IsFloat()
+		case Exchange:
+			c := n.Collective
+			same = c.Pattern == AllReduce || c.Pattern == AllGather || c.Pattern == Permute && slices.Min(c.Sources) == slices.Max(c.Sources)
+		}
+		uniform[n.ID] = same
+	}
+	return uniform
+}
+
+// Reached returns the slots of the inputs that go into some nodes other than through those that are left out.
+func (g *Graph) Reached(nodes []*Node, leftOut []bool) (slots []int) {
+	reached := make([]bool, len(g.Nodes))
+	for _, n := range nodes {
+		reached[n.ID] = true
+	}
+	for _, n := range slices.Backward(g.Nodes) {
+		if !reached[n.ID] || leftOut[n.ID] {
+			continue
+		}
+		if n.Kind == Input {
+			slots = append(slots, n.Slot)
+		}
+		for _, arg := range n.Args {
+			reached[arg.ID] = true
+		}
+	}
+	return slots
+}

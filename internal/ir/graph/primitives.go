@@ -1,0 +1,179 @@
+package graph
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/ir/layout"
+)
+
+// Input adds an array argument.
+func (g *Graph) Input(l *layout.Layout) *Node {
+	n := g.add(Node{Kind: Input, Type: l.Type, Shape: l.Shape, Slot: len(g.Inputs), Layout: l})
+	g.Inputs = append(g.Inputs, n)
+	return n
+}
+
+// Param adds a scalar argument.
+func (g *Graph) Param(t dtype.DType) *Node {
+	n := g.add(Node{Kind: Param, Type: t, Slot: len(g.Params)})
+	g.Params = append(g.Params, n)
+	return n
+}
+
+// Const returns a constant with no axes.
+func (g *Graph) Const(s dtype.Scalar) *Node {
+	return g.add(Node{Kind: Const, Type: s.Type, Bits: s.Bits})
+}
+
+// Iota returns the first n natural numbers, as Int32 or Int64.
+func (g *Graph) Iota(t dtype.DType, n int) *Node {
+	return g.add(Node{Kind: Iota, Type: t, Shape: layout.Shape{n}})
+}
+
+// Map applies op to each element, for the ops whose type follows from their operands.
+func (g *Graph) Map(op kernel.Op, args ...*Node) *Node {
+	t := args[len(args)-1].Type
+	if op.Compares() {
+		t = dtype.Bool
+	}
+	return g.typed(op, t, slices.Clone(args))
+}
+
+func (g *Graph) typed(op kernel.Op, t dtype.DType, args []*Node) *Node {
+	n := Node{Kind: Map, Op: op, Type: t, Args: args}
+	for _, arg := range args {
+		if len(arg.Shape) > 0 {
+			n.Shape = arg.Shape
+		}
+	}
+	return g.add(n)
+}
+
+// Cast converts x to t.
+func (g *Graph) Cast(x *Node, t dtype.DType) *Node {
+	switch {
+	case x.Type == t:
+		return x
+	case x.Kind == Const:
+		return g.Const(dtype.Scalar{Type: x.Type, Bits: x.Bits}.To(t))
+	}
+	return g.typed(kernel.Cast, t, []*Node{x})
+}
+
+// Bitcast reinterprets the bits of x as a type of the same size. Neither is Bool.
+func (g *Graph) Bitcast(x *Node, t dtype.DType) *Node {
+	if x.Type == t {
+		return x
+	}
+	return g.typed(kernel.Bitcast, t, []*Node{x})
+}
+
+// View returns x seen through v.
+func (g *Graph) View(x *Node, v *layout.View) *Node {
+	unchanged := slices.Equal(x.Shape, v.Shape)
+	for a, from := range v.From {
+		unchanged = unchanged && (x.Shape[a] == 1 || from == layout.Source{Axis: a, Step: 1})
+	}
+	if unchanged {
+		return x
+	}
+	return g.add(Node{Kind: View, Type: x.Type, Shape: v.Shape, Args: []*Node{x}, View: v})
+}
+
+// Broadcast stretches x to a shape that it is known to fit.
+func (g *Graph) Broadcast(x *Node, shape layout.Shape) *Node {
+	if slices.Equal(x.Shape, shape) {
+		return x
+	}
+	return g.View(x, layout.Place(x.Shape, shape, layout.Span(len(shape)-len(x.Shape), len(x.Shape))))
+}
+
+// Reshape returns x's elements, in row-major order, with another shape.
+func (g *Graph) Reshape(x *Node, shape layout.Shape) *Node {
+	if x.Kind == Reshape {
+		x = x.Args[0]
+	}
+	if slices.Equal(x.Shape, shape) {
+		return x
+	}
+	return g.add(Node{Kind: Reshape, Type: x.Type, Shape: shape, Args: []*Node{x}})
+}
+
+// Reduce merges the tuples in args, which have one shape, along the ascending
+// axes. It returns one array, without those axes, for each accumulator.
+func (g *Graph) Reduce(r *kernel.Reducer, axes []int, args ...*Node) []*Node {
+	from := args[0].Shape
+	shape := from.Pick(from.Others(axes))
+	results := make([]*Node, len(args))
+	for i, identity := range r.Identity {
+		switch from.Pick(axes).Size() {
+		case 0:
+			results[i] = g.Broadcast(g.Const(identity), shape)
+		case 1:
+			results[i] = g.Reshape(args[i], shape)
+		default:
+			tuple := g.add(Node{Kind: Reduce, Shape: shape, Args: slices.Clone(args), Axes: axes, Reducer: r})
+			results[i] = g.add(Node{Kind: Result, Type: identity.Type, Shape: shape, Args: []*Node{tuple}, Slot: i})
+		}
+	}
+	return results
+}
+
+// MatMul multiplies stacks of matrices of one type, which it also sums in.
+func (g *Graph) MatMul(a, b *Node) *Node {
+	last := len(a.Shape) - 1
+	shape := append(slices.Clone(a.Shape[:last]), b.Shape[last])
+	if a.Shape[last] == 0 {
+		return g.Broadcast(g.Const(dtype.Scalar{Type: a.Type}), shape)
+	}
+	return g.add(Node{Kind: MatMul, Type: a.Type, Shape: shape, Args: []*Node{a, b}})
+}
+
+// Gather returns x seen through v, except that the index along each of axes is
+// read from an Int64 array of v's shape. A negative index counts from the end,
+// and one out of range fails the call. None of those axes may be empty unless
+// the result is.
+func (g *Graph) Gather(x *Node, v *layout.View, axes []int, indices ...*Node) *Node {
+	return g.add(Node{Kind: Gather, Type: x.Type, Shape: v.Shape, Args: append([]*Node{x}, indices...), Axes: axes, View: v})
+}
+
+// Copy returns x as a computed array, which an output stores densely even if x
+// is a view of an input.
+func (g *Graph) Copy(x *Node) *Node { return g.typed(kernel.Cast, x.Type, []*Node{x}) }
+
+// Scan returns at each position the merge of x's elements up to it along an axis.
+// The reducer has one accumulator. A thread or work-group takes a whole row.
+func (g *Graph) Scan(r *kernel.Reducer, axis int, x *Node) *Node {
+	if x.Shape[axis] <= 1 {
+		return x
+	}
+	return g.add(Node{Kind: Scan, Type: x.Type, Shape: x.Shape, Args: []*Node{x}, Axes: []int{axis}, Reducer: r})
+}
+
+// Sort returns the first elements of x in order along its last axis, as
+// kernel.Sort has it, and their positions.
+func (g *Graph) Sort(x *Node, keep int, descending bool) (values, indices *Node) {
+	shape := append(slices.Clone(x.Shape[:len(x.Shape)-1]), keep)
+	both := g.add(Node{Kind: Sort, Shape: shape, Args: []*Node{x}, Descending: descending})
+	result := func(slot int) *Node {
+		return g.add(Node{Kind: Result, Type: both.Output(slot).Type, Shape: shape, Args: []*Node{both}, Slot: slot})
+	}
+	return result(0), result(1)
+}
+
+// Assemble returns the array that results from writing each piece, in turn, to a
+// part that has its shape. Together they cover the array.
+func (g *Graph) Assemble(shape layout.Shape, pieces []*Node, parts []Part) *Node {
+	return g.add(Node{Kind: Assemble, Type: pieces[0].Type, Shape: shape, Args: pieces, Parts: parts})
+}
+
+// Scatter returns x with each element of updates, in row-major order, put where
+// the Gather by the same view and indices would read it. It replaces the element
+// there if r is nil, and else is merged with it, for which the type must have 4
+// or 8 bytes.
+func (g *Graph) Scatter(r *kernel.Reducer, x, updates *Node, v *layout.View, axes []int, indices ...*Node) *Node {
+	args := append([]*Node{x, updates}, indices...)
+	return g.add(Node{Kind: Scatter, Type: x.Type, Shape: x.Shape, Args: args, Axes: axes, View: v, Reducer: r})
+}

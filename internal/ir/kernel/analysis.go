@@ -1,0 +1,193 @@
+package kernel
+
+// DimSet is a set of a kernel's dimensions, one bit for each.
+type DimSet uint64
+
+// Has reports whether dimension d is in the set. No set has a negative one.
+func (s DimSet) Has(d int) bool { return d >= 0 && s>>d&1 != 0 }
+
+// Dims returns the dimensions along which a moves.
+func (a *Access) Dims() DimSet {
+	var s DimSet
+	for d, stride := range a.Strides {
+		if stride != 0 {
+			s |= 1 << d
+		}
+	}
+	return s
+}
+
+// InnerDims returns the dimensions that reductions run over.
+func (k *Kernel) InnerDims() DimSet { return DimSet(1)<<len(k.Dims) - DimSet(1)<<k.Outer }
+
+// Points returns the number of outer points, and of inner points for each.
+func (k *Kernel) Points() (outer, inner int) {
+	outer, inner = 1, 1
+	for d, n := range k.Dims {
+		if d < k.Outer {
+			outer *= n
+		} else {
+			inner *= n
+		}
+	}
+	return outer, inner
+}
+
+// Fact is what a driver needs to know to place a value in its loops.
+type Fact struct {
+	// Varies holds the dimensions along which the value changes.
+	Varies DimSet
+
+	// Pass is how many passes over the inner dimensions must end before the
+	// value can be computed.
+	Pass int
+}
+
+// Facts returns a fact for each value, indexed by the value.
+func (k *Kernel) Facts() []Fact {
+	facts := make([]Fact, len(k.Body)+1)
+	for i := range k.Body {
+		in, f := &k.Body[i], &facts[i+1]
+		for _, v := range k.Needs(Value(i + 1)) {
+			f.Varies |= facts[v].Varies
+			f.Pass = max(f.Pass, facts[v].Pass)
+		}
+		switch in.Op {
+		case Load, Index:
+			f.Varies |= k.Accesses[in.Imm].Dims()
+		case Reduced:
+			if k.Scans() {
+				f.Varies |= k.InnerDims()
+			} else {
+				f.Varies, f.Pass = f.Varies&^k.InnerDims(), f.Pass+1
+			}
+		}
+	}
+	return facts
+}
+
+// Needs returns the values that v is computed from.
+func (k *Kernel) Needs(v Value) []Value {
+	in := k.Body.At(v)
+	if in.Op == Reduced {
+		r, _ := in.Reduction()
+		return k.Reductions[r].Inputs
+	}
+	return in.Operands()
+}
+
+// Pass is one sweep over the inner dimensions.
+type Pass struct {
+	Reductions []int
+	Stores     []Store
+}
+
+// Passes sorts the kernel's reductions and stores into as few sweeps as their
+// dependences allow, and returns them with the stores that need no sweep.
+func (k *Kernel) Passes(facts []Fact) (passes []Pass, outer []Store) {
+	at := func(inputs ...Value) *Pass {
+		p := 0
+		for _, v := range inputs {
+			p = max(p, facts[v].Pass)
+		}
+		for len(passes) <= p {
+			passes = append(passes, Pass{})
+		}
+		return &passes[p]
+	}
+	for i, r := range k.Reductions {
+		p := at(r.Inputs...)
+		p.Reductions = append(p.Reductions, i)
+	}
+	for _, s := range k.Stores {
+		if k.Visits(s)&k.InnerDims() == 0 {
+			outer = append(outer, s)
+		} else {
+			p := at(s.Value)
+			p.Stores = append(p.Stores, s)
+		}
+	}
+	return passes, outer
+}
+
+// Visits returns the dimensions along which a store is repeated.
+func (k *Kernel) Visits(s Store) DimSet {
+	if s.Offset != 0 {
+		return DimSet(1)<<len(k.Dims) - 1
+	}
+	return k.Accesses[s.Access].Dims()
+}
+
+// Cost returns roughly how many machine instructions one point takes.
+func (k *Kernel) Cost() int {
+	cost := len(k.Stores) + k.Body.cost()
+	for _, r := range k.Reductions {
+		cost += r.Reducer.Combine.Body.cost()
+	}
+	return cost
+}
+
+func (b Body) cost() int {
+	cost := 0
+	for i := range b {
+		cost += b[i].Op.Cost()
+	}
+	return cost
+}
+
+// Traffic returns the bytes that the kernel must read and write, counting each
+// element of an access once.
+func (k *Kernel) Traffic() (read, written int64) {
+	bytes := func(a *Access, varies DimSet) int64 { return int64(k.Buffers[a.Buffer].Size()) * k.span(varies) }
+	facts := k.Facts()
+	for i := range k.Body {
+		if in := &k.Body[i]; in.Op == Load {
+			read += bytes(&k.Accesses[in.Imm], facts[i+1].Varies)
+		}
+	}
+	for _, s := range k.Stores {
+		written += bytes(&k.Accesses[s.Access], k.Visits(s))
+	}
+	if c := k.Call; c != nil {
+		return totalBytes(c.Args), totalBytes(c.Results)
+	}
+	return read, written
+}
+
+// Flops returns the arithmetic operations on floats that the kernel asks for. A
+// function such as exp counts as one.
+func (k *Kernel) Flops() (flops int64) {
+	facts := k.Facts()
+	count := func(in *Instr, varies DimSet) {
+		if in.Type.IsFloat() && in.Op >= Add && in.Op != Select && in.Op != Cast && in.Op != Bitcast {
+			flops += k.span(varies)
+		}
+	}
+	for i := range k.Body {
+		count(&k.Body[i], facts[i+1].Varies)
+	}
+	for _, r := range k.Reductions {
+		for i := range r.Reducer.Combine.Body {
+			count(&r.Reducer.Combine.Body[i], ^DimSet(0))
+		}
+	}
+	return flops
+}
+
+// span returns the number of points along some dimensions.
+func (k *Kernel) span(dims DimSet) int64 {
+	n := int64(1)
+	for d, length := range k.Dims {
+		if dims.Has(d) {
+			n *= int64(length)
+		}
+	}
+	return n
+}
+
+// ReducesContiguous reports whether the kernel reduces rows whose elements lie
+// side by side in its largest input.
+func (k *Kernel) ReducesContiguous() bool {
+	a := k.LargestLoad()
+	return len(k.Reductions) > 0 && !k.Scans() && k.Outer < len(k.Dims) && a != nil && a.Strides[len(k.Dims)-1] == 1
+}

@@ -1,0 +1,71 @@
+package kernel
+
+import "github.com/weft/weft/internal/ir/dtype"
+
+// Builder assembles a body, sharing instructions that repeat. The zero value
+// is ready for use.
+type Builder struct {
+	Body Body
+	seen map[Instr]Value
+}
+
+// Emit adds in to the body unless it is there, and returns its value.
+func (b *Builder) Emit(in Instr) Value {
+	if v, ok := b.seen[in]; ok {
+		return v
+	}
+	if b.seen == nil {
+		b.seen = make(map[Instr]Value, 32)
+	}
+	b.Body = append(b.Body, in)
+	b.seen[in] = Value(len(b.Body))
+	return Value(len(b.Body))
+}
+
+// Type returns the type of v.
+func (b *Builder) Type(v Value) dtype.DType { return b.Body.At(v).Type }
+
+// Const returns the constant s.
+func (b *Builder) Const(s dtype.Scalar) Value {
+	return b.Emit(Instr{Op: Const, Type: s.Type, Imm: s.Bits})
+}
+
+// Param returns argument i.
+func (b *Builder) Param(t dtype.DType, i int) Value {
+	return b.Emit(Instr{Op: Param, Type: t, Imm: uint64(i)})
+}
+
+// Reduced returns an accumulator of a finished reduction.
+func (b *Builder) Reduced(t dtype.DType, reduction, accumulator int) Value {
+	return b.Emit(Instr{Op: Reduced, Type: t, Imm: uint64(reduction<<16 | accumulator)})
+}
+
+// Apply returns op of args, for the ops whose type follows from their operands.
+func (b *Builder) Apply(op Op, args ...Value) Value {
+	t := b.Type(args[len(args)-1])
+	if op.Compares() {
+		t = dtype.Bool
+	}
+	return b.Typed(op, t, args...)
+}
+
+// Typed returns op of args as a value of type t.
+func (b *Builder) Typed(op Op, t dtype.DType, args ...Value) Value {
+	if (op == Cast || op == Bitcast || op == Convert) && b.Type(args[0]) == t {
+		return args[0]
+	}
+	in := Instr{Op: op, Type: t}
+	copy(in.Args[:], args)
+	return b.Emit(in)
+}
+
+// newFunc returns the function that define builds from arguments of the given types.
+func newFunc(params []dtype.DType, define func(b *Builder, args []Value) []Value) *Func {
+	var b Builder
+	args := make([]Value, len(params))
+	for i, t := range params {
+		args[i] = b.Param(t, i)
+	}
+	results := define(&b, args)
+	return &Func{Body: b.Body, Results: results}
+}

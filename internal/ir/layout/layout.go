@@ -1,0 +1,119 @@
+package layout
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/weft/weft/internal/ir/dtype"
+)
+
+// Layout says where each element of an array lies, relative to the first. It
+// is immutable, so arrays share it.
+type Layout struct {
+	Type    dtype.DType
+	Shape   Shape
+	Strides []int64 // in elements; 0 for an axis that is never stepped along
+	Size    int
+	Dense   bool   // row-major with no gaps
+	Key     string // equal for equal layouts, and never a prefix of another's
+}
+
+// New returns the layout with the given strides, which it takes over.
+func New(t dtype.DType, shape Shape, strides []int64) *Layout {
+	l := &Layout{Type: t, Shape: shape, Strides: strides, Size: shape.Size(), Dense: true}
+	key := append(make([]byte, 0, 64), byte(t), byte(len(shape)))
+	step := int64(1)
+	for a, n := range slices.Backward(shape) {
+		if n == 1 || l.Size == 0 {
+			strides[a] = 0
+		} else if strides[a] != step {
+			l.Dense = false
+		}
+		step *= int64(n)
+		key = binary.AppendVarint(binary.AppendUvarint(key, uint64(n)), strides[a])
+	}
+	l.Key = string(key)
+	return l
+}
+
+// Dense returns the row-major layout of shape.
+func Dense(t dtype.DType, shape Shape) *Layout { return New(t, shape, shape.Strides()) }
+
+// Strides returns the row-major strides of s.
+func (s Shape) Strides() []int64 {
+	strides := make([]int64, len(s))
+	step := int64(1)
+	for a, n := range slices.Backward(s) {
+		strides[a] = step
+		step *= int64(n)
+	}
+	return strides
+}
+
+// Bytes returns the size of a dense copy.
+func (l *Layout) Bytes() int64 { return int64(l.Size) * int64(l.Type.Size()) }
+
+// Extent returns the lowest offset of an element, and the number of positions
+// from there to the highest.
+func (l *Layout) Extent() (first, n int64) {
+	if l.Size == 0 {
+		return 0, 0
+	}
+	for a, stride := range l.Strides {
+		travel := stride * int64(l.Shape[a]-1)
+		first, n = first+min(travel, 0), n+max(travel, -travel)
+	}
+	return first, n + 1
+}
+
+// View returns the layout of v over l, and the offset of its first element.
+func (l *Layout) View(v *View) (view *Layout, offset int64) {
+	strides := make([]int64, len(v.Shape))
+	for a, from := range v.From {
+		offset += int64(from.Start) * l.Strides[a]
+		if from.Step != 0 {
+			strides[from.Axis] += int64(from.Step) * l.Strides[a]
+		}
+	}
+	if view = New(l.Type, v.Shape, strides); view.Size == 0 {
+		offset = 0
+	}
+	return view, offset
+}
+
+// Reshape returns the layout that reads l's elements in row-major order as
+// shape, or nil if no strides can.
+func (l *Layout) Reshape(shape Shape) *Layout {
+	if l.Dense {
+		return Dense(l.Type, shape)
+	}
+	// Walk both shapes from the end. A run is a stretch of l's axes that
+	// one stride covers, and each new axis must divide what is left of it.
+	strides := make([]int64, len(shape))
+	next, run, stride := len(l.Shape)-1, 1, int64(0)
+	for a, n := range slices.Backward(shape) {
+		for run%n != 0 {
+			switch {
+			case l.Shape[next] == 1:
+			case run == 1:
+				stride = l.Strides[next]
+			case l.Strides[next] != stride*int64(run):
+				return nil
+			}
+			run *= l.Shape[next]
+			next--
+		}
+		strides[a] = stride
+		stride *= int64(n)
+		run /= n
+	}
+	return New(l.Type, shape, strides)
+}
+
+// AppendKeys appends the key of each of the layouts.
+func AppendKeys(key []byte, layouts []*Layout) []byte {
+	for _, l := range layouts {
+		key = append(key, l.Key...)
+	}
+	return key
+}

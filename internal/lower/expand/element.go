@@ -1,0 +1,136 @@
+package expand
+
+import (
+	"math"
+
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
+)
+
+// element is a value of any type, in terms of core values.
+type element struct {
+	t    dtype.DType
+	held expr // the value, as a heldType(t)
+
+	// stored, if present, is an integer whose low bytes are the value as memory
+	// has it; for a Bool it is 0 or 1. Ops that need no more than that use it,
+	// which often leaves the work of making held dead.
+	stored expr
+}
+
+func (e element) hasStored() bool { return e.stored.id != 0 }
+
+// heldType returns the core type that holds the values of t.
+func heldType(t dtype.DType) dtype.DType {
+	switch {
+	case t == dtype.Bool || t.Size() >= 4:
+		return t
+	case t.IsFloat():
+		return dtype.Float32
+	case t.IsSigned():
+		return dtype.Int32
+	}
+	return dtype.Uint32
+}
+
+// accumulatorType returns the type that a t has in a reduction.
+func accumulatorType(t dtype.DType) dtype.DType {
+	if t == dtype.Bool {
+		return dtype.Uint32
+	}
+	return heldType(t)
+}
+
+// decode returns the t that is stored in the low bytes of x. A Bool must be 0 or 1.
+func decode(x expr, t dtype.DType) element {
+	e := element{t: t, stored: x}
+	switch spare := x.width() - 8*t.Size(); {
+	case spare == 0:
+		return element{t: t, held: x.as(t)}
+	case t == dtype.Bool:
+		e.held = x.ne(0)
+	case t == dtype.Float16:
+		e.held = x.b.typed(kernel.FromHalf, dtype.Float32, x.bits())
+	case t == dtype.BFloat16:
+		e.held = x.bits().shl(spare).as(dtype.Float32)
+	case t.IsSigned():
+		e.held = x.signed().shl(spare).shr(spare)
+	default:
+		e.held = x.bits().and(uint64(math.MaxUint32) >> spare)
+	}
+	return e
+}
+
+// narrow wraps or rounds x, which is a heldType(t), to a t.
+func narrow(x expr, t dtype.DType) element {
+	switch t {
+	case x.dtype():
+		return element{t: t, held: x}
+	case dtype.Float16:
+		x = x.b.typed(kernel.ToHalf, dtype.Uint32, x)
+	case dtype.BFloat16:
+		u := x.bits()
+		toEven := u.shr(16).and(1).add(0x7fff)
+		x = u.add(toEven).unless(x.ne(x), 0x7fc00000).shr(16)
+	}
+	return decode(x, t)
+}
+
+// store returns the value that a store of e takes.
+func (e element) store() expr {
+	switch x := e.held; {
+	case e.hasStored():
+		return e.stored
+	case e.t == dtype.Bool:
+		return x.b.number(dtype.Uint32, 0).unless(x, 1)
+	case e.t == dtype.Float16:
+		return x.b.typed(kernel.ToHalf, dtype.Uint32, x)
+	case e.t == dtype.BFloat16:
+		return x.bits().shr(16)
+	default:
+		return x
+	}
+}
+
+// accumulator returns e as an accumulatorType(e.t).
+func (e element) accumulator() expr {
+	if e.t == dtype.Bool {
+		return e.store()
+	}
+	return e.held
+}
+
+// scalar translates a constant.
+func (b *builder) scalar(s dtype.Scalar) element {
+	t := s.Type
+	if t.Size() < 4 {
+		s.Type = dtype.Uint32
+	}
+	return decode(b.constant(s), t)
+}
+
+// input translates a Param of a kernel, or a Load whose operand is translated.
+func (b *builder) input(in kernel.Instr) element {
+	t := in.Type
+	if in.Op == kernel.Load && t.IsInteger() { // the backend extends it
+		in.Type = heldType(t)
+		return element{t: t, held: b.emit(in)}
+	}
+	if t.Size() < 4 {
+		in.Type = dtype.Uint32
+	}
+	if t == dtype.Bool { // any byte but 0 is true
+		return element{t: t, held: b.emit(in).ne(0)}
+	}
+	return decode(b.emit(in), t)
+}
+
+// accumulated translates a Reduced, or a Param of a reducer's function.
+func (b *builder) accumulated(in kernel.Instr) element {
+	t := in.Type
+	in.Type = accumulatorType(t)
+	if t == dtype.Bool {
+		return decode(b.emit(in), t)
+	}
+	return element{t: t, held: b.emit(in)}
+}

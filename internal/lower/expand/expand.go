@@ -1,0 +1,156 @@
+// Package expand rewrites a kernel in terms of a small core of ops and types,
+// so that the meaning of every other op is written once for all backends.
+//
+// # Types
+//
+// The core types are Bool and the integers and floats of 32 and 64 bits. Narrow
+// integers are held sign-extended in Int32 or zero-extended in Uint32, and
+// halves in Float32, rounded after every op.
+//
+// A Bool is a lane mask, so it is a Uint32 in memory, in parameters and in
+// accumulators. A Load from a buffer of 1 or 2 bytes is an Int32, which the
+// backend sign-extends, or a Uint32, which it zero-extends. A store to such a
+// buffer takes the low bytes of a 32-bit integer.
+//
+// # Ops
+//
+//	sources   Const Param Load Index Reduced Check
+//	floats    Add Sub Mul Div Sqrt FMA MulAdd Floor Ceil Trunc Round
+//	          Lesser Greater Eq Ne Lt Le Select Rarely
+//	integers  Add Sub Mul And Or Xor Shl Shr Min Max Eq Ne Lt Le Select
+//	Bool      And Or Xor Not
+//	Bitcast   between types of one size
+//	Convert   Int32 ↔ Float32, Int32 ↔ Float64, Float32 ↔ Float64,
+//	          Int32 ↔ Int64, Uint32 → Uint64, and see Target
+//	halves    FromHalf ToHalf
+//
+// Shift counts are in range. A Convert to an integer may be given a float that
+// is out of range, and then its result is not used.
+//
+// # Constants
+//
+// A constant operand may select a shorter sequence but never another result,
+// because an eager op passes as a parameter what a compiled one has as a
+// constant, and the two must agree bit for bit.
+//
+// # Adding a function
+//
+// Write it as a Go function of exprs, and give it a row in rules.go and in the
+// tests of package accuracy.
+// testdata/fit.py derives the coefficients of every polynomial here.
+package expand
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
+)
+
+// Target says what a backend has beyond the core, or lacks of it.
+type Target struct {
+	// Convert64 allows Convert between Int64 and both Float32 and Float64.
+	Convert64 bool
+	// Scalar allows what C has and vector units do not: Convert between any
+	// integer and any float, Quot of unsigned integers by anything but 0, and Rem of floats.
+	Scalar bool
+	// NoFloat64 keeps Float64 out of what does not have it to begin with. It needs
+	// Scalar, and is the only choice that can affect a result: the last bit of Pow.
+	NoFloat64 bool
+}
+
+// Kernel returns a kernel that computes what k does with core ops alone, and
+// has no dead instructions. It does not modify k.
+func Kernel(k *kernel.Kernel, t Target) *kernel.Kernel {
+	b := newBuilder(t, len(k.Body))
+	values := b.body(k.Body, k.Reductions, b.input)
+
+	out := k.Clone()
+	for i, s := range out.Stores {
+		out.Stores[i].Value, out.Stores[i].Offset = values[s.Value].store().id, values[s.Offset].held.id
+		if s.Merge != nil {
+			out.Stores[i].Merge = reducer(s.Merge, t)
+		}
+	}
+	for i := range out.Reductions {
+		r := &out.Reductions[i]
+		r.Reducer = reducer(r.Reducer, t)
+		for j, v := range r.Inputs {
+			r.Inputs[j] = values[v].accumulator().id
+		}
+	}
+	out.Body = b.Body
+	out.Prune()
+	return out
+}
+
+// body translates src, with param for its parameters, and returns what each of
+// its values has become.
+func (b *builder) body(src kernel.Body, reductions []kernel.Reduction, param func(kernel.Instr) element) []element {
+	values := make([]element, len(src)+1)
+	for i, in := range src {
+		x, y, z := values[in.Args[0]], values[in.Args[1]], values[in.Args[2]]
+		var e element
+		switch in.Op {
+		case kernel.Const:
+			e = b.scalar(dtype.Scalar{Type: in.Type, Bits: in.Imm})
+		case kernel.Param:
+			e = param(in)
+		case kernel.Load:
+			in.Args[0] = x.held.id
+			e = b.input(in)
+		case kernel.Index:
+			e = element{t: in.Type, held: b.emit(in)}
+		case kernel.Reduced:
+			r, _ := in.Reduction()
+			for _, v := range reductions[r].Inputs {
+				values[v].accumulator() // inputs must precede the result
+			}
+			e = b.accumulated(in)
+		case kernel.Check:
+			e = element{t: y.t, held: b.apply(kernel.Check, x.held, y.held)}
+		case kernel.Cast, kernel.Convert:
+			e = x.cast(in.Type)
+		case kernel.Bitcast:
+			e = decode(x.store(), in.Type)
+		case kernel.FromHalf, kernel.ToHalf:
+			e = element{t: in.Type, held: b.typed(in.Op, in.Type, x.held)}
+		default:
+			e = compute(in.Op, []element{x, y, z}[:in.Op.Arity()])
+		}
+		values[i+1] = e
+	}
+	return values
+}
+
+func reducer(r *kernel.Reducer, t Target) *kernel.Reducer {
+	out := *r
+	out.Identity = slices.Clone(r.Identity)
+	for i, s := range r.Identity {
+		out.Identity[i] = s.To(accumulatorType(s.Type))
+	}
+	out.Combine = function(r.Combine, t)
+	if r.Step != nil {
+		out.Step = function(r.Step, t)
+	}
+	return &out
+}
+
+func function(f *kernel.Func, t Target) *kernel.Func {
+	b := newBuilder(t, len(f.Body))
+	values := b.body(f.Body, nil, b.accumulated)
+
+	// A kernel that stores the results lets Prune find the dead instructions.
+	k := kernel.Kernel{Accesses: make([]kernel.Access, 1)}
+	for _, v := range f.Results {
+		k.Stores = append(k.Stores, kernel.Store{Value: values[v].accumulator().id})
+	}
+	k.Body = b.Body
+	k.Prune()
+
+	out := &kernel.Func{Body: k.Body}
+	for _, s := range k.Stores {
+		out.Results = append(out.Results, s.Value)
+	}
+	return out
+}

@@ -1,0 +1,47 @@
+package expand
+
+import "github.com/weft/weft/internal/ir/dtype"
+
+// A negative shift count is out of range, so counts are compared as unsigned.
+// A narrow type has spare bits, and so the longest shift that is in range
+// already moves all of its own out.
+
+func shiftLeft(t dtype.DType, x, count expr) expr {
+	if t.Size() < 4 {
+		return x.shl(limitCount(count))
+	}
+	return x.shl(count.and(x.width()-1)).unless(outOfRange(count), 0)
+}
+
+func shiftRight(t dtype.DType, x, count expr) expr {
+	if t.Size() < 4 || t.IsSigned() {
+		return x.shr(limitCount(count))
+	}
+	return x.shr(count.and(x.width()-1)).unless(outOfRange(count), 0)
+}
+
+func limitCount(count expr) expr { return count.bits().atMost(count.width() - 1).as(count.dtype()) }
+
+func outOfRange(count expr) expr { return count.and(-count.width()).ne(0) }
+
+// integerPow raises x to the power y by squaring. A constant y folds away all
+// but the multiplications that it needs.
+func integerPow(t dtype.DType, x, y expr) expr {
+	steps := 4*t.Size() - 1
+	power, square := x.like(1), x
+	for i := range steps {
+		power = power.mul(square.unless(y.and(uint64(1)<<i).eq(0), 1))
+		square = square.mul(square)
+	}
+
+	// Half of y's bits remain. By now the square of an even x is 0, and that of
+	// an odd x is 1+d with d² = 0, whose nth power is 1+nd.
+	n := y.bits().shr(steps).as(x.dtype())
+	power = power.mul(square.sub(1).mul(n).add(1))
+
+	vanishes := n.ne(0).and(x.and(1).eq(0))
+	if t.IsSigned() {
+		vanishes = vanishes.or(y.lt(0).and(abs(x).ne(1)))
+	}
+	return power.unless(vanishes, 0)
+}

@@ -1,0 +1,203 @@
+package fuse
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/ir/layout"
+)
+
+// emitter writes one group as a kernel.
+type emitter struct {
+	*fuser
+	kernel.Builder
+	k    *kernel.Kernel
+	step Step
+}
+
+func (f *fuser) emit(g *group) Step {
+	e := &emitter{fuser: f, k: &kernel.Kernel{Dims: g.dims}}
+	if g.special == graph.Sort || g.special == graph.Exchange {
+		return e.whole(g.written)
+	}
+	for _, u := range slices.Backward(g.uses) {
+		switch n := u.node; {
+		case u.computed:
+			u.values = e.compute(u)
+			e.credit(n)
+		case n.Kind != graph.Reduce && n.Kind != graph.Sort && n.Kind != graph.Chunks: // whose Results load what they need
+			u.values = []kernel.Value{e.load(f.home(n, 0), u.index, 0)}
+		}
+	}
+	for _, u := range g.stores {
+		for _, slot := range slices.Sorted(maps.Keys(u.node.homes)) {
+			e.k.Stores = append(e.k.Stores, kernel.Store{Access: e.access(u.node.homes[slot], u.index), Value: u.values[slot]})
+		}
+	}
+
+	e.writePieces(g)
+	k := e.k
+	k.Name, k.Body, k.Params = name(e.step.Origins), e.Body, len(e.step.Params)
+	outer := layout.Shape(g.dims).Others(g.inner)
+	k.Reorder(append(outer, g.inner...), len(outer))
+	k.Prune()
+	k.Simplify()
+	e.step.Kernel = k
+	return e.step
+}
+
+func (e *emitter) compute(u *use) []kernel.Value {
+	n := u.node
+	if n.direct != nil {
+		return []kernel.Value{e.load(n.direct, u.index, 0)}
+	}
+	if n.Kind == graph.Result {
+		if tuple := u.args[0]; tuple.computed {
+			return tuple.values[n.Slot : n.Slot+1]
+		}
+		return []kernel.Value{e.load(e.home(e.of(n.Args[0]), n.Slot), u.index, 0)}
+	}
+	args := make([]kernel.Value, len(u.args))
+	for i, arg := range u.args {
+		args[i] = arg.values[0]
+	}
+	var v kernel.Value
+	switch n.Kind {
+	case graph.View, graph.Reshape:
+		return args
+	case graph.Reduce:
+		e.step.Axes = append(e.step.Axes, n.Axes)
+		return e.reduce(n.Reducer, args)
+	case graph.Scan:
+		results := e.reduce(n.Reducer, args)
+		e.k.Reductions[0].Scan = true
+		return results
+	case graph.MatMul:
+		return e.multiply(u.group, args[0], args[1])
+	case graph.Const:
+		v = e.Const(dtype.Scalar{Type: n.Type, Bits: n.Bits})
+	case graph.Param:
+		v = e.Param(n.Type, position(&e.step.Params, n.Slot))
+	case graph.Iota:
+		v = e.Emit(kernel.Instr{Op: kernel.Index, Type: n.Type, Imm: uint64(e.affine(kernel.NoBuffer, u.index.axes[0]))})
+	case graph.Map:
+		v = e.Typed(n.Op, n.Type, args...)
+	case graph.Gather:
+		v = e.gather(u, args)
+	}
+	return []kernel.Value{v}
+}
+
+func (e *emitter) reduce(r *kernel.Reducer, inputs []kernel.Value) []kernel.Value {
+	results := make([]kernel.Value, len(inputs))
+	for i, identity := range r.Identity {
+		results[i] = e.Reduced(identity.Type, len(e.k.Reductions), i)
+	}
+	e.k.Reductions = append(e.k.Reductions, kernel.Reduction{Reducer: r, Inputs: inputs})
+	return results
+}
+
+// multiply writes a matrix product as the sum of products that it is. Drivers
+// recognise the pattern where a specialised routine pays.
+func (e *emitter) multiply(g *group, a, b kernel.Value) []kernel.Value {
+	terms := []kernel.Value{e.Apply(kernel.Mul, a, b)}
+	if len(g.inner) == 0 {
+		return terms
+	}
+	return e.reduce(kernel.Fold(kernel.Add, e.Type(a)), terms)
+}
+
+func (e *emitter) gather(u *use, indices []kernel.Value) kernel.Value {
+	n := u.node
+	source := e.inMemory(e.of(n.Args[0]), false)
+	return e.load(source, u.index.through(n.View), e.offset(source.Layout, n.Axes, indices))
+}
+
+// offset returns how far some indices along axes of l lead. It checks each, and
+// takes 0 in place of a bad one.
+func (e *emitter) offset(l *layout.Layout, axes []int, indices []kernel.Value) kernel.Value {
+	number := func(n int64) kernel.Value { return e.Const(dtype.Int(n)) }
+	var offset kernel.Value
+	for j, axis := range axes {
+		i, zero, length := indices[j], number(0), number(int64(l.Shape[axis]))
+		i = e.Apply(kernel.Select, e.Apply(kernel.Lt, i, zero), e.Apply(kernel.Add, i, length), i)
+		ok := e.Apply(kernel.Lt, e.Typed(kernel.Bitcast, dtype.Uint64, i), e.Typed(kernel.Bitcast, dtype.Uint64, length))
+		i = e.Apply(kernel.Select, ok, i, zero)
+		if stride := l.Strides[axis]; stride != 1 {
+			i = e.Apply(kernel.Mul, i, number(stride))
+		}
+		i = e.Apply(kernel.Check, ok, i) // after the product, which a stride of 0 folds away
+		if offset != 0 {
+			i = e.Apply(kernel.Add, offset, i)
+		}
+		offset = i
+	}
+	return offset
+}
+
+func (e *emitter) load(p *Place, ix index, offset kernel.Value) kernel.Value {
+	return e.Emit(kernel.Instr{Op: kernel.Load, Type: p.Layout.Type, Args: [3]kernel.Value{offset}, Imm: uint64(e.access(p, ix))})
+}
+
+func (e *emitter) access(p *Place, ix index) int {
+	buffer, strides := e.buffer(p), p.Layout.Strides
+	if ix.flat {
+		strides = p.flatStride()
+	}
+	at := ix.dot(strides)
+	at.offset += p.Offset
+	return e.affine(buffer, at)
+}
+
+// buffer returns the kernel's number for the buffer that p is in.
+func (e *emitter) buffer(p *Place) int {
+	i := position(&e.step.Buffers, p.Buffer)
+	if i == len(e.k.Buffers) {
+		e.k.Buffers, e.step.Offsets = append(e.k.Buffers, p.Layout.Type), append(e.step.Offsets, 0)
+		e.step.Operands = append(e.step.Operands, Operand{Layout: p.Layout})
+	}
+	o := &e.step.Operands[i]
+	first, n := p.Layout.Extent()
+	o.First, o.End = min(o.First, p.Offset+first), max(o.End, p.Offset+first+n)
+	return i
+}
+
+func (e *emitter) affine(buffer int, a affine) int {
+	strides := make([]int64, len(e.k.Dims))
+	copy(strides, a.steps)
+	return e.k.AddAccess(kernel.Access{Buffer: buffer, Offset: a.offset, Strides: strides})
+}
+
+// credit records the operation that n is part of, if n does any work.
+func (e *emitter) credit(n *node) {
+	if n.works() && n.Origin != nil {
+		position(&e.step.Origins, n.Origin)
+	}
+}
+
+// name joins the names of the last few distinct operations.
+func name(origins []*graph.Origin) string {
+	const most = 4
+	var names []string
+	for _, o := range origins {
+		position(&names, o.Name)
+	}
+	if len(names) == 0 {
+		return "copy"
+	}
+	return strings.Join(names[max(len(names)-most, 0):], "+")
+}
+
+// position returns the index of x in the list, appending it if it is absent.
+func position[T comparable](list *[]T, x T) int {
+	i := slices.Index(*list, x)
+	if i < 0 {
+		i = len(*list)
+		*list = append(*list, x)
+	}
+	return i
+}

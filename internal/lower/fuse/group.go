@@ -1,0 +1,189 @@
+package fuse
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/ir/layout"
+)
+
+const (
+	// maxNodes and maxOperands bound a kernel, to keep its code in the
+	// instruction cache and its arguments within a GPU's limit.
+	maxNodes    = 400
+	maxOperands = 32
+
+	// maxRow is the longest row that a kernel passes over more than once. A
+	// longer one would leave the cache between passes, and is better shared
+	// out among threads. Rows that are not contiguous must be much shorter.
+	maxRow       = 1 << 16
+	maxSpreadRow = 64
+)
+
+// group is a kernel in the making.
+type group struct {
+	id    int
+	shape layout.Shape // of the array that it was opened for
+	dims  []int        // shape without its axes of length 1, then any added by a reduction
+
+	// Once the group has rows, inner lists the dimensions that run along them.
+	inner    []int
+	trailing bool // its reductions are over their operands' last axes
+	reduces  bool
+	special  graph.Kind // MatMul, Scan, Scatter, Sort or Exchange if it holds one, and so no other reduction
+
+	uses     []*use // in the order placed: consumers before producers
+	stores   []*use
+	pieces   []piece
+	written  *node // that the pieces are of, or that it makes whole
+	operands int   // uses that are not computed here, or not yet
+	sources  uint64
+}
+
+// use is a group's need for a node at an index.
+type use struct {
+	group *group
+	node  *node
+	index index
+
+	inRow  bool // it is needed within a pass over the group's rows
+	factor bool // it is an operand of a matrix product
+
+	computed bool // from args, and otherwise loaded
+	args     []*use
+	values   []kernel.Value // one, or a Reduce's accumulators
+}
+
+func (f *fuser) open(shape layout.Shape) *group {
+	g := &group{id: len(f.groups), shape: shape, dims: stepped(shape)}
+	f.groups = append(f.groups, g)
+	return g
+}
+
+// stepped returns the lengths other than 1.
+func stepped(shape layout.Shape) []int {
+	return slices.DeleteFunc(slices.Clone(shape), func(n int) bool { return n == 1 })
+}
+
+// spread returns the index that walks the axes of shape along the given
+// dimensions, in order, skipping axes of length 1.
+func spread(shape layout.Shape, dims []int) index {
+	axes := make([]affine, len(shape))
+	for a, n := range shape {
+		if n != 1 {
+			axes[a], dims = along(dims[0]), dims[1:]
+		}
+	}
+	return index{axes: axes}
+}
+
+// whole returns the index that walks an array of the group's own shape.
+func (g *group) whole() index { return spread(g.shape, layout.Span(0, len(g.dims))) }
+
+// hasRoom reports whether the group can take one more node with n operands.
+func (g *group) hasRoom(operands int) bool {
+	return len(g.uses) < maxNodes && g.operands+len(g.stores)+len(g.pieces)+operands <= maxOperands+1
+}
+
+// rest returns the dimensions along which ix does not vary.
+func (g *group) rest(ix index) []int {
+	var rest []int
+	varies := ix.varies()
+	for d := range g.dims {
+		if !varies.Has(d) {
+			rest = append(rest, d)
+		}
+	}
+	return rest
+}
+
+// repeats returns how many times in all the group's loops, nested in order,
+// compute each element of ix.
+func (g *group) repeats(ix index) int {
+	n := 1
+	for _, d := range g.rest(ix) {
+		if d < bits.Len64(uint64(ix.varies())) {
+			n *= g.dims[d]
+		}
+	}
+	return n
+}
+
+// revisitable reports whether rows of the given lengths stay in cache between passes.
+func revisitable(row layout.Shape, trailing bool) bool {
+	return row.Size() <= maxSpreadRow || trailing && row.Size() <= maxRow
+}
+
+// trails reports whether axes are the last that shape steps along.
+func trails(shape layout.Shape, axes []int) bool {
+	first := slices.IndexFunc(axes, func(a int) bool { return shape[a] != 1 })
+	return first < 0 || shape.Pick(axes).Size() == shape[axes[first]:].Size()
+}
+
+// admitStore reports whether the group can store u, which it can if u takes
+// each value once, at every point or at every row. It may give the group rows.
+func (g *group) admitStore(u *use) bool {
+	if u.factor || g.special == graph.Scatter || !u.index.covers(u.node.Shape, g.dims) {
+		return false
+	}
+	rest := g.rest(u.index)
+	if g.inner == nil && rest != nil {
+		if trailing := trails(g.dims, rest); revisitable(layout.Shape(g.dims).Pick(rest), trailing) {
+			g.inner, g.trailing = rest, trailing
+		}
+	}
+	return rest == nil && g.special != graph.MatMul || slices.Equal(rest, g.inner)
+}
+
+// isPlain reports whether the group holds nothing that restricts what else it may.
+func (g *group) isPlain() bool { return g.special == graph.Input }
+
+// admitScan reports whether the group can compute the Scan at u, one result for
+// each point. If so, the group has rows along its axis afterwards.
+func (g *group) admitScan(u *use) bool {
+	n := u.node
+	if !g.isPlain() || g.inner != nil || !u.index.covers(n.Shape, g.dims) || g.rest(u.index) != nil {
+		return false
+	}
+	g.inner, g.special = []int{len(u.index.axes[n.Axes[0]].steps) - 1}, graph.Scan
+	return true
+}
+
+// admitReduction reports whether the group can compute the Reduce or MatMul at
+// u, one result for each row. If so, the group has rows of that length afterwards.
+func (g *group) admitReduction(u *use) bool {
+	n := u.node
+	if n.Kind == graph.Scan {
+		return g.admitScan(u)
+	}
+	from, axes := n.Args[0].Shape, n.Axes
+	product := n.Kind == graph.MatMul
+	if product {
+		axes = []int{len(from) - 1}
+	}
+	row, trailing := stepped(from.Pick(axes)), trails(from, axes)
+	if !g.isPlain() || !u.index.covers(n.Shape, g.dims) {
+		return false
+	}
+	switch rest := g.rest(u.index); {
+	case g.inner == nil && rest == nil:
+		g.inner = layout.Span(len(g.dims), len(row))
+		g.dims = append(g.dims, row...)
+	case product, !slices.Equal(layout.Shape(g.dims).Pick(rest), row):
+		return false
+	case g.inner != nil && (!slices.Equal(rest, g.inner) || g.trailing != trailing):
+		return false
+	case g.inner == nil && trailing != trails(g.dims, rest):
+		return false
+	case (u.inRow || !g.reduces) && !revisitable(row, trailing):
+		return false
+	default:
+		g.inner = rest
+	}
+	if g.trailing, g.reduces = trailing, true; product {
+		g.special = graph.MatMul
+	}
+	return true
+}

@@ -1,0 +1,133 @@
+package fuse
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/ir/layout"
+)
+
+// affine is offset plus the sum of steps[d] times a kernel's index d. Steps has
+// no trailing zeros, so equal functions look alike as the kernel gains dimensions.
+type affine struct {
+	offset int64
+	steps  []int64
+}
+
+// along returns the index of dimension d itself.
+func along(d int) affine {
+	steps := make([]int64, d+1)
+	steps[d] = 1
+	return affine{steps: steps}
+}
+
+// plus returns a + scale × b.
+func (a affine) plus(b affine, scale int64) affine {
+	steps := make([]int64, max(len(a.steps), len(b.steps)))
+	copy(steps, a.steps)
+	for d, step := range b.steps {
+		steps[d] += scale * step
+	}
+	for len(steps) > 0 && steps[len(steps)-1] == 0 {
+		steps = steps[:len(steps)-1]
+	}
+	return affine{a.offset + scale*b.offset, steps}
+}
+
+func (a affine) equal(b affine) bool { return a.offset == b.offset && slices.Equal(a.steps, b.steps) }
+
+// index names an element of an array for each point of a kernel.
+type index struct {
+	axes []affine
+	flat bool // axes[0] is a row-major position
+}
+
+func (ix index) equal(other index) bool {
+	return ix.flat == other.flat && slices.EqualFunc(ix.axes, other.axes, affine.equal)
+}
+
+// dot returns the sum of each axis times its stride.
+func (ix index) dot(strides []int64) affine {
+	var sum affine
+	for a, axis := range ix.axes {
+		sum = sum.plus(axis, strides[a])
+	}
+	return sum
+}
+
+// varies returns the dimensions along which the element changes.
+func (ix index) varies() kernel.DimSet {
+	var dims kernel.DimSet
+	for _, axis := range ix.axes {
+		dims |= (&kernel.Access{Strides: axis.steps}).Dims()
+	}
+	return dims
+}
+
+// through returns the index into the array under v. A flat index can pass only
+// through a view of a single element.
+func (ix index) through(v *layout.View) index {
+	axes := make([]affine, len(v.From))
+	for a, from := range v.From {
+		axes[a].offset = int64(from.Start)
+		if from.Step != 0 && !ix.flat {
+			axes[a] = axes[a].plus(ix.axes[from.Axis], int64(from.Step))
+		}
+	}
+	return index{axes: axes}
+}
+
+// reshaped returns the index into an array of shape to for the element that ix
+// names in its reshaping to from. It is flat if no affine axes will do.
+func (ix index) reshaped(from, to layout.Shape, dims []int) index {
+	position := ix.axes[0:min(1, len(ix.axes))]
+	if !ix.flat {
+		position = []affine{ix.dot(from.Strides())}
+	}
+	if axes := unflatten(position[0], to, dims); axes != nil {
+		return index{axes: axes}
+	}
+	return index{axes: position, flat: true}
+}
+
+// unflatten splits a row-major position into an index for each axis of shape.
+// It returns nil if stepping a dimension would carry from one axis to another.
+func unflatten(position affine, shape layout.Shape, dims []int) []affine {
+	axes := make([]affine, len(shape))
+	for a, stride := range shape.Strides() {
+		// Each axis takes the whole multiples of its stride that are left.
+		axis := affine{position.offset / stride, make([]int64, len(position.steps))}
+		least, most := axis.offset, axis.offset
+		for d, step := range position.steps {
+			axis.steps[d] = step / stride
+			travel := axis.steps[d] * int64(dims[d]-1)
+			least, most = least+min(travel, 0), most+max(travel, 0)
+		}
+		if least < 0 || most >= int64(shape[a]) {
+			return nil
+		}
+		axes[a] = affine{}.plus(axis, 1)
+		position = position.plus(axis, -stride)
+	}
+	return axes
+}
+
+// covers reports whether ix visits every element of an array of the given shape
+// exactly once as the dimensions that it varies along run through their ranges.
+func (ix index) covers(shape layout.Shape, dims []int) bool {
+	if ix.flat {
+		return false
+	}
+	var seen kernel.DimSet
+	for a, axis := range ix.axes {
+		if shape[a] == 1 {
+			continue
+		}
+		d := len(axis.steps) - 1
+		if d < 0 || seen.Has(d) || dims[d] != shape[a] || !axis.equal(along(d)) {
+			return false
+		}
+		seen |= 1 << d
+	}
+	return true
+}

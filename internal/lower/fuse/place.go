@@ -1,0 +1,233 @@
+package fuse
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/ir/layout"
+)
+
+const (
+	// A node of at most cheapWeight instructions is cheaper to compute again
+	// than to store and load. A gather is not.
+	cheapWeight  = 8
+	gatherWeight = 2 * cheapWeight
+
+	costlyWeight = 128
+	hugePoints   = 1 << 24
+	// maxCopies bounds the places in which one node is computed, and so the
+	// growth of the plan.
+	maxCopies = 8
+
+	// A launch costs about as much as launchPoints points of a kernel.
+	launchPoints = 1024
+)
+
+// place decides where n is computed. All its uses are known by now.
+func (f *fuser) place(n *node) {
+	if len(n.uses) == 0 && !n.pinned || n.Shape.Size() == 0 {
+		return
+	}
+	asked := n.uses
+	for _, u := range asked {
+		u.group.uses = append(u.group.uses, u)
+	}
+	switch n.Kind {
+	case graph.Assemble:
+		f.assemble(n)
+		return
+	case graph.Scatter:
+		f.scatter(n)
+		return
+	case graph.Sort, graph.Exchange, graph.Chunks:
+		f.wholly(n)
+		return
+	}
+	takesIndices := n.flat || !slices.ContainsFunc(asked, func(u *use) bool { return u.index.flat })
+	if n.pinned || !takesIndices || !n.inlines() {
+		f.store(n)
+		return
+	}
+	for _, u := range asked {
+		f.compute(u)
+	}
+}
+
+// inlines reports whether n is best computed wherever it is used. For a
+// reduction a yes is binding, since it gives the group rows.
+func (n *node) inlines() bool {
+	if n.direct != nil || len(n.Args) == 0 || n.Kind == graph.Result {
+		return true
+	}
+	for _, u := range n.uses {
+		if !u.group.hasRoom(len(n.Args)) && n.Kind != graph.View {
+			return false
+		}
+	}
+	switch n.Kind {
+	case graph.View, graph.Reshape:
+		return true
+	case graph.Reduce, graph.MatMul, graph.Scan:
+		return len(n.uses) == 1 && !n.uses[0].factor && n.uses[0].group.admitReduction(n.uses[0])
+	}
+
+	cheap := n.weight <= cheapWeight
+	for _, u := range n.uses {
+		if u.factor && n.Op != kernel.Cast {
+			return false
+		}
+		if !cheap && u.group.repeats(u.index) > 2 && layout.Shape(u.group.dims).Size() > launchPoints {
+			return false
+		}
+	}
+	// Storing an array that broadcasting has blown up is the worst choice of all,
+	// unless it is as costly as a random draw and not huge.
+	inflated := n.Shape.Size() > max(4*n.reach, launchPoints) && (n.weight < costlyWeight || n.Shape.Size() > hugePoints)
+	return len(n.uses) == 1 || len(n.uses) <= maxCopies && (cheap || inflated)
+}
+
+// store has some group compute n once and write it to its home.
+func (f *fuser) store(n *node) {
+	n.pinned = true
+	if n.Kind != graph.Reduce {
+		f.home(n, 0)
+	}
+	for _, slot := range n.read {
+		f.home(n, slot)
+	}
+	u := f.host(n)
+	if u == nil {
+		u = f.open(n.Shape).root(n)
+		if n.reduces() {
+			u.group.admitReduction(u)
+		}
+	}
+	u.group.stores = append(u.group.stores, u)
+	u.group.sources |= n.sources
+	f.compute(u)
+}
+
+func (n *node) reduces() bool {
+	return n.Kind == graph.Reduce || n.Kind == graph.MatMul || n.Kind == graph.Scan
+}
+
+// root adds a use of the whole of n, which has the group's shape.
+func (g *group) root(n *node) *use {
+	u := &use{group: g, node: n, index: g.whole()}
+	g.uses = append(g.uses, u)
+	g.operands++
+	return u
+}
+
+// host returns a use in an open group that can also store n, or nil. That group
+// must run before every other that needs n.
+func (f *fuser) host(n *node) *use {
+	first := n.gathered - 1
+	for _, u := range n.uses {
+		first = max(first, u.group.id)
+	}
+	inFirst := slices.DeleteFunc(slices.Clone(n.uses), func(u *use) bool { return u.group.id != first })
+	if len(inFirst) == 1 && n.gathered == 0 {
+		u := inFirst[0]
+		if g := u.group; f.mayHost(g) && g.hasRoom(len(n.Args)+1) && g.admitStore(u) && (!n.reduces() || g.admitReduction(u)) {
+			return u
+		}
+	}
+
+	// Failing that, a group of the same shape that reads the same inputs
+	// can read them once for both.
+	if last := len(f.groups) - 1; last > first && !n.product && !n.reduces() {
+		g := f.groups[last]
+		if f.mayHost(g) && slices.Equal(g.shape, n.Shape) && g.sources&n.sources != 0 && g.isPlain() && g.hasRoom(len(n.Args)+2) {
+			return g.root(n)
+		}
+	}
+	return nil
+}
+
+// mayHost reports whether g may store other nodes than its own. All the pieces of
+// an array must be written in one phase, so no exchange may need one of their kernels early.
+func (f *fuser) mayHost(g *group) bool { return !f.phased || g.written == nil }
+
+// compute makes u's group evaluate u's node, by asking for its arguments.
+func (f *fuser) compute(u *use) {
+	n, g := u.node, u.group
+	u.computed = true
+	if n.direct != nil || n.Kind == graph.Const {
+		return
+	}
+	g.operands--
+	ask := func(arg *graph.Node, ix index) {
+		if len(arg.Shape) == 0 {
+			ix = index{}
+		}
+		a := f.of(arg).useIn(g, ix)
+		a.inRow = a.inRow || u.inRow || n.reduces()
+		a.factor = a.factor || u.factor || n.Kind == graph.MatMul
+		u.args = append(u.args, a)
+	}
+	switch n.Kind {
+	case graph.Result:
+		position(&f.of(n.Args[0]).read, n.Slot)
+		ask(n.Args[0], u.index)
+	case graph.Map, graph.Scan:
+		for _, arg := range n.Args {
+			ask(arg, u.index)
+		}
+	case graph.View:
+		ask(n.Args[0], u.index.through(n.View))
+	case graph.Reshape:
+		ask(n.Args[0], u.index.reshaped(n.Shape, n.Args[0].Shape, g.dims))
+	case graph.Reduce:
+		from := n.Args[0].Shape
+		axes, row := make([]affine, len(from)), spread(from.Pick(n.Axes), g.inner)
+		for i, a := range from.Others(n.Axes) {
+			axes[a] = u.index.axes[i]
+		}
+		for i, a := range n.Axes {
+			axes[a] = row.axes[i]
+		}
+		for _, arg := range n.Args {
+			ask(arg, index{axes: axes})
+		}
+	case graph.MatMul:
+		last := len(n.Shape) - 1
+		left, right := slices.Clone(u.index.axes), slices.Clone(u.index.axes)
+		left[last] = spread(n.Args[0].Shape[last:], g.inner).axes[0]
+		right[last-1] = left[last]
+		ask(n.Args[0], index{axes: left})
+		ask(n.Args[1], index{axes: right})
+	case graph.Gather:
+		f.inMemory(f.of(n.Args[0]), false)
+		g.operands++
+		for _, arg := range n.Args[1:] {
+			ask(arg, u.index)
+		}
+	}
+}
+
+// inMemory returns where all of n is, for a kernel that reads it at indices that
+// are not known here. It has n stored unless that is an input that will do.
+func (f *fuser) inMemory(n *node, dense bool) *Place {
+	if n.direct != nil && (!dense || n.direct.Layout.Dense) {
+		return n.direct
+	}
+	n.gathered = len(f.groups)
+	return f.pin(n)
+}
+
+// useIn returns g's use of n at ix, adding it if it is new.
+func (n *node) useIn(g *group, ix index) *use {
+	for _, u := range slices.Backward(n.uses) {
+		if u.group == g && u.index.equal(ix) {
+			return u
+		}
+	}
+	u := &use{group: g, node: n, index: ix}
+	n.uses = append(n.uses, u)
+	if n.Kind != graph.Const {
+		g.operands++
+	}
+	return u
+}

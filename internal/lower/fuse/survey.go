@@ -1,0 +1,89 @@
+package fuse
+
+import (
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/layout"
+)
+
+// traits are the facts about a node that follow from its arguments.
+type traits struct {
+	// direct is set for an input and its views, which are simply loaded.
+	direct *Place
+
+	// flat says that the node can be computed at a row-major position, with
+	// no index for each axis.
+	flat bool
+
+	// Computing an element from the nearest arrays that are in memory or are
+	// reductions costs weight instructions, and the largest of those arrays
+	// has reach elements. One of them is a matrix product if product is set.
+	weight, reach int
+	product       bool
+
+	// sources has a bit for each input and parameter that the node depends on, modulo 64.
+	sources uint64
+}
+
+const heavy = 1 << 20 // the cap on weights, which would otherwise double with each diamond
+
+func (f *fuser) survey(from *graph.Node) {
+	n := f.of(from)
+	n.Node = from
+	for _, arg := range n.Args {
+		n.sources |= f.of(arg).sources
+	}
+	switch n.Kind {
+	case graph.Input:
+		n.direct = &Place{Buffer: n.Slot, Layout: n.Layout}
+		n.weight, n.reach, n.sources = 1, n.Layout.Size, 1<<(n.Slot%64)
+	case graph.Param: // such as a word of a random key
+		n.flat, n.sources = true, 1<<(63-n.Slot%64)
+	case graph.Const, graph.Iota:
+		n.flat = true
+	case graph.View, graph.Reshape:
+		arg := f.of(n.Args[0])
+		n.weight, n.reach, n.product = arg.weight, min(arg.reach, n.Shape.Size()), arg.product
+		// A reshape can always have its argument stored, and so made flat.
+		n.flat = n.Kind == graph.Reshape || arg.Shape.Size() == 1
+		if arg.direct != nil {
+			n.direct = arg.direct.through(from)
+		}
+	case graph.Map:
+		n.weight, n.flat = n.Op.Cost(), true
+		for _, arg := range n.Args {
+			arg := f.of(arg)
+			n.weight, n.reach = min(n.weight+arg.weight, heavy), max(n.reach, arg.reach)
+			n.flat, n.product = n.flat && (arg.flat || len(arg.Shape) == 0), n.product || arg.product
+		}
+	case graph.Gather:
+		n.weight, n.reach = gatherWeight, n.Shape.Size()
+	default:
+		n.weight, n.reach, n.product = 1, n.Shape.Size(), n.Kind == graph.MatMul
+	}
+	if n.direct != nil {
+		n.flat = n.direct.flatStride() != nil
+	}
+}
+
+// through returns the place of a View or Reshape of p, if strides can express it.
+func (p *Place) through(n *graph.Node) *Place {
+	if n.Kind == graph.View {
+		l, offset := p.Layout.View(n.View)
+		return &Place{p.Buffer, p.Offset + offset, l}
+	}
+	if l := p.Layout.Reshape(n.Shape); l != nil {
+		return &Place{p.Buffer, p.Offset, l}
+	}
+	return nil
+}
+
+// flatStride returns the strides of p as a vector, or nil if it is not evenly spaced.
+func (p *Place) flatStride() []int64 {
+	if p.Layout.Dense {
+		return []int64{1}
+	}
+	if l := p.Layout.Reshape(layout.Shape{p.Layout.Size}); l != nil {
+		return l.Strides
+	}
+	return nil
+}

@@ -1,0 +1,92 @@
+package collective
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/run/exec"
+)
+
+// Mapped is a program whose arguments and results are mapped over a group.
+type Mapped struct {
+	*Program
+	Axes   []int            // of the results
+	Wholes []*layout.Layout // of the same, with all their parts
+	Trust  Trust
+}
+
+// Map plans a function that was traced for one replica. In has the axis that each
+// argument was mapped over, and out those of the results, as the user gave them.
+// Unless it fails, the plan takes over the function's constants.
+func (g *Group) Map(ctx context.Context, t exec.Trace, in, out []int) (_ *Mapped, err error) {
+	size, _ := g.Transport.Replicas()
+	m := new(Mapped)
+	if m.Axes, err = placeResults(t.Body, size, in, out); err != nil {
+		return nil, err
+	}
+	if size > len(g.Devices) {
+		if m.Trust, err = trustIn(ctx, g.Engine, t, m.Axes); err != nil {
+			return nil, err
+		}
+	}
+	described, whole := signature(t.Inputs, in, m.Axes), t.Portable()
+	for i, result := range whole.Plan.Outputs {
+		m.Wholes = append(m.Wholes, g.Joined(result.Layout, m.Axes[i]))
+	}
+	m.Program = newProgram(whole, described)
+	return m, nil
+}
+
+// placeResults returns the axis of each of b's outputs. It replaces one that has
+// none, and may differ among the replicas, with that of replica 0.
+func placeResults(b graph.Body, replicas int, in, out []int) ([]int, error) {
+	axes := make([]int, len(b.Outputs))
+	uniform := b.Uniform(func(slot int) bool { return slot >= len(in) || in[slot] == graph.NoAxis })
+	for i, x := range b.Outputs {
+		axis, err := layout.AxisFor("OutAxes", out, i, len(axes))
+		switch {
+		case err != nil:
+		case axis != graph.NoAxis:
+			if axis, err = layout.Axis(axis, len(x.Shape)+1); err == nil {
+				err = append(layout.Shape{replicas}, x.Shape...).Check()
+			}
+		case !uniform[x.ID]:
+			b.Outputs[i], err = ops.Broadcast.Apply(b.Graph, []*graph.Node{x}, append([]int{replicas}, make([]int, replicas)...))
+		}
+		if axes[i] = axis; err != nil {
+			return nil, fmt.Errorf("result %d: %w", i, err)
+		}
+	}
+	return axes, nil
+}
+
+// Joined returns the layout of an array with a part on each of the group's devices.
+func (g *Group) Joined(part *layout.Layout, axis int) *layout.Layout {
+	if axis == graph.NoAxis {
+		return part
+	}
+	return layout.Dense(part.Type, slices.Concat(part.Shape[:axis], layout.Shape{len(g.Devices)}, part.Shape[axis:]))
+}
+
+// signature describes a replica's arguments, and the axes of the results.
+func signature(inputs []*graph.Node, in, out []int) string {
+	along := func(axis int) string {
+		if axis == graph.NoAxis {
+			return "whole"
+		}
+		return fmt.Sprint("mapped on ", axis)
+	}
+	var args, results []string
+	for i, axis := range in {
+		args = append(args, fmt.Sprintf("%v %v %s", inputs[i].Type, inputs[i].Shape, along(axis)))
+	}
+	for _, axis := range out {
+		results = append(results, along(axis))
+	}
+	return fmt.Sprintf("[%s] with results [%s]", strings.Join(args, ", "), strings.Join(results, ", "))
+}

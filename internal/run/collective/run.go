@@ -1,0 +1,197 @@
+package collective
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/weft/weft/internal/backend/event"
+	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/run/exec"
+)
+
+// Bind gives a replica its arguments, which stay the caller's, and its parameters.
+func (c *Call) Bind(replica int, args []exec.Value, params []uint64) {
+	copy(c.replicas[replica].buffers, args)
+	c.replicas[replica].params = params
+}
+
+// Run returns each replica's outputs once they are complete. The first failure
+// stops all the replicas, and is returned with its device once none is at work.
+func (c *Call) Run(ctx context.Context) (outputs [][]exec.Value, err error) {
+	outputs = make([][]exec.Value, len(c.replicas))
+	run := &run{Call: c, ctx: ctx}
+	if !c.isInline() {
+		run.ctx, run.cancel = context.WithCancelCause(event.Follow(ctx, run))
+		defer run.cancel(nil)
+	}
+	for n := 0; n < len(c.program.phases) && err == nil; n++ {
+		phase, last := &c.program.phases[n], n == len(c.program.phases)-1
+		if last && n > 0 && run.hasDonations() { // work that is still reading them holds them
+			err = run.settle()
+		}
+		if err == nil {
+			err = run.each(phase.heavy, func(i int) (err error) {
+				outputs[i], err = run.launch(i, n, last)
+				return err
+			})
+		}
+		if err == nil {
+			err = run.exchange(phase.Exchanges)
+		}
+		c.release(phase.Ended)
+	}
+	if err != nil {
+		run.fail(err)
+	}
+	if err = run.settle(); err != nil {
+		c.release(layout.Span(c.program.Plan.Inputs, len(c.program.Plan.Homes)))
+		for _, values := range outputs {
+			exec.ReleaseAll(values)
+		}
+		return nil, err
+	}
+	return outputs, nil
+}
+
+func (c *Call) release(buffers []int) {
+	for _, r := range c.replicas {
+		for _, b := range buffers {
+			r.buffers[b].Release()
+			r.buffers[b] = exec.Value{}
+		}
+	}
+}
+
+func (c *Call) hasDonations() bool {
+	return slices.ContainsFunc(c.replicas[0].buffers, func(v exec.Value) bool { return v.Donated })
+}
+
+// isInline reports whether all the work will be done in turn on the caller's
+// goroutine, so that there is never any to stop or to wait for.
+func (c *Call) isInline() bool {
+	for _, r := range c.replicas {
+		if !isCPU(r.device) || slices.ContainsFunc(r.buffers, func(v exec.Value) bool { return !v.IsReady() }) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(c.program.phases, func(p phase) bool { return p.heavy })
+}
+
+// run is the state of Call.Run. It follows the batches that are queued for it.
+type run struct {
+	*Call
+	ctx        context.Context
+	cancel     context.CancelCauseFunc // nil if the call is inline
+	unfinished sync.WaitGroup
+	first      atomic.Pointer[error] // failure, which causes any others
+}
+
+func (r *run) Queued()                         { r.unfinished.Add(1) }
+func (r *run) Ended()                          { r.unfinished.Done() }
+func (r *run) Failed(device string, err error) { r.fail(blameNamed(device, err)) }
+
+// fail stops every replica.
+func (r *run) fail(err error) {
+	if r.first.CompareAndSwap(nil, &err) && r.cancel != nil {
+		r.cancel(err)
+	}
+}
+
+func (r *run) failure() error {
+	if err := r.first.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// settle waits for all the work that has been submitted, and returns the first failure.
+func (r *run) settle() error {
+	r.unfinished.Wait()
+	return r.failure()
+}
+
+// each does some work for every replica: at once if it is heavy, and else in turn,
+// which for a device with a queue of its own is only submitting it.
+func (r *run) each(heavy bool, work func(replica int) error) error {
+	if !heavy {
+		for i, replica := range r.replicas {
+			if err := work(i); err != nil {
+				return blame(replica.device, err)
+			}
+		}
+		return nil
+	}
+	do := func(i int) {
+		if err := blame(r.replicas[i].device, work(i)); err != nil {
+			r.fail(err)
+		}
+	}
+	var others sync.WaitGroup
+	for i := 1; i < len(r.replicas); i++ {
+		others.Go(func() { do(i) })
+	}
+	do(0)
+	others.Wait()
+	return r.failure()
+}
+
+// launch runs a replica's kernels of a phase. It returns the results of the last, and keeps any others.
+func (r *run) launch(i, n int, last bool) ([]exec.Value, error) {
+	replica, phase := &r.replicas[i], &r.program.phases[n]
+	if len(phase.Plan.Outputs) == 0 {
+		return nil, nil
+	}
+	if outputs := replica.forward(phase); outputs != nil {
+		return outputs, nil
+	}
+	args := make([]exec.Value, 0, 8)
+	for _, b := range phase.Inputs {
+		v := replica.buffers[b]
+		v.Donated = v.Donated && last
+		args = append(args, v)
+	}
+	results := make([]exec.Value, len(phase.Plan.Outputs))
+	if err := replica.kernels[n].Run(r.ctx, args, replica.params, results); err != nil {
+		return nil, err
+	}
+	if last {
+		return results, nil
+	}
+	for j, b := range phase.Results {
+		replica.buffers[b] = results[j]
+	}
+	return nil, nil
+}
+
+// Unify replaces some of every replica's outputs with those of replica 0. If it fails, it releases them all.
+func (c *Call) Unify(ctx context.Context, outputs [][]exec.Value, which []int) (err error) {
+	size, _ := c.Transport.Replicas()
+	w, fromFirst := &work{ctx: ctx, engine: c.Engine}, &graph.Collective{Pattern: graph.Permute, Sources: make([]int, size)}
+	defer func() { exec.ReleaseAll(w.made) }()
+	for _, j := range which {
+		sent := make([]exec.Value, len(outputs))
+		for i, d := range c.Devices {
+			sent[i] = w.apply(d, ops.Copy, nil, outputs[i][j:j+1])
+		}
+		if w.err != nil {
+			break
+		}
+		var arrived []exec.Value
+		arrived, w.err = c.Transport.Exchange(ctx, fromFirst, sent)
+		w.made = append(w.made, arrived...)
+		for i, v := range arrived { // which may be in another CPU device's memory
+			if own := w.apply(c.Devices[i], ops.Copy, nil, []exec.Value{v}); w.err == nil {
+				outputs[i][j].Release()
+				outputs[i][j] = own.Again()
+			}
+		}
+	}
+	if w.err != nil {
+		exec.ReleaseAll(slices.Concat(outputs...))
+	}
+	return w.err
+}

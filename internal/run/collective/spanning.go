@@ -1,0 +1,88 @@
+package collective
+
+import (
+	"context"
+	"encoding/binary"
+	"slices"
+	"sort"
+
+	"github.com/weft/weft/hal"
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/run/exec"
+)
+
+// spanning is the transport among some devices of each of a world's ranks.
+type spanning struct {
+	world  *World
+	local  *Local
+	host   *hal.Device // a CPU, whose memory the messages are in
+	number uint64      // among the world's groups
+	firsts []int       // the index of each rank's first replica, and then the number of replicas
+}
+
+// Join returns the transport among the devices that each rank gives, with a CPU device
+// of the same engine to stage their values on. If one rank gives a failure instead, all fail.
+func (w *World) Join(ctx context.Context, local *Local, host *hal.Device, failure error) (Transport, error) {
+	m := motion{identity: identity{joining, "makes a group", "the making of a group"}, failure: failure}
+	if _, err := w.begin(ctx, m); err != nil {
+		return nil, err
+	}
+	w.groups++
+	s := &spanning{world: w, local: local, host: host, number: w.groups, firsts: make([]int, w.size+1)}
+	if cpu := slices.IndexFunc(local.Devices, isCPU); cpu >= 0 {
+		s.host = local.Devices[cpu]
+	}
+	counts := make([]byte, 4*w.size)
+	binary.LittleEndian.PutUint32(counts[4*w.rank:], uint32(len(local.Devices)))
+	if err := w.end(w.gather(ctx, counts, func(rank int) int { return 4 * rank })); err != nil {
+		return nil, err
+	}
+	for rank := range w.size {
+		s.firsts[rank+1] = s.firsts[rank] + int(binary.LittleEndian.Uint32(counts[4*rank:]))
+	}
+	return s, nil
+}
+
+func (s *spanning) Replicas() (size, first int) {
+	return s.firsts[s.world.size], s.firsts[s.world.rank]
+}
+
+func (s *spanning) Direct() bool { return s.world.size == 1 && s.local.Direct() }
+
+// rankOf returns the rank that has a replica.
+func (s *spanning) rankOf(replica int) int { return sort.SearchInts(s.firsts, replica+1) - 1 }
+
+func (s *spanning) Begin(ctx context.Context, intent Intent) (Turn, error) {
+	m := motion{group: s.number, common: intent.Common, failure: intent.Err}
+	if intent.Err == nil && s.world.size > 1 {
+		m.identity = intent.Program.identity()
+	}
+	return s.world.begin(ctx, m)
+}
+
+func (s *spanning) End(err error) error { return s.world.end(err) }
+
+func (s *spanning) Exchange(ctx context.Context, c *graph.Collective, values []exec.Value) ([]exec.Value, error) {
+	if s.world.size == 1 {
+		return s.local.Exchange(ctx, c, values)
+	}
+	x := &crossing{spanning: s, work: work{ctx: ctx, engine: s.local.Engine, made: make([]exec.Value, 0, 4)}}
+	var results []exec.Value
+	switch c.Pattern {
+	case graph.AllReduce:
+		results = x.everywhere(x.allReduce(c.Op, values))
+	case graph.ReduceScatter:
+		results = x.reduceScatter(c.Op, values)
+	case graph.AllGather:
+		results = x.everywhere(x.allGather(values))
+	case graph.AllToAll:
+		results = x.allToAll(values)
+	case graph.Permute:
+		if root, ok := broadcaster(c); ok {
+			results = x.everywhere(x.broadcast(root, values))
+		} else {
+			results = x.permute(c.Sources, values)
+		}
+	}
+	return x.finish(results)
+}

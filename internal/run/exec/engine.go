@@ -1,0 +1,99 @@
+package exec
+
+import (
+	"context"
+	"encoding/binary"
+	"slices"
+	"sync/atomic"
+
+	"github.com/weft/weft/hal"
+	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/lower/fuse"
+	"github.com/weft/weft/internal/sys/cache"
+)
+
+// maxEager is how many one-op programs an engine keeps.
+const maxEager = 2048
+
+// Engine runs single operations, each as a program of its own.
+type Engine struct {
+	eager  *cache.Cache[*Portable]
+	policy atomic.Pointer[Policy]
+}
+
+// NewEngine returns an engine that has compiled nothing yet.
+func NewEngine() *Engine {
+	e := &Engine{eager: cache.New[*Portable](maxEager)}
+	e.policy.Store(new(Policy))
+	return e
+}
+
+// Close drops the engine's programs.
+func (e *Engine) Close() { e.eager.Clear() }
+
+// Prepare returns the program that runs op on d, and appends its parameters. There
+// is a value for each operand that is not a scalar. Scalars are launch arguments,
+// so their values never cost a compilation.
+func (e *Engine) Prepare(
+	ctx context.Context, d *hal.Device, op *ops.Op, attrs []int, operands []ops.Operand, values []Value, params []uint64,
+) (*Program, []uint64, error) {
+	key := binary.AppendUvarint(make([]byte, 0, 128), op.ID)
+	key = binary.AppendUvarint(key, uint64(len(attrs)))
+	for _, attr := range attrs {
+		key = binary.AppendVarint(key, int64(attr))
+	}
+	next := 0
+	for _, o := range operands {
+		if o.Weak {
+			key, params = append(key, 0, byte(o.Type)), append(params, o.Bits)
+		} else {
+			key, next = append(key, values[next].Layout.Key...), next+1
+		}
+	}
+
+	portable, ok := e.eager.Get(key)
+	if !ok {
+		var err error
+		if portable, err = e.plan(ctx, string(key), op, slices.Clone(attrs), slices.Clone(operands), slices.Clone(values)); err != nil {
+			return nil, nil, err
+		}
+	}
+	p, err := e.Program(ctx, portable, d)
+	return p, params, err
+}
+
+func (e *Engine) plan(ctx context.Context, key string, op *ops.Op, attrs []int, operands []ops.Operand, values []Value) (*Portable, error) {
+	return e.eager.Load(ctx, key, func() (*Portable, error) {
+		g, in := new(graph.Graph), make([]*graph.Node, len(operands))
+		for i, o := range operands {
+			if o.Weak {
+				in[i] = g.Param(o.Type)
+			} else {
+				in[i] = g.Input(values[len(g.Inputs)].Layout)
+			}
+		}
+		out, err := op.Apply(g, in, attrs)
+		if err != nil {
+			return nil, err
+		}
+		return &Portable{Plan: fuse.Fuse(g, []*graph.Node{out})}, nil
+	})
+}
+
+// Densify returns a dense copy of v on its own device.
+func (e *Engine) Densify(ctx context.Context, v Value) (Value, error) {
+	return e.Apply(ctx, v.Buffer.Device(), ops.Copy, nil, v)
+}
+
+// Apply runs op on d, for values that d can reach and that stay the caller's.
+func (e *Engine) Apply(ctx context.Context, d *hal.Device, op *ops.Op, attrs []int, values ...Value) (Value, error) {
+	operands := slices.Grow(make([]ops.Operand, 0, 4), len(values))[:len(values)]
+	p, _, err := e.Prepare(ctx, d, op, attrs, operands, values, nil)
+	if err != nil {
+		return Value{}, err
+	}
+	var result [1]Value
+	err = p.Run(ctx, slices.Clip(values), nil, result[:])
+	return result[0], err
+}

@@ -1,0 +1,81 @@
+package exec
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/lower/fuse"
+	"github.com/weft/weft/internal/sys/fault"
+)
+
+// Explain describes the program's kernels and its memory, for people.
+func (p *Program) Explain() string {
+	var text strings.Builder
+	var firsts []int // a loop launches a kernel many times
+	launches := make(map[*kernel.Kernel]int)
+	for i, step := range p.plan.Steps {
+		if launches[step.Kernel]++; launches[step.Kernel] == 1 {
+			firsts = append(firsts, i)
+		}
+	}
+	plural := "s"
+	if len(firsts) == 1 {
+		plural = ""
+	}
+	fmt.Fprintf(&text, "%d kernel%s on %v, %s\n", len(firsts), plural, p.device, p.device.Description())
+	for number, i := range firsts {
+		step := p.plan.Steps[i]
+		k := step.Kernel
+		fmt.Fprintf(&text, "kernel %d: %s\n", number+1, k.Name)
+		if launches[k] > 1 {
+			fmt.Fprintf(&text, "  loops   over %d chunks\n", launches[k])
+		}
+		fmt.Fprintf(&text, "  fuses   %s\n", operations(step))
+		fmt.Fprintf(&text, "  points  %v", layout.Shape(k.Dims[:k.Outer]))
+		if k.Outer < len(k.Dims) {
+			fmt.Fprintf(&text, ", each over a row of %v", layout.Shape(k.Dims[k.Outer:]))
+		}
+		read, written := k.Traffic()
+		fmt.Fprintf(&text, "\n  memory  reads %s, writes %s\n", fault.Bytes(read), fault.Bytes(written))
+		e := p.script.Launches[i].Executable
+		if t, ok := e.(driver.Tunable); ok && len(k.Reductions) > 0 {
+			implementation, _ := t.Choice()
+			fmt.Fprintf(&text, "  runs as %s\n", implementation)
+		}
+		fmt.Fprintf(&text, "  code    %s\n", e.Describe())
+	}
+	var results, temporary int64
+	for i, size := range p.script.Sizes {
+		if i < p.script.Results {
+			results += size
+		} else {
+			temporary += size
+		}
+	}
+	fmt.Fprintf(&text, "memory planned: %s (results %s, intermediates %s)\n",
+		fault.Bytes(results+temporary), fault.Bytes(results), fault.Bytes(temporary))
+	return text.String()
+}
+
+// operations lists a step's operations in order of first appearance, with counts.
+func operations(step fuse.Step) string {
+	var names []string
+	counts := make(map[string]int)
+	for _, o := range step.Origins {
+		if counts[o.Name]++; counts[o.Name] == 1 {
+			names = append(names, o.Name)
+		}
+	}
+	for i, name := range names {
+		if counts[name] > 1 {
+			names[i] = fmt.Sprintf("%s ×%d", name, counts[name])
+		}
+	}
+	if len(names) == 0 {
+		return step.Kernel.Name
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,105 @@
+package exec
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/weft/weft/hal"
+	"github.com/weft/weft/internal/backend/access"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/lower/fuse"
+	"github.com/weft/weft/internal/run/tune"
+	"github.com/weft/weft/internal/sys/sysinfo"
+)
+
+// Policy is how an engine has kernels compiled. It never changes, but is replaced.
+type Policy struct {
+	// The accelerators for built-in reductions and for custom ones, as in driver.Request.
+	BuiltIn, Custom []string
+	Tuner           *tune.Tuner // or nil
+}
+
+// Policy returns the current policy.
+func (e *Engine) Policy() Policy { return *e.policy.Load() }
+
+// SetAccelerators replaces the policy's lists.
+func (e *Engine) SetAccelerators(builtIn, custom []string) {
+	e.amend(func(p *Policy) { p.BuiltIn, p.Custom = builtIn, custom })
+}
+
+// SetTuner replaces the policy's tuner, even with itself, whose records may have changed.
+func (e *Engine) SetTuner(t *tune.Tuner) { e.amend(func(p *Policy) { p.Tuner = t }) }
+
+// amend has each program compiled under a changed policy before it next runs.
+func (e *Engine) amend(change func(*Policy)) {
+	for {
+		old := e.policy.Load()
+		changed := new(*old)
+		if change(changed); e.policy.CompareAndSwap(old, changed) {
+			return
+		}
+	}
+}
+
+// compileAll shares many kernels among the cores, unless they are to be timed.
+func (p *Policy) compileAll(ctx context.Context, d *hal.Device, steps []fuse.Step) ([]driver.Launch, error) {
+	launches, errs := make([]driver.Launch, len(steps)), make([]error, len(steps))
+	var next atomic.Int64
+	work := func() {
+		for i := int(next.Add(1)) - 1; i < len(steps); i = int(next.Add(1)) - 1 {
+			launches[i] = driver.Launch{Params: steps[i].Params, Event: describe(steps[i])}
+			if errs[i] = context.Cause(ctx); errs[i] == nil {
+				launches[i].Executable, errs[i] = p.compile(ctx, d, steps[i])
+			}
+			if errs[i] != nil {
+				next.Store(int64(len(steps)))
+			}
+		}
+	}
+	const worthAGoroutine = 4
+	var others sync.WaitGroup
+	for n := 1; p.Tuner == nil && n < len(steps)/worthAGoroutine && n < sysinfo.Workers(); n++ {
+		others.Go(work)
+	}
+	work()
+	others.Wait()
+	return launches, cmp.Or(errs...)
+}
+
+func (p *Policy) compile(ctx context.Context, d *hal.Device, step fuse.Step) (driver.Executable, error) {
+	k, r := step.Kernel, driver.Request{Accelerators: p.BuiltIn}
+	if slices.ContainsFunc(k.Reductions, func(r kernel.Reduction) bool { return r.Reducer.Custom }) {
+		r.Accelerators = p.Custom
+	}
+	if p.Tuner == nil {
+		return access.HAL.Compile(d, k, r)
+	}
+	subject := tune.Subject{Device: d, Kernel: k, Request: r, Name: operations(step), Arguments: arguments(step)}
+	for _, o := range step.Operands {
+		subject.Spans = append(subject.Spans, tune.Span{First: o.First, End: o.End})
+	}
+	return p.Tuner.Compile(ctx, subject)
+}
+
+// arguments describes a step's arrays, as in "float32(3, 4) strides [1 3]; float32(3,); axes [1]".
+func arguments(step fuse.Step) string {
+	var parts []string
+	for _, o := range step.Operands {
+		l := o.Layout
+		text := fmt.Sprintf("%v%v", l.Type, l.Shape)
+		if !l.Dense {
+			text += fmt.Sprint(" strides ", l.Strides)
+		}
+		parts = append(parts, text)
+	}
+	for _, axes := range step.Axes {
+		parts = append(parts, fmt.Sprint("axes ", axes))
+	}
+	return strings.Join(parts, "; ")
+}

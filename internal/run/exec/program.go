@@ -1,0 +1,104 @@
+package exec
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/weft/weft/hal"
+	"github.com/weft/weft/internal/backend/access"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/backend/event"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/lower/fuse"
+)
+
+// Program is a plan that has been compiled for one device.
+type Program struct {
+	plan      *fuse.Plan
+	device    *hal.Device
+	policy    *Policy
+	script    driver.Script
+	constants []Value
+	outputs   []int          // the slot of each in the script's table
+	heirs     func() [][]int // for each input, the outputs that could take its buffer
+}
+
+// compile prepares plan to run on d, with constants as its last inputs.
+func compile(ctx context.Context, plan *fuse.Plan, constants []Value, d *hal.Device, policy *Policy) (*Program, error) {
+	p := &Program{plan: plan, device: d, policy: policy, constants: constants}
+	var distinct []fuse.Step
+	number := make(map[*kernel.Kernel]int) // a loop has a kernel many times
+	for _, step := range plan.Steps {
+		if _, ok := number[step.Kernel]; !ok {
+			number[step.Kernel], distinct = len(distinct), append(distinct, step)
+		}
+	}
+	launches, err := policy.compileAll(ctx, d, distinct)
+	if err != nil {
+		return nil, err
+	}
+	for _, step := range plan.Steps {
+		p.script.Launches = append(p.script.Launches, launches[number[step.Kernel]])
+	}
+	p.assignBuffers()
+	p.heirs = sync.OnceValue(plan.Heirs)
+	return p, nil
+}
+
+// describe returns what a profiler is told of a step. Its site is that of its last op.
+func describe(step fuse.Step) event.Event {
+	read, written := step.Kernel.Traffic()
+	e := event.Event{Kind: event.Kernel, Name: step.Kernel.Name, Bytes: read + written, Flops: step.Kernel.Flops()}
+	if n := len(step.Origins); n > 0 {
+		e.Site = step.Origins[n-1].Site
+	}
+	return e
+}
+
+// Outputs returns the number of values that Run gives.
+func (p *Program) Outputs() int { return len(p.outputs) }
+
+// Run launches the program on args, which have the layouts that it was planned
+// for and stay the caller's, and fills results. It may append to args.
+func (p *Program) Run(ctx context.Context, args []Value, params []uint64, results []Value) error {
+	clear(results)
+	return p.RunInto(ctx, args, params, results)
+}
+
+// RunInto is Run, except that a result that has a buffer already is written there, at its offset.
+func (p *Program) RunInto(ctx context.Context, args []Value, params []uint64, results []Value) error {
+	args = append(args, p.constants...)
+	slots := len(args) + len(p.script.Sizes)
+	table := slices.Grow(make([]access.Binding, 0, 12), slots)[:slots]
+	var wait []hal.Timepoint
+	donations := false
+	for i, arg := range args {
+		table[i] = access.Binding{Buffer: arg.Buffer, Offset: arg.byteOffset()}
+		wait, donations = arg.appendWait(wait), donations || arg.Donated
+	}
+	for i, slot := range p.outputs {
+		if v := results[i]; v.Buffer != nil {
+			table[slot] = access.Binding{Buffer: v.Buffer, Offset: v.Offset * int64(p.plan.Outputs[i].Layout.Type.Size())}
+		}
+	}
+	if donations {
+		p.inherit(args, table)
+	}
+	ready, err := access.HAL.Dispatch(ctx, p.device.Queue(), &p.script, table, params, wait)
+	if err != nil {
+		return err
+	}
+	for i, slot := range p.outputs {
+		place := &p.plan.Outputs[i]
+		v := Value{Buffer: table[slot].Buffer, Offset: place.Offset + results[i].Offset, Layout: place.Layout, Ready: ready}
+		if slot < len(args) {
+			v.Offset, v.Ready = v.Offset+args[slot].Offset, args[slot].Ready
+		}
+		if slot < len(args) || slices.Contains(p.outputs[:i], slot) {
+			_ = v.Buffer.Retain() // cannot fail, as the caller or an earlier result holds it
+		}
+		results[i] = v
+	}
+	return nil
+}

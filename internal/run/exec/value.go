@@ -1,0 +1,91 @@
+// Package exec runs plans on devices: it assigns their buffers, launches them
+// through hal, and moves values to and from the host.
+package exec
+
+import (
+	"context"
+
+	"github.com/weft/weft/hal"
+	"github.com/weft/weft/internal/ir/layout"
+)
+
+// Value is an array in a device's memory. Whoever has one holds its buffer,
+// until Release.
+type Value struct {
+	Buffer *hal.Buffer
+	Offset int64 // of the first element, in elements
+	Layout *layout.Layout
+	Ready  *hal.Semaphore // reaches 1 when the elements are there; nil if they always were
+
+	// Donated says, of an argument, that a result may take its buffer if nothing else holds that.
+	Donated bool
+}
+
+// Again returns v with another hold on its buffer, which the caller must have one on.
+func (v Value) Again() Value {
+	_ = v.Buffer.Retain() // which so cannot fail
+	v.Donated = false
+	return v
+}
+
+// Release gives up the value's hold on its buffer.
+func (v Value) Release() { v.Buffer.Release() }
+
+// Err returns the failure of the work that was to produce v, if it is known yet.
+func (v Value) Err() error {
+	if v.Ready == nil {
+		return nil
+	}
+	_, err := v.Ready.Query()
+	return err
+}
+
+// Wait returns once v's elements are there.
+func (v Value) Wait(ctx context.Context) error {
+	if v.Ready == nil {
+		return nil
+	}
+	return v.Ready.Wait(ctx, 1)
+}
+
+// IsReady reports whether the elements are there already.
+func (v Value) IsReady() bool {
+	if v.Ready == nil {
+		return true
+	}
+	reached, _ := v.Ready.Query()
+	return reached > 0
+}
+
+// appendWait appends what work on v must wait for, if anything.
+func (v Value) appendWait(wait []hal.Timepoint) []hal.Timepoint {
+	if v.IsReady() {
+		return wait
+	}
+	return append(wait, hal.Timepoint{Semaphore: v.Ready, Value: 1})
+}
+
+// View returns v seen through view. The result takes over v's hold.
+func (v Value) View(view *layout.View) Value {
+	l, offset := v.Layout.View(view)
+	v.Layout, v.Offset = l, v.Offset+offset
+	return v
+}
+
+func (v Value) byteOffset() int64 { return v.Offset * int64(v.Layout.Type.Size()) }
+
+// ReleaseAll releases each of the values.
+func ReleaseAll(values []Value) {
+	for _, v := range values {
+		v.Release()
+	}
+}
+
+// Layouts returns the layout of each of the values.
+func Layouts(values []Value) []*layout.Layout {
+	layouts := make([]*layout.Layout, len(values))
+	for i, v := range values {
+		layouts[i] = v.Layout
+	}
+	return layouts
+}

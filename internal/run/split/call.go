@@ -1,0 +1,124 @@
+package split
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/weft/weft/hal"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/run/exec"
+	"github.com/weft/weft/internal/sys/fault"
+)
+
+// Call is one run of a job on a device. It waits for each chunk before it counts
+// it, so a chunk that fails can be run again in parts. It must be released.
+type Call struct {
+	Job     *Job
+	Sources []Source // by argument
+	Sinks   []Sink   // by result; one that has none stays in memory
+
+	Engine *exec.Engine
+	Device *hal.Device
+	Plans  *Plans
+	// Trace returns the function as traced for the arguments of one chunk.
+	Trace func(ctx context.Context, args []*layout.Layout) (*Trace, error)
+	// Keys returns the words of the next n random keys.
+	Keys     func(n int) ([]uint64, error)
+	Progress func(done, total int) // optional
+
+	whole   []exec.Value // by argument: those that are not cut
+	size    int          // of the chunks that are planned
+	past    []Cut        // the chunks that are done
+	done    int          // and their length
+	loop    *plannedLoop
+	results []partial
+}
+
+// Run runs the chunks that were planned. If it may shrink them, it halves them and
+// carries on when memory runs out.
+func (c *Call) Run(ctx context.Context, mayShrink bool) error {
+	if err := c.fetchWhole(ctx); err != nil {
+		return err
+	}
+	for {
+		err := c.pass(ctx)
+		if !mayShrink || !errors.Is(err, fault.OutOfMemory) || errors.As(err, new(unrepeatable)) {
+			return err
+		}
+		if size := min(c.size, c.Job.Length-c.done) / 2; size == 0 || c.Plan(ctx, size) != nil {
+			return err
+		}
+	}
+}
+
+// pass runs the chunks that are left.
+func (c *Call) pass(ctx context.Context) error {
+	var next *fetch
+	defer func() { next.free(ctx) }()
+	cuts, first := c.loop.cuts, len(c.past)
+	next = c.fetch(ctx, c.done, cuts[first].Size)
+	for run := first; run < len(cuts); run++ {
+		for i := range cuts[run].Times {
+			chunk := next
+			if err := chunk.wait(); err != nil {
+				return err
+			}
+			next = nil
+			if following := run + (i+1)/cuts[run].Times; following < len(cuts) {
+				next = c.fetch(ctx, c.done+cuts[run].Size, cuts[following].Size)
+			}
+			if err := c.step(ctx, run, chunk); err != nil {
+				return err
+			}
+			c.past, c.done = append(c.past[:run], Cut{Size: cuts[run].Size, Times: i + 1}), c.done+cuts[run].Size
+			if c.Progress != nil {
+				c.Progress(c.done, c.Job.Length)
+			}
+		}
+	}
+	return nil
+}
+
+// step makes one of the calls of a run, and adds its results to the others. It frees the chunk.
+func (c *Call) step(ctx context.Context, run int, chunk *fetch) error {
+	defer chunk.free(ctx)
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	args := chunk.args
+	plan, err := c.planStep(ctx, run, exec.Layouts(args))
+	if err != nil {
+		return err
+	}
+	compiled, err := c.Engine.Program(ctx, plan, c.Device)
+	if err != nil {
+		return err
+	}
+	var params []uint64
+	if plan.Keys > 0 {
+		if params, err = c.Keys(plan.Keys); err != nil {
+			return err
+		}
+	}
+	carried, outputs, err := c.bind(ctx)
+	if err != nil {
+		return err
+	}
+	if err := compiled.RunInto(ctx, append(carried, args...), params, outputs); err != nil {
+		return err
+	}
+	defer exec.ReleaseAll(outputs)
+	for _, v := range slices.Concat(outputs, args) {
+		if err := v.Wait(ctx); err != nil {
+			return err
+		}
+	}
+	return c.collect(ctx, run, outputs)
+}
+
+// Release lets go of all that the call holds.
+func (c *Call) Release() {
+	c.releaseResults()
+	exec.ReleaseAll(c.whole)
+}

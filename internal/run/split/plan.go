@@ -1,0 +1,140 @@
+package split
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/run/exec"
+	"github.com/weft/weft/internal/sys/cache"
+	"github.com/weft/weft/internal/sys/fault"
+)
+
+// Trace is a function as traced for one length of chunk.
+type Trace struct {
+	exec.Trace
+	footprint func() Footprint
+}
+
+// NewTrace returns t, ready to be measured when that is first needed.
+func NewTrace(t exec.Trace) *Trace {
+	return &Trace{t, sync.OnceValue(func() Footprint { return Measure(t.Body) })}
+}
+
+// Plans is what the calls of one function share. It is safe for concurrent use.
+type Plans struct {
+	loops *cache.Cache[*plannedLoop] // by the shapes and types of the whole arguments, and the cuts
+}
+
+// NewPlans returns room for the plans of some number of jobs.
+func NewPlans(most int) *Plans { return &Plans{cache.New[*plannedLoop](most)} }
+
+// plannedLoop is the calls of a function on arguments of some shapes.
+type plannedLoop struct {
+	*Loop
+	cuts   []Cut
+	traces []*Trace
+	steps  *cache.Cache[*exec.Portable] // by run, sinks and the strides of the chunks
+}
+
+// Need returns the bytes that the call would take in chunks of n.
+func (c *Call) Need(ctx context.Context, n int) (int64, error) {
+	t, err := c.Trace(ctx, c.Job.Chunk(n))
+	if err != nil {
+		return 0, err
+	}
+	return c.Job.Need(n, t.footprint(), c.isCopied, func(slot int) bool { return c.sink(slot) == nil }), nil
+}
+
+// Plan cuts what is left of the job into chunks of some size.
+func (c *Call) Plan(ctx context.Context, size int) error {
+	l, err := c.planLoop(ctx, slices.Concat(c.past, Cuts(c.Job.Length-c.done, size)))
+	if err != nil {
+		return err
+	}
+	if len(c.Sinks) > len(l.Out) {
+		return fault.New(fault.Argument, "there are %d sinks for %d results", len(c.Sinks), len(l.Out))
+	}
+	if len(c.past) == 0 {
+		c.releaseResults()
+		c.results = make([]partial, len(l.Out))
+	} else {
+		for slot := range l.Out {
+			if l.Result(slot).Key != c.loop.Result(slot).Key {
+				return fault.New(fault.Shape, "the shape of result %d depends on the chunks' size", slot)
+			}
+		}
+	}
+	c.loop, c.size = l, size
+	return nil
+}
+
+func (c *Call) planLoop(ctx context.Context, cuts []Cut) (*plannedLoop, error) {
+	key := layout.AppendKeys(nil, c.Job.Args)
+	for _, cut := range cuts {
+		key = binary.AppendUvarint(binary.AppendUvarint(key, uint64(cut.Size)), uint64(cut.Times))
+	}
+	if l, ok := c.Plans.loops.Get(key); ok {
+		return l, nil
+	}
+	const variants = 16
+	l, bodies := &plannedLoop{cuts: cuts, steps: cache.New[*exec.Portable](variants)}, []graph.Body(nil)
+	for _, cut := range cuts {
+		t, err := c.Trace(ctx, c.Job.Chunk(cut.Size))
+		if err != nil {
+			return nil, err
+		}
+		l.traces, bodies = append(l.traces, t), append(bodies, t.Body)
+	}
+	return c.Plans.loops.Load(ctx, string(key), func() (_ *plannedLoop, err error) {
+		l.Loop, err = c.Job.Loop(cuts, bodies)
+		return l, err
+	})
+}
+
+// planStep returns the plan for a call of one of the loop's runs.
+func (c *Call) planStep(ctx context.Context, run int, args []*layout.Layout) (*exec.Portable, error) {
+	l := c.loop
+	key, apart := layout.AppendKeys([]byte{byte(run)}, args), make([]bool, len(l.Out))
+	for slot := range apart {
+		apart[slot] = c.sink(slot) != nil
+		key = strconv.AppendBool(key, apart[slot])
+	}
+	if plan, ok := l.steps.Get(key); ok {
+		return plan, nil
+	}
+	return l.steps.Load(ctx, string(key), func() (*exec.Portable, error) {
+		t := l.traces[run]
+		step := l.Step(l.Runs[run].Body, slices.Concat(args, exec.Layouts(t.Constants)), apart)
+		return exec.Trace{Body: step, Constants: t.Constants, Keys: t.Keys}.Portable(), nil
+	})
+}
+
+// Explain describes the chunks that were planned, and the plan for each length of them.
+func (c *Call) Explain(ctx context.Context) (string, error) {
+	var text strings.Builder
+	for run, cut := range c.loop.cuts {
+		layouts := c.Job.Chunk(cut.Size)
+		for i, s := range c.Sources {
+			if s.View != nil { // a view keeps its array's strides
+				layouts[i] = layout.New(s.View.Type, layouts[i].Shape, slices.Clone(s.View.Strides))
+			}
+		}
+		plan, err := c.planStep(ctx, run, layouts)
+		if err != nil {
+			return "", err
+		}
+		compiled, err := c.Engine.Program(ctx, plan, c.Device)
+		if err != nil {
+			return "", err
+		}
+		fmt.Fprintf(&text, "%d × a chunk of %d: %s", cut.Times, cut.Size, compiled.Explain())
+	}
+	return text.String(), nil
+}

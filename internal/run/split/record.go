@@ -1,0 +1,70 @@
+package split
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/layout"
+)
+
+// Record adds the loop to a graph under some name, which it can do once. It takes
+// the arguments followed by what each body closes over.
+func (l *Loop) Record(g *graph.Graph, name string, in []*graph.Node) ([]*graph.Node, error) {
+	if l.Calls() == 1 {
+		return g.Call(l.Runs[0].Body, in, nil), nil
+	}
+	in, err := l.open(g, in)
+	if err != nil {
+		return nil, err
+	}
+	g.Origin = &graph.Origin{Name: name, Site: g.Site}
+	results := g.Loop(l.Loop, in...)
+	for slot, t := range l.Types {
+		results[slot] = g.Cast(results[slot], t)
+	}
+	return results, nil
+}
+
+// open gives l's bodies the same inputs, and no parameters. It appends to what Record
+// takes a row of random keys for each call.
+func (l *Loop) open(g *graph.Graph, in []*graph.Node) ([]*graph.Node, error) {
+	args := len(l.In)
+	l.In = append(slices.Clone(l.In), slices.Repeat([]int{graph.NoAxis}, len(in)-args)...)
+	words, closed := 0, args
+	for _, run := range l.Runs {
+		words = max(words, len(run.Params))
+	}
+	if words > 0 {
+		keys, err := ops.Key.Apply(g, []*graph.Node{g.Param(dtype.Uint32), g.Param(dtype.Uint32)}, nil)
+		if err == nil {
+			keys, err = ops.SplitKey.Apply(g, []*graph.Node{keys}, []int{l.Calls() * words / 2})
+		}
+		if err != nil {
+			return nil, err
+		}
+		l.In, in = append(l.In, 0), append(in, g.Reshape(keys, layout.Shape{l.Calls() * words}))
+	}
+	for i, run := range l.Runs {
+		open := new(graph.Graph)
+		for j, x := range in {
+			if j < args {
+				x = run.Inputs[j]
+			}
+			shape := x.Shape
+			if words > 0 && j == len(in)-1 {
+				shape = layout.Shape{words}
+			}
+			open.Input(layout.Dense(x.Type, shape))
+		}
+		params := make([]*graph.Node, len(run.Params))
+		for word := range params {
+			params[word] = open.View(open.Inputs[len(in)-1], layout.Pick(layout.Shape{words}, 0, word))
+		}
+		own := open.Inputs[closed:][:len(run.Inputs)-args]
+		l.Runs[i].Body = graph.Body{Graph: open, Outputs: open.Call(run.Body, slices.Concat(open.Inputs[:args], own), params)}
+		closed += len(own)
+	}
+	return in, nil
+}

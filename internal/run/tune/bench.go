@@ -1,0 +1,170 @@
+package tune
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/weft/weft/hal"
+	"github.com/weft/weft/internal/backend/access"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/backend/event"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/fault"
+)
+
+// shortestSample is long enough to hide the clock, and the waking of threads.
+const shortestSample = time.Millisecond
+
+// bench runs a kernel's candidates on scratch buffers with made-up contents. It
+// never sees the arrays of the call that it is for.
+type bench struct {
+	*Subject
+	ctx     context.Context
+	usual   driver.Executable
+	params  []uint64
+	written []bool // by buffer
+	// The candidates run on trial. The default's results go to expected, which has the same inputs.
+	trial, expected []access.Binding
+
+	contents     []contents // with which the default succeeds
+	usualSeconds float64
+	launches     int // in a sample
+}
+
+func newBench(ctx context.Context, s *Subject, usual driver.Executable) (b *bench, err error) {
+	k := s.Kernel
+	b = &bench{Subject: s, ctx: ctx, usual: usual, params: make([]uint64, k.Params), written: make([]bool, len(k.Buffers)), launches: 1}
+	for _, in := range k.Body {
+		if in.Op == kernel.Param {
+			b.params[in.Imm] = dtype.Int(1).To(in.Type).Bits
+		}
+	}
+	for _, store := range k.Stores {
+		b.written[k.Accesses[store.Access].Buffer] = true
+	}
+	if err = b.allocate(); err == nil {
+		err = b.chooseContents()
+	}
+	if err == nil {
+		err = b.calibrate()
+	}
+	if err != nil {
+		b.release()
+	}
+	return b, err
+}
+
+func (b *bench) allocate() error {
+	bind := func(i int) (access.Binding, error) {
+		size, span := int64(b.Kernel.Buffers[i].Size()), b.Spans[i]
+		buffer, err := b.Device.Allocator().Allocate(b.ctx, hal.BufferSpec{Size: size * (span.End - span.First)})
+		return access.Binding{Buffer: buffer, Offset: -span.First * size}, err
+	}
+	for i := range b.Kernel.Buffers {
+		binding, err := bind(i)
+		if err != nil {
+			return err
+		}
+		if b.trial = append(b.trial, binding); b.written[i] {
+			binding, err = bind(i)
+		} else {
+			err = binding.Buffer.Retain()
+		}
+		if b.expected = append(b.expected, binding); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *bench) release() {
+	for _, binding := range slices.Concat(b.trial, b.expected) {
+		binding.Buffer.Release()
+	}
+}
+
+// chooseContents keeps the contents that index nothing out of range, and leaves the last in place.
+func (b *bench) chooseContents() (err error) {
+	const enough = 2
+	for _, c := range []contents{signedWhole, positive, zeroOrOne, zero} {
+		if len(b.contents) == enough {
+			return nil
+		}
+		if err = b.fill(c); err == nil {
+			err = b.run(b.usual, b.expected, 1)
+		}
+		if err == nil {
+			b.contents = append(b.contents, c)
+		} else if !errors.Is(err, fault.Index) {
+			return err
+		}
+	}
+	return err
+}
+
+func (b *bench) calibrate() error {
+	const mostLaunches, samples = 4096, 3
+	best := 0.0
+	for i := range 2 * samples {
+		seconds, err := b.time(b.usual)
+		if err != nil {
+			return err
+		}
+		if i == 0 || seconds < best {
+			best = seconds
+		}
+		b.usualSeconds, b.launches = best, int(min(1+shortestSample.Seconds()/best, mostLaunches))
+		if b.sample() > 20*shortestSample { // too slow to repeat, and no less exact
+			break
+		}
+	}
+	return nil
+}
+
+// sample returns how long one timing of the default takes.
+func (b *bench) sample() time.Duration {
+	return time.Duration(b.usualSeconds * float64(b.launches) * float64(time.Second))
+}
+
+// warm gets e past its first launch, which may compile or touch new memory. It reports
+// false if e is so much slower than the default that a whole sample would waste the budget.
+func (b *bench) warm(e driver.Executable) (ok bool, err error) {
+	const growth, hopeless = 8, 4
+	err = b.run(e, b.trial, 1)
+	for n := 1; n < b.launches && err == nil; n *= growth {
+		began := time.Now()
+		if err = b.run(e, b.trial, n); time.Since(began) > hopeless*max(b.sample(), shortestSample) {
+			return false, err
+		}
+	}
+	return err == nil, err
+}
+
+// time returns the seconds that a launch of e takes.
+func (b *bench) time(e driver.Executable) (float64, error) {
+	began := time.Now()
+	err := b.run(e, b.trial, b.launches)
+	return max(time.Since(began), time.Nanosecond).Seconds() / float64(b.launches), err
+}
+
+// run launches e some times, and waits for that.
+func (b *bench) run(e driver.Executable, buffers []access.Binding, times int) error {
+	l := driver.Launch{Executable: e, Params: layout.Span(0, len(b.params)), Event: event.Event{Kind: event.Kernel, Name: "tuning trial"}}
+	script, table := new(driver.Script), slices.Clone(buffers)
+	if size := e.Workspace(); size > 0 {
+		script.Sizes, table = []int64{size}, append(table, access.Binding{})
+	}
+	for slot := range table {
+		l.Args = append(l.Args, driver.Arg{Slot: slot})
+	}
+	script.Launches = slices.Repeat([]driver.Launch{l}, times)
+	done, err := access.HAL.Dispatch(b.ctx, b.Device.Queue(), script, table, b.params, nil)
+	if done != nil {
+		return done.Wait(b.ctx, 1)
+	}
+	return err
+}

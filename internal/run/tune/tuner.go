@@ -1,0 +1,180 @@
+package tune
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/weft/weft/hal"
+	"github.com/weft/weft/internal/backend/access"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/ir/kernel"
+)
+
+// Subject is a kernel to compile for a device.
+type Subject struct {
+	Device  *hal.Device
+	Kernel  *kernel.Kernel
+	Request driver.Request
+	Spans   []Span // for each of the kernel's buffers
+
+	Name, Arguments string // as in Problem
+}
+
+// Span is the positions in a buffer that a kernel can reach, in elements.
+type Span struct{ First, End int64 }
+
+// Progress describes a search, after each of its trials and at its end.
+type Progress struct {
+	Record // the best so far
+	Done   bool
+}
+
+// Config is how a tuner searches.
+type Config struct {
+	Context *Context
+	SaveTo  string // the file that the context is saved to at the end, if any
+	// Trials and Budget bound each search. With no trials, there are no searches.
+	Trials   int
+	Budget   time.Duration
+	Progress func(Progress) // optional
+	Logger   *slog.Logger
+}
+
+// Load adds the records of a file, which need not exist, unless the path is empty.
+// It finds now, not after the searches, what would keep them from being saved.
+func (c *Config) Load(path string) error {
+	if path == "" {
+		return nil
+	}
+	switch err := c.Context.Load(path); {
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return err
+	case c.SaveTo != "":
+		return checkWritable(c.SaveTo)
+	case err != nil:
+		c.Logger.Warn("weft: the tuning file does not exist", "path", path)
+	}
+	return nil
+}
+
+// Tuner compiles kernels with the parameters that its context has, or that it finds.
+type Tuner struct {
+	Config
+	stopped  context.Context
+	stop     context.CancelFunc
+	searches atomic.Int64
+}
+
+// turn is held for a search. Two at once would spoil each other's timings.
+var turn = make(chan struct{}, 1)
+
+func newTuner(c Config) *Tuner {
+	t := &Tuner{Config: c}
+	t.stopped, t.stop = context.WithCancel(context.Background())
+	return t
+}
+
+// Searches returns how many searches the tuner has finished.
+func (t *Tuner) Searches() int { return int(t.searches.Load()) }
+
+// Compile returns the subject's best known executable. It fails only if the default
+// does not compile, the device is lost, or ctx ends during a search.
+func (t *Tuner) Compile(ctx context.Context, s Subject) (driver.Executable, error) {
+	e, err := access.HAL.Compile(s.Device, s.Kernel, s.Request)
+	usual, tunable := e.(driver.Tunable)
+	if err != nil || !tunable {
+		return e, err
+	}
+	problem := s.problem(usual)
+	recalled, err := t.recall(s, problem)
+	if err != nil {
+		t.Logger.Warn("weft: a tuning record is not usable", "kernel", problem.Kernel, "device", problem.Device, "error", err)
+	}
+	if recalled != nil {
+		return recalled, nil
+	}
+	if t.Trials == 0 || t.Context.Len() >= MaxRecords || len(usual.Alternatives()) == 0 {
+		return usual, nil
+	}
+	best, err := t.search(ctx, s, problem, usual)
+	switch {
+	case err == nil:
+		return best, nil
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case t.stopped.Err() == nil && s.Device.Err() == nil:
+		t.Logger.Warn("weft: a kernel could not be tuned", "kernel", problem.Kernel, "device", problem.Device, "error", err)
+	}
+	return usual, s.Device.Err()
+}
+
+func (s *Subject) problem(e driver.Tunable) Problem {
+	implementation, _ := e.Choice()
+	return Problem{
+		Kernel: storable(s.Name), Body: fmt.Sprintf("%.12x", sha256.Sum256([]byte(s.Kernel.Key()))), Arguments: storable(s.Arguments),
+		Implementation: implementation, Device: s.Device.String(),
+		Hardware:  storable(strings.TrimSpace(s.Device.Description() + " " + s.Device.Model())),
+		Generator: storable(access.HAL.Generator(s.Device)),
+	}
+}
+
+// storable returns text that comes back from a file as it went in, and keeps a record within its limit.
+func storable(text string) string {
+	const most = 4096
+	if len(text) > most {
+		text = fmt.Sprintf("%s… %.12x", text[:most], sha256.Sum256([]byte(text)))
+	}
+	return strings.ToValidUTF8(text, "\ufffd")
+}
+
+func (s *Subject) compile(params driver.Params) (driver.Tunable, error) {
+	e, err := access.HAL.Compile(s.Device, s.Kernel, driver.Request{Accelerators: s.Request.Accelerators, Params: params})
+	if err != nil {
+		return nil, err
+	}
+	return e.(driver.Tunable), nil
+}
+
+// recall returns what the problem's record compiles to, or nil if it has none.
+func (t *Tuner) recall(s Subject, p Problem) (driver.Tunable, error) {
+	r, ok := t.Context.Find(p)
+	if !ok {
+		return nil, nil
+	}
+	return s.compile(r.Params)
+}
+
+// search waits its turn. By then another caller may have done the work.
+func (t *Tuner) search(ctx context.Context, s Subject, p Problem, usual driver.Tunable) (driver.Tunable, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(t.stopped, cancel)()
+	select {
+	case turn <- struct{}{}:
+		defer func() { <-turn }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if recalled, _ := t.recall(s, p); recalled != nil {
+		return recalled, nil
+	}
+	if err := cmp.Or(ctx.Err(), t.stopped.Err()); err != nil {
+		return nil, err
+	}
+	run := &search{Config: &t.Config, ctx: ctx, subject: &s, began: time.Now(), record: Record{Problem: p}}
+	best, err := run.from(usual)
+	if err = errors.Join(err, t.stopped.Err()); err == nil {
+		err = t.Context.Add(run.record)
+		t.searches.Add(1)
+	}
+	run.report(true)
+	return best, err
+}

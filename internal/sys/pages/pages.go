@@ -1,0 +1,36 @@
+// Package pages takes memory straight from the operating system, outside the Go
+// heap. Running out of it is an error, where running out of heap is fatal.
+package pages
+
+import "github.com/weft/weft/internal/sys/fault"
+
+// HugePage is the size of a huge page, where the system has them.
+const HugePage = 2 << 20
+
+// Alloc returns size zeroed bytes that start at a page.
+func Alloc(size int) ([]byte, error) { return alloc(size, false) }
+
+// AllocHuge is Alloc with huge pages, where the system has them.
+func AllocHuge(size int) ([]byte, error) { return alloc(size, true) }
+
+func alloc(size int, huge bool) ([]byte, error) {
+	data, err := reserve(size, huge)
+	if err != nil {
+		return nil, fault.New(fault.OutOfMemory, "out of memory: the system refused %s: %w", fault.Bytes(int64(size)), err)
+	}
+	return data, nil
+}
+
+// Executable returns pages that hold code and can never be written again.
+func Executable(code []byte) ([]byte, error) {
+	data, err := Alloc(len(code))
+	if err != nil {
+		return nil, err
+	}
+	copy(data, code)
+	if err := seal(data); err != nil {
+		Free(data)
+		return nil, fault.New(fault.Unsupported, "the system refused executable memory: %w", err)
+	}
+	return data, nil
+}

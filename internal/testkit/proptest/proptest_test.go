@@ -1,0 +1,69 @@
+package proptest
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/testkit/testdevice"
+	"github.com/weft/weft/internal/testkit/testrt"
+)
+
+func count(n int) int { return either(testing.Short(), n/10, n) }
+
+func TestCPU(t *testing.T) {
+	testrt.EachISA(t, func(t *testing.T, rt *weft.Runtime) { Run(t, rt, Config{Count: count(2000)}) })
+}
+
+// A seed that fails here too is the fault of the layers above the drivers.
+func TestNaiveDevice(t *testing.T) {
+	Run(t, testrt.On(t, testrt.Open(t), testdevice.New(testdevice.Config{})), Config{Count: count(600), MaxSize: 20_000})
+}
+
+func TestFindsPlantedFaults(t *testing.T) {
+	for _, c := range []struct {
+		name, report string
+		tamper       func(k *kernel.Kernel, in *kernel.Instr)
+	}{
+		{"contraction", "compiled v", func(k *kernel.Kernel, in *kernel.Instr) {
+			if in.Op == kernel.Add && in.Type == dtype.Float32 && k.Body.At(in.Args[0]).Op == kernel.Mul {
+				factors := k.Body.At(in.Args[0]).Args
+				in.Op, in.Args = kernel.MulAdd, [3]kernel.Value{factors[0], factors[1], in.Args[1]}
+			}
+		}},
+		{"another remainder", "eager v", func(_ *kernel.Kernel, in *kernel.Instr) {
+			if in.Op == kernel.Mod && in.Type.IsFloat() {
+				in.Op = kernel.Rem
+			}
+		}},
+		{"a lost tail", "eager v", func(k *kernel.Kernel, in *kernel.Instr) {
+			alone := len(k.Body) == 2 // a load and its reduction, as an eager op has
+			if last := len(k.Dims) - 1; alone && in.Op == kernel.Reduced && in.Type.IsFloat() && last >= k.Outer && k.Dims[last] == 17 {
+				k.Dims[last]--
+			}
+		}},
+		{"a pass over stale values", "compiled v", func(k *kernel.Kernel, in *kernel.Instr) {
+			if in.Op == kernel.Reduced && len(k.Reductions) == 2 && k.Reductions[0].Reducer.Key() == k.Reductions[1].Reducer.Key() {
+				in.Imm &= 0xffff
+			}
+		}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			rt := testrt.On(t, testrt.Open(t), testdevice.New(testdevice.Config{Tamper: func(k *kernel.Kernel) {
+				for i := range k.Body {
+					c.tamper(k, &k.Body[i])
+				}
+			}}))
+			report, seed := "", 0
+			for ; report == "" && seed < 2000; seed++ {
+				report = try(rt, seed, Config{MaxSize: smallSize})
+			}
+			t.Logf("after %d programs: %s", seed, report)
+			if !strings.HasPrefix(report, c.report) || strings.Count(report, " = ") > 12 {
+				t.Errorf("want a short report that starts with %q", c.report)
+			}
+		})
+	}
+}

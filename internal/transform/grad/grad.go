@@ -1,0 +1,183 @@
+// Package grad differentiates graphs in reverse mode. A gradient is more nodes of
+// the same primitives, so it is fused, and differentiated again, like any others.
+//
+// At ties and kinks it follows JAX.
+package grad
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/fault"
+)
+
+type node = *graph.Node
+
+// Pullback is a call of a body that gradients can be taken of.
+type Pullback struct {
+	Outputs []*graph.Node
+
+	builder
+	body   graph.Body
+	values graph.Inlined
+}
+
+// Forward inlines a call of body in g, as [graph.Graph.Inline] does.
+func Forward(g *graph.Graph, body graph.Body, args, params []*graph.Node) *Pullback {
+	values := g.Inline(body, args, params)
+	return &Pullback{Outputs: values.Of(body.Outputs), builder: builder{g}, body: body, values: values}
+}
+
+// Error is a step that has no derivative.
+type Error struct {
+	Origin *graph.Origin
+}
+
+func (e *Error) Error() string { return "it has no derivative; wrap its operands in StopGradient" }
+
+// Unwrap returns the error's kind.
+func (e *Error) Unwrap() error { return fault.Unsupported }
+
+// Backward returns the gradient for each of the body's inputs that is wanted, given
+// that for each output. Nil stands for zeros, in both.
+func (p *Pullback) Backward(seeds []*graph.Node, wanted []bool) (grads []*graph.Node, err error) {
+	active, of := p.active(wanted), make([]node, len(p.body.Nodes))
+	ofResults := make(map[node][]node) // by slot
+	give := func(to []node, grads []node) {
+		for i, n := range to {
+			if i < len(grads) && grads[i] != nil && active[n.ID] {
+				of[n.ID] = p.plus(of[n.ID], p.fit(grads[i], n.Shape))
+			}
+		}
+	}
+	p.Origin = &graph.Origin{Name: "grad", Site: p.Site}
+	give(p.body.Outputs, seeds)
+	for _, n := range slices.Backward(p.body.Nodes) {
+		if n.Kind == graph.Input || of[n.ID] == nil && ofResults[n] == nil {
+			continue
+		}
+		if n.Kind == graph.Result {
+			tuple := n.Args[0]
+			for len(ofResults[tuple]) <= n.Slot {
+				ofResults[tuple] = append(ofResults[tuple], nil)
+			}
+			ofResults[tuple][n.Slot] = of[n.ID]
+			continue
+		}
+		if err := p.CheckSize(); err != nil {
+			return nil, err
+		}
+		s := step{builder: p.builder, Node: p.values[n.ID], g: of[n.ID], results: ofResults[n]}
+		for _, arg := range sources(n) {
+			s.wanted = append(s.wanted, active[arg.ID])
+		}
+		p.Origin = backward(n.Origin)
+		if grads, err = s.pull(); err != nil {
+			return nil, err
+		}
+		give(sources(n), grads)
+	}
+	return graph.Inlined(of).Of(p.body.Inputs), nil
+}
+
+// sources returns the nodes that n's gradient goes to.
+func sources(n node) []node {
+	if n.Rule != nil {
+		return n.Rule.Args
+	}
+	return n.Args
+}
+
+// active reports, by node, whether it varies smoothly with an input that is wanted.
+func (p *Pullback) active(wanted []bool) []bool {
+	active := make([]bool, len(p.body.Nodes))
+	for _, n := range p.body.Nodes {
+		switch n.Kind {
+		case graph.Input:
+			active[n.ID] = n.Type.IsFloat() && n.Slot < len(wanted) && wanted[n.Slot]
+		case graph.Reduce, graph.Sort, graph.Chunks: // whose results have the types
+			active[n.ID] = slices.ContainsFunc(n.Args, func(arg node) bool { return active[arg.ID] })
+		default:
+			active[n.ID] = n.Type.IsFloat() && slices.ContainsFunc(sources(n), func(arg node) bool { return active[arg.ID] })
+		}
+	}
+	return active
+}
+
+func backward(o *graph.Origin) *graph.Origin {
+	if o == nil {
+		return &graph.Origin{Name: "grad"}
+	}
+	return &graph.Origin{Name: o.Name + "'", Site: o.Site}
+}
+
+// step is the way back through one node.
+type step struct {
+	builder
+	*graph.Node
+	g       node   // the gradient for the node
+	results []node // or those for its results
+	wanted  []bool // by source
+}
+
+// pull returns the gradient for each source. It may leave out those that are not wanted.
+func (s step) pull() ([]node, error) {
+	if s.Rule != nil {
+		return s.byRule()
+	}
+	switch s.Kind {
+	case graph.Map:
+		return s.elementwise()
+	case graph.View:
+		return []node{s.unview(s.g, s.View, s.Args[0].Shape)}, nil
+	case graph.Reshape:
+		return []node{s.Reshape(s.g, s.Args[0].Shape)}, nil
+	case graph.MatMul:
+		return []node{s.MatMul(s.g, s.transposed(s.Args[1])), s.MatMul(s.transposed(s.Args[0]), s.g)}, nil
+	case graph.Reduce:
+		return s.reduce()
+	case graph.Scan:
+		return s.scan()
+	case graph.Gather:
+		return []node{s.addAt(s.Args[0].Shape, s.g, s.View, s.Axes, s.Args[1:]...)}, nil
+	case graph.Scatter:
+		return s.scatter(), nil
+	case graph.Sort:
+		return []node{s.unsort(s.results[0], s.Args[0], s.Descending)}, nil
+	case graph.Assemble:
+		return s.assemble(), nil
+	case graph.Exchange:
+		return []node{s.exchange()}, nil
+	case graph.Chunks:
+		return s.loop()
+	}
+	return nil, &Error{s.Origin}
+}
+
+// as differentiates another way to compute the node's results from its arguments.
+func (s step) as(seeds []node, build func(b builder, in []node) []node) ([]node, error) {
+	body := graph.Body{Graph: &graph.Graph{Origin: s.Origin}}
+	for _, arg := range s.Args {
+		body.Input(layout.Dense(arg.Type, arg.Shape))
+	}
+	body.Outputs = build(builder{body.Graph}, slices.Clone(body.Inputs))
+	return Forward(s.Graph, body, s.Args, nil).Backward(seeds, s.wanted)
+}
+
+// plus adds gradients, of which the first may be nil.
+func (b builder) plus(sum, g node) node {
+	if sum == nil {
+		return g
+	}
+	return b.Map(kernel.Add, sum, g)
+}
+
+// fit returns the gradient for an argument that may have no axes, and so stand at every element.
+func (b builder) fit(g node, shape layout.Shape) node {
+	if len(shape) == 0 {
+		return b.sum(g, layout.Span(0, len(g.Shape)))
+	}
+	return b.Broadcast(g, shape)
+}
