@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"path/filepath"
+	"strings"
+	"time"
 
 	"github.com/weft/weft"
 )
@@ -101,4 +104,107 @@ func ExampleSupportFor() {
 	s, err := weft.SupportFor(rt, (*weft.Array).Tanh, weft.ArraySpec{DType: weft.Float64})
 	fmt.Println(s.Devices, s.Lacks, err)
 	// Output: [cpu:0] [] <nil>
+}
+
+func ExampleRuntime_Optimize() {
+	rt := open()
+	defer rt.Close()
+	x := rt.Ones(weft.Float32, 101, 1009)
+
+	// With a Path, the records would be kept for the next process.
+	tuner, err := rt.Optimize(weft.TuneConfig{Key: "example", Budget: 50 * time.Millisecond})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer tuner.Close()
+
+	for _, axis := range []int{1, 1, 0} {
+		fmt.Println(x.Sum(axis).Shape(), "searches so far:", tuner.Searches())
+	}
+	// Output:
+	// [101] searches so far: 1
+	// [101] searches so far: 1
+	// [1009] searches so far: 2
+}
+
+func ExampleRuntime_SetAccelerators() {
+	rt := open()
+	defer rt.Close()
+	x := rt.Ones(weft.Float32, 100, 1000)
+	sum := weft.Compile(rt, func(in ...*weft.Array) []*weft.Array { return []*weft.Array{in[0].Sum(1)} })
+
+	for _, list := range [][]weft.Accelerator{{weft.AccelerateContiguous}, {}} {
+		if err := rt.SetAccelerators(weft.Accelerators{Routines: list}); err != nil {
+			log.Fatal(err)
+		}
+		plan, err := sum.Explain(context.Background(), x)
+		if err != nil {
+			log.Fatal(err)
+		}
+		for line := range strings.Lines(plan) {
+			if strings.Contains(line, "runs as") {
+				fmt.Println(rt.Accelerators().Routines, strings.TrimSpace(line))
+			}
+		}
+	}
+	// Output:
+	// [contiguous] runs as contiguous
+	// [] runs as generic
+}
+
+// A later run, or another process, finds its records in the file.
+func ExampleTuner_Save() {
+	dir, _ := os.MkdirTemp("", "example")
+	defer os.RemoveAll(dir)
+	path := filepath.Join(dir, "tuning.json")
+
+	for run := range 2 {
+		rt := open()
+		tuner, err := rt.Optimize(weft.TuneConfig{MaxTrials: 2})
+		if err == nil && run > 0 {
+			err = tuner.Load(path)
+		}
+		if err != nil {
+			log.Fatal(err)
+		}
+		sum := weft.FromSlice(rt, make([]float32, 1<<16)).Sum()
+		fmt.Println("searches:", tuner.Searches(), errors.Join(sum.Err(), tuner.Save(path), rt.Close()))
+	}
+	// Output:
+	// searches: 1 <nil>
+	// searches: 0 <nil>
+}
+
+func ExampleRuntime_Profile() {
+	rt := open()
+	defer rt.Close()
+	dir, err := os.MkdirTemp("", "profile")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer os.RemoveAll(dir)
+
+	profiler, err := rt.Profile(dir)
+	if err != nil {
+		log.Fatal(err)
+	}
+	norm := weft.JIT(rt, func(x *weft.Array) *weft.Array { return x.Mul(x).Sum().Sqrt() })
+	for range 3 {
+		norm(weft.FromSlice(rt, []float32{3, 4}))
+	}
+	if err := profiler.Close(); err != nil {
+		log.Fatal(err)
+	}
+
+	files, _ := os.ReadDir(dir)
+	for _, f := range files {
+		fmt.Println(f.Name())
+	}
+	slowest := strings.Fields(strings.Split(profiler.Summary(), "\n")[1])
+	fmt.Println(slowest[0], "ran", slowest[3], "times on", slowest[1])
+	// Output:
+	// profile.pb.gz
+	// summary.txt
+	// trace.json
+	// multiply+sum+sqrt ran 3 times on cpu:0
 }

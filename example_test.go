@@ -8,7 +8,6 @@ import (
 	"io"
 	"log"
 	"log/slog"
-	"strings"
 
 	"github.com/weft/weft"
 )
@@ -167,109 +166,6 @@ func ExampleRuntime_On() {
 	// cpu:1
 }
 
-func ExampleArray_Add() {
-	rt := open()
-	defer rt.Close()
-
-	x := rt.Arange(weft.Int32, 3)
-	fmt.Println(x.ExpandDims(1).Mul(10).Add(x))
-	fmt.Println(weft.Sub(1, x), x.Div(2), x.Neg().FloorDiv(2), weft.Pow(2, x))
-	// Output:
-	// [[ 0  1  2]
-	//  [10 11 12]
-	//  [20 21 22]]
-	// [ 1  0 -1] [0.  0.5 1. ] [ 0 -1 -1] [1 2 4]
-}
-
-func ExampleArray_Exp() {
-	rt := open()
-	defer rt.Close()
-
-	x := rt.Scalar(weft.Float64, 0.25)
-	for _, y := range []*weft.Array{x.Exp(), x.Log(), x.Sqrt(), x.Tanh(), x.Erf()} {
-		v, _ := weft.Item[float64](y)
-		fmt.Printf("%.4f ", v)
-	}
-	// Output: 1.2840 -1.3863 0.5000 0.2449 0.2763
-}
-
-func ExampleWhere() {
-	rt := open()
-	defer rt.Close()
-
-	x := rt.Arange(weft.Int32, 6)
-	odd := x.And(1).Equal(1)
-	fmt.Println(weft.Where(odd.LogicalAnd(x.Greater(1)), x.ShiftLeft(1), 0))
-	// Output: [ 0  0  0  6  0 10]
-}
-
-func ExampleArray_Reshape() {
-	rt := open()
-	defer rt.Close()
-
-	x := rt.Arange(weft.Int32, 6).Reshape(2, -1)
-	fmt.Println(x.Transpose().Flip(0))
-	fmt.Println(x.ExpandDims(0).BroadcastTo(4, 2, 3).Shape(), x.Reshape(1, 6, 1).Squeeze().Shape())
-	// Output:
-	// [[2 5]
-	//  [1 4]
-	//  [0 3]]
-	// [4 2 3] [6]
-}
-
-func ExampleArray_Slice() {
-	rt := open()
-	defer rt.Close()
-
-	x := rt.Arange(weft.Int32, 12).Reshape(3, 4)
-	fmt.Println(x.Slice(weft.At(-1), weft.Range(1, 3)))                // x[-1, 1:3]
-	fmt.Println(x.Slice(weft.All().Step(-1), weft.At(0)))              // x[::-1, 0]
-	fmt.Println(x.Slice(weft.Ellipsis(), weft.NewAxis()).Shape())      // x[..., None]
-	fmt.Println(x.Slice(weft.From(1), weft.Until(1)).Copy().Squeeze()) // x[1:, :1]
-	// Output:
-	// [ 9 10]
-	// [8 4 0]
-	// [3 4 1]
-	// [4 8]
-}
-
-func ExampleBy() {
-	rt := open()
-	defer rt.Close()
-
-	x, i := rt.Arange(weft.Int32, 9).Reshape(3, 3), weft.FromSlice(rt, []int{2, 0})
-	fmt.Println(x.Slice(weft.By(i), weft.By(i))) // x[i, i]
-	fmt.Println(x.Take(i, 0))
-	// Output:
-	// [8 0]
-	// [[6 7 8]
-	//  [0 1 2]]
-}
-
-func ExampleArray_Reduce() {
-	rt := open()
-	defer rt.Close()
-
-	x := weft.FromSlice(rt, []uint8{1, 5, 3, 6, 2, 4}, 2, 3)
-	fmt.Println(x.Sum(), x.Max(0), x.ArgMax(-1), x.Greater(5).Any())
-	fmt.Println(x.Reduce(weft.ReduceMean, weft.ReduceConfig{Axes: []int{1}, KeepDims: true, DType: weft.Float32}))
-	// Output:
-	// 21 [6 5 4] [1 0] True
-	// [[3.]
-	//  [4.]]
-}
-
-func ExampleArray_MatMul() {
-	rt := open()
-	defer rt.Close()
-
-	stack := rt.Arange(weft.Float32, 8).Reshape(2, 2, 2)
-	fmt.Println(stack.MatMul(weft.FromSlice(rt, []float32{1, 10})))
-	// Output:
-	// [[10. 32.]
-	//  [54. 76.]]
-}
-
 func ExampleArray_Free() {
 	rt := open()
 	defer rt.Close()
@@ -293,51 +189,19 @@ func ExampleArray_Runtime() {
 	// Output: 5050
 }
 
-func ExampleJIT() {
-	rt := open()
-	defer rt.Close()
-
-	bounds := weft.JIT(rt, func(x *weft.Array) (least, most *weft.Array) {
-		fmt.Println("tracing for", x.Shape())
-		return x.Min(), x.Max()
-	}, weft.WithName("bounds"), weft.WithMaxTraces(16))
-	fmt.Println(bounds(rt.Arange(weft.Int32, 3)))
-	fmt.Println(bounds(rt.Arange(weft.Int32, 5, 8)))
-	// Output:
-	// tracing for [3]
-	// 0 2
-	// 5 7
-}
-
-func ExampleCompile() {
-	rt := open()
-	defer rt.Close()
-
-	p := weft.Compile(rt, func(in ...*weft.Array) []*weft.Array {
-		return []*weft.Array{in[0].Add(in[1]), in[0].Mul(in[1])}
-	})
-	fmt.Println(p.Call(context.Background(), rt.Arange(weft.Int32, 3), rt.Scalar(weft.Int32, 2)))
-	// Output: [[2 3 4] [0 2 4]] <nil>
-}
-
-func ExampleProgram_Explain() {
-	rt := open()
-	defer rt.Close()
-
-	rows := weft.ReduceConfig{Axes: []int{-1}, KeepDims: true}
-	softmax := weft.Compile(rt, func(in ...*weft.Array) []*weft.Array {
-		e := in[0].Sub(in[0].Reduce(weft.ReduceMax, rows)).Exp()
-		return []*weft.Array{e.Div(e.Reduce(weft.ReduceSum, rows))}
-	})
-	plan, err := softmax.Explain(context.Background(), rt.Zeros(weft.Float32, 64, 256))
+func ExampleArray_String() {
+	rt, err := weft.Open()
 	if err != nil {
 		log.Fatal(err)
 	}
-	// The other lines depend on the machine.
-	fmt.Println(strings.Join(strings.Split(plan, "\n")[1:5], "\n"))
+	defer rt.Close()
+
+	fmt.Println(weft.FromSlice(rt, []float32{1, -2.5, 30, 0.125}, 2, 2))
+	fmt.Println(rt.Arange(weft.Int32, 2000))
+	fmt.Println(rt.Scalar(weft.Float64, 3))
 	// Output:
-	// kernel 1: subtract+exp+sum+divide
-	//   fuses   max, subtract, exp, sum, divide
-	//   points  (64,), each over a row of (256,)
-	//   memory  reads 64.0 KiB, writes 64.0 KiB
+	// [[ 1.    -2.5  ]
+	//  [30.     0.125]]
+	// [   0    1    2 ... 1997 1998 1999]
+	// 3.0
 }

@@ -7,6 +7,7 @@ var layers = []string{
 	"internal/checks/...",
 	"driver/cpu/internal/emit/emittest internal/testkit/conformance internal/testkit/headertest internal/testkit/gputest",
 	"internal/testkit/mpitest internal/testkit/nvtest internal/testkit/proptest internal/testkit/tunetest internal/testkit/vectors",
+	"internal/testkit/wefttest",
 	"internal/testkit/testrt",
 	"internal/testkit/testdevice internal/testkit/testenv",
 

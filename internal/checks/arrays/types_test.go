@@ -1,0 +1,5 @@
+package arrays
+
+import "github.com/weft/weft"
+
+type arrays = []*weft.Array

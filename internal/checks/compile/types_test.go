@@ -1,0 +1,5 @@
+package compile
+
+import "github.com/weft/weft"
+
+type arrays = []*weft.Array
