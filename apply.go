@@ -3,7 +3,6 @@ package weft
 import (
 	"context"
 	"reflect"
-	"slices"
 
 	"github.com/weft/weft/internal/front/ops"
 	"github.com/weft/weft/internal/ir/dtype"
@@ -16,12 +15,12 @@ import (
 type Operand = any
 
 // apply runs op where its arrays are, or records it if one is a tracer.
-func apply(op *ops.Op, attrs []int, operands ...Operand) *Array {
-	return applyOn(nil, op, attrs, operands...)
+func apply(op ops.Op, operands ...Operand) *Array {
+	return applyOn(nil, op, operands...)
 }
 
 // applyToAll is apply for an op on any number of arrays.
-func applyToAll(op *ops.Op, attrs []int, arrays []*Array) *Array {
+func applyToAll(op ops.Op, arrays []*Array) *Array {
 	if len(arrays) == 0 {
 		return failed(op.Name, fault.New(fault.Argument, "there are no arrays"))
 	}
@@ -29,11 +28,11 @@ func applyToAll(op *ops.Op, attrs []int, arrays []*Array) *Array {
 	for i, x := range arrays {
 		operands[i] = x
 	}
-	return apply(op, attrs, operands...)
+	return apply(op, operands...)
 }
 
 // applyOn is apply for an op that runs on rt if it has no arrays.
-func applyOn(rt *Runtime, op *ops.Op, attrs []int, operands ...Operand) *Array {
+func applyOn(rt *Runtime, op ops.Op, operands ...Operand) *Array {
 	typed, arrays := make([]ops.Operand, 0, 4), make([]*Array, 0, 4)
 	for _, o := range operands {
 		x, isArray := o.(*Array)
@@ -60,10 +59,10 @@ func applyOn(rt *Runtime, op *ops.Op, attrs []int, operands ...Operand) *Array {
 		return rt.fail(op.Name, err)
 	}
 	if rt.trace != nil {
-		return rt.trace.apply(op, slices.Clone(attrs), typed, arrays)
+		return rt.trace.apply(op, typed, arrays)
 	}
 
-	v, err := rt.eager(op, attrs, typed, arrays)
+	v, err := rt.eager(op, typed, arrays)
 	if err != nil {
 		return failed(op.Name, err)
 	}
@@ -71,14 +70,14 @@ func applyOn(rt *Runtime, op *ops.Op, attrs []int, operands ...Operand) *Array {
 }
 
 // eager runs op on rt's device. There is an array for each operand that is not a scalar.
-func (rt *Runtime) eager(op *ops.Op, attrs []int, operands []ops.Operand, arrays []*Array) (exec.Value, error) {
+func (rt *Runtime) eager(op ops.Op, operands []ops.Operand, arrays []*Array) (exec.Value, error) {
 	ctx, s := context.Background(), rt.shared
 	values, err := s.holdAll(ctx, make([]exec.Value, 0, 4), arrays, rt.device, s.config.softPlacement)
 	if err != nil {
 		return exec.Value{}, err
 	}
 	defer exec.ReleaseAll(values)
-	p, params, err := s.engine.Prepare(ctx, rt.device, op, attrs, operands, values, make([]uint64, 0, 4))
+	p, params, err := s.engine.Prepare(ctx, rt.device, op, operands, values, make([]uint64, 0, 4))
 	if err != nil {
 		return exec.Value{}, err
 	}

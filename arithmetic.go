@@ -6,22 +6,22 @@ import (
 )
 
 // Add returns x + y.
-func (x *Array) Add(y Operand) *Array { return apply(ops.Add, nil, x, y) }
+func (x *Array) Add(y Operand) *Array { return apply(ops.Add, x, y) }
 
 // Sub returns x - y.
-func (x *Array) Sub(y Operand) *Array { return apply(ops.Sub, nil, x, y) }
+func (x *Array) Sub(y Operand) *Array { return apply(ops.Sub, x, y) }
 
 // Mul returns x * y.
-func (x *Array) Mul(y Operand) *Array { return apply(ops.Mul, nil, x, y) }
+func (x *Array) Mul(y Operand) *Array { return apply(ops.Mul, x, y) }
 
 // Div returns x / y, which for integers is a float64.
-func (x *Array) Div(y Operand) *Array { return apply(ops.Div, nil, x, y) }
+func (x *Array) Div(y Operand) *Array { return apply(ops.Div, x, y) }
 
 // FloorDiv returns x / y rounded down, as Python's // does.
-func (x *Array) FloorDiv(y Operand) *Array { return apply(ops.FloorDiv, nil, x, y) }
+func (x *Array) FloorDiv(y Operand) *Array { return apply(ops.FloorDiv, x, y) }
 
 // Mod returns the remainder of FloorDiv, which has the sign of y.
-func (x *Array) Mod(y Operand) *Array { return apply(ops.Mod, nil, x, y) }
+func (x *Array) Mod(y Operand) *Array { return apply(ops.Mod, x, y) }
 
 // Quot returns x / y rounded towards zero, as Go's / does for integers. An integer
 // divided by zero is 0. For floats it is the whole number that goes with Rem.
@@ -31,10 +31,10 @@ func (x *Array) Quot(y Operand) *Array { return Quot(x, y) }
 func (x *Array) Rem(y Operand) *Array { return Rem(x, y) }
 
 // Minimum returns the lesser of x and y, or NaN if either is.
-func (x *Array) Minimum(y Operand) *Array { return apply(ops.Minimum, nil, x, y) }
+func (x *Array) Minimum(y Operand) *Array { return apply(ops.Minimum, x, y) }
 
 // Maximum returns the greater of x and y, or NaN if either is.
-func (x *Array) Maximum(y Operand) *Array { return apply(ops.Maximum, nil, x, y) }
+func (x *Array) Maximum(y Operand) *Array { return apply(ops.Maximum, x, y) }
 
 // Clip limits x to the range from lo to hi, either of which may be nil for no
 // bound. It is hi where lo exceeds hi, and NaN where any of the three is. A Go
@@ -42,11 +42,11 @@ func (x *Array) Maximum(y Operand) *Array { return apply(ops.Maximum, nil, x, y)
 func (x *Array) Clip(lo, hi Operand) *Array {
 	switch below, above := lo != nil && beyond(x, lo) >= 0, hi != nil && beyond(x, hi) <= 0; {
 	case below && above:
-		return apply(ops.Clip, nil, x, lo, hi)
+		return apply(ops.Clip, x, lo, hi)
 	case below:
-		return apply(ops.Clip, nil, x, lo)
+		return apply(ops.Clip, x, lo)
 	case above:
-		return apply(ops.ClipAbove, nil, x, hi)
+		return apply(ops.ClipAbove, x, hi)
 	}
 	return x.Copy()
 }
@@ -56,62 +56,61 @@ func (x *Array) Clip(lo, hi Operand) *Array {
 func (x *Array) Pow(y Operand) *Array { return Pow(x, y) }
 
 // Sub returns a - b, where either may be a number.
-func Sub(a, b Operand) *Array { return apply(ops.Sub, nil, a, b) }
+func Sub(a, b Operand) *Array { return apply(ops.Sub, a, b) }
 
 // Div returns a / b, where either may be a number.
-func Div(a, b Operand) *Array { return apply(ops.Div, nil, a, b) }
+func Div(a, b Operand) *Array { return apply(ops.Div, a, b) }
 
 // FloorDiv returns a / b rounded down, where either may be a number.
-func FloorDiv(a, b Operand) *Array { return apply(ops.FloorDiv, nil, a, b) }
+func FloorDiv(a, b Operand) *Array { return apply(ops.FloorDiv, a, b) }
 
 // Mod returns the remainder of FloorDiv, where either may be a number.
-func Mod(a, b Operand) *Array { return apply(ops.Mod, nil, a, b) }
+func Mod(a, b Operand) *Array { return apply(ops.Mod, a, b) }
 
 // Quot returns a / b rounded towards zero, where either may be a number.
-func Quot(a, b Operand) *Array { return apply(ops.Quot, nil, a, b) }
+func Quot(a, b Operand) *Array { return apply(ops.Quot, a, b) }
 
 // Rem returns the remainder of Quot, where either may be a number.
-func Rem(a, b Operand) *Array { return apply(ops.Rem, nil, a, b) }
+func Rem(a, b Operand) *Array { return apply(ops.Rem, a, b) }
 
 // Pow returns a to the power b, where either may be a number.
 func Pow(a, b Operand) *Array {
 	if x, ok := a.(*Array); ok {
 		if exponent, ok := dtype.Weak(b); ok {
-			op, attr := ops.PowBy(x.DType(), exponent)
-			return apply(op, []int{attr}, a, b)
+			return apply(ops.PowBy(x.DType(), exponent), a, b)
 		}
 	}
-	return apply(ops.Pow, nil, a, b)
+	return apply(ops.Pow, a, b)
 }
 
 // Neg returns -x.
-func (x *Array) Neg() *Array { return apply(ops.Neg, nil, x) }
+func (x *Array) Neg() *Array { return apply(ops.Neg, x) }
 
 // Abs returns the magnitude of x.
-func (x *Array) Abs() *Array { return apply(ops.Abs, nil, x) }
+func (x *Array) Abs() *Array { return apply(ops.Abs, x) }
 
 // Sign returns -1, 0 or 1 as x is negative, zero or positive, and NaN for NaN.
-func (x *Array) Sign() *Array { return apply(ops.Sign, nil, x) }
+func (x *Array) Sign() *Array { return apply(ops.Sign, x) }
 
 // Square returns x * x.
-func (x *Array) Square() *Array { return apply(ops.Square, nil, x) }
+func (x *Array) Square() *Array { return apply(ops.Square, x) }
 
 // Reciprocal returns 1/x in the type of x. As in NumPy, that is 0 for an integer
 // other than ±1; use Div for a float.
-func (x *Array) Reciprocal() *Array { return apply(ops.Reciprocal, nil, x) }
+func (x *Array) Reciprocal() *Array { return apply(ops.Reciprocal, x) }
 
 // Floor rounds x down.
-func (x *Array) Floor() *Array { return apply(ops.Floor, nil, x) }
+func (x *Array) Floor() *Array { return apply(ops.Floor, x) }
 
 // Ceil rounds x up.
-func (x *Array) Ceil() *Array { return apply(ops.Ceil, nil, x) }
+func (x *Array) Ceil() *Array { return apply(ops.Ceil, x) }
 
 // Trunc rounds x towards zero.
-func (x *Array) Trunc() *Array { return apply(ops.Trunc, nil, x) }
+func (x *Array) Trunc() *Array { return apply(ops.Trunc, x) }
 
 // Round rounds x to the nearest whole number, and halves to even.
-func (x *Array) Round() *Array { return apply(ops.Round, nil, x) }
+func (x *Array) Round() *Array { return apply(ops.Round, x) }
 
 // AsType converts x to type t. Integers wrap, and a float becomes an integer by
 // truncating and saturating, with NaN as 0.
-func (x *Array) AsType(t DType) *Array { return apply(ops.Cast, []int{int(t)}, x) }
+func (x *Array) AsType(t DType) *Array { return apply(ops.Cast.With(t), x) }

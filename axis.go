@@ -33,30 +33,40 @@ func (ax Axis) Size() int { return ax.size }
 func (ax Axis) Index() *Array { return ax.collect(ops.Copy, ax.index) }
 
 // Sum returns the sum of the replicas' x. It has x's type, except that bools are counted in int64.
-func (ax Axis) Sum(x *Array) *Array { return ax.collect(ops.AllSum, x) }
+func (ax Axis) Sum(x *Array) *Array {
+	return ax.collect(ops.AllSum.With(ops.CollectiveAttrs{Replicas: ax.size}), x)
+}
 
 // Mean returns the mean of the replicas' x.
-func (ax Axis) Mean(x *Array) *Array { return ax.collect(ops.AllMean, x) }
+func (ax Axis) Mean(x *Array) *Array {
+	return ax.collect(ops.AllMean.With(ops.CollectiveAttrs{Replicas: ax.size}), x)
+}
 
 // Max returns the greatest of the replicas' x at each element, or NaN if any is.
-func (ax Axis) Max(x *Array) *Array { return ax.collect(ops.AllMax, x) }
+func (ax Axis) Max(x *Array) *Array {
+	return ax.collect(ops.AllMax.With(ops.CollectiveAttrs{Replicas: ax.size}), x)
+}
 
 // Min returns the least of the replicas' x at each element, or NaN if any is.
-func (ax Axis) Min(x *Array) *Array { return ax.collect(ops.AllMin, x) }
+func (ax Axis) Min(x *Array) *Array {
+	return ax.collect(ops.AllMin.With(ops.CollectiveAttrs{Replicas: ax.size}), x)
+}
 
 // AllGather returns the replicas' x joined, in order, along an axis that it has.
 // To stack them, give it a new one with [Array.ExpandDims].
-func (ax Axis) AllGather(x *Array, axis int) *Array { return ax.collect(ops.AllGather, x, axis) }
+func (ax Axis) AllGather(x *Array, axis int) *Array {
+	return ax.collect(ops.AllGather.With(ops.CollectiveAttrs{Replicas: ax.size, Axis: axis}), x)
+}
 
 // ReduceScatter returns this replica's part of [Axis.Sum], which is cut evenly along an axis.
 func (ax Axis) ReduceScatter(x *Array, axis int) *Array {
-	return ax.collect(ops.ReduceScatter, x, axis)
+	return ax.collect(ops.ReduceScatter.With(ops.CollectiveAttrs{Replicas: ax.size, Axis: axis}), x)
 }
 
 // AllToAll cuts x evenly along one axis, sends part i to replica i, and returns the
 // parts that arrive joined, in order, along another axis or the same.
 func (ax Axis) AllToAll(x *Array, splitAxis, concatAxis int) *Array {
-	return ax.collect(ops.AllToAll, x, splitAxis, concatAxis)
+	return ax.collect(ops.AllToAll.With(ops.AllToAllAttrs{Replicas: ax.size, SplitAxis: splitAxis, ConcatAxis: concatAxis}), x)
 }
 
 // Permute sends x along pairs of a source and a destination. A replica gets what
@@ -72,7 +82,7 @@ func (ax Axis) Permute(x *Array, pairs ...[2]int) *Array {
 		}
 		sources[pair[1]] = pair[0]
 	}
-	return ax.collect(ops.Permute, x, sources...)
+	return ax.collect(ops.Permute.With(ops.PermuteAttrs{Sources: sources}), x)
 }
 
 // Broadcast returns the x of one replica.
@@ -80,7 +90,7 @@ func (ax Axis) Broadcast(x *Array, root int) *Array {
 	if err := ax.checkReplicas(root); err != nil {
 		return x.fail(ops.Broadcast.Name, err)
 	}
-	return ax.collect(ops.Broadcast, x, slices.Repeat([]int{root}, ax.size)...)
+	return ax.collect(ops.Broadcast.With(ops.PermuteAttrs{Sources: slices.Repeat([]int{root}, ax.size)}), x)
 }
 
 func (ax Axis) checkReplicas(replicas ...int) error {
@@ -93,9 +103,9 @@ func (ax Axis) checkReplicas(replicas ...int) error {
 }
 
 // collect records op in the axis's own trace, or one within it, wherever x is from.
-func (ax Axis) collect(op *ops.Op, x *Array, attrs ...int) *Array {
+func (ax Axis) collect(op ops.Op, x *Array) *Array {
 	if ax.index == nil {
 		return x.fail(op.Name, fault.New(fault.Argument, "the axis did not come from PMap"))
 	}
-	return apply(op, append([]int{ax.size}, attrs...), x, ax.index)
+	return apply(op, x, ax.index)
 }

@@ -4,10 +4,10 @@ import "github.com/weft/weft/internal/front/ops"
 
 // Bitcast reads the bits of each element as type t, which must have the size of
 // x's type. A bool is the byte 0 or 1, and any byte but 0 is true.
-func (x *Array) Bitcast(t DType) *Array { return apply(ops.Bitcast, []int{int(t)}, x) }
+func (x *Array) Bitcast(t DType) *Array { return apply(ops.Bitcast.With(t), x) }
 
 // SignBit reports where the sign bit of x is set, as it is for -0.
-func (x *Array) SignBit() *Array { return apply(ops.SignBit, nil, x) }
+func (x *Array) SignBit() *Array { return apply(ops.SignBit, x) }
 
 // CopySign returns the float with the magnitude of x and the sign bit of y.
 func (x *Array) CopySign(y Operand) *Array { return CopySign(x, y) }

@@ -22,7 +22,7 @@ func (rt *Runtime) Full(t DType, value Operand, shape ...int) *Array {
 	if x, ok := value.(*Array); ok {
 		cast := x.AsType(t)
 		defer cast.Free()
-		return rt.generate(ops.Full, shape, cast)
+		return rt.generate(ops.Full.With(shape), cast)
 	}
 	s, err := number(value)
 	if err == nil {
@@ -31,7 +31,7 @@ func (rt *Runtime) Full(t DType, value Operand, shape ...int) *Array {
 	if err != nil {
 		return rt.failCreation(ops.Full.Name, err)
 	}
-	return rt.generate(ops.Full, shape, s)
+	return rt.generate(ops.Full.With(shape), s)
 }
 
 // Arange returns evenly spaced values that end before stop. The bounds are stop,
@@ -49,7 +49,7 @@ func (rt *Runtime) Arange(t DType, bounds ...Operand) *Array {
 	if err != nil {
 		return rt.failCreation(ops.Arange.Name, err)
 	}
-	return rt.generate(ops.Arange, []int{int(t), n}, rt.bound(start), rt.bound(step))
+	return rt.generate(ops.Arange.With(ops.RangeAttrs{Type: t, Length: n}), rt.bound(start), rt.bound(step))
 }
 
 // Linspace returns n evenly spaced values from start to stop, both included.
@@ -58,7 +58,7 @@ func (rt *Runtime) Linspace(t DType, start, stop float64, n int) *Array {
 	if n > 1 {
 		step = (stop - start) / float64(n-1)
 	}
-	return rt.generate(ops.Linspace, []int{int(t), n}, rt.bound(dtype.Float(start)), rt.bound(dtype.Float(step)), rt.bound(dtype.Float(stop)))
+	return rt.generate(ops.Linspace.With(ops.RangeAttrs{Type: t, Length: n}), rt.bound(dtype.Float(start)), rt.bound(dtype.Float(step)), rt.bound(dtype.Float(stop)))
 }
 
 // bound returns a number that a range is computed from: in float64, as NumPy
@@ -76,7 +76,7 @@ func (rt *Runtime) Eye(t DType, shape ...int) *Array {
 	if len(shape) < 1 || len(shape) > 2 {
 		return rt.failCreation(ops.Eye.Name, fault.New(fault.Shape, "it takes 1 or 2 lengths, not %d", len(shape)))
 	}
-	return rt.generate(ops.Eye, []int{int(t), shape[0], shape[len(shape)-1]})
+	return rt.generate(ops.Eye.With(ops.EyeAttrs{Type: t, Rows: shape[0], Columns: shape[len(shape)-1]}))
 }
 
 func numbers(into []dtype.Scalar, operands ...Operand) (err error) {
@@ -87,14 +87,14 @@ func numbers(into []dtype.Scalar, operands ...Operand) (err error) {
 }
 
 // generate runs an op that creates an array on rt's device, or in its trace.
-func (rt *Runtime) generate(op *ops.Op, attrs []int, operands ...Operand) *Array {
+func (rt *Runtime) generate(op ops.Op, operands ...Operand) *Array {
 	if err := rt.check(); err != nil {
 		return failed(op.Name, err)
 	}
 	if rt.trace == nil {
 		rt = rt.shared.home(rt.device)
 	}
-	return applyOn(rt, op, attrs, operands...)
+	return applyOn(rt, op, operands...)
 }
 
 // failCreation prefers the runtime's error to err, as that came first.

@@ -70,7 +70,7 @@ func (rt *Runtime) NextKey() *Array {
 	if err != nil {
 		return failed(nextKeyOp, err)
 	}
-	return rt.generate(ops.Key, nil, dtype.Scalar{Type: Uint32, Bits: words[0]}, dtype.Scalar{Type: Uint32, Bits: words[1]})
+	return rt.generate(ops.Key, dtype.Scalar{Type: Uint32, Bits: words[0]}, dtype.Scalar{Type: Uint32, Bits: words[1]})
 }
 
 // drawKeys returns the words of the next n keys, as launch arguments.

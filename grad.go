@@ -142,7 +142,7 @@ func (x *Array) StopGradient() *Array {
 	if x.flaw() != nil || x.node == nil {
 		return x.again(ops.StopGradient.Name)
 	}
-	return apply(ops.StopGradient, nil, x)
+	return apply(ops.StopGradient, x)
 }
 
 func (c GradConfig) chosen() []int {

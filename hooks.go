@@ -17,10 +17,10 @@ import (
 // Packages random, lang and mpi need parts of this one that are not for users. They
 // reach those through variables of internal packages, where each is documented.
 func init() {
-	ops.Run = func(rt any, op *ops.Op, attrs []int, operands ...any) any {
-		return rt.(*Runtime).generate(op, attrs, operands...)
+	ops.Run = func(rt any, op ops.Op, operands ...any) any {
+		return rt.(*Runtime).generate(op, operands...)
 	}
-	ops.Fail = func(rt any, op *ops.Op, err error) any { return rt.(*Runtime).failCreation(op.Name, err) }
+	ops.Fail = func(rt any, op string, err error) any { return rt.(*Runtime).failCreation(op, err) }
 	site.Place = placeOps
 	graph.Sketch = sketch
 	collective.Span = collective.SpanFunc[Runtime, Group](span)

@@ -49,7 +49,7 @@ func (i Index) Step(n int) Index {
 func (x *Array) Slice(specs ...Index) *Array {
 	plain, operands := splitIndex(x, specs)
 	if len(operands) > 1 {
-		return apply(ops.Index, ops.AppendSpecs(nil, plain), operands...)
+		return apply(ops.Index.With(plain), operands...)
 	}
 	return x.view("slice", func(s layout.Shape) (*layout.View, error) { return layout.Slice(s, plain) })
 }
@@ -68,12 +68,12 @@ func splitIndex(x *Array, specs []Index) ([]layout.Spec, []Operand) {
 // Take picks along an axis of x by an array of integers, whose shape replaces
 // that axis. A negative index counts from the end, and one out of range is [ErrIndex].
 func (x *Array) Take(indices *Array, axis int) *Array {
-	return apply(ops.Take, []int{axis}, x, indices)
+	return apply(ops.Take.With(ops.AxisAttrs{Axis: axis}), x, indices)
 }
 
 // TakeAlongAxis picks one element of x for each of the indices, which have as
 // many axes as x: along the given axis by the index, and along the others, which
 // broadcast, by its position. It goes with [Array.ArgSort].
 func (x *Array) TakeAlongAxis(indices *Array, axis int) *Array {
-	return apply(ops.TakeAlong, []int{axis}, x, indices)
+	return apply(ops.TakeAlong.With(ops.AxisAttrs{Axis: axis}), x, indices)
 }

@@ -7,10 +7,14 @@ import (
 )
 
 // Concat joins arrays along an axis, the only one in which their shapes may differ.
-func Concat(axis int, arrays ...*Array) *Array { return applyToAll(ops.Concat, []int{axis}, arrays) }
+func Concat(axis int, arrays ...*Array) *Array {
+	return applyToAll(ops.Concat.With(ops.AxisAttrs{Axis: axis}), arrays)
+}
 
 // Stack joins arrays of one shape along a new axis.
-func Stack(axis int, arrays ...*Array) *Array { return applyToAll(ops.Stack, []int{axis}, arrays) }
+func Stack(axis int, arrays ...*Array) *Array {
+	return applyToAll(ops.Stack.With(ops.AxisAttrs{Axis: axis}), arrays)
+}
 
 // maxUnstack bounds the results of Unstack, which are on the Go heap.
 const maxUnstack = 1 << 20
@@ -34,13 +38,17 @@ func (x *Array) Unstack(axis int) []*Array {
 }
 
 // Roll moves the elements shift places on along an axis. Those that fall off one end come back at the other.
-func (x *Array) Roll(shift, axis int) *Array { return apply(ops.Roll, []int{shift, axis}, x) }
+func (x *Array) Roll(shift, axis int) *Array {
+	return apply(ops.Roll.With(ops.RollAttrs{Shift: shift, Axis: axis}), x)
+}
 
 // Tile repeats the whole of x some times along each of its last axes, and along new ones if there are more counts.
-func (x *Array) Tile(counts ...int) *Array { return apply(ops.Tile, counts, x) }
+func (x *Array) Tile(counts ...int) *Array { return apply(ops.Tile.With(counts), x) }
 
 // Repeat repeats each element of x count times along an axis.
-func (x *Array) Repeat(count, axis int) *Array { return apply(ops.Repeat, []int{count, axis}, x) }
+func (x *Array) Repeat(count, axis int) *Array {
+	return apply(ops.Repeat.With(ops.RepeatAttrs{Count: count, Axis: axis}), x)
+}
 
 // RepeatEach is [Array.Repeat] with a count for each position along the axis.
 func (x *Array) RepeatEach(counts []int, axis int) *Array {
@@ -62,5 +70,5 @@ func (x *Array) RepeatEach(counts []int, axis int) *Array {
 	}
 	bounds := FromSlice(x.rt, ends)
 	defer bounds.Free()
-	return apply(ops.RepeatEach, []int{total, axis}, x, bounds)
+	return apply(ops.RepeatEach.With(ops.RepeatEachAttrs{Total: total, Axis: axis}), x, bounds)
 }

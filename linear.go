@@ -1,42 +1,38 @@
 package weft
 
 import (
-	"slices"
-
 	"github.com/weft/weft/internal/front/ops"
 	"github.com/weft/weft/internal/ir/layout"
 )
 
 // MatMul returns the matrix product of x and y, as NumPy's @ does. Leading axes
 // broadcast. A vector on the left is a row, and one on the right a column.
-func (x *Array) MatMul(y *Array) *Array { return apply(ops.MatMul, nil, x, y) }
+func (x *Array) MatMul(y *Array) *Array { return apply(ops.MatMul, x, y) }
 
 // VecDot returns the dot products of the vectors along an axis of x and of y. The other axes broadcast.
-func (x *Array) VecDot(y *Array, axis int) *Array { return apply(ops.VecDot, []int{axis}, x, y) }
+func (x *Array) VecDot(y *Array, axis int) *Array {
+	return apply(ops.VecDot.With(ops.AxisAttrs{Axis: axis}), x, y)
+}
 
 // TensorDot sums the products of x and y over pairs of axes. The result has the
 // other axes of x, and then those of y.
 func (x *Array) TensorDot(y *Array, xAxes, yAxes []int) *Array {
-	return apply(ops.TensorDot, slices.Concat([]int{len(xAxes)}, xAxes, yAxes), x, y)
+	return apply(ops.TensorDot.With(ops.TensorDotAttrs{Left: xAxes, Right: yAxes}), x, y)
 }
 
 // Einsum sums products of the arrays by subscripts such as "bij,bjk->bik", as
 // numpy.einsum does, with "..." and implicit outputs. It multiplies two arrays
 // at a time, choosing the pair with the smallest product, and takes up to 64.
 func Einsum(subscripts string, arrays ...*Array) *Array {
-	attrs := make([]int, len(subscripts))
-	for i := range attrs {
-		attrs[i] = int(subscripts[i])
-	}
-	return applyToAll(ops.Einsum, attrs, arrays)
+	return applyToAll(ops.Einsum.With(subscripts), arrays)
 }
 
 // Tril returns each matrix of x with zeros above its k-th diagonal. The main one
 // is 0, and those above it are positive.
-func (x *Array) Tril(k int) *Array { return apply(ops.Tril, []int{k}, x) }
+func (x *Array) Tril(k int) *Array { return apply(ops.Tril.With(ops.DiagonalAttrs{Offset: k}), x) }
 
 // Triu returns each matrix of x with zeros below its k-th diagonal.
-func (x *Array) Triu(k int) *Array { return apply(ops.Triu, []int{k}, x) }
+func (x *Array) Triu(k int) *Array { return apply(ops.Triu.With(ops.DiagonalAttrs{Offset: k}), x) }
 
 // Diagonal returns the view of the k-th diagonal of each matrix of x.
 func (x *Array) Diagonal(k int) *Array {

@@ -9,73 +9,73 @@ import (
 // float64. A half is computed as a float32 and rounded once.
 
 // Sqrt returns the square root of x, correctly rounded.
-func (x *Array) Sqrt() *Array { return apply(ops.Sqrt, nil, x) }
+func (x *Array) Sqrt() *Array { return apply(ops.Sqrt, x) }
 
 // Rsqrt returns 1/√x, within 1.5 ULP.
-func (x *Array) Rsqrt() *Array { return apply(ops.Rsqrt, nil, x) }
+func (x *Array) Rsqrt() *Array { return apply(ops.Rsqrt, x) }
 
 // Cbrt returns the cube root of x, within 1 ULP.
-func (x *Array) Cbrt() *Array { return apply(ops.Cbrt, nil, x) }
+func (x *Array) Cbrt() *Array { return apply(ops.Cbrt, x) }
 
 // Exp returns e to the power x, within 1.75 ULP.
-func (x *Array) Exp() *Array { return apply(ops.Exp, nil, x) }
+func (x *Array) Exp() *Array { return apply(ops.Exp, x) }
 
 // Exp2 returns 2 to the power x, within 1.25 ULP and exactly for a whole x.
-func (x *Array) Exp2() *Array { return apply(ops.Exp2, nil, x) }
+func (x *Array) Exp2() *Array { return apply(ops.Exp2, x) }
 
 // Expm1 returns eˣ - 1, within 1.5 ULP even where x is near 0.
-func (x *Array) Expm1() *Array { return apply(ops.Expm1, nil, x) }
+func (x *Array) Expm1() *Array { return apply(ops.Expm1, x) }
 
 // Log returns the natural logarithm of x, within 1.5 ULP.
-func (x *Array) Log() *Array { return apply(ops.Log, nil, x) }
+func (x *Array) Log() *Array { return apply(ops.Log, x) }
 
 // Log2 returns the base-2 logarithm of x, within 1.5 ULP and exactly for a power
 // of 2.
-func (x *Array) Log2() *Array { return apply(ops.Log2, nil, x) }
+func (x *Array) Log2() *Array { return apply(ops.Log2, x) }
 
 // Log10 returns the base-10 logarithm of x, within 1.5 ULP and exactly for a power
 // of 10.
-func (x *Array) Log10() *Array { return apply(ops.Log10, nil, x) }
+func (x *Array) Log10() *Array { return apply(ops.Log10, x) }
 
 // Log1p returns log(1 + x), within 1.5 ULP even where x is near 0.
-func (x *Array) Log1p() *Array { return apply(ops.Log1p, nil, x) }
+func (x *Array) Log1p() *Array { return apply(ops.Log1p, x) }
 
 // Asin returns the inverse sine of x, in [-π/2, π/2], within 1.5 ULP.
-func (x *Array) Asin() *Array { return apply(ops.Asin, nil, x) }
+func (x *Array) Asin() *Array { return apply(ops.Asin, x) }
 
 // Acos returns the inverse cosine of x, in [0, π], within 1.5 ULP.
-func (x *Array) Acos() *Array { return apply(ops.Acos, nil, x) }
+func (x *Array) Acos() *Array { return apply(ops.Acos, x) }
 
 // Atan returns the inverse tangent of x, in [-π/2, π/2], within 1.5 ULP.
-func (x *Array) Atan() *Array { return apply(ops.Atan, nil, x) }
+func (x *Array) Atan() *Array { return apply(ops.Atan, x) }
 
 // Sinh returns the hyperbolic sine of x, within 1.5 ULP.
-func (x *Array) Sinh() *Array { return apply(ops.Sinh, nil, x) }
+func (x *Array) Sinh() *Array { return apply(ops.Sinh, x) }
 
 // Cosh returns the hyperbolic cosine of x, within 1.5 ULP.
-func (x *Array) Cosh() *Array { return apply(ops.Cosh, nil, x) }
+func (x *Array) Cosh() *Array { return apply(ops.Cosh, x) }
 
 // Tanh returns the hyperbolic tangent of x, within 2.5 ULP.
-func (x *Array) Tanh() *Array { return apply(ops.Tanh, nil, x) }
+func (x *Array) Tanh() *Array { return apply(ops.Tanh, x) }
 
 // Asinh returns the inverse hyperbolic sine of x, within 1.5 ULP.
-func (x *Array) Asinh() *Array { return apply(ops.Asinh, nil, x) }
+func (x *Array) Asinh() *Array { return apply(ops.Asinh, x) }
 
 // Acosh returns the inverse hyperbolic cosine of x, within 1.5 ULP.
-func (x *Array) Acosh() *Array { return apply(ops.Acosh, nil, x) }
+func (x *Array) Acosh() *Array { return apply(ops.Acosh, x) }
 
 // Atanh returns the inverse hyperbolic tangent of x, within 1.5 ULP.
-func (x *Array) Atanh() *Array { return apply(ops.Atanh, nil, x) }
+func (x *Array) Atanh() *Array { return apply(ops.Atanh, x) }
 
 // Erf returns the error function of x, within 2 ULP.
-func (x *Array) Erf() *Array { return apply(ops.Erf, nil, x) }
+func (x *Array) Erf() *Array { return apply(ops.Erf, x) }
 
 // Erfc returns 1 - erf(x), within 5 ULP even where that is tiny.
-func (x *Array) Erfc() *Array { return apply(ops.Erfc, nil, x) }
+func (x *Array) Erfc() *Array { return apply(ops.Erfc, x) }
 
 // Erfinv returns the inverse of Erf, within 4 ULP. It is ±Inf at ±1 and NaN
 // beyond.
-func (x *Array) Erfinv() *Array { return apply(ops.Erfinv, nil, x) }
+func (x *Array) Erfinv() *Array { return apply(ops.Erfinv, x) }
 
 // Atan2 returns the angle whose tangent is x/y, in [-π, π] as their signs place
 // it, within 2 ULP. The receiver is the ordinate, as NumPy's first argument is.
@@ -94,7 +94,7 @@ func (x *Array) LogAddExp(y Operand) *Array { return applyToFloats(ops.LogAddExp
 
 // applyToFloats applies an op that converts integers to floats, so that a Go
 // integer need not fit the type of the array beside it.
-func applyToFloats(op *ops.Op, a, b Operand) *Array {
+func applyToFloats(op ops.Op, a, b Operand) *Array {
 	operands := []Operand{a, b}
 	for i, o := range operands {
 		x, isArray := o.(*Array)
@@ -106,7 +106,7 @@ func applyToFloats(op *ops.Op, a, b Operand) *Array {
 			operands[i] = x.AsType(dtype.ToFloat(x.DType()))
 		}
 	}
-	return apply(op, nil, operands...)
+	return apply(op, operands...)
 }
 
 // beyond returns -1 or 1 if o is a Go integer below or above the range of x's

@@ -10,11 +10,11 @@ type PadMode uint8
 
 // The modes of numpy.pad that copy.
 const (
-	PadConstant  PadMode = ops.PadConstant  // 0 0 1 2 3 0 0
-	PadEdge      PadMode = ops.PadEdge      // 1 1 1 2 3 3 3
-	PadReflect   PadMode = ops.PadReflect   // 3 2 1 2 3 2 1
-	PadSymmetric PadMode = ops.PadSymmetric // 2 1 1 2 3 3 2
-	PadWrap      PadMode = ops.PadWrap      // 2 3 1 2 3 1 2
+	PadConstant  PadMode = PadMode(ops.PadConstant)  // 0 0 1 2 3 0 0
+	PadEdge      PadMode = PadMode(ops.PadEdge)      // 1 1 1 2 3 3 3
+	PadReflect   PadMode = PadMode(ops.PadReflect)   // 3 2 1 2 3 2 1
+	PadSymmetric PadMode = PadMode(ops.PadSymmetric) // 2 1 1 2 3 3 2
+	PadWrap      PadMode = PadMode(ops.PadWrap)      // 2 3 1 2 3 1 2
 )
 
 // PadConfig holds the options of [Array.Pad].
@@ -33,9 +33,5 @@ func (x *Array) Pad(c PadConfig) *Array {
 	} else if c.Mode != PadConstant {
 		return x.fail(ops.Pad.Name, fault.New(fault.Argument, "only a constant border takes a value"))
 	}
-	attrs := []int{int(c.Mode)}
-	for _, pair := range c.Widths {
-		attrs = append(attrs, pair[0], pair[1])
-	}
-	return apply(ops.Pad, attrs, x, c.Value)
+	return apply(ops.Pad.With(ops.PadAttrs{Mode: ops.PadMode(c.Mode), Widths: c.Widths}), x, c.Value)
 }

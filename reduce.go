@@ -25,7 +25,7 @@ const (
 	ReduceLogSumExp
 )
 
-var reductions = [...]*ops.Op{
+var reductions = [...]ops.Family[ops.ReduceAttrs]{
 	ReduceSum: ops.Sum, ReduceProd: ops.Prod, ReduceMean: ops.Mean,
 	ReduceMax: ops.Max, ReduceMin: ops.Min, ReduceArgMax: ops.ArgMax, ReduceArgMin: ops.ArgMin,
 	ReduceAll: ops.All, ReduceAny: ops.Any, ReduceVar: ops.Var, ReduceStd: ops.Std,
@@ -56,7 +56,7 @@ func (x *Array) Reduce(op ReduceOp, c ReduceConfig) *Array {
 	if c.Correction != 0 && op != ReduceVar && op != ReduceStd {
 		return x.fail(reductions[op].Name, fault.New(fault.Argument, "only a variance or a standard deviation takes a correction"))
 	}
-	return apply(reductions[op], ops.AppendReduceAttrs(make([]int, 0, 10), c.Axes, c.KeepDims, c.DType, c.Correction), x)
+	return apply(reductions[op].With(ops.ReduceAttrs{Axes: c.Axes, KeepDims: c.KeepDims, Type: c.DType, Correction: c.Correction}), x)
 }
 
 func (x *Array) reduce(op ReduceOp, axes []int) *Array {
@@ -118,6 +118,6 @@ func (x *Array) LogSoftmax(axis int, more ...int) *Array {
 	return x.normalize(ops.LogSoftmax, axis, more)
 }
 
-func (x *Array) normalize(op *ops.Op, axis int, more []int) *Array {
-	return apply(op, append(ops.AppendReduceAttrs(make([]int, 0, 10), []int{axis}, false, 0, 0), more...), x)
+func (x *Array) normalize(op ops.Family[ops.SoftmaxAttrs], axis int, more []int) *Array {
+	return apply(op.With(ops.SoftmaxAttrs{Axes: append([]int{axis}, more...)}), x)
 }

@@ -53,7 +53,7 @@ func (r *Reduction) merge(axes []int, in []*Array) (merged []*Array, types []DTy
 	}
 	slices.Sort(axes)
 	if r.Indexed {
-		args = append(args, t.rt.generate(ops.Positions, slices.Concat([]int{len(shape)}, shape, axes)))
+		args = append(args, t.rt.generate(ops.Positions.With(ops.PositionsAttrs{Shape: shape, Axes: axes})))
 	}
 	terms, err := r.terms(args)
 	if err != nil {

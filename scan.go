@@ -14,16 +14,19 @@ type AccumulateConfig struct {
 	IncludeInitial bool
 }
 
-var accumulations = map[ReduceOp]*ops.Op{ReduceSum: ops.CumSum, ReduceProd: ops.CumProd, ReduceMax: ops.CumMax, ReduceMin: ops.CumMin}
+var accumulations = map[ReduceOp]ops.Family[ops.ScanAttrs]{
+	ReduceSum: ops.CumSum, ReduceProd: ops.CumProd, ReduceMax: ops.CumMax, ReduceMin: ops.CumMin,
+}
 
 // Accumulate returns at each position the reduction of the elements up to it along
 // an axis. The op is [ReduceSum], [ReduceProd], [ReduceMax] or [ReduceMin]. Floats
 // are merged in groups, not strictly one after the other, and give the same result on every run.
 func (x *Array) Accumulate(op ReduceOp, c AccumulateConfig) *Array {
-	if accumulations[op] == nil {
+	running, ok := accumulations[op]
+	if !ok {
 		return x.fail("accumulate", fault.New(fault.Argument, "only a sum, product, maximum or minimum can be accumulated"))
 	}
-	return apply(accumulations[op], ops.ScanAttrs(c.Axis, c.DType, c.IncludeInitial), x)
+	return apply(running.With(ops.ScanAttrs{Axis: c.Axis, Type: c.DType, Initial: c.IncludeInitial}), x)
 }
 
 // CumSum returns the running sums along an axis. Integers and bools are summed in 64 bits.
@@ -35,4 +38,6 @@ func (x *Array) CumProd(axis int) *Array {
 }
 
 // Diff takes each element from the next along an axis, and does so n times, up to 1024.
-func (x *Array) Diff(n, axis int) *Array { return apply(ops.Diff, []int{n, axis}, x) }
+func (x *Array) Diff(n, axis int) *Array {
+	return apply(ops.Diff.With(ops.DiffAttrs{Order: n, Axis: axis}), x)
+}

@@ -140,7 +140,7 @@ func (t *trace) locked(build func(*graph.Graph) (*graph.Node, error)) (*graph.No
 }
 
 // apply records op. There is an array for each operand that is not a scalar.
-func (t *trace) apply(op *ops.Op, attrs []int, operands []ops.Operand, arrays []*Array) *Array {
+func (t *trace) apply(op ops.Op, operands []ops.Operand, arrays []*Array) *Array {
 	return t.record(op.Name, func(g *graph.Graph) (_ *graph.Node, err error) {
 		g.Site = t.site()
 		in, next := make([]*graph.Node, len(operands)), 0
@@ -153,7 +153,7 @@ func (t *trace) apply(op *ops.Op, attrs []int, operands []ops.Operand, arrays []
 				next++
 			}
 		}
-		return op.Apply(g, in, attrs)
+		return op.Apply(g, in)
 	})
 }
 
@@ -162,7 +162,7 @@ func (t *trace) nextKey() *Array {
 	return t.record(nextKeyOp, func(g *graph.Graph) (*graph.Node, error) {
 		t.keys++
 		g.Site = t.site()
-		return ops.Key.Apply(g, []*graph.Node{g.Param(Uint32), g.Param(Uint32)}, nil)
+		return ops.Key.Apply(g, []*graph.Node{g.Param(Uint32), g.Param(Uint32)})
 	})
 }
 

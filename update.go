@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/ir/layout"
 )
 
 // SetAt returns what x would be after NumPy's x[at...] = values, and leaves x as
@@ -26,10 +27,10 @@ func (x *Array) MaxAt(values Operand, at ...Index) *Array { return x.update(ops.
 
 // SetAlongAxis returns x with values at the elements that [Array.TakeAlongAxis] would pick.
 func (x *Array) SetAlongAxis(values Operand, indices *Array, axis int) *Array {
-	return apply(ops.SetAlong, []int{axis}, x, values, indices)
+	return apply(ops.SetAlong.With(ops.AxisAttrs{Axis: axis}), x, values, indices)
 }
 
-func (x *Array) update(op *ops.Op, values Operand, at []Index) *Array {
+func (x *Array) update(op ops.Family[[]layout.Spec], values Operand, at []Index) *Array {
 	plain, operands := splitIndex(x, at)
-	return apply(op, ops.AppendSpecs(nil, plain), slices.Insert(operands, 1, values)...)
+	return apply(op.With(plain), slices.Insert(operands, 1, values)...)
 }

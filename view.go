@@ -53,7 +53,7 @@ func (x *Array) Reshape(shape ...int) *Array {
 			return x.relayout(ops.Reshape.Name, l, 0)
 		}
 	}
-	return apply(ops.Reshape, shape, x)
+	return apply(ops.Reshape.With(shape), x)
 }
 
 // Transpose returns the view whose axis i is axis axes[i] of x. With no axes it
@@ -101,4 +101,4 @@ func (x *Array) BroadcastTo(shape ...int) *Array {
 
 // Copy returns x in row-major storage of its own. A small view keeps all of a
 // large array's memory alive, and its copy does not.
-func (x *Array) Copy() *Array { return apply(ops.Copy, nil, x) }
+func (x *Array) Copy() *Array { return apply(ops.Copy, x) }

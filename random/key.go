@@ -14,7 +14,7 @@ const maxSplit = 1 << 20
 // Key returns the key for a seed, on rt's device.
 func Key(rt *weft.Runtime, seed uint64) *weft.Array {
 	word := func(i int) dtype.Scalar { return dtype.Int(int64(threefry.Words(seed)[i])).To(weft.Uint32) }
-	return ops.Run(rt, ops.Key, nil, word(0), word(1)).(*weft.Array)
+	return ops.Run(rt, ops.Key, word(0), word(1)).(*weft.Array)
 }
 
 // Split derives n independent keys from key, which should not be used again. If it
@@ -22,9 +22,9 @@ func Key(rt *weft.Runtime, seed uint64) *weft.Array {
 // failed array.
 func Split(key *weft.Array, n int) []*weft.Array {
 	if n < 0 || n > maxSplit {
-		return []*weft.Array{fail(key, ops.SplitKey, fault.New(fault.Argument, "a key splits into 0 to %d keys, not %d", maxSplit, n))}
+		return []*weft.Array{fail(key, ops.SplitKey.Name, fault.New(fault.Argument, "a key splits into 0 to %d keys, not %d", maxSplit, n))}
 	}
-	rows := run(key, ops.SplitKey, []int{n})
+	rows := run(key, ops.SplitKey.With(n))
 	defer rows.Free()
 	keys := make([]*weft.Array, n)
 	for i := range keys {
@@ -35,12 +35,12 @@ func Split(key *weft.Array, n int) []*weft.Array {
 
 // FoldIn derives a key from key and an integer such as a step's number, which may be
 // an array with no axes. It equals Split(key, n)[data], so use one or the other on a key.
-func FoldIn(key *weft.Array, data weft.Operand) *weft.Array { return run(key, ops.FoldIn, nil, data) }
+func FoldIn(key *weft.Array, data weft.Operand) *weft.Array { return run(key, ops.FoldIn, data) }
 
-func run(key *weft.Array, op *ops.Op, attrs []int, parameters ...weft.Operand) *weft.Array {
-	return ops.Run(key.Runtime(), op, attrs, append([]weft.Operand{key}, parameters...)...).(*weft.Array)
+func run(key *weft.Array, op ops.Op, parameters ...weft.Operand) *weft.Array {
+	return ops.Run(key.Runtime(), op, append([]weft.Operand{key}, parameters...)...).(*weft.Array)
 }
 
-func fail(key *weft.Array, op *ops.Op, err error) *weft.Array {
+func fail(key *weft.Array, op string, err error) *weft.Array {
 	return ops.Fail(key.Runtime(), op, err).(*weft.Array)
 }

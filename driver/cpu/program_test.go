@@ -90,14 +90,14 @@ func (b *builder) indices(n, length int, first ...int64) node {
 
 func (b *builder) number(t dtype.DType, v int) node { return b.Const(dtype.Int(int64(v)).To(t)) }
 
-func (b *builder) do(op *ops.Op, in ...node) node { return must(op.Apply(&b.Graph, in, nil)) }
+func (b *builder) do(op ops.Op, in ...node) node { return must(op.Apply(&b.Graph, in)) }
 
-func (b *builder) reduce(op *ops.Op, x node, axes ...int) node {
-	return must(op.Apply(&b.Graph, []node{x}, ops.AppendReduceAttrs(nil, axes, true, dtype.Invalid, 0)))
+func (b *builder) reduce(op ops.Family[ops.ReduceAttrs], x node, axes ...int) node {
+	return must(op.With(ops.ReduceAttrs{Axes: axes, KeepDims: true}).Apply(&b.Graph, []node{x}))
 }
 
 func (b *builder) take(x, indices node, axis int) node {
-	return must(ops.Take.Apply(&b.Graph, []node{x, indices}, []int{axis}))
+	return must(ops.Take.With(ops.AxisAttrs{Axis: axis}).Apply(&b.Graph, []node{x, indices}))
 }
 
 // centre takes three passes along an axis, as softmax does, but never rounds.

@@ -19,13 +19,13 @@ import (
 
 var least = crender.Target{MaxGroup: 256, LocalMemory: 32 << 10, ArgBytes: 1024}
 
-func prepare(t *testing.T, target crender.Target, op *ops.Op, attrs []int, shapes ...layout.Shape) *crender.Kernel {
+func prepare(t *testing.T, target crender.Target, op ops.Op, shapes ...layout.Shape) *crender.Kernel {
 	t.Helper()
 	var g graph.Graph
 	for _, shape := range shapes {
 		g.Input(layout.Dense(dtype.Float32, shape))
 	}
-	out, err := op.Apply(&g, g.Inputs, attrs)
+	out, err := op.Apply(&g, g.Inputs)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -45,11 +45,9 @@ func render(t *testing.T, k *crender.Kernel) *crender.Program {
 	return p
 }
 
-func sumOver(axis int) []int { return ops.AppendReduceAttrs(nil, []int{axis}, false, 0, 0) }
-
 func TestOneSourceServesManySizes(t *testing.T) {
 	source := func(m, k, n int) string {
-		return render(t, prepare(t, least, ops.MatMul, nil, layout.Shape{m, k}, layout.Shape{k, n})).Source
+		return render(t, prepare(t, least, ops.MatMul, layout.Shape{m, k}, layout.Shape{k, n})).Source
 	}
 	if source(64, 64, 64) != source(101, 7, 333) {
 		t.Error("two products have different sources")
@@ -58,7 +56,7 @@ func TestOneSourceServesManySizes(t *testing.T) {
 
 func TestHugeKernelsCountIn64Bits(t *testing.T) {
 	for n, wide := range map[int]bool{1 << 20: false, 1 << 33: true} {
-		p := render(t, prepare(t, least, ops.Sum, sumOver(0), layout.Shape{n}))
+		p := render(t, prepare(t, least, ops.Sum.With(ops.ReduceAttrs{Axes: []int{0}}), layout.Shape{n}))
 		if strings.Contains(p.Source, "(u64)row_length") != wide || len(p.Stages) != 2 {
 			t.Errorf("a sum of %d has %d stages:\n%s", n, len(p.Stages), p.Source)
 		}
@@ -68,9 +66,9 @@ func TestHugeKernelsCountIn64Bits(t *testing.T) {
 func TestSmallDevicesGetWhatFits(t *testing.T) {
 	for _, target := range []crender.Target{{MaxGroup: 1, ArgBytes: 64}, {MaxGroup: 48, LocalMemory: 1024, ArgBytes: 64}} {
 		for _, k := range []*crender.Kernel{
-			prepare(t, target, ops.MatMul, nil, layout.Shape{3, 600, 600}, layout.Shape{600, 600}),
-			prepare(t, target, ops.Softmax, sumOver(1), layout.Shape{9, 5000}),
-			prepare(t, target, ops.Add, nil, layout.Shape{5, 1, 7, 1}, layout.Shape{6, 1, 8}),
+			prepare(t, target, ops.MatMul, layout.Shape{3, 600, 600}, layout.Shape{600, 600}),
+			prepare(t, target, ops.Softmax.With(ops.SoftmaxAttrs{Axes: []int{1}}), layout.Shape{9, 5000}),
+			prepare(t, target, ops.Add, layout.Shape{5, 1, 7, 1}, layout.Shape{6, 1, 8}),
 		} {
 			for _, s := range render(t, k).Stages {
 				if s.Threads > target.MaxGroup || 8*len(s.Args) > target.ArgBytes {
@@ -82,7 +80,7 @@ func TestSmallDevicesGetWhatFits(t *testing.T) {
 }
 
 func TestSchedulesThatDoNotSuitAreRefused(t *testing.T) {
-	k := prepare(t, least, ops.Softmax, sumOver(1), layout.Shape{9, 50})
+	k := prepare(t, least, ops.Softmax.With(ops.SoftmaxAttrs{Axes: []int{1}}), layout.Shape{9, 50})
 	for _, change := range []func(*crender.Schedule){
 		func(s *crender.Schedule) { s.Template = crender.Map },
 		func(s *crender.Schedule) { s.Template = crender.Product },

@@ -9,7 +9,7 @@ import (
 
 // The activation functions of neural networks.
 var (
-	ReLU = define("relu", promoted, func(b builder, in []node, _ []int) node {
+	ReLU = define("relu", promoted, func(b builder, in []node) node {
 		return b.Deriving(b.with(kernel.Max, in[0], 0), graph.ReLU, in[0])
 	})
 

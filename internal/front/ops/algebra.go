@@ -7,12 +7,12 @@ import (
 
 // Operations that are a step or two of arithmetic, on integers as well as floats.
 var (
-	Square = define("square", promoted, func(b builder, in []node, _ []int) node {
+	Square = define("square", promoted, func(b builder, in []node) node {
 		x := b.Cast(in[0], boolAsInt8(in[0].Type))
 		return b.Map(kernel.Mul, x, x)
 	})
 
-	Reciprocal = define("reciprocal", promoted, func(b builder, in []node, _ []int) node {
+	Reciprocal = define("reciprocal", promoted, func(b builder, in []node) node {
 		x := b.Cast(in[0], boolAsInt8(in[0].Type))
 		if x.Type.IsFloat() {
 			return b.Map(kernel.Div, b.number(x, 1), x)
@@ -20,7 +20,7 @@ var (
 		return b.Map(kernel.Select, b.Map(kernel.Eq, b.Map(kernel.Abs, x), b.number(x, 1)), x, b.number(x, 0))
 	})
 
-	Sign = define("sign", promoted, func(b builder, in []node, _ []int) node {
+	Sign = define("sign", promoted, func(b builder, in []node) node {
 		x := in[0]
 		if !numbers(x.Type).IsFloat() { // -1 is 0 as an unsigned constant
 			return b.with(kernel.Min, b.with(kernel.Max, x, -1), 1)
@@ -31,7 +31,7 @@ var (
 
 	// Quot is the quotient that goes with Rem. Truncating x/y would not be, where
 	// that rounds up to a whole number.
-	Quot = define(kernel.Quot.String(), promoted, func(b builder, in []node, _ []int) node {
+	Quot = define(kernel.Quot.String(), promoted, func(b builder, in []node) node {
 		in = b.as(boolAsInt8(common(in...)), in...)
 		x, y := in[0], in[1]
 		if !x.Type.IsFloat() {
@@ -50,8 +50,8 @@ var (
 	ClipAbove = clip(kernel.Min)
 )
 
-func clip(limits ...kernel.Op) *Op {
-	return define("clip", promoted, func(b builder, in []node, _ []int) node {
+func clip(limits ...kernel.Op) Op {
+	return define("clip", promoted, func(b builder, in []node) node {
 		in = b.align(b.as(common(in...), in...)...)
 		x := in[0]
 		for i, bound := range in[1:] {

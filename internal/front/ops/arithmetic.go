@@ -38,15 +38,15 @@ func bitwise(t dtype.DType) dtype.DType {
 func shifted(t dtype.DType) dtype.DType { return boolAsInt8(bitwise(t)) }
 
 // primitive defines the operation that is op on promoted, broadcast operands.
-func primitive(op kernel.Op, scalars scalarRule, typed typing) *Op {
-	return define(op.String(), scalars, func(b builder, in []node, _ []int) node {
+func primitive(op kernel.Op, scalars scalarRule, typed typing) Op {
+	return define(op.String(), scalars, func(b builder, in []node) node {
 		return b.do(op, b.as(typed(common(in...)), in...)...)
 	})
 }
 
 // rounding defines an operation that leaves integers as they are.
-func rounding(op kernel.Op) *Op {
-	return define(op.String(), promoted, func(b builder, in []node, _ []int) node {
+func rounding(op kernel.Op) Op {
+	return define(op.String(), promoted, func(b builder, in []node) node {
 		switch x := in[0]; {
 		case x.Type.IsFloat():
 			return b.Map(op, x)
@@ -91,40 +91,40 @@ var (
 	Shr = primitive(kernel.Shr, promoted, shifted)
 )
 
-// Cast converts its operand to the type in attrs[0].
-var Cast = define("astype", exact, func(b builder, in []node, attrs []int) node {
-	return b.Cast(in[0], typeAttr(attrs[0]))
+// Cast converts its operand to a type.
+var Cast = defineWith("astype", exact, func(b builder, in []node, to dtype.DType) node {
+	return b.Cast(in[0], validType(to))
 })
 
-func typeAttr(attr int) dtype.DType {
-	check(dtype.Check(dtype.DType(attr)))
-	return dtype.DType(attr)
+func validType(t dtype.DType) dtype.DType {
+	check(dtype.Check(t))
+	return t
 }
 
 // PowBy returns the operation that raises an array of type t to the weak scalar
-// exponent, which it takes as its second operand, and its attributes. Common
+// exponent, which it takes as its second operand. Common
 // exponents have forms that are cheaper than Pow.
-func PowBy(t dtype.DType, exponent dtype.Scalar) (*Op, int) {
+func PowBy(t dtype.DType, exponent dtype.Scalar) Op {
 	switch e := exponent.Float(); {
 	case e == 0.5:
-		return powHalf, 0
+		return powHalf
 	case e == -1 || e == 0 || e == 1 || e == 2 || e == 3 || e == 4:
-		return powWhole, int(e)
+		return powWhole.With(int(e))
 	case e < 0 && !dtype.PromoteWeak(t, exponent).IsFloat():
-		return powWhole, -1
+		return powWhole.With(-1)
 	}
-	return Pow, 0
+	return Pow
 }
 
-var powHalf = define("pow", promoted, func(b builder, in []node, _ []int) node {
+var powHalf = define("pow", promoted, func(b builder, in []node) node {
 	return b.Map(kernel.Sqrt, b.Cast(in[0], common(in...)))
 })
 
-var powWhole = define("pow", promoted, func(b builder, in []node, attrs []int) node {
+var powWhole = defineWith("pow", promoted, func(b builder, in []node, exponent int) node {
 	t := boolAsInt8(common(in...))
 	x := b.Cast(b.Cast(in[0], t), working(t))
 	square := func() node { return b.Map(kernel.Mul, x, x) }
-	switch attrs[0] {
+	switch exponent {
 	case -1:
 		if !t.IsFloat() {
 			refuse(fault.Argument, "integers cannot be raised to a negative power; cast them to a float type")
@@ -143,4 +143,4 @@ var powWhole = define("pow", promoted, func(b builder, in []node, attrs []int) n
 })
 
 // StopGradient gives its operand, which no gradient then reaches.
-var StopGradient = define("stop_gradient", exact, func(b builder, in []node, _ []int) node { return b.Stop(in[0]) })
+var StopGradient = define("stop_gradient", exact, func(b builder, in []node) node { return b.Stop(in[0]) })

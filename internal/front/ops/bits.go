@@ -9,9 +9,9 @@ import (
 	"github.com/weft/weft/internal/sys/fault"
 )
 
-// Bitcast reads the bits of its operand as the type in attrs[0].
-var Bitcast = define("bitcast", exact, func(b builder, in []node, attrs []int) node {
-	x, t := in[0], typeAttr(attrs[0])
+// Bitcast reads the bits of its operand as another type.
+var Bitcast = defineWith("bitcast", exact, func(b builder, in []node, to dtype.DType) node {
+	x, t := in[0], validType(to)
 	if x.Type.Size() != t.Size() {
 		refuse(fault.DType, "%v has %d bits and %v has %d; the sizes must be equal", x.Type, 8*x.Type.Size(), t, 8*t.Size())
 	}
@@ -23,7 +23,7 @@ var Bitcast = define("bitcast", exact, func(b builder, in []node, attrs []int) n
 
 // Operations on the bits of floats.
 var (
-	SignBit = define("signbit", promoted, func(b builder, in []node, _ []int) node {
+	SignBit = define("signbit", promoted, func(b builder, in []node) node {
 		x := in[0]
 		if x.Type.IsFloat() {
 			x = b.Bitcast(x, dtype.Signed(x.Type.Size()))
@@ -31,12 +31,12 @@ var (
 		return b.with(kernel.Lt, x, 0)
 	})
 
-	CopySign = define("copysign", promoted, func(b builder, in []node, _ []int) node {
+	CopySign = define("copysign", promoted, func(b builder, in []node) node {
 		in = b.align(b.floats(in)...)
 		return b.Deriving(b.flipSign(b.Map(kernel.Abs, in[0]), in[1]), graph.CopySign, in...)
 	})
 
-	NextAfter = define("nextafter", promoted, func(b builder, in []node, _ []int) node {
+	NextAfter = define("nextafter", promoted, func(b builder, in []node) node {
 		in = b.floats(in)
 		return b.Deriving(b.nextAfter(in[0], in[1]), graph.Opaque, in...)
 	})

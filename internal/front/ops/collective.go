@@ -11,7 +11,25 @@ import (
 	"github.com/weft/weft/internal/sys/fault"
 )
 
-// The first attribute of a collective is the number of replicas.
+// CollectiveAttrs is the attributes of most collectives.
+type CollectiveAttrs struct {
+	Replicas int
+	Axis     int // for AllGather and ReduceScatter
+}
+
+// AllToAllAttrs is the attributes of AllToAll.
+type AllToAllAttrs struct{ Replicas, SplitAxis, ConcatAxis int }
+
+// PermuteAttrs is the attributes of Permute and Broadcast.
+type PermuteAttrs struct {
+	Sources []int // for each replica, the one that it receives from, or graph.NoSource
+}
+
+// MergeAttrs is the attributes of Merge.
+type MergeAttrs struct {
+	Op   kernel.Op   // that combines two arrays
+	Type dtype.DType // of the result
+}
 
 // The reductions over replicas.
 var (
@@ -19,10 +37,10 @@ var (
 	AllMax = allReduce("pmax", kernel.Max, anyType)
 	AllMin = allReduce("pmin", kernel.Min, anyType)
 
-	AllMean = define("pmean", exact, func(b builder, in []node, attrs []int) node {
+	AllMean = defineWith("pmean", exact, func(b builder, in []node, a CollectiveAttrs) node {
 		t := quotient(in[0].Type)
-		sum := b.Exchange(&graph.Collective{Pattern: graph.AllReduce, Op: kernel.Add}, attrs[0], b.Cast(in[0], working(t)))
-		return b.Cast(b.Map(kernel.Div, sum, b.number(sum, float64(attrs[0]))), t)
+		sum := b.Exchange(&graph.Collective{Pattern: graph.AllReduce, Op: kernel.Add}, a.Replicas, b.Cast(in[0], working(t)))
+		return b.Cast(b.Map(kernel.Div, sum, b.number(sum, float64(a.Replicas))), t)
 	})
 )
 
@@ -33,42 +51,41 @@ func counted(t dtype.DType) dtype.DType {
 	return t
 }
 
-func allReduce(name string, op kernel.Op, typed typing) *Op {
-	return define(name, exact, func(b builder, in []node, attrs []int) node {
-		return b.Exchange(&graph.Collective{Pattern: graph.AllReduce, Op: op}, attrs[0], b.Cast(in[0], typed(in[0].Type)))
+func allReduce(name string, op kernel.Op, typed typing) Family[CollectiveAttrs] {
+	return defineWith(name, exact, func(b builder, in []node, a CollectiveAttrs) node {
+		return b.Exchange(&graph.Collective{Pattern: graph.AllReduce, Op: op}, a.Replicas, b.Cast(in[0], typed(in[0].Type)))
 	})
 }
 
-// AllGather joins the replicas' operands along axis attrs[1].
-var AllGather = define("all_gather", exact, func(b builder, in []node, attrs []int) node {
-	axis := must(layout.Axis(attrs[1], len(in[0].Shape)))
-	check(slices.Concat(layout.Shape{attrs[0]}, in[0].Shape).Check())
-	return b.rejoin(b.Exchange(&graph.Collective{Pattern: graph.AllGather}, attrs[0], in[0]), axis)
+// AllGather joins the replicas' operands along an axis.
+var AllGather = defineWith("all_gather", exact, func(b builder, in []node, a CollectiveAttrs) node {
+	axis := must(layout.Axis(a.Axis, len(in[0].Shape)))
+	check(slices.Concat(layout.Shape{a.Replicas}, in[0].Shape).Check())
+	return b.rejoin(b.Exchange(&graph.Collective{Pattern: graph.AllGather}, a.Replicas, in[0]), axis)
 })
 
-// AllToAll cuts its operand along axis attrs[1] into a part for each replica, and
-// joins those that arrive along axis attrs[2].
-var AllToAll = define("all_to_all", exact, func(b builder, in []node, attrs []int) node {
-	arrived := b.Exchange(&graph.Collective{Pattern: graph.AllToAll}, attrs[0], b.deal(in[0], attrs[0], attrs[1]))
-	return b.rejoin(arrived, must(layout.Axis(attrs[2], len(in[0].Shape))))
+// AllToAll cuts its operand along one axis into a part for each replica, and
+// joins those that arrive along another.
+var AllToAll = defineWith("all_to_all", exact, func(b builder, in []node, a AllToAllAttrs) node {
+	arrived := b.Exchange(&graph.Collective{Pattern: graph.AllToAll}, a.Replicas, b.deal(in[0], a.Replicas, a.SplitAxis))
+	return b.rejoin(arrived, must(layout.Axis(a.ConcatAxis, len(in[0].Shape))))
 })
 
-// ReduceScatter is the replica's part, along axis attrs[1], of AllSum.
-var ReduceScatter = define("reduce_scatter", exact, func(b builder, in []node, attrs []int) node {
-	parts := b.deal(b.Cast(in[0], counted(in[0].Type)), attrs[0], attrs[1])
-	return b.Exchange(&graph.Collective{Pattern: graph.ReduceScatter, Op: kernel.Add}, attrs[0], parts)
+// ReduceScatter is the replica's part, along an axis, of AllSum.
+var ReduceScatter = defineWith("reduce_scatter", exact, func(b builder, in []node, a CollectiveAttrs) node {
+	parts := b.deal(b.Cast(in[0], counted(in[0].Type)), a.Replicas, a.Axis)
+	return b.Exchange(&graph.Collective{Pattern: graph.ReduceScatter, Op: kernel.Add}, a.Replicas, parts)
 })
 
-// Permute and Broadcast give each replica the operand of the one that its later
-// attribute names, or zeros for graph.NoSource.
+// Permute and Broadcast give each replica the operand of its source, or zeros if it has none.
 var (
 	Permute   = permutation("permute")
 	Broadcast = permutation("broadcast")
 )
 
-func permutation(name string) *Op {
-	return define(name, exact, func(b builder, in []node, attrs []int) node {
-		return b.Exchange(&graph.Collective{Pattern: graph.Permute, Sources: slices.Clone(attrs[1:])}, attrs[0], in[0])
+func permutation(name string) Family[PermuteAttrs] {
+	return defineWith(name, exact, func(b builder, in []node, a PermuteAttrs) node {
+		return b.Exchange(&graph.Collective{Pattern: graph.Permute, Sources: a.Sources}, len(a.Sources), in[0])
 	})
 }
 
@@ -90,25 +107,24 @@ func (b builder) rejoin(x node, axis int) node {
 	return b.Reshape(b.View(x, must(layout.MoveAxis(x.Shape, 0, axis))), shape)
 }
 
-// Merge is what an exchange makes of the replicas' arrays, with the kernel.Op in
-// attrs[0], as the type in attrs[1].
+// Merge is what an exchange makes of the replicas' arrays.
 //
 // It merges pairwise, with elementwise ops, so every device gives the same bits. The
 // first branch of its tree has a power of two of the arrays, so merging runs of any power
 // of two, and then their results, gives those bits too.
-var Merge = define("all_reduce", exact, func(b builder, in []node, attrs []int) node {
+var Merge = defineWith("all_reduce", exact, func(b builder, in []node, a MergeAttrs) node {
 	var tree func(parts []node) node
 	tree = func(parts []node) node {
 		if len(parts) == 1 {
 			return b.Cast(parts[0], working(parts[0].Type))
 		}
 		first := 1 << (bits.Len(uint(len(parts)-1)) - 1)
-		return b.Map(kernel.Op(attrs[0]), tree(parts[:first]), tree(parts[first:]))
+		return b.Map(a.Op, tree(parts[:first]), tree(parts[first:]))
 	}
-	return b.Copy(b.Cast(tree(in), dtype.DType(attrs[1])))
+	return b.Copy(b.Cast(tree(in), a.Type))
 })
 
 // Zeros is what arrives from no replica.
-var Zeros = define("zeros", exact, func(b builder, in []node, _ []int) node {
+var Zeros = define("zeros", exact, func(b builder, in []node) node {
 	return b.Copy(b.full(dtype.Scalar{Type: in[0].Type}, in[0].Shape))
 })

@@ -12,24 +12,22 @@ import (
 // maxFactors bounds the operands of Einsum, whose ordering takes cubic time.
 const maxFactors = 64
 
-// Einsum sums products by the subscripts whose bytes are attrs.
-var Einsum = define("einsum", exact, func(b builder, in []node, attrs []int) node {
+// Einsum sums products by subscripts such as "ij,jk->ik".
+var Einsum = defineWith("einsum", exact, func(b builder, in []node, subscripts string) node {
 	if len(in) > maxFactors {
 		refuse(fault.Argument, "%d arrays exceed the limit of %d", len(in), maxFactors)
 	}
-	text := make([]byte, len(attrs))
-	for i, c := range attrs {
-		text[i] = byte(c)
-	}
-	inputs, output := parseSubscripts(string(text), shapes(in))
+	inputs, output := parseSubscripts(subscripts, shapes(in))
 	return b.contract(in, inputs, output)
 })
 
-// TensorDot sums products over attrs[0] axes of its first operand, which follow,
-// and as many of the second, which follow those.
-var TensorDot = define("tensordot", exact, func(b builder, in []node, attrs []int) node {
+// TensorDotAttrs pairs axes of the first operand with as many of the second.
+type TensorDotAttrs struct{ Left, Right []int }
+
+// TensorDot sums the products of its operands over pairs of axes.
+var TensorDot = defineWith("tensordot", exact, func(b builder, in []node, a TensorDotAttrs) node {
 	x, y := in[0].Shape, in[1].Shape
-	xAxes, yAxes := must(layout.Axes(attrs[1:1+attrs[0]], len(x))), must(layout.Axes(attrs[1+attrs[0]:], len(y)))
+	xAxes, yAxes := must(layout.Axes(a.Left, len(x))), must(layout.Axes(a.Right, len(y)))
 	if !slices.Equal(x.Pick(xAxes), y.Pick(yAxes)) {
 		refuse(fault.Shape, "axes %v of shape %v do not match axes %v of shape %v", layout.Shape(xAxes), x, layout.Shape(yAxes), y)
 	}

@@ -10,27 +10,38 @@ import (
 	"github.com/weft/weft/internal/sys/fault"
 )
 
-// Full repeats its operand over the shape in attrs.
-var Full = define("full", exact, func(b builder, in []node, attrs []int) node {
-	return b.View(b.Copy(in[0]), must(layout.BroadcastTo(in[0].Shape, attrs)))
+// Full repeats its operand over a shape.
+var Full = defineWith("full", exact, func(b builder, in []node, shape layout.Shape) node {
+	return b.View(b.Copy(in[0]), must(layout.BroadcastTo(in[0].Shape, shape)))
 })
 
-// Eye is the matrix of type attrs[0] and shape attrs[1:] with ones on its diagonal.
-var Eye = define("eye", exact, func(b builder, _ []node, attrs []int) node {
-	shape := layout.Shape{attrs[1], attrs[2]}
+// EyeAttrs is the attributes of Eye.
+type EyeAttrs struct {
+	Type          dtype.DType
+	Rows, Columns int
+}
+
+// Eye is the matrix with ones on its diagonal.
+var Eye = defineWith("eye", exact, func(b builder, _ []node, a EyeAttrs) node {
+	shape := layout.Shape{a.Rows, a.Columns}
 	check(shape.Check())
-	return b.Cast(b.compare(kernel.Eq, b.keep(b.count(shape[0]), []int{1}), b.count(shape[1])), typeAttr(attrs[0]))
+	return b.Cast(b.compare(kernel.Eq, b.keep(b.count(shape[0]), []int{1}), b.count(shape[1])), validType(a.Type))
 })
 
-// Arange is start + i × step, for operands start and step and i below attrs[1],
-// as type attrs[0].
-var Arange = define("arange", exact, func(b builder, in []node, attrs []int) node {
-	return b.Cast(b.ramp(in[0], in[1], attrs[1]), typeAttr(attrs[0]))
+// RangeAttrs is the attributes of Arange and Linspace.
+type RangeAttrs struct {
+	Type   dtype.DType
+	Length int
+}
+
+// Arange is start + i × step at each position i. Its operands are start and step.
+var Arange = defineWith("arange", exact, func(b builder, in []node, a RangeAttrs) node {
+	return b.Cast(b.ramp(in[0], in[1], a.Length), validType(a.Type))
 })
 
 // Linspace is Arange, except that it ends with exactly its third operand.
-var Linspace = define("linspace", exact, func(b builder, in []node, attrs []int) node {
-	t, n := typeAttr(attrs[0]), attrs[1]
+var Linspace = defineWith("linspace", exact, func(b builder, in []node, a RangeAttrs) node {
+	t, n := validType(a.Type), a.Length
 	x := b.ramp(in[0], in[1], n)
 	if n > 1 {
 		i := b.count(n)

@@ -45,13 +45,13 @@ var (
 )
 
 // function defines the operation that is op on floats.
-func function(op kernel.Op) *Op {
-	return define(op.String(), promoted, func(b builder, in []node, _ []int) node { return b.do(op, b.floats(in)...) })
+func function(op kernel.Op) Op {
+	return define(op.String(), promoted, func(b builder, in []node) node { return b.do(op, b.floats(in)...) })
 }
 
 // formula defines an operation on floats, which f computes in their working type.
-func formula(name string, f func(b builder, in []node) node) *Op {
-	return define(name, promoted, func(b builder, in []node, _ []int) node {
+func formula(name string, f func(b builder, in []node) node) Op {
+	return define(name, promoted, func(b builder, in []node) node {
 		in = b.floats(in)
 		t := in[0].Type
 		return b.Cast(f(b, b.as(working(t), in...)), t)

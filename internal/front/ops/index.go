@@ -10,32 +10,32 @@ import (
 	"github.com/weft/weft/internal/sys/fault"
 )
 
-// Reshape gives its operand the shape in attrs, where one length may be -1.
-var Reshape = define("reshape", exact, func(b builder, in []node, attrs []int) node {
-	return b.Reshape(in[0], must(layout.Reshaped(in[0].Shape, attrs)))
+// Reshape gives its operand another shape, where one length may be -1.
+var Reshape = defineWith("reshape", exact, func(b builder, in []node, shape layout.Shape) node {
+	return b.Reshape(in[0], must(layout.Reshaped(in[0].Shape, shape)))
 })
 
 // Copy gives its operand a dense layout and storage of its own.
-var Copy = define("copy", exact, func(b builder, in []node, _ []int) node { return b.Copy(in[0]) })
+var Copy = define("copy", exact, func(b builder, in []node) node { return b.Copy(in[0]) })
 
-// Take picks along axis attrs[0] of its first operand by the second, whose
+// Take picks along an axis of its first operand by the second, whose
 // shape replaces that axis.
-var Take = define("take", exact, func(b builder, in []node, attrs []int) node {
-	axis := must(layout.Axis(attrs[0], len(in[0].Shape)))
+var Take = defineWith("take", exact, func(b builder, in []node, a AxisAttrs) node {
+	axis := must(layout.Axis(a.Axis, len(in[0].Shape)))
 	return b.pick(in[0], []int{axis}, in[1:], axis)
 })
 
 // Index is NumPy's indexing with arrays, which follow its first operand. Its
-// attributes come from AppendSpecs.
-var Index = define("index", exact, func(b builder, in []node, attrs []int) node {
-	v, axes, first := selection(in[0].Shape, specsAttr(attrs))
+// attribute is the index expression.
+var Index = defineWith("index", exact, func(b builder, in []node, specs []layout.Spec) node {
+	v, axes, first := selection(in[0].Shape, specs)
 	return b.pick(b.View(in[0], v), axes, in[1:], first)
 })
 
-// TakeAlong picks along axis attrs[0] of its first operand by the second, which
+// TakeAlong picks along an axis of its first operand by the second, which
 // has as many axes. The others broadcast.
-var TakeAlong = define("take_along_axis", exact, func(b builder, in []node, attrs []int) node {
-	return b.takeAlong(in[0], in[1], must(layout.Axis(attrs[0], len(in[0].Shape))))
+var TakeAlong = defineWith("take_along_axis", exact, func(b builder, in []node, a AxisAttrs) node {
+	return b.takeAlong(in[0], in[1], must(layout.Axis(a.Axis, len(in[0].Shape))))
 })
 
 func (b builder) takeAlong(x, indices node, axis int) node {
@@ -54,26 +54,6 @@ func (b builder) along(from layout.Shape, indices node, axis int) (*layout.View,
 	return layout.Place(others, shape, layout.Span(0, len(shape))), b.Broadcast(b.position(indices), shape)
 }
 
-const specAttrs = 7
-
-// AppendSpecs appends the attributes that stand for an index expression.
-func AppendSpecs(attrs []int, specs []layout.Spec) []int {
-	for _, s := range specs {
-		attrs = append(attrs, int(s.Kind), s.Lo, s.Hi, s.Step, flag(s.HasLo), flag(s.HasHi), flag(s.HasStep))
-	}
-	return attrs
-}
-
-func specsAttr(attrs []int) (specs []layout.Spec) {
-	for a := range slices.Chunk(attrs, specAttrs) {
-		specs = append(specs, layout.Spec{
-			Kind: layout.SpecKind(a[0]), Lo: a[1], Hi: a[2], Step: a[3],
-			HasLo: a[4] != 0, HasHi: a[5] != 0, HasStep: a[6] != 0,
-		})
-	}
-	return specs
-}
-
 // selection splits an index expression into a view and the axes of that view
 // that arrays index. The arrays' common shape goes before the first-th of the
 // other axes: where they stood if they stood together, and else at the front.
@@ -81,7 +61,7 @@ func selection(shape layout.Shape, specs []layout.Spec) (v *layout.View, axes []
 	v = must(layout.Slice(shape, specs))
 	skipped := len(v.Shape)
 	for _, s := range specs {
-		skipped -= flag(s.Kind != layout.At && s.Kind != layout.Ellipsis)
+		skipped -= oneIf(s.Kind != layout.At && s.Kind != layout.Ellipsis)
 	}
 	axis, runs, inRun := 0, 0, false
 	for _, s := range specs {
@@ -100,7 +80,7 @@ func selection(shape layout.Shape, specs []layout.Spec) (v *layout.View, axes []
 			axis++
 		}
 	}
-	return v, axes, first * flag(runs == 1)
+	return v, axes, first * oneIf(runs == 1)
 }
 
 // pick indexes the given axes of x, and puts the indices' common shape before
@@ -123,7 +103,7 @@ func (b builder) picking(from layout.Shape, axes []int, indices []node, first in
 	}
 	at := make([]int, len(from))
 	for i, a := range others {
-		at[a] = i + len(picked)*flag(i >= first)
+		at[a] = i + len(picked)*oneIf(i >= first)
 	}
 	return layout.Place(from, shape, at), positions
 }

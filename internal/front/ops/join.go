@@ -9,9 +9,9 @@ import (
 	"github.com/weft/weft/internal/sys/fault"
 )
 
-// Concat joins its operands along axis attrs[0].
-var Concat = define("concat", exact, func(b builder, in []node, attrs []int) node {
-	axis := must(layout.Axis(attrs[0], len(in[0].Shape)))
+// Concat joins its operands along an axis.
+var Concat = defineWith("concat", exact, func(b builder, in []node, a AxisAttrs) node {
+	axis := must(layout.Axis(a.Axis, len(in[0].Shape)))
 	others := in[0].Shape.Others([]int{axis})
 	for _, x := range in {
 		if len(x.Shape) != len(in[0].Shape) || !slices.Equal(x.Shape.Pick(others), in[0].Shape.Pick(others)) {
@@ -21,9 +21,9 @@ var Concat = define("concat", exact, func(b builder, in []node, attrs []int) nod
 	return b.concat(axis, b.as(common(in...), in...)...)
 })
 
-// Stack joins its operands along a new axis attrs[0].
-var Stack = define("stack", exact, func(b builder, in []node, attrs []int) node {
-	axis, pieces := must(layout.Axis(attrs[0], len(in[0].Shape)+1)), b.as(common(in...), in...)
+// Stack joins its operands along a new axis.
+var Stack = defineWith("stack", exact, func(b builder, in []node, a AxisAttrs) node {
+	axis, pieces := must(layout.Axis(a.Axis, len(in[0].Shape)+1)), b.as(common(in...), in...)
 	for i, x := range pieces {
 		if !slices.Equal(x.Shape, in[0].Shape) {
 			refuse(fault.Shape, "shapes %v and %v differ", in[0].Shape, x.Shape)
@@ -33,39 +33,48 @@ var Stack = define("stack", exact, func(b builder, in []node, attrs []int) node 
 	return b.concat(axis, pieces...)
 })
 
-// Roll moves elements attrs[0] places on along axis attrs[1], and those that fall
+// RollAttrs is the attributes of Roll.
+type RollAttrs struct{ Shift, Axis int }
+
+// Roll moves elements Shift places on along an axis, and those that fall
 // off the end to the start.
-var Roll = define("roll", exact, func(b builder, in []node, attrs []int) node {
-	x, axis := in[0], must(layout.Axis(attrs[1], len(in[0].Shape)))
+var Roll = defineWith("roll", exact, func(b builder, in []node, a RollAttrs) node {
+	x, axis := in[0], must(layout.Axis(a.Axis, len(in[0].Shape)))
 	n := x.Shape[axis]
 	if n == 0 {
 		return x
 	}
-	shift := (attrs[0]%n + n) % n
+	shift := (a.Shift%n + n) % n
 	return b.concat(axis, b.stretch(x, axis, n-shift, shift), b.stretch(x, axis, 0, n-shift))
 })
 
-// Tile repeats the whole of its operand attrs times along the last axes.
-var Tile = define("tile", exact, func(b builder, in []node, attrs []int) node {
-	x := b.keep(in[0], layout.Span(0, max(len(attrs)-len(in[0].Shape), 0)))
-	for i, times := range attrs {
-		axis := len(x.Shape) - len(attrs) + i
+// Tile repeats the whole of its operand along the last axes, which each have a count.
+var Tile = defineWith("tile", exact, func(b builder, in []node, counts []int) node {
+	x := b.keep(in[0], layout.Span(0, max(len(counts)-len(in[0].Shape), 0)))
+	for i, times := range counts {
+		axis := len(x.Shape) - len(counts) + i
 		x = b.repeat(x, axis, axis, times)
 	}
 	return x
 })
 
-// Repeat repeats each element attrs[0] times along axis attrs[1].
-var Repeat = define("repeat", exact, func(b builder, in []node, attrs []int) node {
-	axis := must(layout.Axis(attrs[1], len(in[0].Shape)))
-	return b.repeat(in[0], axis, axis+1, attrs[0])
+// RepeatAttrs is the attributes of Repeat.
+type RepeatAttrs struct{ Count, Axis int }
+
+// Repeat repeats each element Count times along an axis.
+var Repeat = defineWith("repeat", exact, func(b builder, in []node, a RepeatAttrs) node {
+	axis := must(layout.Axis(a.Axis, len(in[0].Shape)))
+	return b.repeat(in[0], axis, axis+1, a.Count)
 })
 
-// RepeatEach repeats the elements along axis attrs[1] of its first operand to a
-// length of attrs[0]. The second has the position at which each one's copies end.
-var RepeatEach = define("repeat", exact, func(b builder, in []node, attrs []int) node {
-	axis := must(layout.Axis(attrs[1], len(in[0].Shape)))
-	return b.pick(in[0], []int{axis}, []node{b.bisect(in[1], b.Iota(dtype.Int64, attrs[0]), true)}, axis)
+// RepeatEachAttrs is the attributes of RepeatEach.
+type RepeatEachAttrs struct{ Total, Axis int }
+
+// RepeatEach repeats the elements along an axis of its first operand to a
+// length of Total. The second has the position at which each one's copies end.
+var RepeatEach = defineWith("repeat", exact, func(b builder, in []node, a RepeatEachAttrs) node {
+	axis := must(layout.Axis(a.Axis, len(in[0].Shape)))
+	return b.pick(in[0], []int{axis}, []node{b.bisect(in[1], b.Iota(dtype.Int64, a.Total), true)}, axis)
 })
 
 // repeat stretches x along a new axis at, and merges that into its neighbour axis.

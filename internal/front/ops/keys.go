@@ -11,15 +11,15 @@ import (
 )
 
 // Key is the random key whose words are its two Uint32 operands.
-var Key = define("key", exact, func(b builder, in []node, _ []int) node { return b.joinWords(block(in)) })
+var Key = define("key", exact, func(b builder, in []node) node { return b.joinWords(block(in)) })
 
-// SplitKey derives attrs[0] keys from its operand, one in each row.
-var SplitKey = define("split", exact, func(b builder, in []node, attrs []int) node {
-	return b.splitKey(in[0], attrs[0])
+// SplitKey derives n keys from its operand, one in each row.
+var SplitKey = defineWith("split", exact, func(b builder, in []node, n int) node {
+	return b.splitKey(in[0], n)
 })
 
 // FoldIn derives a key from its first operand and the integer that is its second.
-var FoldIn = define("fold_in", exact, func(b builder, in []node, _ []int) node {
+var FoldIn = define("fold_in", exact, func(b builder, in []node) node {
 	switch data := in[1]; {
 	case !data.Type.IsInteger():
 		refuse(fault.DType, "the data must be an integer, not %v", data.Type)

@@ -11,7 +11,7 @@ import (
 
 // MatMul multiplies stacks of matrices. A vector on the left is a row and one
 // on the right a column, and neither leaves an axis in the result.
-var MatMul = define("matmul", promoted, func(b builder, in []node, _ []int) node { return b.matmul(in[0], in[1]) })
+var MatMul = define("matmul", promoted, func(b builder, in []node) node { return b.matmul(in[0], in[1]) })
 
 func (b builder) matmul(left, right node) node {
 	mismatch := func(why string) {
@@ -45,25 +45,28 @@ func (b builder) matmul(left, right node) node {
 	return b.Cast(product, t)
 }
 
-// VecDot sums the products of its operands along axis attrs[0] of their common shape.
-var VecDot = define("vecdot", promoted, func(b builder, in []node, attrs []int) node {
+// VecDot sums the products of its operands along an axis of their common shape.
+var VecDot = defineWith("vecdot", promoted, func(b builder, in []node, a AxisAttrs) node {
 	t, x, y := common(in...), in[0], in[1]
-	i, j := must(layout.Axis(attrs[0], len(x.Shape))), must(layout.Axis(attrs[0], len(y.Shape)))
+	i, j := must(layout.Axis(a.Axis, len(x.Shape))), must(layout.Axis(a.Axis, len(y.Shape)))
 	if x.Shape[i] != y.Shape[j] {
-		refuse(fault.Shape, "shapes %v and %v differ along axis %d", x.Shape, y.Shape, attrs[0])
+		refuse(fault.Shape, "shapes %v and %v differ along axis %d", x.Shape, y.Shape, a.Axis)
 	}
 	terms := b.do(kernel.Mul, b.as(working(t), b.as(t, b.toEnd(x, i), b.toEnd(y, j))...)...)
 	return b.Cast(b.fold(kernel.Add, terms, []int{len(terms.Shape) - 1}), t)
 })
 
-// Tril and Triu zero what is above, or below, diagonal attrs[0] of each matrix.
+// DiagonalAttrs names a diagonal. The main one is 0, and those above it are positive.
+type DiagonalAttrs struct{ Offset int }
+
+// Tril and Triu zero what is above, or below, a diagonal of each matrix.
 var (
 	Tril = triangle("tril", 1, 0)
 	Triu = triangle("triu", 0, 1)
 )
 
-func triangle(name string, left, right int) *Op {
-	return define(name, exact, func(b builder, in []node, attrs []int) node {
+func triangle(name string, left, right int) Family[DiagonalAttrs] {
+	return defineWith(name, exact, func(b builder, in []node, a DiagonalAttrs) node {
 		x := in[0]
 		if len(x.Shape) == 1 { // as NumPy does
 			x = b.Broadcast(x, layout.Shape{x.Shape[0], x.Shape[0]})
@@ -74,7 +77,7 @@ func triangle(name string, left, right int) *Op {
 		check(x.Shape.Check())
 		rows, columns := x.Shape[len(x.Shape)-2], x.Shape[len(x.Shape)-1]
 		t := indexType(rows + columns)
-		diagonal := b.Const(dtype.Int(int64(min(max(attrs[0], -rows), columns))).To(t))
+		diagonal := b.Const(dtype.Int(int64(min(max(a.Offset, -rows), columns))).To(t))
 		sides := [2]node{b.keep(b.Map(kernel.Add, b.Iota(t, rows), diagonal), []int{1}), b.Iota(t, columns)}
 		return b.do(kernel.Select, b.do(kernel.Le, sides[left], sides[right]), x, b.number(x, 0))
 	})

@@ -27,13 +27,13 @@ var (
 )
 
 // Where takes its second operand where the first is true, and else its third.
-var Where = define("where", selected, func(b builder, in []node, _ []int) node {
+var Where = define("where", selected, func(b builder, in []node) node {
 	values := b.as(common(in[1:]...), in[1:]...)
 	return b.do(kernel.Select, b.Cast(in[0], dtype.Bool), values[0], values[1])
 })
 
-func comparison(name string, op kernel.Op, left, right int) *Op {
-	return define(name, compared, func(b builder, in []node, _ []int) node { return b.compare(op, in[left], in[right]) })
+func comparison(name string, op kernel.Op, left, right int) Op {
+	return define(name, compared, func(b builder, in []node) node { return b.compare(op, in[left], in[right]) })
 }
 
 // compare is exact for a signed integer and a uint64 too, which would promote
@@ -52,12 +52,12 @@ func (b builder) compare(op kernel.Op, x, y node) node {
 	return b.do(kernel.Select, negative, b.Const(dtype.Truth(ifNegative)), unsigned)
 }
 
-func logical(name string, op kernel.Op) *Op {
-	return define(name, exact, func(b builder, in []node, _ []int) node { return b.do(op, b.as(dtype.Bool, in...)...) })
+func logical(name string, op kernel.Op) Op {
+	return define(name, exact, func(b builder, in []node) node { return b.do(op, b.as(dtype.Bool, in...)...) })
 }
 
-func classify(name string, ofIntegers bool, test func(b builder, x node) node) *Op {
-	return define(name, promoted, func(b builder, in []node, _ []int) node {
+func classify(name string, ofIntegers bool, test func(b builder, x node) node) Op {
+	return define(name, promoted, func(b builder, in []node) node {
 		if !in[0].Type.IsFloat() {
 			return b.full(dtype.Truth(ofIntegers), in[0].Shape)
 		}

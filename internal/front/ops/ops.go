@@ -6,6 +6,7 @@
 package ops
 
 import (
+	"encoding/binary"
 	"sync/atomic"
 
 	"github.com/weft/weft/internal/ir/dtype"
@@ -17,23 +18,48 @@ import (
 
 type node = *graph.Node
 
-// Op is an operation on arrays.
+// Op is an operation on arrays, together with its attributes if it has any. It
+// is a small value. [Family.With] makes the ones that have attributes.
 type Op struct {
-	Name string
-	ID   uint64 // unique in the process
+	*definition
+	attrs encodedAttrs
+}
 
+// definition is the part of an operation that does not depend on its attributes.
+type definition struct {
+	Name string // as errors and profiles show it
+
+	id      uint64 // unique in the process
 	scalars scalarRule
-	build   func(b builder, in []node, attrs []int) node
+	build   func(b builder, in []node, attrs []byte) node
 }
 
 var lastID atomic.Uint64
 
-func define(name string, scalars scalarRule, build func(b builder, in []node, attrs []int) node) *Op {
-	return &Op{Name: name, ID: lastID.Add(1), scalars: scalars, build: build}
+func newDefinition(name string, scalars scalarRule, build func(b builder, in []node, attrs []byte) node) *definition {
+	return &definition{Name: name, id: lastID.Add(1), scalars: scalars, build: build}
 }
 
-// Apply adds the operation to g. Attrs are its static arguments, such as axes.
-func (op *Op) Apply(g *graph.Graph, in []*graph.Node, attrs []int) (result *graph.Node, err error) {
+// define defines an operation that has no attributes.
+func define(name string, scalars scalarRule, build func(b builder, in []node) node) Op {
+	return Op{definition: newDefinition(name, scalars, func(b builder, in []node, _ []byte) node { return build(b, in) })}
+}
+
+// AppendKey appends bytes that identify the operation and its attributes within
+// this process. No op's key is a prefix of another's.
+func (op Op) AppendKey(key []byte) []byte {
+	key = binary.AppendUvarint(key, op.id)
+	if op.attrs == (encodedAttrs{}) {
+		return append(key, 0)
+	}
+	if op.attrs.long == "" {
+		return append(append(key, 1), op.attrs.short[:]...)
+	}
+	return append(append(key, 2), op.attrs.long...)
+}
+
+// Apply adds the operation on the given nodes to g, and returns its result.
+func (op Op) Apply(g *graph.Graph, in []*graph.Node) (result *graph.Node, err error) {
 	defer func() {
 		switch r := recover().(type) {
 		case nil:
@@ -44,7 +70,7 @@ func (op *Op) Apply(g *graph.Graph, in []*graph.Node, attrs []int) (result *grap
 		}
 	}()
 	g.Origin = &graph.Origin{Name: op.Name, Site: g.Site}
-	return op.build(builder{g}, in, attrs), nil
+	return op.build(builder{g}, in, op.attrs.bytes()), nil
 }
 
 // refusal carries an error in a user's arguments from wherever a composition

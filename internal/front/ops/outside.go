@@ -5,9 +5,9 @@ package ops
 // returns a *weft.Array.
 var (
 	// Run runs or records op where its arrays are, or else on rt.
-	Run func(rt any, op *Op, attrs []int, operands ...any) any
+	Run func(rt any, op Op, operands ...any) any
 
-	// Fail returns the array that carries err as a failure of op, or that
+	// Fail returns the array that carries err as a failure of the named op, or that
 	// carries rt's own error if it has one.
-	Fail func(rt any, op *Op, err error) any
+	Fail func(rt any, op string, err error) any
 )

@@ -9,45 +9,54 @@ import (
 	"github.com/weft/weft/internal/sys/fault"
 )
 
-// The ways to fill a border, as in numpy.pad.
+// PadMode is a way to fill a border.
+type PadMode uint8
+
+// The modes, as in numpy.pad.
 const (
-	PadConstant = iota
+	PadConstant PadMode = iota
 	PadEdge
 	PadReflect
 	PadSymmetric
 	PadWrap
 )
 
-// Pad puts a border around its first operand, whose constant is the second.
-// attrs[0] is the way to fill it, and then come its widths before and after each
-// axis, or one pair for all.
-var Pad = define("pad", assigned, func(b builder, in []node, attrs []int) node {
-	x, mode, widths := in[0], attrs[0], attrs[1:]
-	if len(widths) == 2 {
+// PadAttrs is the attributes of Pad.
+type PadAttrs struct {
+	Mode   PadMode
+	Widths [][2]int // before and after each axis, or one pair for all axes
+}
+
+// Pad puts a border around its first operand. The second is the value of a constant border.
+var Pad = defineWith("pad", assigned, func(b builder, in []node, a PadAttrs) node {
+	x, mode, widths := in[0], a.Mode, a.Widths
+	if len(widths) == 1 {
 		widths = slices.Repeat(widths, len(x.Shape))
 	}
 	switch {
 	case mode > PadWrap:
 		refuse(fault.Argument, "%d is not a PadMode", mode)
-	case len(widths) != 2*len(x.Shape):
-		refuse(fault.Shape, "%d pairs of widths given for shape %v", len(widths)/2, x.Shape)
+	case len(widths) != len(x.Shape):
+		refuse(fault.Shape, "%d pairs of widths given for shape %v", len(widths), x.Shape)
 	case len(in[1].Shape) > 0:
 		refuse(fault.Shape, "the value must have no axes, not shape %v", in[1].Shape)
 	}
 	shape := slices.Clone(x.Shape)
-	for i, width := range widths {
-		if width < 0 {
-			refuse(fault.Argument, "the width %d is negative", width)
+	for axis, pair := range widths {
+		for _, width := range pair {
+			if width < 0 {
+				refuse(fault.Argument, "the width %d is negative", width)
+			}
+			check(layout.Shape{width}.Check())
+			shape[axis] += width
 		}
-		check(layout.Shape{width}.Check())
-		shape[i/2] += width
 	}
 	check(shape.Check())
 	if mode == PadConstant {
 		return b.frame(x, b.Cast(in[1], x.Type), shape, widths)
 	}
 	for axis, n := range x.Shape {
-		before, after := widths[2*axis], widths[2*axis+1]
+		before, after := widths[axis][0], widths[axis][1]
 		if before+after > 0 {
 			x = b.concat(axis, b.continued(x, axis, -before, before, mode), x, b.continued(x, axis, n, after, mode))
 		}
@@ -56,7 +65,7 @@ var Pad = define("pad", assigned, func(b builder, in []node, attrs []int) node {
 })
 
 // frame surrounds x with a value. Each axis adds two slabs, inside those of the axes before.
-func (b builder) frame(x, value node, shape layout.Shape, widths []int) node {
+func (b builder) frame(x, value node, shape layout.Shape, widths [][2]int) node {
 	a, inside := assembly{shape: shape}, layout.Identity(shape)
 	narrowed := func(axis, start, n int) *layout.View {
 		v := &layout.View{Shape: slices.Clone(inside.Shape), From: slices.Clone(inside.From)}
@@ -64,7 +73,7 @@ func (b builder) frame(x, value node, shape layout.Shape, widths []int) node {
 		return v
 	}
 	for axis, n := range x.Shape {
-		before, after := widths[2*axis], widths[2*axis+1]
+		before, after := widths[axis][0], widths[axis][1]
 		for _, slab := range []*layout.View{narrowed(axis, 0, before), narrowed(axis, before+n, after)} {
 			a.put(b.Broadcast(value, slab.Shape), slab)
 		}
@@ -75,7 +84,7 @@ func (b builder) frame(x, value node, shape layout.Shape, widths []int) node {
 }
 
 // continued returns count elements along an axis, from a start that is outside x.
-func (b builder) continued(x node, axis, start, count, mode int) node {
+func (b builder) continued(x node, axis, start, count int, mode PadMode) node {
 	n := int64(x.Shape[axis])
 	if n == 0 {
 		refuse(fault.Shape, "axis %d of shape %v has no elements to pad with", axis, x.Shape)

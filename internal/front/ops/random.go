@@ -9,7 +9,13 @@ import (
 	"github.com/weft/weft/internal/sys/fault"
 )
 
-// Draws. Their first operand is a key, and their attributes are a type and a shape.
+// DrawAttrs is the attributes of a draw: the type and shape of its numbers.
+type DrawAttrs struct {
+	Type  dtype.DType
+	Shape layout.Shape
+}
+
+// Draws. Their first operand is a key.
 // They use the key's bits as JAX does, so that both give the same numbers.
 var (
 	RandomBits = sampler("bits", "an unsigned integer", dtype.DType.IsUnsigned,
@@ -29,9 +35,9 @@ var (
 		func(b builder, d draw, in []node) node { return b.do(kernel.Lt, b.unitInterval(d), b.Cast(in[0], d.t)) })
 )
 
-// Permutation is the integers below attrs[0] in an order that its operand, a key, decides.
-var Permutation = define("permutation", exact, func(b builder, in []node, attrs []int) node {
-	key, n := in[0], attrs[0]
+// Permutation is the integers below n in an order that its operand, a key, decides.
+var Permutation = defineWith("permutation", exact, func(b builder, in []node, n int) node {
+	key := in[0]
 	checkKey(key)
 	check(layout.Shape{n}.Check())
 	order := b.Iota(dtype.Int64, n)
@@ -56,9 +62,9 @@ type draw struct {
 }
 
 // sampler defines a draw whose parameters broadcast to its shape, or give it one if it has none.
-func sampler(name, wanted string, suits func(dtype.DType) bool, sample func(b builder, d draw, parameters []node) node) *Op {
-	return define(name, exact, func(b builder, in []node, attrs []int) node {
-		d, parameters := draw{in[0], typeAttr(attrs[0]), attrs[1:]}, in[1:]
+func sampler(name, wanted string, suits func(dtype.DType) bool, sample func(b builder, d draw, parameters []node) node) Family[DrawAttrs] {
+	return defineWith(name, exact, func(b builder, in []node, a DrawAttrs) node {
+		d, parameters := draw{in[0], validType(a.Type), a.Shape}, in[1:]
 		if !suits(d.t) {
 			refuse(fault.DType, "it needs %s type, not %v", wanted, d.t)
 		}

@@ -11,7 +11,7 @@ import (
 func TestDrawsStayIn32BitLanes(t *testing.T) {
 	g := new(graph.Graph)
 	key := g.Input(layout.Dense(dtype.Uint32, layout.Shape{2}))
-	if _, err := Normal.Apply(g, []node{key}, []int{int(dtype.Float32), 1 << 15, 1<<16 - 1}); err != nil {
+	if _, err := Normal.With(DrawAttrs{dtype.Float32, layout.Shape{1 << 15, 1<<16 - 1}}).Apply(g, []node{key}); err != nil {
 		t.Fatal(err)
 	}
 	for _, n := range g.Nodes {

@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"math"
 	"slices"
 
 	"github.com/weft/weft/internal/ir/dtype"
@@ -10,28 +9,12 @@ import (
 	"github.com/weft/weft/internal/sys/fault"
 )
 
-// The attributes of a reduction: these, and then its axes.
-const (
-	attrAllAxes = iota
-	attrKeepDims
-	attrDType
-	attrCorrectionHigh // the halves of a float64
-	attrCorrectionLow
-	attrAxes
-)
-
-// AppendReduceAttrs appends the attributes of a reduction over axes, or over
-// all if that is nil, whose result has type t unless that is Invalid.
-func AppendReduceAttrs(attrs, axes []int, keepDims bool, t dtype.DType, correction float64) []int {
-	bits := math.Float64bits(correction)
-	return append(append(attrs, flag(axes == nil), flag(keepDims), int(t), int(int32(bits>>32)), int(int32(bits))), axes...)
-}
-
-func flag(set bool) int {
-	if set {
-		return 1
-	}
-	return 0
+// ReduceAttrs is the attributes of a reduction.
+type ReduceAttrs struct {
+	Axes       []int       // nil means all of them, and empty means none
+	KeepDims   bool        // leaves the reduced axes in the result, with length 1
+	Type       dtype.DType // of the result, or Invalid for the usual one
+	Correction float64     // what Var and Std subtract from the number of elements
 }
 
 // The reductions.
@@ -61,21 +44,22 @@ func total(t dtype.DType) dtype.DType {
 
 func truth(dtype.DType) dtype.DType { return dtype.Bool }
 
-// over runs merge on the axes that attrs name, and puts them back if asked to.
-func (b builder) over(x node, attrs []int, merge func(axes []int) node) node {
-	axes := axesAttr(x, attrs)
+// over runs merge on the axes that a names, and puts them back if asked to.
+func (b builder) over(x node, a ReduceAttrs, merge func(axes []int) node) node {
+	axes := reducedAxes(x, a.Axes)
 	result := merge(axes)
-	if attrs[attrKeepDims] != 0 {
+	if a.KeepDims {
 		return b.keep(result, axes)
 	}
 	return result
 }
 
-func axesAttr(x node, attrs []int) []int {
-	if attrs[attrAllAxes] != 0 {
+// reducedAxes returns the given axes of x in ascending order, or all if given is nil.
+func reducedAxes(x node, given []int) []int {
+	if given == nil {
 		return layout.Span(0, len(x.Shape))
 	}
-	axes := must(layout.Axes(attrs[attrAxes:], len(x.Shape)))
+	axes := must(layout.Axes(given, len(x.Shape)))
 	slices.Sort(axes)
 	return axes
 }
@@ -85,17 +69,17 @@ func (b builder) keep(x node, axes []int) node {
 	return b.View(x, must(layout.ExpandDims(x.Shape, axes)))
 }
 
-func requested(attrs []int, otherwise dtype.DType) dtype.DType {
-	if attrs[attrDType] == int(dtype.Invalid) {
+func requested(t, otherwise dtype.DType) dtype.DType {
+	if t == dtype.Invalid {
 		return otherwise
 	}
-	return typeAttr(attrs[attrDType])
+	return validType(t)
 }
 
-func reduction(name string, typed typing, merge func(b builder, x node, axes []int) node) *Op {
-	return define(name, exact, func(b builder, in []node, attrs []int) node {
-		t := requested(attrs, typed(in[0].Type))
-		return b.over(in[0], attrs, func(axes []int) node {
+func reduction(name string, typed typing, merge func(b builder, x node, axes []int) node) Family[ReduceAttrs] {
+	return defineWith(name, exact, func(b builder, in []node, a ReduceAttrs) node {
+		t := requested(a.Type, typed(in[0].Type))
+		return b.over(in[0], a, func(axes []int) node {
 			return b.Cast(merge(b, b.Cast(b.Cast(in[0], t), working(t)), axes), t)
 		})
 	})
@@ -127,10 +111,10 @@ func needElements(x node, axes []int) {
 
 // search defines the reduction to the row-major position, among the reduced
 // axes, of the first least or greatest element.
-func search(name string, op kernel.Op) *Op {
-	return define(name, exact, func(b builder, in []node, attrs []int) node {
-		x, t := b.Cast(in[0], working(boolAsInt8(in[0].Type))), requested(attrs, dtype.Int64)
-		return b.over(x, attrs, func(axes []int) node {
+func search(name string, op kernel.Op) Family[ReduceAttrs] {
+	return defineWith(name, exact, func(b builder, in []node, a ReduceAttrs) node {
+		x, t := b.Cast(in[0], working(boolAsInt8(in[0].Type))), requested(a.Type, dtype.Int64)
+		return b.over(x, a, func(axes []int) node {
 			needElements(x, axes)
 			row := x.Shape.Pick(axes)
 			if !t.IsInteger() || !dtype.Int(int64(row.Size()-1)).Fits(t) {
@@ -142,10 +126,15 @@ func search(name string, op kernel.Op) *Op {
 	})
 }
 
-// Positions gives each element its row-major position along some axes. Its
-// attributes are the rank, the shape and then the axes.
-var Positions = define("arange", exact, func(b builder, _ []node, attrs []int) node {
-	return b.positions(dtype.Int64, attrs[1:][:attrs[0]], attrs[1+attrs[0]:])
+// PositionsAttrs is the attributes of Positions.
+type PositionsAttrs struct {
+	Shape layout.Shape
+	Axes  []int
+}
+
+// Positions gives each element of a shape its row-major position along some axes.
+var Positions = defineWith("arange", exact, func(b builder, _ []node, a PositionsAttrs) node {
+	return b.positions(dtype.Int64, a.Shape, a.Axes)
 })
 
 func (b builder) positions(t dtype.DType, shape layout.Shape, axes []int) node {

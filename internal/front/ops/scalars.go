@@ -25,18 +25,18 @@ const (
 )
 
 // Resolve gives each weak scalar among the operands its type, in place.
-func (op *Op) Resolve(operands []Operand) error {
-	switch op.scalars {
+func (d *definition) Resolve(operands []Operand) error {
+	switch d.scalars {
 	case exact:
 		return nil
 	case selected:
 		operands = operands[1:]
 	}
 	t := ResultType(operands)
-	if first := operands[0].Type; op.scalars == assigned || op.scalars == merged && (first.IsFloat() || !operands[1].Type.IsFloat()) {
+	if first := operands[0].Type; d.scalars == assigned || d.scalars == merged && (first.IsFloat() || !operands[1].Type.IsFloat()) {
 		t = first
 	}
-	if op.scalars == floating && !t.IsFloat() {
+	if d.scalars == floating && !t.IsFloat() {
 		t = dtype.Float64
 	}
 	for i := range operands {
@@ -44,7 +44,7 @@ func (op *Op) Resolve(operands []Operand) error {
 			s, err := Convert(o.Scalar, t)
 			if err == nil {
 				o.Scalar = s
-			} else if op.scalars != compared {
+			} else if d.scalars != compared {
 				return err
 			}
 		}

@@ -9,8 +9,14 @@ import (
 	"github.com/weft/weft/internal/sys/fault"
 )
 
-// The running reductions. Their attributes are the axis, the type or Invalid,
-// and whether the result starts with the identity.
+// ScanAttrs is the attributes of a running reduction.
+type ScanAttrs struct {
+	Axis    int
+	Type    dtype.DType // of the result, or Invalid for the usual one
+	Initial bool        // starts the result with the identity
+}
+
+// The running reductions.
 var (
 	CumSum  = running("cumulative_sum", kernel.Add, total)
 	CumProd = running("cumulative_prod", kernel.Mul, total)
@@ -18,19 +24,11 @@ var (
 	CumMin  = running("cumulative_min", kernel.Min, anyType)
 )
 
-// ScanAttrs returns the attributes of a running reduction.
-func ScanAttrs(axis int, t dtype.DType, initial bool) []int {
-	return []int{axis, int(t), flag(initial)}
-}
-
-func running(name string, op kernel.Op, typed typing) *Op {
-	return define(name, exact, func(b builder, in []node, attrs []int) node {
-		axis, t := must(layout.Axis(attrs[0], len(in[0].Shape))), typed(in[0].Type)
-		if attrs[1] != int(dtype.Invalid) {
-			t = typeAttr(attrs[1])
-		}
+func running(name string, op kernel.Op, typed typing) Family[ScanAttrs] {
+	return defineWith(name, exact, func(b builder, in []node, a ScanAttrs) node {
+		axis, t := must(layout.Axis(a.Axis, len(in[0].Shape))), requested(a.Type, typed(in[0].Type))
 		x := b.Cast(b.scan(op, b.Cast(b.Cast(in[0], t), working(t)), axis), t)
-		if attrs[2] != 0 {
+		if a.Initial {
 			return b.afterIdentity(op, x, axis)
 		}
 		return x
@@ -77,9 +75,12 @@ func (b builder) afterIdentity(op kernel.Op, x node, axis int) node {
 // maxDiffs bounds the order of Diff, each step of which adds to the graph.
 const maxDiffs = 1024
 
-// Diff takes the differences of neighbours along axis attrs[1], attrs[0] times over.
-var Diff = define("diff", exact, func(b builder, in []node, attrs []int) node {
-	x, order, axis := in[0], attrs[0], must(layout.Axis(attrs[1], len(in[0].Shape)))
+// DiffAttrs is the attributes of Diff.
+type DiffAttrs struct{ Order, Axis int }
+
+// Diff takes the differences of neighbours along an axis, Order times over.
+var Diff = defineWith("diff", exact, func(b builder, in []node, a DiffAttrs) node {
+	x, order, axis := in[0], a.Order, must(layout.Axis(a.Axis, len(in[0].Shape)))
 	if order < 0 || order > maxDiffs {
 		refuse(fault.Argument, "the order must be from 0 to %d, not %d", maxDiffs, order)
 	}

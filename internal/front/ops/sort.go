@@ -8,17 +8,23 @@ import (
 	"github.com/weft/weft/internal/sys/fault"
 )
 
-// Sort and ArgSort order their operand along axis attrs[0], downwards if attrs[1] is set.
+// SortAttrs is the attributes of Sort and ArgSort.
+type SortAttrs struct {
+	Axis       int
+	Descending bool
+}
+
+// Sort and ArgSort order their operand along an axis.
 var (
 	Sort    = ordering("sort", 0)
 	ArgSort = ordering("argsort", 1)
 )
 
-func ordering(name string, output int) *Op {
-	return define(name, exact, func(b builder, in []node, attrs []int) node {
-		x, axis, descending := in[0], must(layout.Axis(attrs[0], len(in[0].Shape))), attrs[1] != 0
-		if !descending || !x.Type.IsFloat() {
-			return b.sorted(x, axis, x.Shape[axis], descending)[output]
+func ordering(name string, output int) Family[SortAttrs] {
+	return defineWith(name, exact, func(b builder, in []node, a SortAttrs) node {
+		x, axis := in[0], must(layout.Axis(a.Axis, len(in[0].Shape)))
+		if !a.Descending || !x.Type.IsFloat() {
+			return b.sorted(x, axis, x.Shape[axis], a.Descending)[output]
 		}
 		// The primitive takes NaN as the greatest value, where NumPy puts it last either way.
 		rows := b.toEnd(x, axis)
@@ -28,9 +34,12 @@ func ordering(name string, output int) *Op {
 	})
 }
 
-// ArgTopK gives the positions of the attrs[0] greatest elements along axis attrs[1].
-var ArgTopK = define("top_k", exact, func(b builder, in []node, attrs []int) node {
-	k, axis := attrs[0], must(layout.Axis(attrs[1], len(in[0].Shape)))
+// TopKAttrs is the attributes of ArgTopK.
+type TopKAttrs struct{ K, Axis int }
+
+// ArgTopK gives the positions of the K greatest elements along an axis.
+var ArgTopK = defineWith("top_k", exact, func(b builder, in []node, a TopKAttrs) node {
+	k, axis := a.K, must(layout.Axis(a.Axis, len(in[0].Shape)))
 	if k < 0 || k > in[0].Shape[axis] {
 		refuse(fault.Shape, "cannot take %d elements along axis %d of shape %v", k, axis, in[0].Shape)
 	}
@@ -43,13 +52,16 @@ func (b builder) sorted(x node, axis, keep int, descending bool) [2]node {
 	return [2]node{b.fromEnd(values, axis), b.fromEnd(indices, axis)}
 }
 
+// SearchAttrs is the attributes of SearchSorted.
+type SearchAttrs struct{ Right bool }
+
 // SearchSorted gives where each of its second operand would go in the first, which
-// is in order: before any equal elements or, if attrs[0] is set, after them.
-var SearchSorted = define("searchsorted", compared, func(b builder, in []node, attrs []int) node {
+// is in order: before any equal elements or, if Right is set, after them.
+var SearchSorted = defineWith("searchsorted", compared, func(b builder, in []node, a SearchAttrs) node {
 	if len(in[0].Shape) != 1 {
 		refuse(fault.Shape, "the sorted array must have one axis, not shape %v", in[0].Shape)
 	}
-	return b.bisect(in[0], in[1], attrs[0] != 0)
+	return b.bisect(in[0], in[1], a.Right)
 })
 
 // bisect is a binary search whose steps are all written out, so that it has no branches.
@@ -83,7 +95,7 @@ func (b builder) precedes(x, y node) node {
 }
 
 // IsIn tells where its first operand equals any element of the second.
-var IsIn = define("isin", compared, func(b builder, in []node, _ []int) node {
+var IsIn = define("isin", compared, func(b builder, in []node) node {
 	const fewest = 64 // elements for which searching beats comparing with each
 	x, n := in[0], in[1].Shape.Size()
 	set := b.Reshape(in[1], layout.Shape{n})

@@ -1,8 +1,6 @@
 package ops
 
 import (
-	"math"
-
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/kernel"
@@ -14,10 +12,10 @@ var (
 	Var = spread("var", func(_ builder, variance node) node { return variance })
 	Std = spread("std", func(b builder, variance node) node { return b.Map(kernel.Sqrt, variance) })
 
-	CountNonzero = define("count_nonzero", exact, func(b builder, in []node, attrs []int) node {
-		return b.over(in[0], attrs, func(axes []int) node {
+	CountNonzero = defineWith("count_nonzero", exact, func(b builder, in []node, a ReduceAttrs) node {
+		return b.over(in[0], a, func(axes []int) node {
 			ones := b.Cast(b.Cast(in[0], dtype.Bool), indexType(in[0].Shape.Pick(axes).Size()))
-			return b.Cast(b.fold(kernel.Add, ones, axes), requested(attrs, dtype.Int64))
+			return b.Cast(b.fold(kernel.Add, ones, axes), requested(a.Type, dtype.Int64))
 		})
 	})
 
@@ -30,7 +28,10 @@ var (
 	})
 )
 
-// Softmax and LogSoftmax have the attributes of a reduction.
+// SoftmaxAttrs is the attributes of Softmax and LogSoftmax.
+type SoftmaxAttrs struct{ Axes []int }
+
+// Softmax scales exponentials to sum to 1 along some axes, and LogSoftmax is its logarithm.
 var (
 	Softmax = normalization("softmax", func(b builder, shifted node, axes []int) node {
 		e := b.Map(kernel.Exp, shifted)
@@ -42,10 +43,10 @@ var (
 )
 
 // normalization defines a function of what is left of each element when the greatest is taken away.
-func normalization(name string, finish func(b builder, shifted node, axes []int) node) *Op {
-	return define(name, exact, func(b builder, in []node, attrs []int) node {
+func normalization(name string, finish func(b builder, shifted node, axes []int) node) Family[SoftmaxAttrs] {
+	return defineWith(name, exact, func(b builder, in []node, a SoftmaxAttrs) node {
 		t := quotient(in[0].Type)
-		x, axes := b.Cast(in[0], working(t)), axesAttr(in[0], attrs)
+		x, axes := b.Cast(in[0], working(t)), reducedAxes(in[0], a.Axes)
 		shifted := b.do(kernel.Sub, x, b.keep(b.fold(kernel.Max, x, axes), axes))
 		return b.Cast(finish(b, b.Deriving(shifted, graph.Shift, x), axes), t)
 	})
@@ -56,15 +57,14 @@ func (b builder) logSum(exponents node, axes []int) node {
 }
 
 // spread defines a function of the variance, which takes two passes, as that loses nothing to cancellation.
-func spread(name string, finish func(b builder, variance node) node) *Op {
-	return define(name, exact, func(b builder, in []node, attrs []int) node {
-		t := requested(attrs, quotient(in[0].Type))
+func spread(name string, finish func(b builder, variance node) node) Family[ReduceAttrs] {
+	return defineWith(name, exact, func(b builder, in []node, a ReduceAttrs) node {
+		t := requested(a.Type, quotient(in[0].Type))
 		needFloat(t)
-		correction := math.Float64frombits(uint64(attrs[attrCorrectionHigh])<<32 | uint64(uint32(attrs[attrCorrectionLow])))
 		x := b.Cast(in[0], working(t))
-		return b.over(x, attrs, func(axes []int) node {
+		return b.over(x, a, func(axes []int) node {
 			d := b.do(kernel.Sub, x, b.keep(b.mean(x, axes), axes))
-			freedom := max(float64(x.Shape.Pick(axes).Size())-correction, 0)
+			freedom := max(float64(x.Shape.Pick(axes).Size())-a.Correction, 0)
 			return b.Cast(finish(b, b.Map(kernel.Div, b.fold(kernel.Add, b.Map(kernel.Mul, d, d), axes), b.number(x, freedom))), t)
 		})
 	})

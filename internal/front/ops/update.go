@@ -20,23 +20,23 @@ var (
 )
 
 // SetAlong gives its first operand with the second put where TakeAlong would read by the third.
-var SetAlong = define("put_along_axis", assigned, func(b builder, in []node, attrs []int) node {
-	x, axes := in[0], []int{must(layout.Axis(attrs[0], len(in[0].Shape)))}
+var SetAlong = defineWith("put_along_axis", assigned, func(b builder, in []node, a AxisAttrs) node {
+	x, axes := in[0], []int{must(layout.Axis(a.Axis, len(in[0].Shape)))}
 	v, positions := b.along(x.Shape, in[2], axes[0])
 	return b.scatter(kernel.Invalid, x, b.fit(in[1], x.Type, v.Shape), v, axes, positions)
 })
 
-func update(name string, op kernel.Op) *Op {
+func update(name string, op kernel.Op) Family[[]layout.Spec] {
 	rule := assigned
 	if op != kernel.Invalid {
 		rule = merged
 	}
-	return define(name, rule, func(b builder, in []node, attrs []int) node {
+	return defineWith(name, rule, func(b builder, in []node, specs []layout.Spec) node {
 		x, values, indices := in[0], in[1], in[2:]
 		if op != kernel.Invalid && values.Type.IsFloat() && !x.Type.IsFloat() {
 			refuse(fault.DType, "cannot merge %v into %v; cast one of them", values.Type, x.Type)
 		}
-		outer, axes, first := selection(x.Shape, specsAttr(attrs))
+		outer, axes, first := selection(x.Shape, specs)
 		if len(indices) > 0 {
 			inner, positions := b.picking(outer.Shape, axes, indices, first)
 			for i, a := range axes {

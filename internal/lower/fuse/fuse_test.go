@@ -31,10 +31,10 @@ func must[T any](v T, err error) T {
 
 func (b builder) input(shape ...int) node { return b.Input(layout.Dense(dtype.Float32, shape)) }
 
-func (b builder) do(op *ops.Op, in ...node) node { return must(op.Apply(b.Graph, in, nil)) }
+func (b builder) do(op ops.Op, in ...node) node { return must(op.Apply(b.Graph, in)) }
 
 func (b builder) sum(x node, axes ...int) node {
-	return must(ops.Sum.Apply(b.Graph, nodes{x}, ops.AppendReduceAttrs(nil, axes, true, dtype.Invalid, 0)))
+	return must(ops.Sum.With(ops.ReduceAttrs{Axes: axes, KeepDims: true}).Apply(b.Graph, nodes{x}))
 }
 
 func (b builder) normalize(x node, axis int) node { return b.do(ops.Div, x, b.sum(x, axis)) }
@@ -97,7 +97,7 @@ func TestChoices(t *testing.T) {
 		}},
 		{"a gather's source is stored", "exp[100][] take+sum[][7]", func(b builder) nodes {
 			indices := b.Input(layout.Dense(dtype.Int64, layout.Shape{7}))
-			return nodes{b.sum(must(ops.Take.Apply(b.Graph, nodes{b.do(ops.Exp, b.input(100)), indices}, []int{0})), 0)}
+			return nodes{b.sum(must(ops.Take.With(ops.AxisAttrs{Axis: 0}).Apply(b.Graph, nodes{b.do(ops.Exp, b.input(100)), indices})), 0)}
 		}},
 	} {
 		var kernels []string

@@ -107,7 +107,7 @@ func (x *crossing) mergeStretches(op kernel.Op, mine exec.Value, starts func(ran
 	if x.post(sends, receives); x.err != nil {
 		return
 	}
-	program, _, err := x.engine.Prepare(x.ctx, x.host, ops.Merge, []int{int(op), int(into.Layout.Type)}, make([]ops.Operand, w.size), parts, nil)
+	program, _, err := x.engine.Prepare(x.ctx, x.host, ops.Merge.With(ops.MergeAttrs{Op: op, Type: into.Layout.Type}), make([]ops.Operand, w.size), parts, nil)
 	result := []exec.Value{stretch(into, at, shape)}
 	if err == nil {
 		err = program.RunInto(x.ctx, parts, nil, result)
@@ -177,7 +177,7 @@ func (x *crossing) allToAll(values []exec.Value) []exec.Value {
 	for i, d := range x.local.Devices {
 		own := arrived.View(layout.Pick(arrived.Layout.Shape, 1, i))
 		if !own.Layout.Dense {
-			own = x.apply(x.host, ops.Copy, nil, []exec.Value{own})
+			own = x.apply(x.host, ops.Copy, []exec.Value{own})
 		}
 		own.Layout = l
 		results[i] = x.reach(d, own)
@@ -229,7 +229,7 @@ func (x *crossing) permute(sources []int, values []exec.Value) []exec.Value {
 	for i, d := range x.local.Devices {
 		switch source := sources[first+i]; {
 		case source == graph.NoSource:
-			results[i] = x.apply(d, ops.Zeros, nil, values[i:i+1])
+			results[i] = x.apply(d, ops.Zeros, values[i:i+1])
 		case x.rankOf(source) == me:
 			results[i] = x.reach(d, values[source-first])
 		default:

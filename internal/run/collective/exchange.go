@@ -90,7 +90,7 @@ func (w *work) pack(d *hal.Device, c *graph.Collective, parts []exec.Value) exec
 	for i, v := range parts {
 		parts[i] = stretch(v, 0, layout.Shape{rows, v.Layout.Size / rows})
 	}
-	return w.apply(d, ops.Concat, []int{1}, parts)
+	return w.apply(d, ops.Concat.With(ops.AxisAttrs{Axis: 1}), parts)
 }
 
 // unpack appends each step's columns of what arrived, or nothing after a failure.
@@ -105,7 +105,7 @@ func (w *work) unpack(parts []exec.Value, d *hal.Device, arrived exec.Value, pac
 		l := step.Operands[1].Layout
 		part := stretch(arrived, 0, shape).View(layout.Stretch(shape, 1, start, l.Size/shape[0]))
 		if start += l.Size / shape[0]; !part.Layout.Dense {
-			part = w.apply(d, ops.Copy, nil, []exec.Value{part})
+			part = w.apply(d, ops.Copy, []exec.Value{part})
 		}
 		if w.err != nil {
 			return nil

@@ -98,7 +98,7 @@ func (l *Local) Exchange(ctx context.Context, c *graph.Collective, values []exec
 			if source := c.Sources[i]; source != graph.NoSource {
 				results[i] = w.reach(d, values[source])
 			} else {
-				results[i] = w.apply(d, ops.Zeros, nil, values[i:i+1])
+				results[i] = w.apply(d, ops.Zeros, values[i:i+1])
 			}
 		}
 	}
@@ -108,9 +108,9 @@ func (l *Local) Exchange(ctx context.Context, c *graph.Collective, values []exec
 // Gather returns the dense array on the first device that has the values along an axis.
 func (l *Local) Gather(ctx context.Context, values []exec.Value, axis int) (exec.Value, error) {
 	w := &work{ctx: ctx, engine: l.Engine}
-	whole := w.apply(l.Devices[0], ops.Stack, []int{axis}, values)
+	whole := w.apply(l.Devices[0], ops.Stack.With(ops.AxisAttrs{Axis: axis}), values)
 	if w.err == nil && !whole.Layout.Dense {
-		whole = w.apply(l.Devices[0], ops.Copy, nil, []exec.Value{whole})
+		whole = w.apply(l.Devices[0], ops.Copy, []exec.Value{whole})
 	}
 	results, err := w.finish([]exec.Value{whole})
 	if err != nil {

@@ -56,7 +56,7 @@ func placeResults(b graph.Body, replicas int, in, out []int) ([]int, error) {
 				err = append(layout.Shape{replicas}, x.Shape...).Check()
 			}
 		case !uniform[x.ID]:
-			b.Outputs[i], err = ops.Broadcast.Apply(b.Graph, []*graph.Node{x}, append([]int{replicas}, make([]int, replicas)...))
+			b.Outputs[i], err = ops.Broadcast.With(ops.PermuteAttrs{Sources: make([]int, replicas)}).Apply(b.Graph, []*graph.Node{x})
 		}
 		if axes[i] = axis; err != nil {
 			return nil, fmt.Errorf("result %d: %w", i, err)

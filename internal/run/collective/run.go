@@ -175,7 +175,7 @@ func (c *Call) Unify(ctx context.Context, outputs [][]exec.Value, which []int) (
 	for _, j := range which {
 		sent := make([]exec.Value, len(outputs))
 		for i, d := range c.Devices {
-			sent[i] = w.apply(d, ops.Copy, nil, outputs[i][j:j+1])
+			sent[i] = w.apply(d, ops.Copy, outputs[i][j:j+1])
 		}
 		if w.err != nil {
 			break
@@ -184,7 +184,7 @@ func (c *Call) Unify(ctx context.Context, outputs [][]exec.Value, which []int) (
 		arrived, w.err = c.Transport.Exchange(ctx, fromFirst, sent)
 		w.made = append(w.made, arrived...)
 		for i, v := range arrived { // which may be in another CPU device's memory
-			if own := w.apply(c.Devices[i], ops.Copy, nil, []exec.Value{v}); w.err == nil {
+			if own := w.apply(c.Devices[i], ops.Copy, []exec.Value{v}); w.err == nil {
 				outputs[i][j].Release()
 				outputs[i][j] = own.Again()
 			}

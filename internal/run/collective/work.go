@@ -79,7 +79,7 @@ func (w *work) reach(d *hal.Device, v exec.Value) exec.Value {
 }
 
 // apply runs an op on d, on values from anywhere.
-func (w *work) apply(d *hal.Device, op *ops.Op, attrs []int, values []exec.Value) exec.Value {
+func (w *work) apply(d *hal.Device, op ops.Op, values []exec.Value) exec.Value {
 	reached := make([]exec.Value, 0, 4)
 	for _, v := range values {
 		reached = append(reached, w.reach(d, v))
@@ -87,13 +87,13 @@ func (w *work) apply(d *hal.Device, op *ops.Op, attrs []int, values []exec.Value
 	if w.err != nil {
 		return exec.Value{}
 	}
-	result, err := w.engine.Apply(w.ctx, d, op, attrs, reached...)
+	result, err := w.engine.Apply(w.ctx, d, op, reached...)
 	return w.keep(d, result, err)
 }
 
 // merge returns the merge of some values on d, as a type.
 func (w *work) merge(d *hal.Device, op kernel.Op, t dtype.DType, values []exec.Value) exec.Value {
-	return w.apply(d, ops.Merge, []int{int(op), int(t)}, values)
+	return w.apply(d, ops.Merge.With(ops.MergeAttrs{Op: op, Type: t}), values)
 }
 
 // join returns dense values, one after the other, as an array of some shape on d.
@@ -105,7 +105,7 @@ func (w *work) join(d *hal.Device, parts []exec.Value, shape layout.Shape) exec.
 	for i, v := range parts {
 		flat[i] = stretch(v, 0, layout.Shape{v.Layout.Size})
 	}
-	if joined := w.apply(d, ops.Concat, []int{0}, flat); w.err == nil {
+	if joined := w.apply(d, ops.Concat.With(ops.AxisAttrs{Axis: 0}), flat); w.err == nil {
 		return stretch(joined, 0, shape)
 	}
 	return exec.Value{}

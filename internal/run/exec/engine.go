@@ -2,7 +2,6 @@ package exec
 
 import (
 	"context"
-	"encoding/binary"
 	"slices"
 	"sync/atomic"
 
@@ -36,13 +35,9 @@ func (e *Engine) Close() { e.eager.Clear() }
 // is a value for each operand that is not a scalar. Scalars are launch arguments,
 // so their values never cost a compilation.
 func (e *Engine) Prepare(
-	ctx context.Context, d *hal.Device, op *ops.Op, attrs []int, operands []ops.Operand, values []Value, params []uint64,
+	ctx context.Context, d *hal.Device, op ops.Op, operands []ops.Operand, values []Value, params []uint64,
 ) (*Program, []uint64, error) {
-	key := binary.AppendUvarint(make([]byte, 0, 128), op.ID)
-	key = binary.AppendUvarint(key, uint64(len(attrs)))
-	for _, attr := range attrs {
-		key = binary.AppendVarint(key, int64(attr))
-	}
+	key := op.AppendKey(make([]byte, 0, 128))
 	next := 0
 	for _, o := range operands {
 		if o.Weak {
@@ -55,7 +50,7 @@ func (e *Engine) Prepare(
 	portable, ok := e.eager.Get(key)
 	if !ok {
 		var err error
-		if portable, err = e.plan(ctx, string(key), op, slices.Clone(attrs), slices.Clone(operands), slices.Clone(values)); err != nil {
+		if portable, err = e.plan(ctx, string(key), op, slices.Clone(operands), slices.Clone(values)); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -63,7 +58,7 @@ func (e *Engine) Prepare(
 	return p, params, err
 }
 
-func (e *Engine) plan(ctx context.Context, key string, op *ops.Op, attrs []int, operands []ops.Operand, values []Value) (*Portable, error) {
+func (e *Engine) plan(ctx context.Context, key string, op ops.Op, operands []ops.Operand, values []Value) (*Portable, error) {
 	return e.eager.Load(ctx, key, func() (*Portable, error) {
 		g, in := new(graph.Graph), make([]*graph.Node, len(operands))
 		for i, o := range operands {
@@ -73,7 +68,7 @@ func (e *Engine) plan(ctx context.Context, key string, op *ops.Op, attrs []int, 
 				in[i] = g.Input(values[len(g.Inputs)].Layout)
 			}
 		}
-		out, err := op.Apply(g, in, attrs)
+		out, err := op.Apply(g, in)
 		if err != nil {
 			return nil, err
 		}
@@ -83,13 +78,13 @@ func (e *Engine) plan(ctx context.Context, key string, op *ops.Op, attrs []int, 
 
 // Densify returns a dense copy of v on its own device.
 func (e *Engine) Densify(ctx context.Context, v Value) (Value, error) {
-	return e.Apply(ctx, v.Buffer.Device(), ops.Copy, nil, v)
+	return e.Apply(ctx, v.Buffer.Device(), ops.Copy, v)
 }
 
 // Apply runs op on d, for values that d can reach and that stay the caller's.
-func (e *Engine) Apply(ctx context.Context, d *hal.Device, op *ops.Op, attrs []int, values ...Value) (Value, error) {
+func (e *Engine) Apply(ctx context.Context, d *hal.Device, op ops.Op, values ...Value) (Value, error) {
 	operands := slices.Grow(make([]ops.Operand, 0, 4), len(values))[:len(values)]
-	p, _, err := e.Prepare(ctx, d, op, attrs, operands, values, nil)
+	p, _, err := e.Prepare(ctx, d, op, operands, values, nil)
 	if err != nil {
 		return Value{}, err
 	}

@@ -37,9 +37,9 @@ func (l *Loop) open(g *graph.Graph, in []*graph.Node) ([]*graph.Node, error) {
 		words = max(words, len(run.Params))
 	}
 	if words > 0 {
-		keys, err := ops.Key.Apply(g, []*graph.Node{g.Param(dtype.Uint32), g.Param(dtype.Uint32)}, nil)
+		keys, err := ops.Key.Apply(g, []*graph.Node{g.Param(dtype.Uint32), g.Param(dtype.Uint32)})
 		if err == nil {
-			keys, err = ops.SplitKey.Apply(g, []*graph.Node{keys}, []int{l.Calls() * words / 2})
+			keys, err = ops.SplitKey.With(l.Calls()*words/2).Apply(g, []*graph.Node{keys})
 		}
 		if err != nil {
 			return nil, err

@@ -75,7 +75,7 @@ func TestProductLoop(t *testing.T) {
 		for _, n := range []int{256, 1024, 4096} {
 			square := layout.Dense(elem, layout.Shape{n, n})
 			var best map[string]int
-			for _, p := range emittest.Programs(emittest.Fused(ops.MatMul, nil, square, square)[0], &NEON.Target) {
+			for _, p := range emittest.Programs(emittest.Fused(ops.MatMul, square, square)[0], &NEON.Target) {
 				for _, loop := range innermostLoops(t, instructions(generate(p))) {
 					if loop["fmla"] > best["fmla"] {
 						best = loop

@@ -25,12 +25,12 @@ func Programs(k *kernel.Kernel, t *vec.Target) (all []*vec.Program) {
 }
 
 // Fused returns the kernels of an operation, or none if it does not take such inputs.
-func Fused(op *ops.Op, attrs []int, inputs ...*layout.Layout) (all []*kernel.Kernel) {
+func Fused(op ops.Op, inputs ...*layout.Layout) (all []*kernel.Kernel) {
 	var g graph.Graph
 	for _, l := range inputs {
 		g.Input(l)
 	}
-	if result, err := op.Apply(&g, g.Inputs, attrs); err == nil {
+	if result, err := op.Apply(&g, g.Inputs); err == nil {
 		for _, step := range fuse.Fuse(&g, []*graph.Node{result}).Steps {
 			all = append(all, step.Kernel)
 		}
@@ -53,27 +53,27 @@ func Kernels() (all []*kernel.Kernel) {
 // kernels returns one for each operation that takes elements of type elem.
 func kernels(elem dtype.DType, rows, columns int) (all []*kernel.Kernel) {
 	dense := layout.Dense(elem, layout.Shape{rows, columns})
-	add := func(op *ops.Op, attrs []int, inputs ...*layout.Layout) {
-		all = append(all, Fused(op, attrs, inputs...)...)
+	add := func(op ops.Op, inputs ...*layout.Layout) {
+		all = append(all, Fused(op, inputs...)...)
 	}
-	for _, op := range []*ops.Op{ops.Neg, ops.Not, ops.Sqrt, ops.Round, ops.Tanh, ops.Sin} {
-		add(op, nil, dense)
+	for _, op := range []ops.Op{ops.Neg, ops.Not, ops.Sqrt, ops.Round, ops.Tanh, ops.Sin} {
+		add(op, dense)
 	}
-	for _, op := range []*ops.Op{ops.Mul, ops.Mod, ops.Pow, ops.Shr, ops.Maximum, ops.LessEqual} {
-		add(op, nil, dense, dense)
+	for _, op := range []ops.Op{ops.Mul, ops.Mod, ops.Pow, ops.Shr, ops.Maximum, ops.LessEqual} {
+		add(op, dense, dense)
 	}
 	for _, strides := range [][]int64{{1, int64(rows)}, {0, -1}, {1 << 33, 3}, {1, 1 << 31}} {
-		add(ops.Add, nil, dense, layout.New(elem, dense.Shape, strides))
+		add(ops.Add, dense, layout.New(elem, dense.Shape, strides))
 	}
 	for _, to := range dtype.All() {
-		add(ops.Cast, []int{int(to)}, dense)
+		add(ops.Cast.With(to), dense)
 	}
 	for axis := range 2 {
-		add(ops.Sum, ops.AppendReduceAttrs(nil, []int{axis}, false, dtype.Invalid, 0), dense)
-		add(ops.ArgMax, ops.AppendReduceAttrs(nil, []int{axis}, false, dtype.Invalid, 0), dense)
-		add(ops.Take, []int{axis}, dense, layout.Dense(dtype.Int32, layout.Shape{19}))
+		add(ops.Sum.With(ops.ReduceAttrs{Axes: []int{axis}}), dense)
+		add(ops.ArgMax.With(ops.ReduceAttrs{Axes: []int{axis}}), dense)
+		add(ops.Take.With(ops.AxisAttrs{Axis: axis}), dense, layout.Dense(dtype.Int32, layout.Shape{19}))
 	}
-	add(ops.Where, nil, layout.Dense(dtype.Bool, dense.Shape), dense, dense)
-	add(ops.MatMul, nil, dense, layout.Dense(elem, layout.Shape{columns, rows}))
+	add(ops.Where, layout.Dense(dtype.Bool, dense.Shape), dense, dense)
+	add(ops.MatMul, dense, layout.Dense(elem, layout.Shape{columns, rows}))
 	return all
 }
