@@ -1,10 +1,21 @@
 package kernel
 
+import "math/bits"
+
 // DimSet is a set of a kernel's dimensions, one bit for each.
 type DimSet uint64
 
 // Has reports whether dimension d is in the set. No set has a negative one.
 func (s DimSet) Has(d int) bool { return d >= 0 && s>>d&1 != 0 }
+
+// List returns the set's dimensions in ascending order.
+func (s DimSet) List() []int {
+	dims := make([]int, 0, bits.OnesCount64(uint64(s)))
+	for ; s != 0; s &= s - 1 {
+		dims = append(dims, bits.TrailingZeros64(uint64(s)))
+	}
+	return dims
+}
 
 // Dims returns the dimensions along which a moves.
 func (a *Access) Dims() DimSet {
@@ -16,6 +27,9 @@ func (a *Access) Dims() DimSet {
 	}
 	return s
 }
+
+// OuterDims returns the dimensions whose points are independent.
+func (k *Kernel) OuterDims() DimSet { return DimSet(1)<<k.Outer - 1 }
 
 // InnerDims returns the dimensions that reductions run over.
 func (k *Kernel) InnerDims() DimSet { return DimSet(1)<<len(k.Dims) - DimSet(1)<<k.Outer }

@@ -103,7 +103,7 @@ func (k *Kernel) Contraction() *Contraction {
 	if bits.Len64(uint64(c.Rows)) > bits.Len64(uint64(c.Columns)) {
 		c.Rows, c.Columns, *left, *right = c.Columns, c.Rows, *right, *left
 	}
-	c.Batch = (DimSet(1)<<k.Outer - 1) &^ c.Rows &^ c.Columns
+	c.Batch = k.OuterDims() &^ c.Rows &^ c.Columns
 
 	for i := range c.Operands {
 		o := &c.Operands[i]

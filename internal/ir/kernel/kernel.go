@@ -1,17 +1,29 @@
-// Package kernel defines the loop-level form that the fuser produces and
-// drivers compile.
+// Package kernel defines the loop-level form of a program. The fuser produces
+// kernels from a graph, and drivers compile them. The package also analyses,
+// rewrites, prints and checks them. It imports only dtype and layout.
 //
-// A kernel is a box of indices and a straight-line body that is evaluated at
-// each of them. The box has outer dimensions, whose points are independent,
-// and inner dimensions, which reductions run over. A value varies only along
-// the dimensions that its loads and indices have strides for, and the result
-// of a reduction varies along no inner one. So the body does not say where its
-// loops go. Softmax is
+// A kernel is a box of indices, and a straight-line body that is evaluated at each
+// point of the box. The points along the outer dimensions are independent, and
+// reductions run over the inner ones. This is the softmax of 4 rows of 1000:
 //
-//	dims [rows] × [columns]
-//	x = load 0;  m = max over x;  e = exp(x - m);  s = sum over e;  store e / s
+//	kernel softmax(b0 float32, b1 float32)
+//	  outer i0 < 4
+//	  inner k0 < 1000
+//	  v1 float32 = load b0[1000*i0 + k0]
+//	  v2 float32 = reduce max(v1)
+//	  v3 float32 = subtract(v1, v2)
+//	  v4 float32 = exp(v3)
+//	  v5 float32 = reduce sum(v4)
+//	  v6 float32 = divide(v4, v5)
+//	  store b1[1000*i0 + k0] = v6
 //
-// and each driver arranges the three passes over a row as suits its hardware.
+// The body does not say where the loops go. A value varies only along the
+// dimensions that its loads and indices have strides for, and the result of a
+// reduction varies along no inner one. From that, a driver works out that softmax
+// takes three passes over each row, and arranges them to suit its hardware.
+//
+// A matrix product is a kernel like any other, whose parts [Kernel.Contraction]
+// finds. Work that no body can express, such as sorting, is a [Routine].
 package kernel
 
 import "github.com/weft/weft/internal/ir/dtype"
@@ -114,8 +126,11 @@ type Store struct {
 	Merge *Reducer
 }
 
-// Kernel is one launch's worth of work. No dimension is empty, and no buffer
-// is both loaded and stored.
+// Kernel is the work of one launch. [Kernel.Check] has its rules in full.
+//
+// No dimension is empty, and no buffer number is both loaded and stored. The
+// elements of a buffer that no store reaches keep what they held, so a kernel can
+// update part of an array. See [Kernel.IsFlat] for when two buffers may share memory.
 type Kernel struct {
 	Name       string
 	Dims       []int
@@ -127,6 +142,10 @@ type Kernel struct {
 	Reductions []Reduction
 	Stores     []Store
 	Call       *Call // in place of a body, if the kernel is a routine
+
+	// Expanded says that package expand made the kernel. An element of 1 or 2 bytes
+	// is then loaded as a 32-bit integer, and stored from one.
+	Expanded bool
 }
 
 // Scans reports whether the kernel's reduction is a scan.

@@ -190,7 +190,12 @@ var ops = [opCount]info{
 }
 
 // String returns the op's name, which is NumPy's where it has one.
-func (op Op) String() string { return ops[op].name }
+func (op Op) String() string {
+	if op >= opCount {
+		op = Invalid
+	}
+	return ops[op].name
+}
 
 // Arity returns the number of operands that op needs.
 func (op Op) Arity() int { return ops[op].arity }

@@ -1,6 +1,7 @@
 package expand_test
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -91,12 +92,9 @@ func isCore(in kernel.Instr, args []dtype.DType, target expand.Target) bool {
 
 func checkBody(t testing.TB, body kernel.Body, target expand.Target) {
 	t.Helper()
-	for i, in := range body {
+	for _, in := range body {
 		var args []dtype.DType
 		for _, v := range in.Operands() {
-			if int(v) > i {
-				t.Fatalf("value %d uses the later value %d", i+1, v)
-			}
 			args = append(args, body.At(v).Type)
 		}
 		if !isCore(in, args, target) {
@@ -123,6 +121,9 @@ func compile(t testing.TB, k *kernel.Kernel, target expand.Target) *machine {
 	if k.Key() != before {
 		t.Fatal("the source kernel changed")
 	}
+	if err := cmp.Or(k.Check(), out.Check()); err != nil || !out.Expanded {
+		t.Fatalf("%v\nbefore:\n%vafter:\n%v", err, k, out)
+	}
 	checkBody(t, out.Body, target)
 	isDouble := func(in kernel.Instr) bool { return in.Type == dtype.Float64 }
 	if target.NoFloat64 && slices.ContainsFunc(out.Body, isDouble) && !slices.ContainsFunc(k.Body, isDouble) {
@@ -132,37 +133,15 @@ func compile(t testing.TB, k *kernel.Kernel, target expand.Target) *machine {
 	if pruned.Prune(); len(pruned.Body) != len(out.Body) {
 		t.Fatal("the body has dead instructions")
 	}
-	for _, in := range out.Body {
-		if in.Op != kernel.Load {
-			continue
-		}
-		want := out.Buffers[out.Accesses[in.Imm].Buffer]
-		if !isWord(want) && want.IsSigned() {
-			want = dtype.Int32
-		} else if !isWord(want) {
-			want = dtype.Uint32
-		}
-		if in.Type != want {
-			t.Fatalf("a load has type %v, want %v", in.Type, want)
-		}
-	}
-	for _, s := range out.Stores {
-		got, buffer := out.Body.At(s.Value).Type, out.Buffers[out.Accesses[s.Access].Buffer]
-		if isWord(buffer) && got != buffer || !isWord(buffer) && (got.Size() != 4 || got.IsFloat()) {
-			t.Fatalf("a %v is stored to a %v buffer", got, buffer)
-		}
-	}
 	for _, r := range out.Reductions {
 		for _, f := range []*kernel.Func{r.Reducer.Combine, r.Reducer.Step} {
 			if f == nil {
 				continue
 			}
 			checkBody(t, f.Body, target)
-			for i, s := range r.Reducer.Identity {
-				if !isWord(s.Type) || out.Body.At(r.Inputs[i]).Type != s.Type || f.Body.At(f.Results[i]).Type != s.Type {
-					t.Fatalf("accumulator %d of %s has no single core type", i, r.Reducer.Name)
-				}
-			}
+		}
+		if slices.ContainsFunc(r.Reducer.Identity, func(s dtype.Scalar) bool { return !isWord(s.Type) }) {
+			t.Fatalf("an accumulator of %s is not of a core type", r.Reducer.Name)
 		}
 	}
 	return &machine{Kernel: out}

@@ -79,7 +79,7 @@ func Kernel(k *kernel.Kernel, t Target) *kernel.Kernel {
 			r.Inputs[j] = values[v].accumulator().id
 		}
 	}
-	out.Body = b.Body
+	out.Body, out.Expanded = b.Body, true
 	out.Prune()
 	return out
 }

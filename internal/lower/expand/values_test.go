@@ -120,7 +120,7 @@ func elementwise(types []dtype.DType, f func(b *kernel.Builder, args []kernel.Va
 	}
 	v := f(&b, args)
 	k.Stores = []kernel.Store{{Access: access(b.Type(v)), Value: v}}
-	k.Body = b.Body
+	k.Body, k.Params = b.Body, 1 // f may read a parameter
 	return k
 }
 
