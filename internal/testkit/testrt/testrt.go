@@ -21,8 +21,8 @@ func Open(t testing.TB, opts ...weft.Option) *weft.Runtime {
 	return rt
 }
 
-// EachISA runs test once for each instruction set that the machine has, as a
-// subtest with a runtime of its own. The subtests cannot be parallel, because
+// EachISA runs test once for each instruction set, as a subtest with a runtime of its
+// own. It skips those that the machine lacks. The subtests cannot be parallel, because
 // the environment chooses the instruction set.
 func EachISA(t *testing.T, test func(t *testing.T, rt *weft.Runtime), opts ...weft.Option) {
 	t.Helper()
@@ -31,8 +31,7 @@ func EachISA(t *testing.T, test func(t *testing.T, rt *weft.Runtime), opts ...we
 			t.Setenv("WEFT_CPU_ISA", isa)
 			rt, err := weft.Open(opts...)
 			if errors.Is(err, weft.ErrUnsupported) && isa != "portable" {
-				t.Log("not run:", err)
-				return
+				t.Skip(err) // even under WEFT_TEST_NOSKIP, as no machine has every one
 			} else if err != nil {
 				t.Fatal(err)
 			}
