@@ -53,9 +53,8 @@ type generator struct {
 	exact    bool // values start as small whole numbers, and most ops keep them whole
 	noSort   bool
 
-	nodes   []*node
-	failure error // the first
-	culprit *node
+	nodes  []*node
+	wanted []*node // those that must be outputs
 }
 
 // smallSize is the limit on most programs' arrays.
@@ -90,12 +89,15 @@ var moves = []struct {
 	{3, (*generator).normalize},
 	{1, (*generator).pairwise},
 	{3, (*generator).matmul},
+	{2, (*generator).contract},
 	{3, (*generator).gather},
 	{2, (*generator).join},
 	{2, (*generator).extend},
 	{3, (*generator).scan},
 	{2, (*generator).sort},
-	{3, (*generator).update},
+	{3, func(g *generator) { g.update(g.recent()) }},
+	{3, (*generator).updateChain},
+	{2, (*generator).sumOfPadded},
 }
 
 func (g *generator) move() {
@@ -112,20 +114,31 @@ func (g *generator) move() {
 	}
 }
 
-// apply runs a step eagerly and checks it. If the step is refused, rightly or
-// not, its first array stands in for its result.
+// apply runs a step eagerly and checks it. If weft rightly refuses the step, its first
+// array stands in for its result.
 func (g *generator) apply(s step, args ...*node) *node {
 	n := &node{step: s, id: len(g.nodes), args: args}
 	want, got, err := n.perform(func(arg *node) *node { return arg })
 	n.tensor, n.value, n.orderMatters = got.tensor, got.value, s.merges && !want.isExact()
-	if err != nil && g.failure == nil {
-		g.failure, g.culprit = err, n
-	}
-	if len(args) > 0 && (err != nil || want.refusal != nil) {
+	stopIfWrong(n, err)
+	if want.refusal != nil {
 		return args[slices.IndexFunc(args, func(arg *node) bool { return !arg.weak })]
 	}
 	g.nodes = append(g.nodes, n)
 	return n
+}
+
+// eagerFailure is a wrong eager result. It ends the building of a program, by a panic
+// that [generator.build] recovers, as the rest of the move would go astray without the result.
+type eagerFailure struct {
+	error
+	at *node
+}
+
+func stopIfWrong(n *node, err error) {
+	if err != nil {
+		panic(&eagerFailure{err, n})
+	}
 }
 
 // expect returns what n may be if each of its operands has the value of resolve's node.
@@ -165,6 +178,17 @@ func (n *node) judge(want expectation, x *weft.Array) (*node, error) {
 	return &node{tensor: got, value: x}, err
 }
 
+// overwritten returns the first node whose eager result has changed since it was
+// checked. Arrays are immutable, so no later op or call may write to one.
+func (g *generator) overwritten() (*node, error) {
+	for _, n := range g.nodes {
+		if _, err := n.judge(exactly(n.tensor), n.array()); err != nil {
+			return n, err
+		}
+	}
+	return nil, nil
+}
+
 func (g *generator) free() {
 	for _, n := range g.nodes {
 		n.array().Free()
@@ -193,6 +217,11 @@ func (g *generator) operand(suits func(shape []int) bool, propose func() []int) 
 		}
 	}
 	return nil
+}
+
+// withShape returns an old or a new node that has the given shape.
+func (g *generator) withShape(shape []int) *node {
+	return g.operand(func(s []int) bool { return slices.Equal(s, shape) }, func() []int { return shape })
 }
 
 // everyday names the ops that keep small whole numbers whole, and a type as it is.
@@ -288,21 +317,31 @@ func (g *generator) pairwise() {
 	g.reduce(g.apply(elementwiseOp(pick(g, []string{"Pow[2]", "Abs", "Pow[1]"})).step(), d), weft.ReduceConfig{Axes: []int{-1}})
 }
 
-// program makes the moves, and chooses the outputs and how the inputs get in.
-func (g *generator) program() program {
+// build makes the moves, up to the first wrong result.
+func (g *generator) build() (failure *eagerFailure) {
+	defer func() {
+		r := recover()
+		if failure, _ = r.(*eagerFailure); r != nil && failure == nil {
+			panic(r)
+		}
+	}()
 	g.input(g.firstShape())
 	if g.chance(3) {
 		g.fresh(g.nodes[0].shape)
 	}
-	for i := 0; i < g.moves && g.failure == nil; i++ {
+	for range g.moves {
 		g.move()
 	}
+	return nil
+}
 
-	p := program{roles: make([]role, len(g.nodes)), donors: uint64(len(g.nodes))}
-	used := make(map[*node]bool)
+// program chooses the outputs among the nodes, and how the inputs get in.
+func (g *generator) program() program {
+	p := program{roles: make([]role, len(g.nodes)), seed: uint64(len(g.nodes))}
+	used, captureRarity := make(map[*node]bool), pick(g, []int{6, 6, 6, 2, 1})
 	for _, n := range g.nodes {
 		if len(n.args) == 0 || n.view && p.roles[n.args[0].id] != traced && g.chance(2) {
-			p.roles[n.id] = either(g.chance(6), captured, argument)
+			p.roles[n.id] = either(g.chance(captureRarity), captured, argument)
 		}
 		for _, arg := range n.args {
 			used[arg] = true
@@ -310,7 +349,7 @@ func (g *generator) program() program {
 	}
 	rarity := pick(g, []int{4, 12, 1000})
 	for _, n := range g.nodes {
-		if n.id == len(g.nodes)-1 || !used[n] && !g.chance(3) || g.chance(rarity) {
+		if n.id == len(g.nodes)-1 || !used[n] && !g.chance(3) || g.chance(rarity) || slices.Contains(g.wanted, n) {
 			p.outputs = append(p.outputs, n)
 		}
 	}

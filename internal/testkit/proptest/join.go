@@ -40,7 +40,7 @@ func (g *generator) join() {
 		if total += max(shape[axis], 1); !g.fits(resized(shape, axis, total)) {
 			break
 		}
-		args = append(args, g.operand(func(s []int) bool { return slices.Equal(s, shape) }, func() []int { return shape }))
+		args = append(args, g.withShape(shape))
 	}
 	g.Shuffle(len(args), func(i, j int) { args[i], args[j] = args[j], args[i] })
 	name, run := "Concat", weft.Concat

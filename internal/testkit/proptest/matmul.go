@@ -92,6 +92,31 @@ func dot(t weft.DType, x, y []scalar) interval {
 // maxWork bounds a product's multiplications, in multiples of the limit on size.
 const maxWork = 24
 
+// withCheapWork often puts elementwise ops before the factors of a product, of the kind
+// that a compiler does as it packs them: a widening cast, a scale or an offset.
+func (g *generator) withCheapWork(x, y *node) (*node, *node) {
+	cheap := func(x *node) *node {
+		for range g.IntN(3) {
+			op := elementwiseOp(pick(g, []string{"Mul", "Mul", "Add", "Sub", "Maximum"}))
+			switch g.IntN(4) {
+			case 0:
+				x = g.apply(conversion(g.dtype()).step(), x)
+			case 1: // as with quantised weights
+				x = g.apply(conversion(g.mainType).step(), g.apply(conversion(pick(g, g.types)).step(), x))
+			case 2:
+				x = g.apply(op.step(), x, number(g.number(x.typ)))
+			default: // a value for each row, column or element
+				x = g.apply(op.step(), x, g.withShape(g.narrowed(x.shape)))
+			}
+		}
+		return x
+	}
+	if g.chance(2) {
+		return x, y
+	}
+	return cheap(x), cheap(y)
+}
+
 // matmul multiplies a node by one that suits it, on either side.
 func (g *generator) matmul() {
 	x := g.recent()
@@ -118,6 +143,7 @@ func (g *generator) matmul() {
 		return append(batch, either(onLeft, []int{g.length(), k}, []int{k, g.length()})...)
 	})
 	if y != nil {
+		x, y = g.withCheapWork(x, y)
 		g.apply(matmulStep, either(onLeft, y, x), either(onLeft, x, y))
 	}
 }

@@ -22,7 +22,7 @@ const (
 type program struct {
 	roles   []role // by the node's id
 	outputs []*node
-	donors  uint64 // the seed that picks the arguments to donate
+	seed    uint64 // picks the arguments to donate, and what other traces compute
 }
 
 // live returns, in order, the nodes that the outputs need.
@@ -66,30 +66,37 @@ type values map[*node]*node
 
 func (v values) resolve(n *node) *node { return either(v[n] == nil, n, v[n]) }
 
-func (p program) compile(rt *weft.Runtime) (*weft.Program, []*weft.Array) {
-	live := p.live()
-	results, _ := p.results()
-	var args []*weft.Array
-	for _, n := range live {
+// arguments returns the eager arrays that the compiled function is passed.
+func (p program) arguments() (nodes []*node, args []*weft.Array) {
+	for _, n := range p.live() {
 		if p.roles[n.id] == argument {
-			args = append(args, n.array())
+			nodes, args = append(nodes, n), append(args, n.array())
 		}
 	}
-	return weft.Compile(rt, func(in ...*weft.Array) (out []*weft.Array) {
-		tracers := make(values)
-		for _, n := range live {
-			switch p.roles[n.id] {
-			case argument:
-				tracers[n], in = &node{value: in[0]}, in[1:]
-			case traced:
-				tracers[n] = &node{value: n.call(tracers.resolve)}
-			}
+	return nodes, args
+}
+
+// trace is the body of the compiled function, in which in stands for the nodes params.
+func (p program) trace(params []*node, in []*weft.Array) (out []*weft.Array) {
+	tracers := make(values)
+	for i, n := range params {
+		tracers[n] = &node{value: in[i]}
+	}
+	for _, n := range p.live() {
+		if p.roles[n.id] == traced {
+			tracers[n] = &node{value: n.call(tracers.resolve)}
 		}
-		for _, n := range results {
-			out = append(out, tracers.resolve(n).array())
-		}
-		return out
-	}), args
+	}
+	results, _ := p.results()
+	for _, n := range results {
+		out = append(out, tracers.resolve(n).array())
+	}
+	return out
+}
+
+func (p program) compile(rt *weft.Runtime) (*weft.Program, []*weft.Array) {
+	params, args := p.arguments()
+	return weft.Compile(rt, func(in ...*weft.Array) []*weft.Array { return p.trace(params, in) }), args
 }
 
 // check returns how the compiled program strays from the eager one, or from itself.
@@ -103,18 +110,27 @@ func (p program) check(rt *weft.Runtime) (err error) {
 		}
 		defer freeAll(runs[i])
 	}
+	if err := p.checkResults(runs[0], runs[1]); err != nil {
+		return err
+	}
+	if err := p.checkDonations(compiled, args); err != nil {
+		return err
+	}
+	return p.checkOtherShapes(rt)
+}
+
+// checkResults compares the results of a call with the eager ones. Those of a second
+// call must have the same bits.
+func (p program) checkResults(first, second []*weft.Array) error {
 	results, _ := p.results()
-	right, err := p.replay(runs[0])
+	right, err := p.replay(first)
 	for i := 0; i < len(results) && err == nil; i++ {
 		want := exactly(right.resolve(results[i]).tensor)
-		if _, err = results[i].judge(want, runs[0][i]); err == nil {
-			if _, err = results[i].judge(want, runs[1][i]); err != nil {
+		if _, err = results[i].judge(want, first[i]); err == nil {
+			if _, err = results[i].judge(want, second[i]); err != nil {
 				err = fmt.Errorf("%w, but only in the second call", err)
 			}
 		}
-	}
-	if err == nil {
-		err = p.checkDonations(compiled, args)
 	}
 	return err
 }
@@ -149,14 +165,14 @@ func (p program) shrink(rt *weft.Runtime) program {
 		}
 		for _, n := range p.live() {
 			if slices.Contains(p.outputs, n) {
-				attempt(program{p.roles, slices.DeleteFunc(slices.Clone(p.outputs), func(out *node) bool { return out == n }), p.donors})
+				attempt(program{p.roles, slices.DeleteFunc(slices.Clone(p.outputs), func(out *node) bool { return out == n }), p.seed})
 			} else if n.id < p.live()[len(p.live())-1].id {
-				attempt(program{p.roles, []*node{n}, p.donors})
+				attempt(program{p.roles, []*node{n}, p.seed})
 			}
 		}
 		for _, n := range slices.Backward(p.live()) {
 			if p.roles[n.id] != argument {
-				attempt(program{slices.Replace(slices.Clone(p.roles), n.id, n.id+1, argument), p.outputs, p.donors})
+				attempt(program{slices.Replace(slices.Clone(p.roles), n.id, n.id+1, argument), p.outputs, p.seed})
 			}
 		}
 	}

@@ -11,7 +11,9 @@
 // one more output, is checked against its bound, and what follows it is run again
 // eagerly from the compiled value. Many programs hold small whole numbers, for
 // which no order rounds, so that fusion across reductions is checked undisturbed.
-// Last, it is called with some of its arguments donated, which must change nothing.
+// Last, it is called with some of its arguments donated, which must change nothing, and
+// traced again for other shapes if it computes from closed-over arrays alone. In the
+// end every eager result must still have its value, as nothing may write to an array.
 //
 // # Adding an op
 //
@@ -89,11 +91,15 @@ func try(rt *weft.Runtime, seed int, c Config) string {
 	g := newGenerator(rt, seed, c.MaxSize)
 	g.noSort = c.NoSort
 	defer g.free()
-	p := g.program()
-	if g.failure != nil {
-		return fmt.Sprintf("eager %v\n%s", g.failure, g.culprit.listing())
+	if failure := g.build(); failure != nil {
+		return fmt.Sprintf("eager %v\n%s", failure, failure.at.listing())
 	}
-	if p.check(rt) == nil {
+	p := g.program()
+	err := p.check(rt)
+	if n, err := g.overwritten(); err != nil {
+		return fmt.Sprintf("overwritten %v\n%s%s", err, n.listing(), p.listing(rt))
+	}
+	if err == nil {
 		return ""
 	}
 	p = p.shrink(rt)

@@ -115,7 +115,7 @@ func (g *generator) sort() {
 			})
 		},
 	}, x)
-	if positions && g.failure == nil && g.chance(2) {
+	if positions && g.chance(2) {
 		g.apply(step{
 			text: fmt.Sprintf("TakeAlongAxis(%%s, %%s, %d)", spelled),
 			run: func(in []weft.Operand) *weft.Array {
