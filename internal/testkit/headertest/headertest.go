@@ -6,6 +6,7 @@
 package headertest
 
 import (
+	"cmp"
 	"fmt"
 	"go/ast"
 	"go/parser"
@@ -29,6 +30,14 @@ type Binding struct {
 	Define  string // a macro that the header should see, if any
 	Library string // the real one, or its stub
 	Except  string // a file whose constants are not the library's
+
+	// FuncType is the type of the fields that hold functions, if it is not dynlib.Func.
+	FuncType string
+	// Values has further constants to check, by their C names.
+	Values map[string]int
+	// Registers, unless 0, is how many arguments go in registers, and any later one must
+	// be a pointer. Apple's ARM64 packs narrow arguments on the stack, which dynlib does not.
+	Registers int
 }
 
 // preamble defines what is known of a function's parameters. A pointer to bytes or to void suits any memory.
@@ -73,6 +82,9 @@ func Check(t *testing.T, b Binding) {
 		fmt.Fprintf(&c.text, "#define %s\n", b.Define)
 	}
 	fmt.Fprintf(&c.text, "%s#include <%s>\n", preamble, b.Header)
+	for name, value := range b.Values {
+		fmt.Fprintf(&c.text, "static_assert(%s == %d);\n", name, value)
+	}
 	for _, visit := range []func(ast.Node){c.declaration, c.call} {
 		for _, file := range files {
 			for n := range ast.Preorder(file) {
@@ -163,16 +175,24 @@ func (c *checker) declaration(n ast.Node) {
 		if name := c.names[c.info.Defs[n.Name]]; name != "" {
 			c.layout(n, name, c.info.Defs[n.Name].Type().Underlying().(*types.Struct))
 		}
-	case *ast.Field:
-		for _, field := range n.Names {
-			if symbol := c.Prefix + field.Name; types.ExprString(n.Type) == "dynlib.Func" {
-				if n.Tag != nil {
-					symbol += reflect.StructTag(strings.Trim(n.Tag.Value, "`")).Get("version")
-				}
-				c.symbols[field.Name] = symbol
-				c.assert(n, "EXPANDED(%s) == %[1]q", symbol) // or else the headers have a later version
+	case *ast.StructType:
+		for _, field := range n.Fields.List {
+			if types.ExprString(field.Type) == cmp.Or(c.FuncType, "dynlib.Func") {
+				c.functions(field)
 			}
 		}
+	}
+}
+
+// functions notes the symbols that a line of a struct's fields is bound to.
+func (c *checker) functions(field *ast.Field) {
+	for _, name := range field.Names {
+		symbol := c.Prefix + name.Name
+		if field.Tag != nil {
+			symbol += reflect.StructTag(strings.Trim(field.Tag.Value, "`")).Get("version")
+		}
+		c.symbols[name.Name] = symbol
+		c.assert(field, "EXPANDED(%s) == %[1]q", symbol) // fails if the headers map the name to a later version
 	}
 }
 
@@ -194,15 +214,22 @@ func (c *checker) call(n ast.Node) {
 	if !ok {
 		return
 	}
-	path := strings.Split(types.ExprString(call.Fun), ".")
-	if len(path) < 3 || path[len(path)-1] != "Call" {
+	method, ok := call.Fun.(*ast.SelectorExpr)
+	if !ok || method.Sel.Name != "Call" {
 		return
 	}
-	field := path[len(path)-2]
+	receiver, ok := method.X.(*ast.SelectorExpr)
+	if !ok {
+		return
+	}
+	field := receiver.Sel.Name
 	c.called[field] = true
 	function := fmt.Sprintf("decltype(%s)", c.symbols[field])
 	c.assert(call, "arity<%s> == %d", function, len(call.Args))
 	for i, arg := range call.Args {
+		if c.Registers > 0 && i >= c.Registers {
+			c.assert(arg, "std::is_pointer_v<Param<%s, %d>>", function, i)
+		}
 		if pointer := c.pointer(arg); pointer != nil {
 			c.assert(arg, "pointsTo<Param<%s, %d>>(%d)", function, i, sizes.Sizeof(pointer.Elem()))
 		} else if types.ExprString(arg) != "0" {

@@ -85,7 +85,7 @@ func (p Platform) NewContext(d Device) (Context, error) {
 	defer dynlib.KeepSignals()()
 	var status Status
 	properties := [...]uintptr{uintptr(contextPlatform), uintptr(p), 0}
-	c := api.CreateContext.Call(uintptr(unsafe.Pointer(&properties)), 1, uintptr(unsafe.Pointer(&d)), 0, 0, uintptr(unsafe.Pointer(&status)))
+	c := api.CreateContext.Call(uintptr(unsafe.Pointer(&properties[0])), 1, uintptr(unsafe.Pointer(&d)), 0, 0, uintptr(unsafe.Pointer(&status)))
 	return Context(c), check("clCreateContext", status)
 }
 

@@ -7,15 +7,15 @@ type Status int32
 
 // The failures that callers tell apart.
 const (
-	DeviceNotFound             Status = -1
-	DeviceNotAvailable         Status = -2
-	MemObjectAllocationFailure Status = -4
-	OutOfResources             Status = -5
-	OutOfHostMemory            Status = -6
-	InvalidContext             Status = -34
-	InvalidCommandQueue        Status = -36
-	InvalidBufferSize          Status = -61
-	PlatformNotFoundKHR        Status = -1001
+	DeviceNotFound             Status = -1    // CL_DEVICE_NOT_FOUND
+	DeviceNotAvailable         Status = -2    // CL_DEVICE_NOT_AVAILABLE
+	MemObjectAllocationFailure Status = -4    // CL_MEM_OBJECT_ALLOCATION_FAILURE
+	OutOfResources             Status = -5    // CL_OUT_OF_RESOURCES
+	OutOfHostMemory            Status = -6    // CL_OUT_OF_HOST_MEMORY
+	InvalidContext             Status = -34   // CL_INVALID_CONTEXT
+	InvalidCommandQueue        Status = -36   // CL_INVALID_COMMAND_QUEUE
+	InvalidBufferSize          Status = -61   // CL_INVALID_BUFFER_SIZE
+	PlatformNotFoundKHR        Status = -1001 // CL_PLATFORM_NOT_FOUND_KHR
 )
 
 // statusNames has what this package's calls can give. It is indexed by the negated code.
