@@ -9,6 +9,7 @@ import (
 	"github.com/weft/weft/driver/cuda/internal/cublas"
 	"github.com/weft/weft/hal"
 	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/testkit/gputest"
 )
 
 func allocate(t *testing.T, rt *weft.Runtime, size int64) (*hal.Buffer, error) {
@@ -75,5 +76,7 @@ func TestAStickyErrorLosesOneDevice(t *testing.T) {
 func TestKernelsWithManyRegisters(t *testing.T) {
 	double, rt, _ := openBoth(t)
 	double.LimitThreads(100)
-	succeeds(t, total(rt))
+	if plan := (gputest.Case{Program: "sum(x)", Shapes: [][]int{{1000}}}).Compare(t, rt); !strings.Contains(plan, "groups of 64 threads") {
+		t.Errorf("the groups have not shrunk:\n%s", plan)
+	}
 }

@@ -19,20 +19,25 @@ func (d *device) Compile(k *kernel.Kernel, r driver.Request) (driver.Executable,
 	if err := d.start(); err != nil {
 		return nil, err
 	}
-	if p, err := d.compileProduct(k, r); err != nil {
+	prepared, err := d.compiler.Prepare(k, r)
+	if err != nil {
+		return nil, err
+	}
+	if p, err := d.compileProduct(k, prepared, r.Params); err != nil {
 		return nil, err
 	} else if p != nil {
 		return p, nil
 	}
-	e, err := d.generate(k, r)
+	e, err := d.generate(prepared, r.Params)
 	if err != nil {
 		return nil, err
 	}
 	return e, nil
 }
 
-func (d *device) generate(k *kernel.Kernel, r driver.Request) (*generated, error) {
-	e, err := d.compiler.Compile(k, r)
+// generate compiles a kernel with NVRTC.
+func (d *device) generate(k *crender.Kernel, params driver.Params) (*generated, error) {
+	e, err := d.compiler.Compile(k, params)
 	if err != nil {
 		return nil, err
 	}

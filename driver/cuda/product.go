@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"fmt"
 	"maps"
 
 	"github.com/weft/weft/driver/cuda/internal/cu"
@@ -11,14 +12,14 @@ import (
 	"github.com/weft/weft/internal/ir/kernel"
 )
 
-// product is an executable that has cuBLAS multiply, and then a generated kernel do the rest.
+// product is an executable that calls cuBLAS, and then perhaps a generated kernel for the epilogue.
 type product struct {
 	gemm
-	tail  *generated    // or nil
-	usual driver.Params // of the kernel that would be generated in its place
+	epilogue *generated    // nil if cuBLAS stores the result
+	usual    driver.Params // those of the generated kernel that would run without cuBLAS
 }
 
-// byLibrary is a product's parameters, by which the tuner can set it against generated kernels.
+// byLibrary returns the parameters that stand for cuBLAS, so that the tuner can time it against generated kernels.
 func byLibrary() driver.Params { return driver.Params{"cublas": 1} }
 
 func (p *product) Workspace() int64                { return p.workspace }
@@ -30,26 +31,40 @@ func (p *product) Describe() string {
 	if p.call.TF32 {
 		text += " with TF32"
 	}
-	if p.tail != nil {
-		text += ", then " + p.tail.Describe()
+	if p.epilogue != nil {
+		text += ", then " + p.epilogue.Describe()
 	}
 	return text
 }
 
-// compileProduct returns nil if k is not for cuBLAS, or there is none.
-func (d *device) compileProduct(k *kernel.Kernel, r driver.Request) (*product, error) {
-	g, rest, ok := asGEMM(k)
-	if !ok || r.Params != nil && !maps.Equal(r.Params, byLibrary()) || d.capability < cublas.LeastCapability(g.call.Type) {
+// Listing returns the call of cuBLAS as a comment, followed by the epilogue's C source.
+func (p *product) Listing() string {
+	text := fmt.Sprintf("// cuBLAS: %+v\n", p.call)
+	if p.epilogue != nil {
+		text += p.epilogue.Listing()
+	}
+	return text
+}
+
+// compileProduct returns an executable that uses cuBLAS for k, given k before and
+// after its expansion. It returns nil if k is not for cuBLAS, if the parameters ask
+// for a generated kernel, or if cuBLAS is missing.
+func (d *device) compileProduct(k *kernel.Kernel, prepared *crender.Kernel, params driver.Params) (*product, error) {
+	if prepared.Implementation != driver.Product || params != nil && !maps.Equal(params, byLibrary()) {
 		return nil, nil
 	}
-	prepared, err := crender.New(k, &d.target, r.Accelerators)
-	if err != nil || prepared.Implementation != driver.Product || !d.hasBLAS() {
-		return nil, err
+	g, epilogue, ok := asGEMM(k)
+	if !ok || d.capability < cublas.LeastCapability(g.call.Type) || !d.hasBLAS() {
+		return nil, nil
 	}
 	p := &product{gemm: g, usual: prepared.Choose().Params()}
 	p.call.TF32 = d.tf32 && g.call.Type == dtype.Float32
-	if rest != nil {
-		p.tail, err = d.generate(rest, driver.Request{})
+	if epilogue == nil {
+		return p, nil
+	}
+	prepared, err := d.compiler.Prepare(epilogue, driver.Request{})
+	if err == nil {
+		p.epilogue, err = d.generate(prepared, nil)
 	}
 	return p, err
 }

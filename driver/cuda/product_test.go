@@ -6,6 +6,10 @@ import (
 	"time"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/backend/access"
+	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/testkit/gputest"
 )
 
@@ -23,6 +27,8 @@ func TestProducts(t *testing.T) {
 		{Program: "x @ y", Schedule: "cuBLAS\n", Shapes: [][]int{{21, 19}, {3, 19, 34}}},
 		{Program: "maximum(x @ y + y[0], 0)", Schedule: "cuBLAS, then", Shapes: plainProduct.Shapes},
 		{Program: "p = x @ y; p, p.T * 2", Schedule: "cuBLAS", Shapes: plainProduct.Shapes},
+		{Program: "sum(x[:, :, None] * y[None], axis=3)", Schedule: "cuBLAS, then", Shapes: [][]int{{21, 3, 19}, {3, 34, 19}}}, // the batch is in the middle
+		{Program: "sum(float64(x)[:, None] * float64(y)[None], axis=2)", Schedule: "tiles of", Shapes: [][]int{{21, 19}, {34, 19}}},
 		{Program: "x @ y", Schedule: "tiles of", Shapes: [][]int{{2, 1, 21, 19}, {3, 19, 34}}},
 		{Program: "x[::-1] @ y", Schedule: "tiles of", Shapes: plainProduct.Shapes},
 		{Program: "x[:, ::2] @ y[::2]", Schedule: "tiles of", Shapes: plainProduct.Shapes},
@@ -30,6 +36,25 @@ func TestProducts(t *testing.T) {
 		if plan := c.Compare(t, rt); !strings.Contains(plan, c.Schedule) {
 			t.Errorf("%s of %v lacks %q:\n%s", c.Program, c.Shapes, c.Schedule, plan)
 		}
+	}
+}
+
+func TestListingOfAProduct(t *testing.T) {
+	var b kernel.Builder
+	load := func(access uint64) kernel.Value {
+		return b.Emit(kernel.Instr{Op: kernel.Load, Type: dtype.Float32, Imm: access})
+	}
+	term := b.Apply(kernel.Mul, load(0), load(1))
+	negated := b.Apply(kernel.Neg, b.Reduced(dtype.Float32, 0, 0))
+	k := &kernel.Kernel{
+		Dims: []int{16, 16, 16}, Outer: 2, Buffers: []dtype.DType{dtype.Float32, dtype.Float32}, Body: b.Body,
+		Accesses:   []kernel.Access{{Strides: []int64{16, 0, 1}}, {Strides: []int64{0, 1, 16}}, {Buffer: 1, Strides: []int64{16, 1, 0}}},
+		Reductions: []kernel.Reduction{{Reducer: kernel.Fold(kernel.Add, dtype.Float32), Inputs: []kernel.Value{term}}},
+		Stores:     []kernel.Store{{Access: 2, Value: negated}},
+	}
+	listing := must(access.HAL.Compile(openDevice(t), k, driver.Request{})).(*product).Listing()
+	if !strings.HasPrefix(listing, "// cuBLAS: {Type:float32") || !strings.Contains(listing, "void stage0(") {
+		t.Errorf("got\n%s", listing)
 	}
 }
 

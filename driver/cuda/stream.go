@@ -143,8 +143,8 @@ func (s *stream) multiply(p *product, regions []driver.Region, params []uint64) 
 	})
 	if err != nil { // cuBLAS does not say whether the context has failed
 		return cmp.Or(s.device.health(), err)
-	} else if p.tail == nil {
+	} else if p.epilogue == nil {
 		return nil
 	}
-	return s.launch(p.tail, regions, params)
+	return s.launch(p.epilogue, regions, params)
 }

@@ -35,6 +35,8 @@ func TestTemplates(t *testing.T) {
 	}
 }
 
+func TestContractions(t *testing.T) { gputest.Contractions(t, openDevice(t)) }
+
 func TestAnyScheduleIsRight(t *testing.T) {
 	for seed := range testenv.Scale(1, 2) {
 		rt := openRuntime(t, func(d *device) { d.compiler.Choose = gputest.Wander(uint64(seed)) })

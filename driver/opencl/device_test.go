@@ -208,6 +208,9 @@ func TestProgramsAreReleasedWhenCollected(t *testing.T) {
 	x := weft.FromSlice(rt, []int32{1, 2, 3})
 	succeeds(t, weft.JIT(rt, (*weft.Array).Neg)(x).Wait(t.Context()))
 	succeeds(t, addTo(rt, 7, 1)) // which takes its place in the cache
+	if n := impl.compiled.Load(); n != 2 {
+		t.Fatalf("%d programs were built, want 2", n)
+	}
 	held := impl.compiler.Live
 	for deadline := time.Now().Add(time.Minute); held() != 1; time.Sleep(time.Millisecond) {
 		if runtime.GC(); time.Now().After(deadline) {

@@ -29,12 +29,15 @@ func TestSecondProcessCompilesNothing(t *testing.T) {
 		}
 		return strings.Contains(out, "llvm_codegen")
 	}
-	if !run("at first", 1) && h.info.Variant == "Portable Computing Language" && strings.HasPrefix(h.info.Model(), "pthread") {
-		t.Error("PoCL's log does not show that it generates code")
-	}
-	if run("in a second process", 0) {
-		t.Error("PoCL generated code in the second process")
-	}
+	first, second := run("at first", 1), run("in a second process", 0)
+	t.Run("machine code", func(t *testing.T) {
+		if !first && (h.info.Variant != "Portable Computing Language" || !strings.HasPrefix(h.info.Model(), "pthread")) {
+			t.Skip("this platform's log does not show when it generates machine code")
+		}
+		if !first || second {
+			t.Errorf("PoCL generated machine code in the first process: %v; in the second: %v", first, second)
+		}
+	})
 	entries, err := filepath.Glob(filepath.Join(dir, "opencl", "*"))
 	if err != nil || len(entries) != 1 {
 		t.Fatal(entries, err)

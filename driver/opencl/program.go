@@ -16,7 +16,11 @@ import (
 type executable = gpu.Executable[program]
 
 func (d *device) Compile(k *kernel.Kernel, r driver.Request) (driver.Executable, error) {
-	e, err := d.compiler.Compile(k, r)
+	prepared, err := d.compiler.Prepare(k, r)
+	if err != nil {
+		return nil, err
+	}
+	e, err := d.compiler.Compile(prepared, r.Params)
 	if err != nil {
 		return nil, err
 	}

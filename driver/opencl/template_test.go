@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -33,6 +34,13 @@ func TestTemplates(t *testing.T) {
 	gputest.Run(t, rt)
 }
 
+func TestContractions(t *testing.T) {
+	gputest.Contractions(t, openDevice(t, asGPU))
+	for seed := range testenv.Scale(0, 3) {
+		gputest.Contractions(t, openDevice(t, wander(uint64(seed))))
+	}
+}
+
 // wander has the device take schedules a few random steps from the usual ones.
 func wander(seed uint64) func(*device) {
 	return func(d *device) {
@@ -41,10 +49,7 @@ func wander(seed uint64) func(*device) {
 }
 
 func TestAnyScheduleIsRight(t *testing.T) {
-	rounds, every := 1, 3
-	if os.Getenv("WEFT_TEST_LONG") != "" {
-		rounds, every = 6, 1
-	}
+	rounds, every := testenv.Scale(1, 6), testenv.Scale(3, 1)
 	for seed := range rounds {
 		rt, _ := onDevice(t, wander(uint64(seed)))
 		for i := every - 1; i < len(gputest.Templates); i += every {
@@ -55,7 +60,7 @@ func TestAnyScheduleIsRight(t *testing.T) {
 }
 
 // underOclgrind runs some of these tests on the simulator, and returns what it has to say of their kernels.
-func underOclgrind(t *testing.T, tests string) string {
+func underOclgrind(t *testing.T, tests ...string) string {
 	icd := cmp.Or(os.Getenv("WEFT_OCLGRIND_ICD"), "/usr/lib/oclgrind/liboclgrind-rt-icd.so")
 	if _, err := os.Stat(icd); err != nil {
 		testenv.Skip(t, "Oclgrind is not installed, or WEFT_OCLGRIND_ICD does not name it: %v", err)
@@ -64,27 +69,28 @@ func underOclgrind(t *testing.T, tests string) string {
 	if err := os.WriteFile(filepath.Join(vendors, "oclgrind.icd"), []byte(icd), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run", tests)
+	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run", "^("+strings.Join(tests, "|")+")$")
 	cmd.Env = append(os.Environ(), "OCL_ICD_VENDORS="+vendors, "WEFT_TEST_DEVICE=opencl:0", "WEFT_CACHE_DIR=off",
-		"OCLGRIND_DATA_RACES=1", "OCLGRIND_CHECK_API=1", "OCLGRIND_MAX_ERRORS=10000")
+		"WEFT_TEST_CHILD="+t.Name(), "OCLGRIND_DATA_RACES=1", "OCLGRIND_CHECK_API=1", "OCLGRIND_MAX_ERRORS=10000")
 	// The exit status says nothing of what it finds, and each context would empty a log file.
 	var log strings.Builder
 	cmd.Stderr = &log
-	if out, err := cmd.Output(); err != nil || !strings.Contains(string(out), "--- PASS") {
+	out, err := cmd.Output()
+	if err != nil || slices.ContainsFunc(tests, func(name string) bool { return !strings.Contains(string(out), "--- PASS: "+name+" ") }) {
 		t.Errorf("%v\n%s", err, out)
 	}
 	return log.String()
 }
 
 func TestOclgrindFindsNothing(t *testing.T) {
-	if log := underOclgrind(t, "^TestTemplates$|^TestAnyScheduleIsRight$"); log != "" {
+	if log := underOclgrind(t, "TestTemplates", "TestContractions", "TestAnyScheduleIsRight"); log != "" {
 		t.Errorf("%.4000s", log)
 	}
 }
 
 func TestOclgrindFindsPlantedFaults(t *testing.T) {
-	if os.Getenv("OCLGRIND_DATA_RACES") == "" {
-		log := underOclgrind(t, "^"+t.Name()+"$")
+	if !testenv.IsChild(t) {
+		log := underOclgrind(t, t.Name())
 		for _, finding := range []string{"data race", "Invalid read"} {
 			if !strings.Contains(log, finding) {
 				t.Errorf("the log lacks %q:\n%.2000s", finding, log)
@@ -103,10 +109,7 @@ func TestOclgrindFindsPlantedFaults(t *testing.T) {
 }
 
 func TestRandomProgramsOnAnySchedule(t *testing.T) {
-	if os.Getenv("WEFT_TEST_LONG") == "" {
-		t.Log("not run: WEFT_TEST_LONG is not set")
-		return
-	}
+	t.Parallel()
 	rt, _ := onDevice(t, wander(7))
-	proptest.Run(t, rt, proptest.Config{Seed: 1000, Count: 20, MaxSize: 20_000})
+	proptest.Run(t, rt, proptest.Config{Seed: 1000, Count: testenv.Scale(1, 20), MaxSize: 20_000})
 }

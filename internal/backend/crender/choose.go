@@ -65,12 +65,11 @@ func (k *Kernel) asTranspose(group int) Schedule {
 }
 
 func (k *Kernel) asProduct(group int) Schedule {
-	f, ok := k.factors()
-	if !ok {
+	if k.matrix == nil {
 		return Schedule{}
 	}
 	outer, depth := k.Points()
-	side := min(k.Dims[f.dims[0]], k.Dims[f.dims[1]])
+	side := min(k.Dims[k.matrix.dims[0]], k.Dims[k.matrix.dims[1]])
 	if side < 8 || depth < 4 || outer < 4096 && depth > 16*outer { // few long sums are better split
 		return Schedule{}
 	}

@@ -108,9 +108,9 @@ type Kernel struct {
 	Implementation string
 
 	target *Target
-	facts  []kernel.Fact
 	passes []kernel.Pass
 	outer  []kernel.Store // the stores that need no pass
+	matrix *matrix        // nil unless the product template can run the kernel
 }
 
 // New prepares k for the first of some accelerators that takes it, as in driver.Request. A routine is unsupported.
@@ -119,15 +119,22 @@ func New(k *kernel.Kernel, t *Target, accelerators []string) (*Kernel, error) {
 		return nil, fault.New(fault.Unsupported, "the device cannot %s", k.Call.Name())
 	}
 	k = expand.Kernel(k, expand.Target{Convert64: true, Scalar: true, NoFloat64: t.Float64 == ""})
-	prepared := &Kernel{Kernel: k, target: t, facts: k.Facts()}
-	prepared.passes, prepared.outer = k.Passes(prepared.facts)
+	prepared := &Kernel{Kernel: k, target: t, matrix: matrixOf(k)}
+	prepared.passes, prepared.outer = k.Passes(k.Facts())
 	prepared.Implementation = driver.Implementation(accelerators, k, prepared.multiplies)
 	return prepared, nil
 }
 
+// WithMaxGroup returns the kernel for a target that allows only n threads in a group.
+func (k *Kernel) WithMaxGroup(n int) *Kernel {
+	limited, target := *k, *k.target
+	limited.target, target.MaxGroup = &target, n
+	return &limited
+}
+
 // Render returns the program for a schedule, which must suit the kernel and the target.
 func (k *Kernel) Render(s Schedule) (*Program, error) {
-	if err := k.Check(s); err != nil {
+	if err := k.checkSchedule(s); err != nil {
 		return nil, err
 	}
 	r := &renderer{Kernel: k, Program: &Program{Schedule: s}}
@@ -162,7 +169,7 @@ type renderer struct {
 
 // addStage adds the kernel function that write fills in, and which it returns the groups for.
 func (r *renderer) addStage(threads int, write func(*stage) (groups int64)) {
-	s := &stage{renderer: r, threads: threads, named: make(map[string]bool), depth: 1}
+	s := &stage{renderer: r, threads: threads, named: make(map[string]bool), indent: 1}
 	groups := write(s)
 	entry := fmt.Sprint("stage", len(r.Stages))
 	fmt.Fprintf(&r.text, "\nKERNEL(%d) void %s(%s) {\n%s%s}\n", threads, entry, strings.Join(s.signature, ", "), &s.head, &s.body)

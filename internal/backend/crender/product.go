@@ -4,174 +4,165 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
 )
 
-// factors describes a sum whose terms are made of values that are each the same
-// along one of two outer dimensions: a matrix product, or squared distances.
-type factors struct {
-	dims   [2]int            // of the rows and of the columns
-	values [2][]kernel.Value // those that vary along each, and so not along the other
+// matrix is a contraction as the product template tiles it. Each array has an
+// entry for the rows and one for the columns, which are called the two sides.
+// The kernel's other outer dimensions are a batch.
+type matrix struct {
+	dims     [2]int
+	operands [2]kernel.Operand // each is the same along the other side's dimension
 }
 
-// maxFactors bounds the values that go through local memory.
-const maxFactors = 4
+// maxPanels bounds how many values of the operands go through local memory.
+const maxPanels = 4
 
-// factors returns the largest such matrix that the kernel has, if any.
-func (k *Kernel) factors() (best factors, ok bool) {
-	if len(k.Reductions) != 1 || k.Scans() || len(k.Reductions[0].Inputs) != 1 || len(k.Dims) != k.Outer+1 ||
-		len(k.passes) != 1 || len(k.passes[0].Stores) > 0 {
-		return best, false
+// matrixOf returns the matrix whose shorter side is longest, or nil if the
+// product template cannot run k. The template has one accumulator for each
+// result, and its term reads nothing but local memory.
+func matrixOf(k *kernel.Kernel) *matrix {
+	c := k.Contraction()
+	if c == nil || len(k.Reductions) != 1 || len(k.Reductions[0].Inputs) != 1 ||
+		len(c.Unshared) > 0 || len(c.Operands[0].Values)+len(c.Operands[1].Values) > maxPanels {
+		return nil
 	}
-	side := func(f factors) int { return min(k.Dims[f.dims[0]], k.Dims[f.dims[1]]) }
-	for columns := k.Outer - 1; columns > 0; columns-- {
-		for rows := columns - 1; rows >= 0; rows-- {
-			if f := (factors{dims: [2]int{rows, columns}}); k.separate(&f, k.Reductions[0].Inputs[0]) &&
-				f.values[0] != nil && f.values[1] != nil && (!ok || side(f) > side(best)) {
-				best, ok = f, true
+	m, longest := &matrix{operands: c.Operands}, 0
+	for column := k.Outer - 1; column > 0; column-- {
+		for row := column - 1; row >= 0; row-- {
+			if side := min(k.Dims[row], k.Dims[column]); c.Crosses(row, column) && side > longest {
+				m.dims, longest = [2]int{row, column}, side
 			}
 		}
 	}
-	return best, ok
-}
-
-// separate lists the factors that v is made of, and reports whether it is.
-func (k *Kernel) separate(f *factors, v kernel.Value) bool {
-	seen := make(map[kernel.Value]bool)
-	for pending := []kernel.Value{v}; len(pending) > 0; pending = pending[1:] {
-		v := pending[0]
-		in, varies := k.Body.At(v), k.facts[v].Varies
-		switch {
-		case seen[v] || varies == 0:
-		case (!varies.Has(f.dims[0]) || !varies.Has(f.dims[1])) && in.Type != dtype.Bool:
-			side := 0
-			if varies.Has(f.dims[1]) {
-				side = 1
-			}
-			f.values[side] = append(f.values[side], v)
-		case in.Op == kernel.Load || in.Op == kernel.Index:
-			return false
-		default:
-			pending = append(pending, in.Operands()...)
-		}
-		seen[v] = true
+	if c.Columns.Has(m.dims[0]) {
+		slices.Reverse(m.operands[:])
 	}
-	return len(f.values[0])+len(f.values[1]) <= maxFactors
+	return m
 }
 
-// multiplier writes a product.
-type multiplier struct {
+// productWriter writes the product template.
+type productWriter struct {
 	*stage
-	factors
-	at      []string
-	corner  [2]string   // of the group's tile
-	offset  [2]string   // of the thread's block in that
-	panels  [2][]string // in local memory, for each factor
+	*matrix
 	reducer *kernel.Reducer
+	depth   string      // how many terms each result has
+	at      []string    // the group's indices along the batch
+	corner  [2]string   // where the group's tile starts in the result
+	offset  [2]string   // where the thread's block starts in the tile
+	panels  [2][]string // an array in local memory for each of an operand's values
 }
 
 // product gives each group a tile of the result, and each thread a block of that
-// in registers. The group brings a stretch of the factors into local memory, and
-// each thread takes from there what its block needs.
+// tile in registers. The group goes along the depth in steps of Tile terms. At
+// each step it computes both operands into panels in local memory, and then each
+// thread adds the terms of its block from there. So a tile of 64×64 runs an
+// operand's loads and prologue once for every 64 terms that use them.
+//
+// Several depth dimensions count as one, in row-major order. Only the filling of
+// the panels turns a position along the depth back into indices.
 func (s *stage) product() (groups int64) {
-	m := &multiplier{stage: s, reducer: s.Reductions[0].Reducer}
-	m.factors, _ = s.factors()
-	m.at, m.corner[0], m.corner[1], groups = s.tiles(m.dims[0], m.dims[1], s.side(0), s.side(1))
-	m.offset = [2]string{s.index("THREAD / %d * %d", s.Lanes, s.Block[0]), s.index("THREAD %% %d * %d", s.Lanes, s.Block[1])}
-	for side, values := range m.values {
-		for _, v := range values {
-			m.panels[side] = append(m.panels[side], s.local(s.Body.At(v).Type, s.Tile*s.panelPitch(side)))
+	_, terms := s.Points()
+	w := &productWriter{stage: s, matrix: s.matrix, reducer: s.Reductions[0].Reducer}
+	w.at, w.corner[0], w.corner[1], groups = s.tiles(w.dims[0], w.dims[1], s.side(0), s.side(1))
+	w.offset = [2]string{s.index("THREAD / %d * %d", s.Lanes, s.Block[0]), s.index("THREAD %% %d * %d", s.Lanes, s.Block[1])}
+	w.depth = s.count("depth", terms)
+	for side, operand := range w.operands {
+		for _, v := range operand.Values {
+			w.panels[side] = append(w.panels[side], s.local(s.Body.At(v).Type, s.Tile*s.panelPitch(side)))
 		}
 	}
 
-	// A stretch is summed by itself, and so is a run of stretches if there are many.
+	// To limit the rounding error, each step is summed by itself before it joins the
+	// total. A very long sum has a third level, for each run of steps.
 	const run = 256
-	depth, total := s.length(s.Outer), m.newBlock()
-	if s.Dims[s.Outer] <= 2*run*s.Tile || m.reducer.Exact {
-		s.loop(0, depth, s.Tile, func(first string) { m.stretch(total, first) })
+	total := w.newBlock()
+	if terms <= 2*run*s.Tile || w.reducer.Exact {
+		s.loop(0, w.depth, s.Tile, func(first string) { w.step(total, first) })
 	} else {
-		s.loop(0, depth, run*s.Tile, func(start string) {
-			part := m.newBlock()
-			s.loop(start, s.index("min(%s + %d, %s)", start, run*s.Tile, depth), s.Tile, func(first string) { m.stretch(part, first) })
-			m.mergeBlock(total, part)
+		s.loop(0, w.depth, run*s.Tile, func(start string) {
+			part := w.newBlock()
+			s.loop(start, s.index("min(%s + %d, %s)", start, run*s.Tile, w.depth), s.Tile, func(first string) { w.step(part, first) })
+			w.mergeBlock(total, part)
 		})
 	}
-	m.storeBlock(total)
+	w.epilogue(total)
 	return groups
 }
 
 // newBlock declares an accumulator for each of the thread's results.
-func (m *multiplier) newBlock() string {
-	block, identity := m.name("block"), m.reducer.Identity[0]
-	m.line("%s %s[%d][%d];", m.ctype(identity.Type), block, m.Block[0], m.Block[1])
-	m.eachCell(func(cell string, _ [2]string) { m.line("%s%s = %s;", block, cell, m.constant(identity)) })
+func (w *productWriter) newBlock() string {
+	block, identity := w.name("block"), w.reducer.Identity[0]
+	w.line("%s %s[%d][%d];", w.ctype(identity.Type), block, w.Block[0], w.Block[1])
+	w.eachCell(func(cell string, _ [2]string) { w.line("%s%s = %s;", block, cell, w.constant(identity)) })
 	return block
 }
 
-func (m *multiplier) eachCell(body func(cell string, at [2]string)) {
-	m.unrolled(m.Block[0], func(i string) {
-		m.unrolled(m.Block[1], func(j string) { body(fmt.Sprintf("[%s][%s]", i, j), [2]string{i, j}) })
+// eachCell writes a body for each result in a block, given its subscript such as [i][j] and the two indices.
+func (w *productWriter) eachCell(body func(cell string, at [2]string)) {
+	w.unrolled(w.Block[0], func(i string) {
+		w.unrolled(w.Block[1], func(j string) { body(fmt.Sprintf("[%s][%s]", i, j), [2]string{i, j}) })
 	})
 }
 
-func (m *multiplier) mergeBlock(into, from string) {
-	m.eachCell(func(cell string, _ [2]string) {
-		m.assign(m.reducer, tuple{into + cell}, m.merge(m.reducer.Combine, tuple{into + cell}, tuple{from + cell}))
+func (w *productWriter) mergeBlock(into, from string) {
+	w.eachCell(func(cell string, _ [2]string) {
+		w.assign(w.reducer, tuple{into + cell}, w.merge(w.reducer.Combine, tuple{into + cell}, tuple{from + cell}))
 	})
 }
 
-// stretch adds Tile terms, from first on, to each result.
-func (m *multiplier) stretch(into, first string) {
-	m.fetch(0, first)
-	m.fetch(1, first)
-	m.barrier()
-	part := m.newBlock()
-	m.loop(0, m.index("min(%s - %s, (%s)%d)", m.length(m.Outer), first, m.indexType(), m.Tile), 1, func(k string) {
-		m.eachCell(func(cell string, at [2]string) {
-			p := m.point(m.at, nil)
-			for side, values := range m.values {
-				for i, v := range values {
-					p.known[v] = fmt.Sprintf("(%s + %s * %d + %s)[%s]", m.panels[side][i], k, m.panelPitch(side), m.offset[side], at[side])
+// step adds Tile terms to each result in a block, starting at a position along the depth.
+func (w *productWriter) step(into, first string) {
+	w.fillPanels(0, first)
+	w.fillPanels(1, first)
+	w.barrier()
+	part := w.newBlock()
+	w.loop(0, w.index("min(%s - %s, (%s)%d)", w.depth, first, w.indexType(), w.Tile), 1, func(k string) {
+		w.eachCell(func(cell string, at [2]string) {
+			p := w.point(w.at, nil)
+			for side, operand := range w.operands {
+				for i, v := range operand.Values {
+					p.known[v] = fmt.Sprintf("(%s + %s * %d + %s)[%s]", w.panels[side][i], k, w.panelPitch(side), w.offset[side], at[side])
 				}
 			}
-			p.accumulate(tuple{part + cell}, &m.Reductions[0])
+			p.accumulate(tuple{part + cell}, &w.Reductions[0])
 		})
 	})
-	m.mergeBlock(into, part)
-	m.barrier()
+	w.mergeBlock(into, part)
+	w.barrier()
 }
 
-// fetch fills one side's panels, with neighbouring threads reading neighbours in memory.
-func (m *multiplier) fetch(side int, first string) {
-	d, n := m.dims[side], m.side(side)
-	deep := slices.ContainsFunc(m.needs(&m.passes[0]), func(v kernel.Value) bool {
-		in := m.Body.At(v)
-		return in.Op == kernel.Load && m.Accesses[in.Imm].Strides[d] != 0 && m.Accesses[in.Imm].Strides[m.Outer] == 1
+// fillPanels computes one operand, prologue and all, for the tile and for Tile
+// terms. Neighbouring threads read neighbouring elements of memory.
+func (w *productWriter) fillPanels(side int, first string) {
+	operand, d, n := &w.operands[side], w.dims[side], w.side(side)
+	alongDepth := slices.ContainsFunc(operand.Prologue, func(v kernel.Value) bool {
+		in := w.Body.At(v)
+		return in.Op == kernel.Load && w.Accesses[in.Imm].Strides[d] != 0 && w.Accesses[in.Imm].Strides[len(w.Dims)-1] == 1
 	})
-	m.loop("THREAD", n*m.Tile, m.threads, func(e string) {
+	w.loop("THREAD", n*w.Tile, w.threads, func(e string) {
 		i, k := fmt.Sprint(e, " % ", n), fmt.Sprint(e, " / ", n)
-		if deep {
-			i, k = fmt.Sprint(e, " / ", m.Tile), fmt.Sprint(e, " % ", m.Tile)
+		if alongDepth {
+			i, k = fmt.Sprint(e, " / ", w.Tile), fmt.Sprint(e, " % ", w.Tile)
 		}
-		at := with(m.at, d, m.clamped(d, m.corner[side], i))
-		p := m.point(with(at, m.Outer, m.clamped(m.Outer, first, k)), nil)
-		for j, v := range m.values[side] {
-			m.line("%s[%s * %d + %s] = %s;", m.panels[side][j], k, m.panelPitch(side), i, p.value(v))
+		at := with(w.at, d, w.clamped(w.corner[side], i, w.length(d)))
+		p := w.point(w.locate(at, w.InnerDims().List(), w.clamped(first, k, w.depth)), nil)
+		for j, v := range operand.Values {
+			w.line("%s[%s * %d + %s] = %s;", w.panels[side][j], k, w.panelPitch(side), i, p.value(v))
 		}
 	})
 }
 
-// storeBlock applies the kernel's tail in plain loops, to keep its code short.
-// They index a copy, so that the accumulators can stay in registers.
-func (m *multiplier) storeBlock(total string) {
-	results := m.newBlock()
-	m.eachCell(func(cell string, _ [2]string) { m.line("%s%s = %s%[2]s;", results, cell, total) })
-	m.loop(0, m.Block[0], 1, func(i string) {
-		m.loop(0, m.Block[1], 1, func(j string) {
-			row, column := m.index("%s + %s + %s", m.corner[0], m.offset[0], i), m.index("%s + %s + %s", m.corner[1], m.offset[1], j)
-			p := m.point(with(with(m.at, m.dims[0], row), m.dims[1], column), []tuple{{fmt.Sprintf("%s[%s][%s]", results, i, j)}})
-			p.storeAll(m.outer, fmt.Sprintf("%s < %s && %s < %s", row, m.length(m.dims[0]), column, m.length(m.dims[1])))
+// epilogue computes and stores the thread's results. Its loops are not unrolled, to
+// keep the code short. They index a copy, so that the accumulators can stay in registers.
+func (w *productWriter) epilogue(total string) {
+	results := w.newBlock()
+	w.eachCell(func(cell string, _ [2]string) { w.line("%s%s = %s%[2]s;", results, cell, total) })
+	w.loop(0, w.Block[0], 1, func(i string) {
+		w.loop(0, w.Block[1], 1, func(j string) {
+			row, column := w.index("%s + %s + %s", w.corner[0], w.offset[0], i), w.index("%s + %s + %s", w.corner[1], w.offset[1], j)
+			p := w.point(with(with(w.at, w.dims[0], row), w.dims[1], column), []tuple{{fmt.Sprintf("%s[%s][%s]", results, i, j)}})
+			p.storeAll(w.outer, fmt.Sprintf("%s < %s && %s < %s", row, w.length(w.dims[0]), column, w.length(w.dims[1])))
 		})
 	})
 }

@@ -126,9 +126,9 @@ const (
 	maxHeld = 1 << 15
 )
 
-// Check returns why a schedule cannot run the kernel on its target, if that is so.
+// checkSchedule returns why a schedule cannot run the kernel on its target, if that is so.
 // Any that passes gives a safe program, and the right results.
-func (k *Kernel) Check(s Schedule) error {
+func (k *Kernel) checkSchedule(s Schedule) error {
 	if why := k.misfit(s); why != "" {
 		return fault.New(fault.Argument, "the schedule %#v does not suit the kernel: %s", s, why)
 	}
@@ -165,7 +165,7 @@ func (k *Kernel) misfit(s Schedule) string {
 			return "its split"
 		}
 	case Product:
-		if _, ok := k.factors(); !ok || !within(s.Lanes, s.Group) || !within(s.Tile, maxTile) ||
+		if k.matrix == nil || !within(s.Lanes, s.Group) || !within(s.Tile, maxTile) ||
 			!within(s.Block[0], maxBlock) || !within(s.Block[1], maxBlock/s.Block[0]) {
 			return "its tiles, or the kernel's form"
 		}
@@ -206,9 +206,8 @@ func (k *Kernel) localMemory(s Schedule) (bytes int) {
 			bytes += s.Tile * (s.Tile + 1) * k.Body.At(v).Type.Size()
 		}
 	case Product:
-		f, _ := k.factors()
-		for side, values := range f.values {
-			for _, v := range values {
+		for side, operand := range k.matrix.operands {
+			for _, v := range operand.Values {
 				bytes += s.Tile * s.panelPitch(side) * k.Body.At(v).Type.Size()
 			}
 		}

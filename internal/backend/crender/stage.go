@@ -20,12 +20,12 @@ type stage struct {
 	sizes     int
 
 	head, body strings.Builder // what must be at the function's own scope, and the rest
-	depth      int
+	indent     int
 	variables  int
 }
 
 func (s *stage) line(format string, args ...any) {
-	s.body.WriteString(strings.Repeat("\t", s.depth))
+	s.body.WriteString(strings.Repeat("\t", s.indent))
 	fmt.Fprintf(&s.body, format, args...)
 	s.body.WriteByte('\n')
 }
@@ -37,9 +37,9 @@ func (s *stage) block(header string, body func()) {
 		return
 	}
 	s.line("%s {", header)
-	s.depth++
+	s.indent++
 	body()
-	s.depth--
+	s.indent--
 	s.line("}")
 }
 
@@ -194,10 +194,10 @@ func with(at []string, d int, index string) []string {
 	return at
 }
 
-// clamped returns the index start + by along d, or the last one if it is past the end. Threads
-// beyond an edge so repeat its work, and need only be kept from storing.
-func (s *stage) clamped(d int, start, by string) string {
-	return s.index("min((%s)(%s + %s), %s - 1)", s.indexType(), start, by, s.length(d))
+// clamped returns the index start + by, or the last index if that is not below length.
+// So a thread beyond an edge repeats the edge's work, and only its stores need a condition.
+func (s *stage) clamped(start, by, length string) string {
+	return s.index("min((%s)(%s + %s), %s - 1)", s.indexType(), start, by, length)
 }
 
 func ceilDiv(n, d int) int { return (n + d - 1) / d }

@@ -41,7 +41,7 @@ func (s *stage) transpose() (groups int64) {
 		squares[i] = s.local(s.Body.At(v).Type, side*pitch)
 	}
 	s.loop(y, side, s.threads/side, func(y string) {
-		p := s.point(with(with(at, down, s.clamped(down, top, x)), across, s.clamped(across, left, y)), nil)
+		p := s.point(with(with(at, down, s.clamped(top, x, s.length(down))), across, s.clamped(left, y, s.length(across))), nil)
 		for i, v := range loads {
 			s.line("%s[%s * %d + %s] = %s;", squares[i], y, pitch, x, p.value(v))
 		}

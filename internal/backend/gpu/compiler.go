@@ -77,21 +77,37 @@ func (e *Executable[O]) Alternatives() (all []driver.Params) {
 	return all
 }
 
-// Compile tries smaller groups until the program fits the device. Only the
-// vendor's compiler knows how many registers and how much local memory it takes.
-func (c *Compiler[O]) Compile(k *kernel.Kernel, r driver.Request) (*Executable[O], error) {
-	for target := *c.Target; ; {
-		prepared, err := crender.New(k, &target, r.Accelerators)
-		if err != nil {
-			return nil, err
-		}
-		schedule := c.Choose(prepared)
-		if r.Params != nil { // which a smaller group then refuses
-			if schedule, err = crender.ScheduleOf(r.Params); err != nil {
+// Listing returns the C source of the kernel. It renders the source again, so that
+// an executable need not hold it.
+func (e *Executable[O]) Listing() string {
+	rendered, err := e.kernel.Render(e.schedule)
+	if err != nil { // unreachable, as Compile has rendered the same
+		return "// " + err.Error() + "\n"
+	}
+	return rendered.Source
+}
+
+// Prepare expands a kernel for the compiler's device, and chooses its implementation.
+func (c *Compiler[O]) Prepare(k *kernel.Kernel, r driver.Request) (*crender.Kernel, error) {
+	return crender.New(k, c.Target, r.Accelerators)
+}
+
+// Compile builds a prepared kernel with the given parameters, or with the usual
+// schedule if they are nil.
+//
+// Only the vendor's compiler knows how many registers and how much local memory a
+// program takes. So Compile halves the size of the groups until the program fits.
+// Given parameters that do not fit are refused in the second round.
+func (c *Compiler[O]) Compile(k *crender.Kernel, params driver.Params) (*Executable[O], error) {
+	for {
+		schedule := c.Choose(k)
+		if params != nil {
+			var err error
+			if schedule, err = crender.ScheduleOf(params); err != nil {
 				return nil, err
 			}
 		}
-		rendered, err := prepared.Render(schedule)
+		rendered, err := k.Render(schedule)
 		if err != nil {
 			return nil, err
 		}
@@ -101,11 +117,11 @@ func (c *Compiler[O]) Compile(k *kernel.Kernel, r driver.Request) (*Executable[O
 			return nil, fmt.Errorf("building the kernel %s: %w", k.Name, err)
 		case p.fits:
 			checks := slices.ContainsFunc(rendered.Stages, hasChecks)
-			return &Executable[O]{p, rendered.Stages, checks, prepared, rendered.Schedule, rendered.Workspace}, nil
+			return &Executable[O]{p, rendered.Stages, checks, k, rendered.Schedule, rendered.Workspace}, nil
 		case rendered.Group == 1:
 			return nil, fault.New(fault.Unsupported, "the kernel %s is too large for the device", k.Name)
 		}
-		target.MaxGroup = rendered.Group / 2
+		k = k.WithMaxGroup(rendered.Group / 2)
 	}
 }
 

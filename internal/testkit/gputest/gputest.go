@@ -1,4 +1,6 @@
-// Package gputest checks the renderer's templates on a device, against the CPU.
+// Package gputest checks the templates of package crender on a device. It runs small
+// programs there and on the CPU, and hand-written kernels there and in the reference
+// evaluator. Only the tests of the GPU drivers import it.
 package gputest
 
 import (
@@ -10,16 +12,18 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/backend/crender"
+	"github.com/weft/weft/internal/testkit/testenv"
 	"github.com/weft/weft/lang"
 )
 
-// Case is a program of x and y, with some of the schedule that it is to get on a GPU.
+// Case is a program whose inputs x and y have the given shapes. Schedule is some text
+// that its plan should contain on a GPU.
 type Case struct {
 	Name, Program, Schedule string
 	Shapes                  [][]int
 }
 
-// Templates has a case for each of the renderer's ways, at sizes that leave ragged edges.
+// Templates has a case for each template and each of its variants, at sizes that leave ragged edges.
 var Templates = []Case{
 	{"vectors", "x * y + 1", "4 points each", [][]int{{7, 164}, {164}}},
 	{"narrow types", "float16(x) * 0.3 + int8(y) // 3, x > y", "4 points each", [][]int{{300}, {300}}},
@@ -35,6 +39,8 @@ var Templates = []Case{
 	{"layer norm", "(x - mean(x, axis=1, keepdims=True)) / std(x, axis=1, keepdims=True)", "16 to a row", [][]int{{19, 50}}},
 	{"product", "maximum(x @ y, 0)", "tiles of 64×64×16 in blocks of 4×4", [][]int{{2, 67, 19}, {19, 50}}},
 	{"distances", "sum((x[:, None] - y[None]) ** 2, axis=2)", "tiles of 32×32×16", [][]int{{35, 18}, {9, 18}}},
+	{"two depths", "sum(x[:, None] * permute_dims(y, (1, 2, 0))[None], axis=(2, 3))", "tiles of 32×32×16", [][]int{{35, 5, 7}, {7, 9, 5}}},
+	{"prologues", "sum((x * 2 + 1)[:, :, None] * (float32(int8(y)) * 0.5)[None], axis=1)", "tiles of 32×32×16", [][]int{{35, 18}, {18, 9}}},
 	{"scan", "cumsum(x, axis=1)", "16 to a row", [][]int{{19, 50}}},
 	{"scan of columns", "cumsum(x, axis=0)", "1 to a row", [][]int{{20, 70}}},
 	{"scatter", "x.at[int32(y)].add(y[:, None])", "1 to a row", [][]int{{9, 12}, {50}}},
@@ -85,7 +91,7 @@ func (c Case) Compare(t *testing.T, rt *weft.Runtime) (plan string) {
 	near := func(x, y float32) bool {
 		return x == y || y != float32(int(y)) && math.Abs(float64(x-y)) < 1e-5*math.Abs(float64(y))+1e-6
 	}
-	if !slices.EqualFunc(got, want, near) {
+	if len(want) == 0 || !slices.EqualFunc(got, want, near) {
 		t.Errorf("the results differ from the CPU's, with\n%s", plan)
 	}
 	return plan
@@ -95,7 +101,11 @@ func (c Case) Compare(t *testing.T, rt *weft.Runtime) (plan string) {
 func Run(t *testing.T, rt *weft.Runtime) {
 	for _, c := range Templates {
 		t.Run(c.Name, func(t *testing.T) {
-			if plan := c.Compare(t, rt); !strings.Contains(plan, c.Schedule) && strings.Contains(plan, "256 threads") {
+			switch plan := c.Compare(t, rt); {
+			case strings.Contains(plan, c.Schedule):
+			case strings.Contains(plan, "groups of") && !strings.Contains(plan, "groups of 256 threads"):
+				testenv.Skip(t, "the schedule is checked only for groups of 256 threads:\n%s", plan)
+			default:
 				t.Errorf("the schedule lacks %q:\n%s", c.Schedule, plan)
 			}
 		})
