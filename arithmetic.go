@@ -36,6 +36,12 @@ func (x *Array) Minimum(y Operand) *Array { return apply(ops.Minimum, x, y) }
 // Maximum returns the greater of x and y, or NaN if either is.
 func (x *Array) Maximum(y Operand) *Array { return apply(ops.Maximum, x, y) }
 
+// FMin is [Array.Minimum], except that where only one of x and y is NaN it gives the other.
+func (x *Array) FMin(y Operand) *Array { return apply(ops.FMin, x, y) }
+
+// FMax is [Array.Maximum], except that where only one of x and y is NaN it gives the other.
+func (x *Array) FMax(y Operand) *Array { return apply(ops.FMax, x, y) }
+
 // Clip limits x to the range from lo to hi, either of which may be nil for no
 // bound. It is hi where lo exceeds hi, and NaN where any of the three is. A Go
 // integer that no value of x's integer type could pass is no bound either.
@@ -110,6 +116,45 @@ func (x *Array) Trunc() *Array { return apply(ops.Trunc, x) }
 
 // Round rounds x to the nearest whole number, and halves to even.
 func (x *Array) Round() *Array { return apply(ops.Round, x) }
+
+// RoundTo is [Array.Round] to a number of decimals. With -1 it rounds to tens, with -2 to hundreds, and so on.
+func (x *Array) RoundTo(decimals int) *Array { return apply(ops.RoundTo.With(decimals), x) }
+
+// NanToNumConfig holds the values that [Array.NanToNum] puts in. Each is a number,
+// or an array that broadcasts with x, and is converted to x's type.
+type NanToNumConfig struct {
+	NaN    Operand // nil means 0
+	PosInf Operand // nil means the greatest finite value of the type
+	NegInf Operand // nil means the least
+}
+
+// NanToNum returns x with NaN and the infinities replaced. Integers and bools stay as they are.
+func (x *Array) NanToNum(c NanToNumConfig) *Array {
+	limits, err := FloatInfoOf(x.DType())
+	if err != nil {
+		return x.again(ops.NanToNum.Name)
+	}
+	operands := []Operand{x}
+	a := ops.NanToNumAttrs{
+		NaN:    setting(&operands, c.NaN, 0),
+		PosInf: setting(&operands, c.PosInf, limits.Max),
+		NegInf: setting(&operands, c.NegInf, limits.Min),
+	}
+	return apply(ops.NanToNum.With(a), operands...)
+}
+
+// setting returns an option as an attribute: its default if it is nil, and itself if
+// it is a number. Anything else is appended to the operands, where apply checks it.
+func setting(operands *[]Operand, given Operand, otherwise float64) ops.Setting {
+	if given == nil {
+		return dtype.Float(otherwise)
+	}
+	s, isNumber := dtype.Weak(given)
+	if !isNumber {
+		*operands = append(*operands, given)
+	}
+	return s
+}
 
 // AsType converts x to type t. Integers wrap, and a float becomes an integer by
 // truncating and saturating, with NaN as 0.

@@ -38,3 +38,33 @@ func (x *Array) Triu(k int) *Array { return apply(ops.Triu.With(ops.DiagonalAttr
 func (x *Array) Diagonal(k int) *Array {
 	return x.view("diagonal", func(s layout.Shape) (*layout.View, error) { return layout.Diagonal(s, k) })
 }
+
+// Diag is numpy.diag. For a vector it returns the square matrix that has x on its
+// k-th diagonal and zeros elsewhere. For a matrix it is [Array.Diagonal].
+func (x *Array) Diag(k int) *Array {
+	if x.Rank() == 2 {
+		return x.Diagonal(k)
+	}
+	return apply(ops.Diag.With(ops.DiagonalAttrs{Offset: k}), x)
+}
+
+// Norm returns the square root of the sum of squares, along the axes or over all.
+// That is the length of a vector, and the Frobenius norm of a matrix. Integers and
+// bools give float64. Its gradient is NaN where the norm is 0.
+func (x *Array) Norm(axes ...int) *Array {
+	return x.VectorNorm(2, ReduceConfig{Axes: nilIfEmpty(axes)})
+}
+
+// VectorNorm is [Array.Norm] for any order p: the sum of |x|ᵖ, to the power 1/p.
+// Order +Inf gives the greatest magnitude, -Inf the least, and 0 the number of
+// elements that are not zero. As in NumPy, the powers can overflow.
+func (x *Array) VectorNorm(p float64, c ReduceConfig) *Array {
+	return x.reduceWith(ops.VectorNorm.With(ops.NormAttrs{ReduceAttrs: c.attrs(), Order: p}), c)
+}
+
+// MatrixNorm returns a norm of the matrices whose rows and columns are the two axes
+// in c. Order 1 gives the greatest sum of magnitudes down a column, and +Inf the
+// greatest along a row. Orders -1 and -Inf give the least. Any other is [ErrUnsupported].
+func (x *Array) MatrixNorm(p float64, c ReduceConfig) *Array {
+	return x.reduceWith(ops.MatrixNorm.With(ops.NormAttrs{ReduceAttrs: c.attrs(), Order: p}), c)
+}

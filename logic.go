@@ -20,6 +20,29 @@ func (x *Array) Greater(y Operand) *Array { return apply(ops.Greater, x, y) }
 // GreaterEqual returns x >= y, as bools.
 func (x *Array) GreaterEqual(y Operand) *Array { return apply(ops.GreaterEqual, x, y) }
 
+// CloseConfig holds the options of [Array.IsClose]. The zero value gives NumPy's
+// defaults. A tolerance is a number, or an array that broadcasts with the operands.
+type CloseConfig struct {
+	RTol     Operand // the relative tolerance; nil means 1e-5
+	ATol     Operand // the absolute tolerance; nil means 1e-8
+	EqualNaN bool    // counts two NaNs as close
+}
+
+// IsClose reports where |x - y| <= ATol + RTol × |y|. An infinity is close only to
+// itself. Integers and bools are compared as float64.
+func (x *Array) IsClose(y Operand, c CloseConfig) *Array {
+	operands := []Operand{x, y}
+	a := ops.CloseAttrs{RTol: setting(&operands, c.RTol, 1e-5), ATol: setting(&operands, c.ATol, 1e-8), EqualNaN: c.EqualNaN}
+	return apply(ops.IsClose.With(a), operands...)
+}
+
+// AllClose reports whether [Array.IsClose] holds for every element, as a bool with no axes.
+func (x *Array) AllClose(y Operand, c CloseConfig) *Array {
+	each := x.IsClose(y, c)
+	defer each.Free()
+	return each.All()
+}
+
 // LogicalAnd reports where x and y are both non-zero.
 func (x *Array) LogicalAnd(y Operand) *Array { return apply(ops.LogicalAnd, x, y) }
 

@@ -23,16 +23,26 @@ const (
 	ReduceStd
 	ReduceCountNonzero
 	ReduceLogSumExp
+	ReduceMedian
+	ReduceNanSum
+	ReduceNanProd
+	ReduceNanMean
+	ReduceNanMax
+	ReduceNanMin
+	ReduceNanVar
+	ReduceNanStd
 )
 
 var reductions = [...]ops.Family[ops.ReduceAttrs]{
 	ReduceSum: ops.Sum, ReduceProd: ops.Prod, ReduceMean: ops.Mean,
 	ReduceMax: ops.Max, ReduceMin: ops.Min, ReduceArgMax: ops.ArgMax, ReduceArgMin: ops.ArgMin,
 	ReduceAll: ops.All, ReduceAny: ops.Any, ReduceVar: ops.Var, ReduceStd: ops.Std,
-	ReduceCountNonzero: ops.CountNonzero, ReduceLogSumExp: ops.LogSumExp,
+	ReduceCountNonzero: ops.CountNonzero, ReduceLogSumExp: ops.LogSumExp, ReduceMedian: ops.Median,
+	ReduceNanSum: ops.NanSum, ReduceNanProd: ops.NanProd, ReduceNanMean: ops.NanMean,
+	ReduceNanMax: ops.NanMax, ReduceNanMin: ops.NanMin, ReduceNanVar: ops.NanVar, ReduceNanStd: ops.NanStd,
 }
 
-// ReduceConfig holds the options of [Array.Reduce].
+// ReduceConfig holds the options of [Array.Reduce], and of other reductions such as [Array.Average].
 type ReduceConfig struct {
 	// Axes lists the axes to reduce. Nil means all of them, and empty means none.
 	Axes []int
@@ -42,9 +52,13 @@ type ReduceConfig struct {
 
 	// DType, if set, is the type to compute in and to return.
 	DType DType
-	// Correction is taken from the number of elements that [ReduceVar] and
-	// [ReduceStd] divide by, as NumPy's ddof is. It is 1 for a sample's variance.
+	// Correction is taken from the number of elements that a variance or a standard
+	// deviation divides by, as NumPy's ddof is. It is 1 for a sample's variance.
 	Correction float64
+}
+
+func (c ReduceConfig) attrs() ops.ReduceAttrs {
+	return ops.ReduceAttrs{Axes: c.Axes, KeepDims: c.KeepDims, Type: c.DType, Correction: c.Correction}
 }
 
 // Reduce merges the elements of x along some axes. Floats are merged with the
@@ -53,17 +67,22 @@ func (x *Array) Reduce(op ReduceOp, c ReduceConfig) *Array {
 	if op == 0 || int(op) >= len(reductions) {
 		return x.fail("reduce", fault.New(fault.Argument, "%d is not a ReduceOp", op))
 	}
-	if c.Correction != 0 && op != ReduceVar && op != ReduceStd {
-		return x.fail(reductions[op].Name, fault.New(fault.Argument, "only a variance or a standard deviation takes a correction"))
+	if c.Correction != 0 && op != ReduceVar && op != ReduceStd && op != ReduceNanVar && op != ReduceNanStd {
+		return x.fail(reductions[op].Name, errCorrection)
 	}
-	return apply(reductions[op].With(ops.ReduceAttrs{Axes: c.Axes, KeepDims: c.KeepDims, Type: c.DType, Correction: c.Correction}), x)
+	return apply(reductions[op].With(c.attrs()), x)
 }
 
 func (x *Array) reduce(op ReduceOp, axes []int) *Array {
+	return x.Reduce(op, ReduceConfig{Axes: nilIfEmpty(axes)})
+}
+
+// nilIfEmpty makes a variadic list that has no axes stand for all of them.
+func nilIfEmpty(axes []int) []int {
 	if len(axes) == 0 {
-		axes = nil
+		return nil
 	}
-	return x.Reduce(op, ReduceConfig{Axes: axes})
+	return axes
 }
 
 // Sum adds the elements along the axes, or all of them if no axis is given.

@@ -17,9 +17,9 @@ var products = table{
 	"tensordot":            {"x1|a, x2|b, axes?", tensorDot, false},
 	"einsum":               {"subscripts, *operands, *, optimize?", einsum, false},
 
-	"tril":     triangle((*array).Tril),
-	"triu":     triangle((*array).Triu),
-	"diag":     {"x|v, k?", diag, false},
+	"tril":     ofDiagonal("x|m", (*array).Tril),
+	"triu":     ofDiagonal("x|m", (*array).Triu),
+	"diag":     ofDiagonal("x|v", (*array).Diag),
 	"diagonal": {"x|a, offset?, axis1?, axis2?", func(_ *weft.Runtime, a []argument) value { return diagonal(a) }, false},
 	"trace":    {"x|a, offset?, axis1?, axis2?, dtype?", trace, false},
 
@@ -65,23 +65,9 @@ func einsum(_ *weft.Runtime, a []argument) value {
 	return weft.Einsum(subscripts, a[1].arrays()...)
 }
 
-func triangle(f func(*array, int) *array) definition {
-	return definition{"x|m, k?", func(_ *weft.Runtime, a []argument) value { return f(a[0].array(), a[1].integerOr(0)) }, false}
-}
-
-// diag takes the diagonal out of a matrix, or makes a matrix around one.
-func diag(rt *weft.Runtime, a []argument) value {
-	x, k := a[0].array(), a[1].integerOr(0)
-	switch x.Rank() {
-	case 1:
-		before, after := max(k, 0), max(-k, 0)
-		columns := x.Pad(weft.PadConfig{Widths: [][2]int{{before, after}}})
-		return rt.Full(x.DType(), columns, columns.Size(), columns.Size()).Tril(k).Triu(k)
-	case 2:
-	default:
-		a[0].mustBe(weft.ErrShape, "a vector or a matrix")
-	}
-	return x.Diagonal(k)
+// ofDiagonal defines a function of an array, whose parameter has the given names, and a diagonal's offset.
+func ofDiagonal(names string, f func(*array, int) *array) definition {
+	return definition{names + ", k?", func(_ *weft.Runtime, a []argument) value { return f(a[0].array(), a[1].integerOr(0)) }, false}
 }
 
 // diagonal takes the arguments x, offset, axis1 and axis2.
@@ -97,7 +83,7 @@ func trace(_ *weft.Runtime, a []argument) value {
 
 // norm is vectorNorm, except that an order with two axes means a norm of matrices.
 func norm(rt *weft.Runtime, a []argument) value {
-	x, order := fractional(a[0].array()), a[1]
+	x, order := a[0].array(), a[1]
 	axes := a[2].axesOf(x)
 	switch {
 	case len(axes) == 1, order.value == nil && (len(axes) == 2 || a[2].value == nil):
@@ -109,30 +95,11 @@ func norm(rt *weft.Runtime, a []argument) value {
 	case !isNumber(order.value) || math.Abs(order.float()) != 1 && !math.IsInf(order.float(), 0):
 		order.mustBe(weft.ErrUnsupported, `"fro", ±1 or ±inf for a matrix, as weft finds no singular values`)
 	}
-	summed, extreme := axes[0], weft.ReduceMax
-	if math.IsInf(order.float(), 0) {
-		summed = axes[1]
-	}
-	if order.float() < 0 {
-		extreme = weft.ReduceMin
-	}
-	return x.Abs().Reduce(weft.ReduceSum, weft.ReduceConfig{Axes: []int{summed}, KeepDims: true}).Reduce(extreme, reducing(a[2], a[3]))
+	return x.MatrixNorm(order.float(), reducing(a[2], a[3]))
 }
 
 // vectorNorm takes the arguments x, ord, axis and keepdims.
 func vectorNorm(_ *weft.Runtime, a []argument) value {
 	p, c := a[1].floatOr(2), reducing(a[2], a[3])
-	return widely(fractional(a[0].array()), func(x *array) *array {
-		switch {
-		case p == 0:
-			return x.Reduce(weft.ReduceCountNonzero, c).AsType(x.DType())
-		case p == 1, math.IsInf(p, 1) && x.Size() == 0: // the norm of nothing is 0
-			return x.Abs().Reduce(weft.ReduceSum, c)
-		case math.IsInf(p, 1):
-			return x.Abs().Reduce(weft.ReduceMax, c)
-		case math.IsInf(p, -1):
-			return x.Abs().Reduce(weft.ReduceMin, c)
-		}
-		return x.Abs().Pow(p).Reduce(weft.ReduceSum, c).Pow(1 / p)
-	})
+	return a[0].array().VectorNorm(p, c)
 }

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"math"
 	"slices"
 
 	"github.com/weft/weft/internal/ir/dtype"
@@ -82,3 +83,15 @@ func triangle(name string, left, right int) Family[DiagonalAttrs] {
 		return b.do(kernel.Select, b.do(kernel.Le, sides[left], sides[right]), x, b.number(x, 0))
 	})
 }
+
+// Diag is the square matrix that has its operand, a vector, on a diagonal and zeros elsewhere.
+var Diag = defineWith("diag", exact, func(b builder, in []node, a DiagonalAttrs) node {
+	x, k := in[0], max(a.Offset, -math.MaxInt)
+	if len(x.Shape) != 1 {
+		refuse(fault.Shape, "shape %v is not that of a vector or a matrix", x.Shape)
+	}
+	// Every row is x, padded so that its elements are in their columns. Then all but the diagonal is zeroed.
+	row := b.step(Pad.With(PadAttrs{Widths: [][2]int{{max(k, 0), max(-k, 0)}}}), x, 0)
+	rows := b.step(Full.With(layout.Shape{row.Shape[0], row.Shape[0]}), row)
+	return b.step(Triu.With(a), b.step(Tril.With(a), rows))
+})

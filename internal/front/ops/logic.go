@@ -32,6 +32,26 @@ var Where = define("where", selected, func(b builder, in []node) node {
 	return b.do(kernel.Select, b.Cast(in[0], dtype.Bool), values[0], values[1])
 })
 
+// CloseAttrs is the attributes of IsClose.
+type CloseAttrs struct {
+	RTol, ATol Setting
+	EqualNaN   bool // counts two NaNs as close
+}
+
+// IsClose tells where |x - y| <= ATol + RTol × |y|, for its first two operands x and y.
+// An infinity is close only to itself.
+var IsClose = defineWith("isclose", floating, func(b builder, in []node, a CloseAttrs) node {
+	t, tolerances := quotient(common(in[:2]...)), settings(in[2:], a.RTol, a.ATol)
+	x, y := b.asType(in[0], t), b.asType(in[1], t)
+	bound := b.step(Add, b.step(Mul, b.step(Abs, y), tolerances[0]), tolerances[1])
+	near := b.step(And, b.step(LessEqual, b.step(Abs, b.step(Sub, x, y)), bound), b.step(IsFinite, y))
+	same := b.step(Equal, x, y)
+	if a.EqualNaN {
+		same = b.step(Or, same, b.step(And, b.step(IsNaN, x), b.step(IsNaN, y)))
+	}
+	return b.step(Or, near, same)
+})
+
 func comparison(name string, op kernel.Op, left, right int) Op {
 	return define(name, compared, func(b builder, in []node) node { return b.compare(op, in[left], in[right]) })
 }

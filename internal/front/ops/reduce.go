@@ -14,7 +14,7 @@ type ReduceAttrs struct {
 	Axes       []int       // nil means all of them, and empty means none
 	KeepDims   bool        // leaves the reduced axes in the result, with length 1
 	Type       dtype.DType // of the result, or Invalid for the usual one
-	Correction float64     // what Var and Std subtract from the number of elements
+	Correction float64     // what a variance subtracts from the number of elements
 }
 
 // The reductions.
@@ -54,14 +54,19 @@ func (b builder) over(x node, a ReduceAttrs, merge func(axes []int) node) node {
 	return result
 }
 
-// reducedAxes returns the given axes of x in ascending order, or all if given is nil.
+// reducedAxes is axesInOrder, sorted.
 func reducedAxes(x node, given []int) []int {
+	axes := axesInOrder(x, given)
+	slices.Sort(axes)
+	return axes
+}
+
+// axesInOrder returns the given axes of x, counted from 0, or all its axes if given is nil.
+func axesInOrder(x node, given []int) []int {
 	if given == nil {
 		return layout.Span(0, len(x.Shape))
 	}
-	axes := must(layout.Axes(given, len(x.Shape)))
-	slices.Sort(axes)
-	return axes
+	return must(layout.Axes(given, len(x.Shape)))
 }
 
 // keep puts reduced axes back with length 1.

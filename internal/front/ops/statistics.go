@@ -1,6 +1,8 @@
 package ops
 
 import (
+	"slices"
+
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/kernel"
@@ -27,6 +29,21 @@ var (
 		return b.Map(kernel.Add, b.logSum(b.do(kernel.Sub, x, b.keep(peak, axes)), axes), peak)
 	})
 )
+
+// Average is the mean of its first operand, weighted by the second. That has the
+// same shape, or is a vector along the one axis that is reduced.
+var Average = defineWith("average", exact, func(b builder, in []node, a ReduceAttrs) node {
+	x, weights := in[0], in[1]
+	if axes := reducedAxes(x, a.Axes); !slices.Equal(weights.Shape, x.Shape) {
+		if len(axes) != 1 || !slices.Equal(weights.Shape, x.Shape.Pick(axes)) {
+			refuse(fault.Shape, "the weights must have shape %v, or be a vector as long as the one axis, not shape %v", x.Shape, weights.Shape)
+		}
+		weights = b.Broadcast(b.keep(weights, x.Shape.Others(axes)), x.Shape)
+	}
+	x = b.asType(x, floatResult(a.Type, x.Type))
+	terms := b.step(Mul, x, weights)
+	return b.step(Div, b.step(Sum.With(a), terms), b.step(Sum.With(a), b.asType(weights, terms.Type)))
+})
 
 // SoftmaxAttrs is the attributes of Softmax and LogSoftmax.
 type SoftmaxAttrs struct{ Axes []int }
@@ -59,8 +76,7 @@ func (b builder) logSum(exponents node, axes []int) node {
 // spread defines a function of the variance, which takes two passes, as that loses nothing to cancellation.
 func spread(name string, finish func(b builder, variance node) node) Family[ReduceAttrs] {
 	return defineWith(name, exact, func(b builder, in []node, a ReduceAttrs) node {
-		t := requested(a.Type, quotient(in[0].Type))
-		needFloat(t)
+		t := floatResult(a.Type, in[0].Type)
 		x := b.Cast(in[0], working(t))
 		return b.over(x, a, func(axes []int) node {
 			d := b.do(kernel.Sub, x, b.keep(b.mean(x, axes), axes))

@@ -1,0 +1,56 @@
+package ops
+
+import (
+	"math"
+
+	"github.com/weft/weft/internal/sys/fault"
+)
+
+// NormAttrs is the attributes of VectorNorm and MatrixNorm.
+type NormAttrs struct {
+	ReduceAttrs
+	Order float64
+}
+
+// VectorNorm is (Σ |x|^p)^(1/p) along some axes, where p is the order, or the limit
+// of that for an infinite order. Order 0 counts the elements that are not zero.
+var VectorNorm = defineWith("vector_norm", exact, func(b builder, in []node, a NormAttrs) node {
+	p := a.Order
+	return b.reduceFloats(in[0], a.ReduceAttrs, func(x node, over ReduceAttrs) node {
+		if p == 0 {
+			return b.asType(b.step(CountNonzero.With(over), x), x.Type)
+		}
+		magnitude := b.step(Abs, x)
+		switch {
+		case p == 1, math.IsInf(p, 1) && x.Shape.Size() == 0: // the norm of no elements is 0
+			return b.step(Sum.With(over), magnitude)
+		case math.IsInf(p, 1):
+			return b.step(Max.With(over), magnitude)
+		case math.IsInf(p, -1):
+			return b.step(Min.With(over), magnitude)
+		}
+		return b.power(b.step(Sum.With(over), b.power(magnitude, p)), 1/p)
+	})
+})
+
+// MatrixNorm is the norm of the matrices whose rows and columns are two axes. Order 1
+// is the greatest sum of magnitudes down a column, and +Inf the greatest along a
+// row. Orders -1 and -Inf take the least instead.
+var MatrixNorm = defineWith("matrix_norm", exact, func(b builder, in []node, a NormAttrs) node {
+	x := b.asType(in[0], floatResult(a.Type, in[0].Type))
+	axes := axesInOrder(x, a.Axes)
+	if len(axes) != 2 {
+		refuse(fault.Shape, "it takes two axes, not %d", len(axes))
+	}
+	summed, extreme := axes[:1], Max
+	if math.IsInf(a.Order, 0) {
+		summed = axes[1:]
+	} else if math.Abs(a.Order) != 1 {
+		refuse(fault.Unsupported, "the order must be ±1 or ±Inf, not %v, as weft finds no singular values", a.Order)
+	}
+	if a.Order < 0 {
+		extreme = Min
+	}
+	sums := b.step(Sum.With(ReduceAttrs{Axes: summed, KeepDims: true}), b.step(Abs, x))
+	return b.step(extreme.With(a.ReduceAttrs), sums)
+})
