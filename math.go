@@ -120,3 +120,27 @@ func beyond(x *Array, o Operand) int {
 	}
 	return 1
 }
+
+// Sin returns the sine of x, which is in radians. It is accurate for every finite
+// x, but slower beyond 2^32 in float64 and 2^20 in the other types.
+func (x *Array) Sin() *Array { return apply(ops.Sin, x) }
+
+// Cos returns the cosine of x, which is in radians. Its range is that of [Array.Sin].
+func (x *Array) Cos() *Array { return apply(ops.Cos, x) }
+
+// Tan returns the tangent of x, which is in radians. Its range is that of [Array.Sin].
+func (x *Array) Tan() *Array { return apply(ops.Tan, x) }
+
+// ReLU returns the greater of x and 0, in the type of x. NaN stays NaN.
+func (x *Array) ReLU() *Array { return apply(ops.ReLU, x) }
+
+// Sigmoid returns 1/(1 + e⁻ˣ), within 4 ULP even where that is tiny.
+func (x *Array) Sigmoid() *Array { return apply(ops.Sigmoid, x) }
+
+// GELU returns x(1 + erf(x/√2))/2, within 6 ULP even far into the negative tail.
+func (x *Array) GELU() *Array { return apply(ops.GELU, x) }
+
+// GELUTanh returns the common approximation of GELU, x(1 + tanh u)/2 with u =
+// √(2/π)(x + 0.044715x³). It is within 4 ULP of that formula for x ≥ 0, and 4 +
+// 8|u| below.
+func (x *Array) GELUTanh() *Array { return apply(ops.GELUTanh, x) }
