@@ -140,7 +140,7 @@ func TestLibrariesAreFoundInToolkits(t *testing.T) {
 		home, names := t.TempDir(), []string{"libsome.so", "some.dll"}
 		succeeds(t, os.CopyFS(filepath.Join(home, folder), fstest.MapFS{names[0]: {}, names[1]: {}}))
 		t.Setenv("CONDA_PREFIX", home)
-		if found := places("WEFT_SOME_LIBRARY", names); len(found) != 2 || filepath.Dir(found[1]) != filepath.Join(home, folder) {
+		if found := libraryPaths("WEFT_SOME_LIBRARY", names); len(found) != 2 || filepath.Dir(found[1]) != filepath.Join(home, folder) {
 			t.Errorf("in %s: got %q", folder, found)
 		}
 	}

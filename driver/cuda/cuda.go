@@ -11,6 +11,10 @@
 // This driver has been compiled and emulated, but has not run on NVIDIA's hardware.
 //
 // On Linux, the import makes a program dynamically linked against the C library.
+//
+// The driver takes fused kernels, has weft's C renderer write them as CUDA C++, and
+// compiles and launches them through NVIDIA's libraries. It imports weft's internal
+// backend packages, and not the root package.
 package cuda
 
 import (
@@ -32,7 +36,7 @@ func open() (all []driver.Device, err error) {
 	return all, err
 }
 
-// discover returns every device, so that one that cannot be used moves no other's ordinal.
+// discover returns every GPU, even one that weft cannot use, so that the others keep their ordinals.
 func discover() ([]hardware, error) {
 	version, err := cu.Load()
 	if err != nil {

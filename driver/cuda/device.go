@@ -19,16 +19,16 @@ type device struct {
 	*nvml.Monitor
 	compiler *gpu.Compiler[module]
 	statuses statusWords
-	trim     func()
-	checked  func() error
-	peers    sync.Map    // from the *device of each peer that was asked about, to whether it is reached
-	blas     atomic.Bool // a handle has been made
+	trim     func()       // empties the memory pool
+	checked  func() error // runs the self-test, once
+	peers    sync.Map     // caches Reaches: *device → bool
+	blas     atomic.Bool  // cuBLAS has started on this GPU
 
 	// These are set by start.
 	mu      sync.Mutex
 	started atomic.Bool
 	context cu.Context
-	service cu.Stream // is given no work, and so tells the time and the context's health at once
+	service cu.Stream // stays idle, so it can tell the time and the context's health without waiting
 	disk    *diskcache.Cache
 }
 
@@ -44,8 +44,8 @@ func (d *device) Info() driver.Info   { return d.info }
 func (d *device) Check() error        { return d.checked() }
 func (d *device) SetTrim(trim func()) { d.trim = trim }
 
-// start takes the context on first use, as that costs hundreds of megabytes on
-// the GPU. A failure is not kept: the device may only be full for now.
+// start retains the context on first use, because that costs hundreds of megabytes on the GPU.
+// After a failure the next call tries again, as the device may only be full for now.
 func (d *device) start() error {
 	if d.started.Load() {
 		return nil
@@ -78,8 +78,9 @@ func (d *device) do(calls func() error) error {
 	return classify(d.context.Do(calls))
 }
 
-// insist is do for calls that may need memory, and that have no effect if they fail.
-func (d *device) insist(calls func() error) error {
+// doWithRetry is do for calls that may need memory. If memory runs out, it empties the pool and
+// tries once more, so the calls must have no effect when they fail.
+func (d *device) doWithRetry(calls func() error) error {
 	err := d.do(calls)
 	if errors.Is(err, fault.OutOfMemory) {
 		d.trim()
@@ -88,12 +89,12 @@ func (d *device) insist(calls func() error) error {
 	return err
 }
 
-// dispose makes calls that end objects. If they fail, the objects go with the context.
+// dispose makes calls that destroy objects. If they fail, the objects are destroyed with the context.
 func (d *device) dispose(calls func()) {
 	_ = d.context.Do(func() error { calls(); return nil })
 }
 
-// MemoryUse asks the context where NVML does not answer.
+// MemoryUse returns NVML's figures, or the context's if NVML has none.
 func (d *device) MemoryUse() (total, used, process int64) {
 	if total, used, process = d.Monitor.MemoryUse(); used < 0 && d.started.Load() {
 		var free, all int64
@@ -104,7 +105,7 @@ func (d *device) MemoryUse() (total, used, process int64) {
 	return total, used, process
 }
 
-// Reaches turns on direct access in both directions, if the two GPUs are wired for it.
+// Reaches reports whether the two GPUs can access each other's memory, and turns that on if so.
 func (d *device) Reaches(other driver.Device) bool {
 	peer, ok := other.(*device)
 	if !ok || peer.id == d.id {

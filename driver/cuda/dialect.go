@@ -11,8 +11,8 @@ func newTarget(threads, sharedMemory int) crender.Target {
 // name the language, which NVRTC 11.2 would take for C++03.
 var options = []string{"--std=c++14", "--fmad=false", "--ftz=false", "--prec-div=true", "--prec-sqrt=true", "--disable-warnings"}
 
-// prelude defines in CUDA C++ what crender.Target asks for, without a header. A GPU
-// faults on a vector that is not aligned, so a view that starts elsewhere moves by elements.
+// prelude defines in CUDA C++, without any header, what crender.Target asks for. A GPU faults on
+// an unaligned vector, so LOAD and STORE move an unaligned one element by element.
 const prelude = `typedef signed char i8;
 typedef short i16;
 typedef int i32;

@@ -10,7 +10,7 @@ import (
 	"github.com/weft/weft/internal/sys/fault"
 )
 
-// classify gives the kind of failure to a call's error, if it has one.
+// classify wraps a call's error, unless that is nil, in one of weft's kinds of failure.
 func classify(err error) error {
 	switch result, _ := errors.AsType[cu.Result](err); {
 	case err == nil:

@@ -12,7 +12,7 @@ import (
 
 // batch is the commands that one fence waits for, with all that they use.
 type batch struct {
-	end      cu.Event       // or 0
+	end      cu.Event       // follows the last command; 0 if it could not be created
 	pins     runtime.Pinner // for the Go memory of transfers
 	programs []*gpu.Program[module]
 	statuses []cu.Pointer
@@ -25,7 +25,7 @@ type timing struct {
 	start, end cu.Event
 }
 
-// finish is a batch's fence.
+// finish waits for a batch, releases what it used, and returns its failure.
 func (s *stream) finish(b *batch) error {
 	defer b.pins.Unpin()
 	d, wait := s.device, b.end.Synchronize
@@ -40,10 +40,10 @@ func (s *stream) finish(b *batch) error {
 		b.time(d.service)
 		return nil
 	})
-	if err != nil { // whatever it is, no one can tell any more when work has ended
+	if err != nil { // after any failure to wait, there is no way to know when work ends
 		return lost(err)
 	}
-	if d.statuses.giveBack(b.statuses) {
+	if d.statuses.release(b.statuses) {
 		return fault.New(fault.Index, "an index is out of range")
 	}
 	return nil
@@ -57,8 +57,8 @@ func (b *batch) destroyEvents() {
 	}
 }
 
-// time gives the commands their spans. CUDA tells only the time between two events,
-// so they are counted back from one that an idle stream reaches now.
+// time computes the commands' spans on the host's clock. CUDA gives only the time between two
+// events. So this records an event on an idle stream, takes that as now, and counts back from it.
 func (b *batch) time(idle cu.Stream) {
 	if len(b.timings) == 0 {
 		return

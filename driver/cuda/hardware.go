@@ -17,7 +17,7 @@ import (
 type hardware struct {
 	id       cu.Device
 	info     driver.Info
-	unusable error // or nil
+	unusable error // why weft cannot use it, or nil
 
 	capability int // such as 86 for 8.6
 	maxBlocks  int64
@@ -29,7 +29,7 @@ type hardware struct {
 	tf32          bool
 }
 
-// pinnedDomain is that of all the devices, since pinned memory is portable among contexts.
+// pinnedDomain is the memory domain that all CUDA devices share, because every context can use pinned memory.
 type pinnedDomain struct{}
 
 func describe(id cu.Device, all compilers) hardware {

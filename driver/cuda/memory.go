@@ -52,8 +52,8 @@ func (d *device) Free(m driver.Memory) {
 	d.dispose(func() { _ = free(allocationOf(m).start) })
 }
 
-// statusWords are pinned, so a kernel that meets a bad index writes straight to the
-// host, and one that meets none costs no transfer.
+// statusWords is a pool of the words that a kernel sets if an index is out of range. They are in
+// pinned memory, so a kernel writes straight to the host and no launch needs a transfer for one.
 type statusWords struct {
 	mu           sync.Mutex
 	pages, spare []cu.Pointer
@@ -61,7 +61,7 @@ type statusWords struct {
 
 const statusSize, statusPage = 4, 4096
 
-// take returns a word that holds 0. It needs the context.
+// take returns a word that holds 0. The context must be current.
 func (w *statusWords) take() (cu.Pointer, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -81,8 +81,8 @@ func (w *statusWords) take() (cu.Pointer, error) {
 	return word, nil
 }
 
-// giveBack takes words that no kernel uses any more, and reports whether one was set.
-func (w *statusWords) giveBack(words []cu.Pointer) (set bool) {
+// release takes back the words of finished kernels, and reports whether any was set.
+func (w *statusWords) release(words []cu.Pointer) (set bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, word := range words {
@@ -92,9 +92,9 @@ func (w *statusWords) giveBack(words []cu.Pointer) (set bool) {
 	return set
 }
 
-// free needs the context.
+// free frees all the words. The context must be current.
 func (w *statusWords) free() {
 	for _, page := range w.pages {
-		_ = cu.FreePinned(page) // or else it goes with the context
+		_ = cu.FreePinned(page) // if this fails, the page is freed with the context
 	}
 }

@@ -72,7 +72,7 @@ func (d *device) build(r *crender.Program) (m *module, fits bool, err error) {
 }
 
 func (d *device) load(image []byte, stages []crender.Stage) (m *module, fits bool, err error) {
-	err = d.insist(func() (err error) {
+	err = d.doWithRetry(func() (err error) {
 		m, fits = new(module), true
 		if m.handle, err = cu.LoadModule(image); err != nil {
 			return err

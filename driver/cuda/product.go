@@ -72,7 +72,7 @@ func (d *device) compileProduct(k *kernel.Kernel, prepared *crender.Kernel, para
 // hasBLAS reports whether cuBLAS is installed, and starts on this GPU and driver.
 func (d *device) hasBLAS() bool {
 	if !d.blas.Load() && loadBLAS(d.driverVersion) {
-		d.blas.Store(d.insist(func() error {
+		d.blas.Store(d.doWithRetry(func() error {
 			h, err := cublas.New(d.service)
 			h.Destroy()
 			return err

@@ -12,8 +12,8 @@ import (
 	"github.com/weft/weft/internal/ir/kernel"
 )
 
-// selfTest has a GPU take data, compile, reduce and give data back. It
-// uses a device of its own, so that an idle GPU is left without a context.
+// selfTest checks that a GPU can upload, compile, reduce and download. It uses a temporary
+// device, so that an idle GPU is left without a context.
 func selfTest(h hardware) (err error) {
 	const n, word = 1000, 4
 	d := newDevice(h)

@@ -15,21 +15,21 @@ import (
 type stream struct {
 	device *device
 	handle cu.Stream
-	blas   cublas.Handle // from the first product on
+	blas   cublas.Handle // created for the first product
 	open   *batch        // the commands since the last Flush
 	spans  *[]driver.Span
 }
 
 func (d *device) NewStream() (driver.Stream, error) {
 	s := &stream{device: d, open: new(batch)}
-	if err := d.insist(func() (err error) { s.handle, err = cu.NewStream(); return err }); err != nil {
+	if err := d.doWithRetry(func() (err error) { s.handle, err = cu.NewStream(); return err }); err != nil {
 		return nil, err
 	}
 	return s, nil
 }
 
-// command runs a function that enqueues one of the stream's commands, between
-// two events if it is to be timed. Without its events, a command seems to take no time.
+// command calls enqueue, between two events if the stream is being timed. If the events cannot
+// be created, the command still runs and its span is empty.
 func (s *stream) command(enqueue func() error) error {
 	if s.spans == nil {
 		return enqueue()
@@ -45,9 +45,9 @@ func (s *stream) command(enqueue func() error) error {
 	return nil
 }
 
-// transfer is command for one call.
+// transfer is command for a single call of the library.
 func (s *stream) transfer(call func() error) error {
-	return s.command(func() error { return s.device.insist(call) })
+	return s.command(func() error { return s.device.doWithRetry(call) })
 }
 
 func (s *stream) Write(dst driver.Region, src []byte) error {
@@ -92,14 +92,14 @@ func (s *stream) Launch(_ context.Context, e driver.Executable, args []driver.Re
 func (s *stream) launch(e *generated, regions []driver.Region, params []uint64) error {
 	var status cu.Pointer
 	if e.Checks {
-		if err := s.device.insist(func() (err error) { status, err = s.device.statuses.take(); return err }); err != nil {
+		if err := s.device.doWithRetry(func() (err error) { status, err = s.device.statuses.take(); return err }); err != nil {
 			return err
 		}
 		s.open.statuses = append(s.open.statuses, status)
 	}
 	s.open.programs = append(s.open.programs, e.Program)
 	for i, stage := range e.Stages {
-		if stage.Groups == 0 { // which CUDA refuses
+		if stage.Groups == 0 { // CUDA refuses an empty launch
 			continue
 		}
 		words := make([]uint64, max(len(stage.Args), 1))
@@ -107,7 +107,7 @@ func (s *stream) launch(e *generated, regions []driver.Region, params []uint64) 
 			words[j] = arg.Word(regions, params, uint64(status), wordOf)
 		}
 		f := e.Program.Objects.functions[i]
-		if err := s.device.insist(func() error { return s.handle.Launch(f, stage.Groups, stage.Threads, words) }); err != nil {
+		if err := s.device.doWithRetry(func() error { return s.handle.Launch(f, stage.Groups, stage.Threads, words) }); err != nil {
 			return err
 		}
 	}
@@ -133,7 +133,7 @@ func (s *stream) Close() error {
 }
 
 func (s *stream) multiply(p *product, regions []driver.Region, params []uint64) error {
-	err := s.device.insist(func() (err error) {
+	err := s.device.doWithRetry(func() (err error) {
 		if s.blas == 0 {
 			if s.blas, err = cublas.New(s.handle); err != nil {
 				return err

@@ -26,9 +26,9 @@ var releases = []release{
 // folders hold a toolkit's libraries: on Linux, on Windows, and under conda on Windows.
 var folders = []string{"lib64", "lib", "bin", "bin/x64", "Library/bin", "Library/bin/x64"}
 
-// places returns where to look for a library: what a variable names, or
-// else where the system does, and then in the usual homes of a toolkit.
-func places(variable string, names []string) []string {
+// libraryPaths returns where to look for a library. That is what an environment variable names, if
+// it is set. Otherwise it is the system's search path, and then the usual folders of a toolkit.
+func libraryPaths(variable string, names []string) []string {
 	all := names
 	for _, home := range []string{os.Getenv("CUDA_HOME"), os.Getenv("CUDA_PATH"), os.Getenv("CONDA_PREFIX"), "/usr/local/cuda"} {
 		for _, folder := range folders {
@@ -47,15 +47,15 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// compilers has the versions of NVRTC whose code the driver can load, the newest first.
-// Each is loaded only if the newer ones have dropped some GPU.
+// compilers has a loader for each version of NVRTC whose code the driver can run, newest first.
+// An older one is loaded only for a GPU that the newer ones no longer support.
 type compilers []func() (*nvrtc.Library, error)
 
 func findCompilers(driverVersion int) (all compilers, err error) {
 	for _, r := range releases {
 		if r.major <= driverVersion/1000 {
 			all = append(all, sync.OnceValues(func() (*nvrtc.Library, error) {
-				l, err := nvrtc.Open(places("WEFT_NVRTC_LIBRARY", r.nvrtc)...)
+				l, err := nvrtc.Open(libraryPaths("WEFT_NVRTC_LIBRARY", r.nvrtc)...)
 				if err == nil && l.Major > driverVersion/1000 {
 					return nil, fmt.Errorf("NVRTC %d is newer than the driver, which has CUDA %d", l.Major, driverVersion/1000)
 				}
@@ -73,7 +73,7 @@ func findCompilers(driverVersion int) (all compilers, err error) {
 	return nil, fmt.Errorf("NVRTC, the compiler in CUDA's toolkit, is not installed, or WEFT_NVRTC_LIBRARY must name it: %w", err)
 }
 
-// choose returns the newest that supports a compute capability.
+// choose returns the newest compiler that supports a compute capability.
 func (all compilers) choose(capability int) (l *nvrtc.Library, arch nvrtc.Arch, err error) {
 	for _, load := range all {
 		if l, failure := load(); failure == nil {
@@ -90,12 +90,13 @@ var blas struct {
 	loaded bool
 }
 
-// loadBLAS reports whether cuBLAS is installed. That is large, so it waits for the first product.
+// loadBLAS loads cuBLAS, and reports whether it is installed. The library is large, so this is
+// not called until the first product.
 func loadBLAS(driverVersion int) bool {
 	blas.Do(func() {
 		for _, r := range releases {
 			if !blas.loaded && r.major <= driverVersion/1000 && os.Getenv("WEFT_CUBLAS_LIBRARY") != "off" {
-				blas.loaded = cublas.Load(places("WEFT_CUBLAS_LIBRARY", r.cublas)...) == nil
+				blas.loaded = cublas.Load(libraryPaths("WEFT_CUBLAS_LIBRARY", r.cublas)...) == nil
 			}
 		}
 	})

@@ -21,7 +21,7 @@ type device struct {
 	// These are set by start.
 	started atomic.Bool
 	context cl.Context
-	service cl.Queue // for allocations, which so wait behind no stream's work
+	service cl.Queue // for allocations, so that they do not wait behind a stream's work
 	disk    *diskcache.Cache
 
 	mu       sync.Mutex
@@ -40,8 +40,8 @@ func newDevice(h hardware) *device {
 
 func (d *device) Info() driver.Info { return d.info }
 
-// start makes the context on first use, as that can take a second and much of a
-// GPU's memory. A failure is not kept: the device may only be full for now.
+// start creates the context on first use, because that can take a second and much of a GPU's
+// memory. After a failure the next call tries again, as the device may only be full for now.
 func (d *device) start() error {
 	if d.started.Load() {
 		return nil
@@ -53,11 +53,11 @@ func (d *device) start() error {
 	}
 	context, err := d.platform.NewContext(d.id)
 	if err != nil {
-		return refused(err)
+		return recoverable(err)
 	}
 	if d.service, err = context.NewQueue(d.id); err != nil {
 		context.Release()
-		return refused(err)
+		return recoverable(err)
 	}
 	d.context, d.disk = context, diskcache.Open("opencl")
 	d.started.Store(true)

@@ -15,17 +15,17 @@ func isAny(err error, statuses ...cl.Status) bool {
 	return ok && slices.Contains(statuses, s)
 }
 
-// classify gives the kind of failure to a call's error, if it has one.
+// classify wraps a call's error, unless that is nil, in one of weft's kinds of failure.
 func classify(err error) error {
-	// The driver passes only objects that were valid, so these mean that the runtime has ended them.
+	// The driver passes only valid objects, so these mean that the runtime has destroyed them.
 	if isAny(err, cl.DeviceNotAvailable, cl.InvalidContext, cl.InvalidCommandQueue) {
 		return lost(err)
 	}
-	return refused(err)
+	return recoverable(err)
 }
 
-// refused is classify for a failure that does not end the device.
-func refused(err error) error {
+// recoverable is classify for a failure that leaves the device usable.
+func recoverable(err error) error {
 	switch {
 	case err == nil:
 		return nil
@@ -35,6 +35,5 @@ func refused(err error) error {
 	return fault.New(fault.Device, "%w", err)
 }
 
-// lost is for a command that failed once it was enqueued, after which OpenCL
-// promises nothing about its context.
+// lost marks the device as lost. Once an enqueued command has failed, OpenCL promises nothing about its context.
 func lost(err error) error { return fmt.Errorf("%w: %w", driver.ErrLost, err) }

@@ -19,7 +19,7 @@ type batch struct {
 	timings  []timing
 }
 
-// add notes a command, if it was enqueued.
+// add records a command's event, unless enqueueing it failed.
 func (b *batch) add(e cl.Event, err error) error {
 	if err == nil {
 		b.events = append(b.events, e)
@@ -27,16 +27,17 @@ func (b *batch) add(e cl.Event, err error) error {
 	return err
 }
 
-// check is the status word of a launch, and its copy on the host.
+// check is the status word that a launch sets if an index is out of range, with its copy on the host.
 type check struct {
 	word  cl.Mem
 	value *[statusSize]byte
 }
 
-// unread starts a copy that the device has not written, as its launch was refused.
+// unread is the initial value of a status word's copy. It remains if the launch could not be enqueued.
 const unread = 0xff
 
-// finish is a batch's fence. The error is that of flushing it.
+// finish waits for a batch, releases what it used, and returns its failure. The given error is
+// that of flushing the batch.
 func (s *stream) finish(b *batch, err error) error {
 	if err == nil {
 		err = cl.Wait(b.events...)
@@ -70,11 +71,12 @@ type timing struct {
 	from, to int // among the batch's events
 }
 
-// time gives the commands their spans. OpenCL 1.2 cannot relate a device's clock
-// to the host's, but each command was queued on the one just after it was issued
-// on the other. The command with the least delay gives the best estimate.
+// time computes the commands' spans on the host's clock. OpenCL 1.2 cannot relate a device's
+// clock to the host's. But each command has a host time at which it was issued, and a device
+// time at which it was queued just afterwards. The command with the least delay between the
+// two gives the best estimate of the clocks' offset.
 func (b *batch) time() {
-	var anchor time.Time // on the host's clock, when the device's was at queued
+	var anchor time.Time // the host's time when the device's clock read queued
 	var queued int64
 	onHost := func(t int64) time.Time { return anchor.Add(time.Duration(t - queued)) }
 	for _, t := range b.timings {

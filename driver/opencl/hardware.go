@@ -29,34 +29,34 @@ type hardware struct {
 	target   crender.Target
 	nvidia   bool
 	options  string // for the compiler
-	identity string // changes whenever compiled programs may
+	identity string // the part of a disk cache's key that changes with the device or its driver
 }
 
-// questions asks about a platform or a device, and notes the first failure.
-type questions struct {
+// querier reads the properties of a platform or a device, and keeps the first failure.
+type querier struct {
 	ask func(cl.Param) (cl.Value, error)
 	err error
 }
 
-func (q *questions) value(what cl.Param) cl.Value {
+func (q *querier) value(what cl.Param) cl.Value {
 	v, err := q.ask(what)
 	q.err = cmp.Or(q.err, err)
 	return v
 }
 
-func (q *questions) text(what cl.Param) string { return q.value(what).String() }
-func (q *questions) bits(what cl.Param) uint64 { return q.value(what).Uint() }
-func (q *questions) size(what cl.Param) int64  { return int64(min(q.bits(what), math.MaxInt64)) }
-func (q *questions) count(what cl.Param) int   { return int(min(q.bits(what), math.MaxInt32)) }
+func (q *querier) text(what cl.Param) string { return q.value(what).String() }
+func (q *querier) bits(what cl.Param) uint64 { return q.value(what).Uint() }
+func (q *querier) size(what cl.Param) int64  { return int64(min(q.bits(what), math.MaxInt64)) }
+func (q *querier) count(what cl.Param) int   { return int(min(q.bits(what), math.MaxInt32)) }
 
-func (q *questions) has(extension string) bool {
+func (q *querier) has(extension string) bool {
 	return slices.Contains(strings.Fields(q.text(cl.DeviceExtensions)), extension)
 }
 
-// describe reads a device's facts. With an error, which says why weft cannot use
-// the device, only the model is known.
+// describe reads a device's properties. An error says why weft cannot use the device, and then
+// only its model is set.
 func describe(ofPlatform, ofDevice func(cl.Param) (cl.Value, error)) (hardware, error) {
-	p, d := &questions{ask: ofPlatform}, &questions{ask: ofDevice}
+	p, d := &querier{ask: ofPlatform}, &querier{ask: ofDevice}
 	platform, model := p.text(cl.PlatformName), d.text(cl.DeviceName)
 	h := hardware{info: driver.Info{Model: func() string { return model }}}
 	if err := unusable(d); err != nil {
@@ -68,7 +68,7 @@ func describe(ofPlatform, ofDevice func(cl.Param) (cl.Value, error)) (hardware, 
 		DTypes: dtype.All(), Memory: d.size(cl.DeviceGlobalMemSize), MaxAllocation: d.size(cl.DeviceMaxMemAllocSize),
 		Deviations: deviations(floats), Pins: true, InHostMemory: kind == driver.KindCPU,
 	}
-	if unified, err := ofDevice(cl.DeviceHostUnifiedMemory); err == nil && unified.Uint() != 0 { // which is deprecated
+	if unified, err := ofDevice(cl.DeviceHostUnifiedMemory); err == nil && unified.Uint() != 0 { // the query is deprecated, and may fail
 		h.info.InHostMemory = true
 	}
 	if d.has("cl_khr_device_uuid") {
@@ -97,8 +97,8 @@ func (h *hardware) dropFloat64() {
 	h.info.DTypes = slices.DeleteFunc(slices.Clone(h.info.DTypes), func(t dtype.DType) bool { return t == dtype.Float64 })
 }
 
-// unusable returns what a device lacks that all kernels need.
-func unusable(d *questions) error {
+// unusable returns an error if a device lacks something that all kernels need.
+func unusable(d *querier) error {
 	const ieee = cl.FPInfNaN | cl.FPRoundToNearest
 	switch {
 	case d.bits(cl.DeviceAvailable) == 0:
@@ -125,7 +125,8 @@ func atLeast12(version, prefix string) bool {
 	return err == nil && (major > 1 || major == 1 && minor >= 2)
 }
 
-// kindOf takes a device that claims several types, as simulators do, for a GPU.
+// kindOf returns the kind for the bits of CL_DEVICE_TYPE. A device that claims several types,
+// as simulators do, counts as a GPU.
 func kindOf(types uint64) driver.Kind {
 	switch {
 	case types&cl.DeviceTypeGPU != 0:
@@ -136,7 +137,7 @@ func kindOf(types uint64) driver.Kind {
 	return driver.KindAccelerator
 }
 
-// deviations concern only float32, as OpenCL requires all three of float64.
+// deviations returns how a device's float32 departs from IEEE 754. OpenCL allows no such departure for float64.
 func deviations(floats uint64) (all driver.Deviations) {
 	if floats&cl.FPDenorm == 0 {
 		all |= driver.FlushesSubnormals

@@ -44,7 +44,7 @@ func (d *device) alloc(size int64, pinned bool) (driver.Memory, error) {
 
 func (d *device) Free(m driver.Memory) {
 	if m.Host != nil {
-		_ = await(d.service.Unmap(bufferOf(m), m.Host)) // the buffer goes either way
+		_ = await(d.service.Unmap(bufferOf(m), m.Host)) // the buffer is released even if this fails
 	}
 	bufferOf(m).Release()
 }
@@ -66,7 +66,7 @@ func await(e cl.Event, err error) error {
 	return cl.Wait(e)
 }
 
-// statusSize is the bytes in a status word.
+// statusSize is the size in bytes of a status word, which a kernel sets if an index is out of range.
 const statusSize = 4
 
 // takeStatus returns a status word that holds 0.

@@ -12,6 +12,10 @@
 // Compiled kernels are kept in the user's cache folder. WEFT_CACHE_DIR names
 // another, or is "off". WEFT_OPENCL_LIBRARY names the library, if it is not where
 // the system looks.
+//
+// The driver takes fused kernels, has weft's C renderer write them as OpenCL C, and
+// builds and launches them through the system's library. It imports weft's internal
+// backend packages, and not the root package.
 package opencl
 
 import (
@@ -42,7 +46,7 @@ func discover() (found []hardware, _ error) {
 	}
 	var errs []error
 	for _, p := range platforms {
-		name, _ := p.Info(cl.PlatformName) // a failure shows again in describe
+		name, _ := p.Info(cl.PlatformName) // describe reports a failure
 		if name.String() == simulator {
 			cl.Serialize()
 		}

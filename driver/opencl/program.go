@@ -27,7 +27,7 @@ func (d *device) Compile(k *kernel.Kernel, r driver.Request) (driver.Executable,
 	return e, nil
 }
 
-// program is the objects that some source is built into.
+// program holds the OpenCL objects that are built from one source.
 type program struct {
 	handle  cl.Program
 	kernels []cl.Kernel // for each stage
@@ -54,7 +54,7 @@ func (d *device) build(r *crender.Program) (p *program, fits bool, err error) {
 	key := diskcache.NewKey(d.identity, d.options, r.Source)
 	if binary := d.disk.Get(key); binary != nil {
 		if handle, err := d.context.Load(d.id, binary, d.options); err == nil {
-			if p, fits, err := d.adopt(handle, r.Stages); err == nil {
+			if p, fits, err := d.newProgram(handle, r.Stages); err == nil {
 				return p, fits, nil
 			}
 		}
@@ -62,20 +62,21 @@ func (d *device) build(r *crender.Program) (p *program, fits bool, err error) {
 	d.compiled.Add(1)
 	handle, err := d.context.Build(d.id, r.Source, d.options)
 	if err == nil {
-		p, fits, err = d.adopt(handle, r.Stages)
+		p, fits, err = d.newProgram(handle, r.Stages)
 	}
 	if err != nil {
 		return nil, false, classify(err)
 	}
 	p.key = key
-	if p.unsaved.Store(d.disk != nil); !fits { // so it will never run
+	if p.unsaved.Store(d.disk != nil); !fits { // it will never run, so save it now
 		d.save(p)
 	}
 	return p, fits, nil
 }
 
-// adopt makes the kernels of a built program, or else releases it.
-func (d *device) adopt(handle cl.Program, stages []crender.Stage) (*program, bool, error) {
+// newProgram creates the kernel objects of a built program, and reports whether they fit the
+// device. It releases the handle if it fails.
+func (d *device) newProgram(handle cl.Program, stages []crender.Stage) (*program, bool, error) {
 	p, fits := &program{handle: handle}, true
 	for _, s := range stages {
 		k, err := handle.NewKernel(s.Entry)
@@ -93,8 +94,8 @@ func (d *device) adopt(handle cl.Program, stages []crender.Stage) (*program, boo
 	return p, fits, nil
 }
 
-// save puts a new program's binary on the disk. That waits until it has run, as
-// PoCL generates its machine code only then.
+// save writes a new program's binary to the disk cache. It is called after the program's first
+// run, because PoCL generates the machine code only then.
 func (d *device) save(p *program) {
 	if p.unsaved.Swap(false) {
 		if binary, err := p.handle.Binary(); err == nil {

@@ -17,8 +17,8 @@ type stream struct {
 	spans  *[]driver.Span
 }
 
-// command runs a function that enqueues one of the stream's commands, as any
-// number of OpenCL's, and notes what is needed to time it.
+// command calls enqueue, which may enqueue several OpenCL commands for one of the stream's.
+// If the stream is being timed, it records which events are theirs.
 func (s *stream) command(enqueue func() error) error {
 	if s.spans == nil {
 		return classify(enqueue())
@@ -81,7 +81,7 @@ func (s *stream) launch(e *executable, regions []driver.Region, params []uint64,
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for i, stage := range e.Stages {
-		if stage.Groups == 0 { // which OpenCL 1.2 refuses
+		if stage.Groups == 0 { // OpenCL 1.2 refuses an empty launch
 			continue
 		}
 		for j, arg := range stage.Args {

@@ -7,40 +7,41 @@ import (
 )
 
 const (
-	usualGroup = 256
-	// busyGroups is about how many groups keep a large GPU busy. It is no property
-	// of the target, so that the size of a GPU does not change how a sum is rounded.
+	defaultGroup = 256
+	// busyGroups is about how many groups keep a large GPU busy. It is a constant, and not
+	// taken from the target, so that the size of a GPU does not change how a sum is rounded.
 	busyGroups = 512
-	// warp is the threads whose loads a GPU makes as one, if they are adjacent.
+	// warp is how many threads' loads a GPU coalesces into one, if they are adjacent.
 	warp = 32
 )
 
 // Choose returns the schedule that is expected to be fastest. It picks from few
 // values, since each new combination costs a compilation.
 func (k *Kernel) Choose() Schedule {
-	for group := min(usualGroup, floorPow2(k.target.MaxGroup)); ; group /= 2 {
-		for _, s := range k.usual(group) {
-			if k.misfit(s) == "" || s.Template == Rows && group == 1 {
+	for group := min(defaultGroup, floorPow2(k.target.MaxGroup)); ; group /= 2 {
+		for _, s := range k.candidates(group) {
+			if k.whyUnsuitable(s) == "" || s.Template == Rows && group == 1 {
 				return s
 			}
 		}
 	}
 }
 
-// multiplies reports whether the kernel is worth running as a product, and fits the target as one.
-func (k *Kernel) multiplies() bool {
+// suitsProduct reports whether the product template pays for the kernel, and fits the target.
+func (k *Kernel) suitsProduct() bool {
 	s := k.asProduct(1)
 	return s.Template == Product && k.localMemory(s) <= k.target.LocalMemory
 }
 
-// scalarRows reports whether rows are read an element at a time although they are
-// contiguous, which is how the generic implementation differs from the one for those.
+// scalarRows reports whether contiguous rows must be read without vector loads. That is
+// what the generic implementation means when the contiguous accelerator is turned off.
 func (k *Kernel) scalarRows() bool {
 	return k.Implementation == driver.Generic && k.ReducesContiguous()
 }
 
-// usual returns a schedule for each template, in order of preference. Some will not suit the kernel.
-func (k *Kernel) usual(group int) []Schedule {
+// candidates returns the default schedule of each template, in order of preference. Some
+// will not suit the kernel.
+func (k *Kernel) candidates(group int) []Schedule {
 	return []Schedule{k.asProduct(group), k.asTranspose(group), k.asMap(group), k.asRows(group)}
 }
 
@@ -58,7 +59,7 @@ func (k *Kernel) asMap(group int) Schedule {
 }
 
 func (k *Kernel) asTranspose(group int) Schedule {
-	if loads, d := k.crossed(); loads == nil || min(k.Dims[d], k.Dims[len(k.Dims)-1]) < warp/4 {
+	if loads, d := k.transposedLoads(); loads == nil || min(k.Dims[d], k.Dims[len(k.Dims)-1]) < warp/4 {
 		return Schedule{}
 	}
 	return Schedule{Template: Transpose, Group: group, Tile: min(warp, group)}
@@ -77,7 +78,7 @@ func (k *Kernel) asProduct(group int) Schedule {
 	switch {
 	case side < 48:
 		s.Block = [2]int{2, 2}
-	case side >= 256 && k.target.Serial: // a block is vectors, and a barrier is costly
+	case side >= 256 && k.target.Serial: // on a CPU a block's rows become vectors, and barriers are costly
 		s.Group, s.Tile, s.Block = min(128, group), 64, [2]int{8, 16}
 		s.Lanes = min(8, s.Group)
 	case side >= 512:
@@ -89,6 +90,8 @@ func (k *Kernel) asProduct(group int) Schedule {
 	return s
 }
 
+// asRows gives a row more threads the longer it is, and splits rows among groups if there
+// are too few to keep the GPU busy.
 func (k *Kernel) asRows(group int) Schedule {
 	outer, inner := k.Points()
 	s := Schedule{Template: Rows, Group: group, Vector: 1, Lanes: 1, Split: 1}
@@ -113,10 +116,10 @@ func (k *Kernel) asRows(group int) Schedule {
 	if s.Across = s.Across && s.Lanes > 1; !s.Across && !k.Scans() && !k.Scatters() && k.Outer < len(k.Dims) {
 		s.Vector = k.vector()
 	}
-	if k.splits() {
-		s.Split = max(min(busyGroups/ceilDiv(outer, group/s.Lanes), inner/(s.Lanes*s.Vector*chain)), 1)
+	if k.canSplit() {
+		s.Split = max(min(busyGroups/ceilDiv(outer, group/s.Lanes), inner/(s.Lanes*s.Vector*chainLength)), 1)
 	}
-	if k.Scatters() { // whose groups each read the whole row
+	if k.Scatters() { // each group of a scatter reads the whole row
 		s.Split = min(s.Split, 32)
 	}
 	return s

@@ -1,11 +1,17 @@
-// Package crender writes kernels as C for GPUs, in a dialect such as OpenCL C.
+// Package crender writes kernels as C for GPUs, in a dialect such as OpenCL C. It
+// takes a kernel and a [Target], and gives a [Program]: the source, and the launches
+// that run it. It calls no vendor's library. It imports the IR, package expand, and
+// the types of package driver.
 //
-// A kernel is first expanded into core ops, so that its math is weft's own and
-// gives the CPU's bits. A [Schedule] then picks one of a few templates and sets
-// its parameters. Lengths and strides are arguments, so one compiled source
-// serves all shapes that have the same schedule.
+// [New] expands the kernel into core ops, so that its math is weft's own and gives
+// the same bits as on the CPU. A [Schedule] picks one of a few templates and sets its
+// parameters, and [Kernel.Render] writes the source. Lengths and strides are arguments,
+// so one compiled source serves all shapes that have the same schedule.
 //
-// Source is made only of this package's text and of numbers. No name or text
+// A group is OpenCL's work-group and CUDA's block. Local memory is the memory that a
+// group's threads share.
+//
+// The source is made only of this package's text and of numbers. No name or text
 // from a user reaches it.
 package crender
 
@@ -22,7 +28,7 @@ import (
 
 // Target describes a device and its language.
 type Target struct {
-	// Prelude defines, in the dialect, what the templates are written in:
+	// Prelude defines, in the dialect, the types and macros that the templates use:
 	//
 	//	i8 i16 i32 i64 u8 u16 u32 u64 f32    types
 	//	as_i32(x), as_f32(x), …              reinterpret the bits of x
@@ -50,10 +56,10 @@ type Program struct {
 	Schedule
 	Source    string
 	Stages    []Stage
-	Workspace int64 // bytes of the buffer after the kernel's own
+	Workspace int64 // the bytes of a scratch buffer, which follows the kernel's own
 }
 
-// Stage is one launch, over a line of groups.
+// Stage is one launch, on a one-dimensional grid of groups.
 type Stage struct {
 	Entry   string
 	Groups  int64
@@ -71,10 +77,10 @@ const (
 	// Status is a buffer with a 32-bit 0, which a failed check sets to 1.
 	Status
 
-	// The others are numbers.
-	offset
-	param
-	size
+	// The others are numbers, which Arg.Word computes.
+	offsetArg // where a region starts in its allocation, in elements
+	paramArg  // one of the kernel's parameters
+	sizeArg   // a length, stride or count
 )
 
 // Arg is one argument of a stage.
@@ -82,20 +88,21 @@ type Arg struct {
 	Kind  ArgKind
 	Index int
 
-	value int64 // a size, or what is added to an offset
-	unit  int64 // the bytes in what an offset counts
+	value int64 // a size, or the bytes to add to an offset
+	unit  int64 // the size of the elements that an offset counts
 }
 
-// Word returns the argument's value. The driver gives its own word for the status, and for an allocation.
+// Word returns the argument's value for a launch. The driver supplies the value that stands
+// for the status buffer, and a function that gives the one for an allocation.
 func (a Arg) Word(regions []driver.Region, params []uint64, status uint64, handle func(driver.Memory) uint64) uint64 {
 	switch a.Kind {
 	case Memory:
 		return handle(regions[a.Index].Memory)
 	case Status:
 		return status
-	case offset:
+	case offsetArg:
 		return uint64((regions[a.Index].Offset + a.value) / a.unit)
-	case param:
+	case paramArg:
 		return params[a.Index]
 	}
 	return uint64(a.value)
@@ -104,7 +111,8 @@ func (a Arg) Word(regions []driver.Region, params []uint64, status uint64, handl
 // Kernel is a kernel that has been prepared for a target.
 type Kernel struct {
 	*kernel.Kernel
-	// Implementation is the one that took the kernel, which bounds its schedules.
+	// Implementation is the accelerator that took the kernel, or driver.Generic. It limits
+	// which schedules the kernel can have.
 	Implementation string
 
 	target *Target
@@ -113,7 +121,8 @@ type Kernel struct {
 	matrix *matrix        // nil unless the product template can run the kernel
 }
 
-// New prepares k for the first of some accelerators that takes it, as in driver.Request. A routine is unsupported.
+// New expands k for a target, and chooses its implementation from a list of accelerators,
+// as in driver.Request. It refuses a routine as unsupported.
 func New(k *kernel.Kernel, t *Target, accelerators []string) (*Kernel, error) {
 	if k.Call != nil {
 		return nil, fault.New(fault.Unsupported, "the device cannot %s", k.Call.Name())
@@ -121,7 +130,7 @@ func New(k *kernel.Kernel, t *Target, accelerators []string) (*Kernel, error) {
 	k = expand.Kernel(k, expand.Target{Convert64: true, Scalar: true, NoFloat64: t.Float64 == ""})
 	prepared := &Kernel{Kernel: k, target: t, matrix: matrixOf(k)}
 	prepared.passes, prepared.outer = k.Passes(k.Facts())
-	prepared.Implementation = driver.Implementation(accelerators, k, prepared.multiplies)
+	prepared.Implementation = driver.Implementation(accelerators, k, prepared.suitsProduct)
 	return prepared, nil
 }
 
@@ -156,7 +165,8 @@ func (k *Kernel) Render(s Schedule) (*Program, error) {
 	return r.Program, nil
 }
 
-// Generator is the version of the code that schedules come to.
+// Generator is the version of the generated code. Tuning records hold it, so raising it
+// discards them. Do that when a schedule's code changes enough to outdate their timings.
 const Generator = 1
 
 // renderer writes one program.
@@ -167,7 +177,7 @@ type renderer struct {
 	doubles bool // the text has f64
 }
 
-// addStage adds the kernel function that write fills in, and which it returns the groups for.
+// addStage adds a C kernel function. write fills in its body, and returns the number of groups to launch.
 func (r *renderer) addStage(threads int, write func(*stage) (groups int64)) {
 	s := &stage{renderer: r, threads: threads, named: make(map[string]bool), indent: 1}
 	groups := write(s)

@@ -43,7 +43,7 @@ func (s *stage) expression(in *kernel.Instr, operands []string) string {
 	return fmt.Sprintf(formats[in.Op], args...)
 }
 
-// valueType is ctype for a variable.
+// valueType is ctype for a variable, where a Bool is an i32.
 func (s *stage) valueType(t dtype.DType) string {
 	if t == dtype.Bool {
 		return "i32"
@@ -51,7 +51,7 @@ func (s *stage) valueType(t dtype.DType) string {
 	return s.ctype(t)
 }
 
-// constant gives the bits, which no compiler can round.
+// constant writes a number by its bits, so that no compiler can round it.
 func (s *stage) constant(c dtype.Scalar) string {
 	if c.Type == dtype.Bool {
 		return fmt.Sprint(c.Bits)

@@ -17,8 +17,10 @@ func (s *stage) elementwise() (groups int64) {
 	return int64(ceilDiv(points/s.Vector, s.threads))
 }
 
-// vector does a pass's work on Vector points along the last dimension, from at on.
-// It stores only under a condition, unless that is empty.
+// vector writes a pass's work for Vector adjacent points along the last dimension, starting
+// at the indices at. It loads contiguous inputs as vectors, computes each lane in an unrolled
+// loop, and stores contiguous outputs as vectors. The stores run under the condition storing,
+// unless that is empty.
 func (s *stage) vector(at []string, reduced []tuple, pass *kernel.Pass, into []tuple, storing string) {
 	reduce := func(p *point) {
 		for i, r := range pass.Reductions {
@@ -46,12 +48,12 @@ func (s *stage) vector(at []string, reduced []tuple, pass *kernel.Pass, into []t
 			s.line("LOAD(%d, %s, &%s);", s.Vector, loaded[len(loaded)-1], s.element(int(in.Imm), at, ""))
 		}
 	}
-	var whole, apart []kernel.Store
+	var vectorStores, scalarStores []kernel.Store
 	for _, st := range pass.Stores {
 		if adjacent(st.Access) {
-			whole, stored = append(whole, st), append(stored, array(st.Access))
+			vectorStores, stored = append(vectorStores, st), append(stored, array(st.Access))
 		} else {
-			apart = append(apart, st)
+			scalarStores = append(scalarStores, st)
 		}
 	}
 	s.unrolled(s.Vector, func(i string) {
@@ -60,18 +62,18 @@ func (s *stage) vector(at []string, reduced []tuple, pass *kernel.Pass, into []t
 			p.known[v] = s.let(s.ctype(s.Body.At(v).Type), "%s[%s]", loaded[j], i)
 		}
 		reduce(p)
-		for j, st := range whole {
+		for j, st := range vectorStores {
 			s.line("%s[%s] = %s;", stored[j], i, p.value(st.Value))
 		}
-		p.storeAll(apart, storing)
+		p.storeAll(scalarStores, storing)
 	})
-	for j, st := range whole {
+	for j, st := range vectorStores {
 		s.when(storing, func() { s.line("STORE(%d, %s, &%s);", s.Vector, stored[j], s.element(st.Access, at, "")) })
 	}
 }
 
-// storeAll writes stores that are made under a condition, unless that is empty.
-// It is the point's last use.
+// storeAll writes some stores under a condition, unless that is empty. The point must not be
+// used afterwards, because the values that this computes are local to the if statement.
 func (p *point) storeAll(stores []kernel.Store, condition string) {
 	if len(stores) > 0 {
 		p.when(condition, func() {

@@ -8,7 +8,8 @@ import (
 
 // A scan and a scatter take a row in order, a point for each lane at a time.
 
-// inOrder writes a body for each stretch of the row. A lane past the end repeats the last point.
+// inOrder writes a loop that takes the row in steps of one point for each lane. A lane past
+// the end repeats the last point, and the condition inside is false for it.
 func (t *team) inOrder(body func(p *point, first, inside string)) {
 	t.loop(0, t.rowLength(), t.lanes, func(first string) {
 		inside := t.let("i32", "%s + %s < %s", first, t.lane, t.rowLength())
@@ -16,7 +17,9 @@ func (t *team) inOrder(body func(p *point, first, inside string)) {
 	})
 }
 
-// scan doubles, at each step, the stretch that a lane has merged.
+// scan writes a parallel prefix over the lanes. In rounds with a reach of 1, 2, 4 and so on,
+// each lane merges in the tuple of the lane that far before it. So a sum of 1 1 1 1 becomes
+// 1 2 2 2 and then 1 2 3 4. A carry holds the total of the row's earlier steps.
 func (t *team) scan() {
 	reduction := &t.Reductions[0]
 	r := reduction.Reducer
@@ -26,48 +29,48 @@ func (t *team) scan() {
 			p.accumulate(carry, reduction)
 			t.reduced[0] = carry
 		} else {
-			own, b, reach := t.variablesFor(r, p.values(reduction.Inputs)), t.board(accumulatorTypes(r)...), t.name("n")
+			own, b, reach := t.variablesFor(r, p.values(reduction.Inputs)), t.exchange(accumulatorTypes(r)...), t.name("n")
 			t.block(fmt.Sprintf("for (u32 %s = 1; %[1]s < %d; %[1]s *= 2)", reach, t.lanes), func() {
-				b.post(own)
+				b.put(own)
 				t.barrier()
-				t.when(t.lane+" >= "+reach, func() { t.assign(r, own, t.merge(r.Combine, b.of("%s - %s", t.lane, reach), own)) })
+				t.when(t.lane+" >= "+reach, func() { t.assign(r, own, t.merge(r.Combine, b.get("%s - %s", t.lane, reach), own)) })
 				t.barrier()
 			})
 			t.reduced[0] = t.merge(r.Combine, carry, own)
-			b.post(t.reduced[0])
+			b.put(t.reduced[0])
 			t.barrier()
-			t.assign(r, carry, b.of("%d", t.lanes-1))
+			t.assign(r, carry, b.get("%d", t.lanes-1))
 			t.barrier()
 		}
 		p.storeAll(t.passes[0].Stores, t.active+" && "+inside)
 	})
 }
 
-// scatter needs no atomics, and gives the same bits every time: each element
-// belongs to one thread, which applies its updates in order. The lanes fetch a
-// stretch of updates together, and then each looks through it for its own.
+// scatter needs no atomics, and gives the same bits every time. A hash of the offset gives
+// each element to one thread, which applies that element's updates in order. At each step
+// the lanes put one update each into local memory, and then each picks out its own.
 func (t *team) scatter() {
 	st := t.Stores[0]
-	update := func(moved, value string) {
-		element := t.element(st.Access, t.at, moved)
+	update := func(offset, value string) {
+		element := t.element(st.Access, t.at, offset)
 		if st.Merge != nil {
 			value = t.merge(st.Merge.Combine, tuple{element}, tuple{value})[0]
 		}
 		t.line("%s = %s;", element, value)
 	}
 	t.inOrder(func(p *point, first, _ string) {
-		moved, value := p.value(st.Offset), p.value(st.Value)
+		offset, value := p.value(st.Offset), p.value(st.Value)
 		if t.lanes*t.Split == 1 {
-			t.when(t.active, func() { update(moved, value) })
+			t.when(t.active, func() { update(offset, value) })
 			return
 		}
-		b := t.board(dtype.Uint32, dtype.Int64, t.Body.At(st.Value).Type)
+		b := t.exchange(dtype.Uint32, dtype.Int64, t.Body.At(st.Value).Type)
 		const golden uint32 = 0x9e3779b1 // spreads offsets of any stride over the owners
-		b.post(tuple{fmt.Sprintf("((u32)%s * %#xu >> 12) %% (u32)(%d * %s)", moved, golden, t.lanes, t.count("parts", t.Split)), moved, value})
+		b.put(tuple{fmt.Sprintf("((u32)%s * %#xu >> 12) %% (u32)(%d * %s)", offset, golden, t.lanes, t.count("parts", t.Split)), offset, value})
 		t.barrier()
 		t.loop(0, t.index("min(%s - %s, (%s)%d)", t.rowLength(), first, t.indexType(), t.lanes), 1, func(i string) {
-			posted := b.of("%s", i)
-			t.when(fmt.Sprintf("%s && %s == %s * %d + %s", t.active, posted[0], t.part, t.lanes, t.lane), func() { update(posted[1], posted[2]) })
+			fetched := b.get("%s", i)
+			t.when(fmt.Sprintf("%s && %s == %s * %d + %s", t.active, fetched[0], t.part, t.lanes, t.lane), func() { update(fetched[1], fetched[2]) })
 		})
 		t.barrier()
 	})

@@ -13,8 +13,8 @@ import (
 // tuple has an expression for each accumulator of a reduction.
 type tuple []string
 
-// point writes the values of a body at some indices, as they are asked for. The C
-// compiler takes out of loops whatever does not change in them.
+// point writes the code for a body's values at one set of indices. It writes each value once,
+// when it is first asked for. Hoisting invariants out of loops is left to the C compiler.
 type point struct {
 	*stage
 	code    kernel.Body
@@ -54,7 +54,7 @@ func (p *point) compute(in *kernel.Instr) string {
 			return p.params[in.Imm]
 		}
 		name := fmt.Sprint("param", in.Imm)
-		p.declare("u64", name, Arg{Kind: param, Index: int(in.Imm)})
+		p.declare("u64", name, Arg{Kind: paramArg, Index: int(in.Imm)})
 		return p.let(ctype, "as_%s((%s)%s)", ctype, p.ctype(dtype.Unsigned(in.Type.Size())), name)
 	case kernel.Load:
 		return p.let(ctype, "%s", p.element(int(in.Imm), p.at, p.value(in.Args[0])))
@@ -84,7 +84,7 @@ func (p *point) store(st kernel.Store) {
 	p.line("%s = %s;", p.element(st.Access, p.at, ""), p.value(st.Value))
 }
 
-// merge returns f of two tuples.
+// merge writes a call of a reducer's function on two tuples, inline, and returns the result.
 func (s *stage) merge(f *kernel.Func, x, y tuple) tuple {
 	p := &point{stage: s, code: f.Body, known: make(map[kernel.Value]string), params: slices.Concat(x, y)}
 	return p.values(f.Results)
@@ -104,7 +104,8 @@ func (s *stage) variablesFor(r *kernel.Reducer, values tuple) tuple {
 	return t
 }
 
-// assign sets a tuple of r's. The values may name its own variables.
+// assign writes the assignment of a tuple of r's accumulators. The values may refer to the
+// variables that are assigned, so a tuple of several goes through temporaries.
 func (s *stage) assign(r *kernel.Reducer, into, values tuple) {
 	if len(into) > 1 {
 		values = s.variablesFor(r, values)
@@ -114,7 +115,8 @@ func (s *stage) assign(r *kernel.Reducer, into, values tuple) {
 	}
 }
 
-// accumulate merges the point's terms of a reduction into a tuple that has had only earlier points.
+// accumulate merges this point's terms into a reduction's accumulators, which must hold only
+// earlier points. A sum of float products uses a fused multiply-add.
 func (p *point) accumulate(into tuple, r *kernel.Reduction) {
 	if term := p.code.At(r.Inputs[0]); term.Op == kernel.Mul && term.Type.IsFloat() && r.Reducer.Folds(kernel.Add) && !r.Scan {
 		p.line("%s = fma(%s, %s, %[1]s);", into[0], p.value(term.Args[0]), p.value(term.Args[1]))

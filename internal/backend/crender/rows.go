@@ -9,15 +9,16 @@ import (
 	"github.com/weft/weft/internal/ir/layout"
 )
 
-// team is the threads of a group that share a row: the inner points of an outer one.
+// team is the threads of a group that share a row. A row is all the inner points of one outer
+// point. For example, a group of 256 threads with 16 lanes has 16 teams, and so takes 16 rows.
 type team struct {
 	*stage
-	lanes int // its threads
-	pitch int // from one of them to the next
+	lanes int // how many threads it has
+	pitch int // the difference in THREAD from one of them to the next
 
-	lane, row string
+	lane, row string // the thread's number in the team, and the team's row
 	part      string // which of the row's Split groups this is
-	active    string // whether the row exists; if not, the team repeats the last
+	active    string // whether the row exists; if not, the team repeats the last row
 	at        []string
 	reduced   []tuple
 }
@@ -33,7 +34,7 @@ func (r *renderer) rows() {
 		case s.Scans():
 			t.scan()
 		case s.Split > 1:
-			t.leavePartials()
+			t.storePartials()
 			return groups
 		default:
 			for i := range s.passes {
@@ -54,7 +55,7 @@ func (r *renderer) rows() {
 	}
 }
 
-// teams divides each group into teams, and gives each row to some groups' teams.
+// teams divides each group into teams, and gives each row to one team in each of split groups.
 func (s *stage) teams(lanes int, across bool, split int) (t *team, groups int64) {
 	outer, _ := s.Points()
 	rows := s.threads / lanes
@@ -84,11 +85,13 @@ func (t *team) rowLength() string {
 	return t.count("row_length", inner)
 }
 
+// leader returns the condition that holds for just one thread of each row that exists.
 func (t *team) leader() string { return fmt.Sprintf("%s && %s == 0", t.active, t.lane) }
 
+// finish writes the stores that happen once for each row.
 func (t *team) finish() { t.point(t.at, t.reduced).storeAll(t.outer, t.leader()) }
 
-// pass goes over the team's part of a row that has been cut into some.
+// pass writes one pass over the team's part of a row, which is divided into the given number of parts.
 func (t *team) pass(p *kernel.Pass, parts int) {
 	_, inner := t.Points()
 	step := t.lanes * t.Vector
@@ -98,21 +101,24 @@ func (t *team) pass(p *kernel.Pass, parts int) {
 		span := t.count("part_length", steps*step)
 		first, end = t.index("%s + %s * %s", first, t.part, span), t.index("min((%s + 1) * %s, %s)", t.part, span, end)
 	}
-	t.sweep(p.Reductions, first, end, steps, t.Vector, func(position string, into []tuple) {
+	t.reduceLoop(p.Reductions, first, end, steps, t.Vector, func(position string, into []tuple) {
 		t.vector(t.along(position), t.reduced, p, into, t.active)
 	})
 }
 
-// chain is how many terms an accumulator that rounds takes before it is merged
-// into one a level up, as in pairwise summation.
-const chain = 16
+// chainLength is how many terms an accumulator that rounds takes before it is merged into
+// one a level up. That keeps the error close to that of pairwise summation.
+const chainLength = 16
 
-// sweep has each thread make up to so many visits, each for a vector of terms, and
-// then merges the team's accumulators.
-func (t *team) sweep(reductions []int, first, end string, visits, vector int, visit func(position string, into []tuple)) {
+// reduceLoop writes a thread's loop over its positions from first to end, of which there are
+// at most visits, each with a vector of terms. It then merges the team's accumulators.
+//
+// If a reducer rounds, the loop is nested, with accumulators at each level. For example, a
+// thread sums 1000 terms as 4 sums of up to 16 sums of 16 terms.
+func (t *team) reduceLoop(reductions []int, first, end string, visits, vector int, visit func(position string, into []tuple)) {
 	levels, terms, step := 1, visits*vector, t.lanes*vector
 	if slices.ContainsFunc(reductions, func(r int) bool { return !t.Reductions[r].Reducer.Exact }) {
-		for levels = 2; terms > chain*chain; terms = ceilDiv(terms, chain) {
+		for levels = 2; terms > chainLength*chainLength; terms = ceilDiv(terms, chainLength) {
 			levels++
 		}
 	}
@@ -124,7 +130,7 @@ func (t *team) sweep(reductions []int, first, end string, visits, vector int, vi
 		}
 		header := fmt.Sprintf("while (%s < %s)", position, end)
 		if taken := t.name("n"); n < levels {
-			most := chain
+			most := chainLength
 			if n == 1 {
 				most /= vector
 			}
@@ -144,18 +150,18 @@ func (t *team) sweep(reductions []int, first, end string, visits, vector int, vi
 		return totals
 	}
 	for i, total := range level(levels) {
-		t.reduced[reductions[i]] = t.tree(t.Reductions[reductions[i]].Reducer, total)
+		t.reduced[reductions[i]] = t.mergeTree(t.Reductions[reductions[i]].Reducer, total)
 	}
 }
 
-// board is local memory with a tuple for each thread.
-type board struct {
+// exchange is local memory through which a team's threads pass tuples. It has a slot for each thread.
+type exchange struct {
 	*team
 	arrays []string
 }
 
-func (t *team) board(types ...dtype.DType) board {
-	b := board{team: t}
+func (t *team) exchange(types ...dtype.DType) exchange {
+	b := exchange{team: t}
 	for _, typ := range types {
 		b.arrays = append(b.arrays, t.local(typ, t.threads))
 	}
@@ -169,40 +175,42 @@ func accumulatorTypes(r *kernel.Reducer) (types []dtype.DType) {
 	return types
 }
 
-func (b board) post(values tuple) {
+// put writes a tuple to the thread's own slot.
+func (b exchange) put(values tuple) {
 	for i, array := range b.arrays {
 		b.line("%s[THREAD] = %s;", array, values[i])
 	}
 }
 
-// of returns what one of the team's lanes has posted.
-func (b board) of(format string, args ...any) (values tuple) {
+// get returns the tuple in the slot of one of the team's lanes, which is given as a C expression.
+func (b exchange) get(format string, args ...any) (values tuple) {
 	for _, array := range b.arrays {
 		values = append(values, fmt.Sprintf("%s[THREAD + (%s - %s) * %d]", array, fmt.Sprintf(format, args...), b.lane, b.pitch))
 	}
 	return values
 }
 
-// tree merges the team's tuples by halves, and gives every thread the result.
-func (t *team) tree(r *kernel.Reducer, own tuple) tuple {
+// mergeTree merges the team's tuples and gives every thread the result. With 8 lanes, lanes 0 to 3
+// first merge in the tuples of 4 to 7, then 0 and 1 those of 2 and 3, and then 0 that of 1.
+func (t *team) mergeTree(r *kernel.Reducer, own tuple) tuple {
 	if t.lanes == 1 {
 		return own
 	}
-	b, half := t.board(accumulatorTypes(r)...), t.name("n")
-	b.post(own)
+	b, half := t.exchange(accumulatorTypes(r)...), t.name("n")
+	b.put(own)
 	t.barrier()
 	t.block(fmt.Sprintf("for (u32 %s = %d; %[1]s > 0; %[1]s /= 2)", half, t.lanes/2), func() {
 		t.when(t.lane+" < "+half, func() {
-			t.assign(r, own, t.merge(r.Combine, own, b.of("%s + %s", t.lane, half)))
-			b.post(own)
+			t.assign(r, own, t.merge(r.Combine, own, b.get("%s + %s", t.lane, half)))
+			b.put(own)
 		})
 		t.barrier()
 	})
-	return t.variablesFor(r, b.of("0"))
+	return t.variablesFor(r, b.get("0"))
 }
 
-// partials returns where each accumulator of each reduction is kept for one of
-// the parts of the team's row, and sets the size of the workspace.
+// partials returns the places in the workspace that hold the accumulators of one part of the
+// team's row, by reduction. It also sets the size of the workspace.
 func (t *team) partials(part string, written bool) (all []tuple) {
 	outer, _ := t.Points()
 	t.Workspace = 0
@@ -218,7 +226,8 @@ func (t *team) partials(part string, written bool) (all []tuple) {
 	return all
 }
 
-func (t *team) leavePartials() {
+// storePartials is the first stage of a split row: it reduces the team's part into the workspace.
+func (t *team) storePartials() {
 	t.pass(&t.passes[0], t.Split)
 	t.when(t.leader(), func() {
 		for i, places := range t.partials(t.part, true) {
@@ -227,9 +236,10 @@ func (t *team) leavePartials() {
 	})
 }
 
+// mergePartials is the second stage of a split row: it merges the results of the parts.
 func (t *team) mergePartials() {
 	all := t.passes[0].Reductions
-	t.sweep(all, t.lane, t.count("parts", t.Split), ceilDiv(t.Split, t.lanes), 1, func(part string, into []tuple) {
+	t.reduceLoop(all, t.lane, t.count("parts", t.Split), ceilDiv(t.Split, t.lanes), 1, func(part string, into []tuple) {
 		for i, places := range t.partials(part, false) {
 			r := t.Reductions[i].Reducer
 			t.assign(r, into[i], t.merge(r.Combine, into[i], places))

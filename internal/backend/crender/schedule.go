@@ -16,28 +16,29 @@ type Template uint8
 const (
 	// Map is for a kernel with no inner dimensions.
 	Map Template = iota + 1
-	// Transpose is for one that also reads across the direction in which it writes.
+	// Transpose is for such a kernel that reads along one dimension and writes along another.
 	Transpose
 	// Rows is for any other kernel: reductions, several passes over a row, scans and scatters.
 	Rows
-	// Product is for a sum that has the form of a matrix product.
+	// Product is for a contraction, such as a matrix product.
 	Product
 )
 
-// Schedule holds every choice about how a kernel runs. What a template does not use is zero.
+// Schedule holds every choice about how a kernel runs. The fields that its template does
+// not use are zero. All the numbers but Split are powers of two.
 type Schedule struct {
 	Template Template
-	// Group is the threads in a group. Like all that follow but Split, it is a power of two.
+	// Group is the number of threads in a group.
 	Group int
 	// Vector is how many adjacent points a thread takes at once, in Map and Rows.
 	Vector int
-	// Lanes is the threads that share a row in Rows, and that lie along one in Product.
+	// Lanes is how many threads share a row in Rows, and how many lie along a row of the tile in Product.
 	Lanes int
-	// Across has neighbouring threads take neighbouring rows, in Rows.
+	// Across gives neighbouring threads neighbouring rows, in Rows. That coalesces the loads of a sum of columns.
 	Across bool
-	// Split is the groups that share a row, in Rows. If they reduce, a second stage merges their results.
+	// Split is how many groups share a row, in Rows. If they reduce it, a second stage merges their results.
 	Split int
-	// Tile is the side of Transpose's squares, and the terms that Product fetches at a time.
+	// Tile is the side of a square in Transpose, and the number of terms in each step of Product.
 	Tile int
 	// Block is the rows and columns of each thread's results, in Product.
 	Block [2]int
@@ -106,13 +107,13 @@ func (s Schedule) used() Schedule {
 	return used
 }
 
-// side returns the rows, or the columns, of a product's tile.
-func (s Schedule) side(columns int) int {
-	return [2]int{s.Group / s.Lanes, s.Lanes}[columns] * s.Block[columns]
+// side returns the number of rows in a product's tile if which is 0, and of columns if it is 1.
+func (s Schedule) side(which int) int {
+	return [2]int{s.Group / s.Lanes, s.Lanes}[which] * s.Block[which]
 }
 
-// panelPitch pads a product's panels, so that a column of one spreads over the banks.
-func (s Schedule) panelPitch(columns int) int { return s.side(columns) + 4 }
+// panelPitch is the padded length of a panel's rows. The padding avoids bank conflicts in local memory.
+func (s Schedule) panelPitch(which int) int { return s.side(which) + 4 }
 
 // Limits on schedules, beyond the target's.
 const (
@@ -121,21 +122,22 @@ const (
 	maxSplit  = 4096
 	maxTile   = 256
 	maxBlock  = 256 // results for each thread
-	// maxHeld bounds the points or results that a group's threads hold at once. A GPU
+	// maxPrivate bounds the points or results that a group's threads hold at once. A GPU
 	// has no registers for more, and a CPU keeps them on a stack.
-	maxHeld = 1 << 15
+	maxPrivate = 1 << 15
 )
 
-// checkSchedule returns why a schedule cannot run the kernel on its target, if that is so.
-// Any that passes gives a safe program, and the right results.
+// checkSchedule returns an error unless the schedule can run the kernel on its target. A
+// schedule may come from a tuning file, so any that passes must give a safe and correct program.
 func (k *Kernel) checkSchedule(s Schedule) error {
-	if why := k.misfit(s); why != "" {
+	if why := k.whyUnsuitable(s); why != "" {
 		return fault.New(fault.Argument, "the schedule %#v does not suit the kernel: %s", s, why)
 	}
 	return nil
 }
 
-func (k *Kernel) misfit(s Schedule) string {
+// whyUnsuitable names what is wrong with a schedule, or returns "" if it suits the kernel.
+func (k *Kernel) whyUnsuitable(s Schedule) string {
 	within := func(n, most int) bool { return n >= 1 && n <= most && n&(n-1) == 0 }
 	vectorFits := s.Vector == 1 || within(s.Vector, maxVector) && len(k.Dims) > 0 && k.Dims[len(k.Dims)-1]%s.Vector == 0
 	ordered, flat := k.Scans() || k.Scatters(), k.IsFlat()
@@ -154,14 +156,14 @@ func (k *Kernel) misfit(s Schedule) string {
 			return "its vectors, or the kernel's rows"
 		}
 	case Transpose:
-		if loads, _ := k.crossed(); !flat || loads == nil || !within(s.Tile, min(s.Group, maxTile)) {
+		if loads, _ := k.transposedLoads(); !flat || loads == nil || !within(s.Tile, min(s.Group, maxTile)) {
 			return "its tiles, or what the kernel reads"
 		}
 	case Rows:
 		if flat || !vectorFits || ordered && s.Vector > 1 || !within(s.Lanes, s.Group) {
 			return "its vectors or lanes"
 		}
-		if s.Split < 1 || s.Split > maxSplit || s.Split > 1 && !k.splits() {
+		if s.Split < 1 || s.Split > maxSplit || s.Split > 1 && !k.canSplit() {
 			return "its split"
 		}
 	case Product:
@@ -172,7 +174,7 @@ func (k *Kernel) misfit(s Schedule) string {
 	default:
 		return "its template"
 	}
-	if s.Group*max(s.Vector, s.Block[0]*s.Block[1]) > maxHeld {
+	if s.Group*max(s.Vector, s.Block[0]*s.Block[1]) > maxPrivate {
 		return "its private memory"
 	}
 	if k.localMemory(s) > k.target.LocalMemory {
@@ -184,12 +186,12 @@ func (k *Kernel) misfit(s Schedule) string {
 	return ""
 }
 
-// splits reports whether several groups can share a row.
-func (k *Kernel) splits() bool {
+// canSplit reports whether several groups can share a row.
+func (k *Kernel) canSplit() bool {
 	return k.Scatters() || len(k.passes) == 1 && len(k.Reductions) > 0 && !k.Scans()
 }
 
-// accumulators returns how many all the reductions have.
+// accumulators returns the total number of accumulators in the kernel's reductions.
 func (k *Kernel) accumulators() (n int) {
 	for _, r := range k.Reductions {
 		n += len(r.Inputs)
@@ -197,11 +199,11 @@ func (k *Kernel) accumulators() (n int) {
 	return n
 }
 
-// localMemory returns at least the bytes that a group needs.
+// localMemory returns an upper bound on the bytes of local memory that a group needs.
 func (k *Kernel) localMemory(s Schedule) (bytes int) {
 	switch s.Template {
 	case Transpose:
-		loads, _ := k.crossed()
+		loads, _ := k.transposedLoads()
 		for _, v := range loads {
 			bytes += s.Tile * (s.Tile + 1) * k.Body.At(v).Type.Size()
 		}
@@ -213,7 +215,7 @@ func (k *Kernel) localMemory(s Schedule) (bytes int) {
 		}
 	case Rows:
 		if k.Scatters() {
-			return s.Group * 20
+			return s.Group * (4 + 8 + 8) // an owner, an offset and a value for each thread
 		} else if s.Lanes > 1 || s.Split > 1 {
 			return s.Group * 8 * k.accumulators()
 		}

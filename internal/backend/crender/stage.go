@@ -9,17 +9,18 @@ import (
 	"github.com/weft/weft/internal/ir/kernel"
 )
 
-// stage writes one kernel function. Its arguments are declared as the body comes to need them.
+// stage writes one C kernel function. It declares each argument when the body first uses it.
+// Indices and values are passed around as the text of C expressions.
 type stage struct {
 	*renderer
 	threads int
 
 	signature []string
 	args      []Arg
-	named     map[string]bool
-	sizes     int
+	named     map[string]bool // the arguments that are declared
+	sizes     int             // how many of those are sizes
 
-	head, body strings.Builder // what must be at the function's own scope, and the rest
+	head, body strings.Builder // head has what must be at the function's outermost scope
 	indent     int
 	variables  int
 }
@@ -43,7 +44,7 @@ func (s *stage) block(header string, body func()) {
 	s.line("}")
 }
 
-// when writes a body that runs if a condition holds, which an empty one always does.
+// when writes an if statement. With an empty condition, it writes just the body.
 func (s *stage) when(condition string, body func()) {
 	if condition != "" {
 		condition = "if (" + condition + ")"
@@ -57,32 +58,33 @@ func (s *stage) loop(first, end, step any, body func(i string)) {
 	s.block(fmt.Sprintf("for (%s %s = %v; %s < %v; %s += %v)", s.indexType(), i, first, i, end, i, step), func() { body(i) })
 }
 
-// unrolled is loop over n indices that the compiler should make constants, to keep arrays in registers.
+// unrolled writes a loop over n indices that the compiler should unroll, so that the arrays
+// it indexes can stay in registers.
 func (s *stage) unrolled(n int, body func(i string)) {
 	s.line("UNROLL")
 	s.loop(0, n, 1, body)
 }
 
-// name returns a new variable's. The prefix must not be that of a type, such as i in i32.
+// name returns a new name for a variable. The prefix must not make it that of a type, as i would in i32.
 func (s *stage) name(prefix string) string {
 	s.variables++
 	return fmt.Sprint(prefix, s.variables)
 }
 
-// let declares a variable.
+// let declares a variable with an initial value, and returns its name.
 func (s *stage) let(ctype, format string, args ...any) string {
 	v := s.name("v")
 	s.line("%s %s = %s;", ctype, v, fmt.Sprintf(format, args...))
 	return v
 }
 
-// index is let for a position among the kernel's points.
+// index is let for a variable of the index type.
 func (s *stage) index(format string, args ...any) string {
 	return s.let(s.indexType(), format, args...)
 }
 
-// indexType counts points in 32 bits where it can, as GPUs divide those far faster.
-// Addresses always have 64.
+// indexType returns the C type that counts points. It has 32 bits if those are enough, because
+// GPUs divide them far faster. Addresses always have 64 bits.
 func (s *stage) indexType() string {
 	if outer, inner := s.Points(); int64(max(outer, inner)) < 1<<30 {
 		return "u32"
@@ -108,27 +110,27 @@ func (s *stage) declare(ctype, name string, a Arg) bool {
 	return true
 }
 
-// size returns a number that the source should not depend on. If the arguments
-// have no room for it, the source does.
+// size returns the name of an argument that holds v, so that the source does not depend on v.
+// If there is no room for another argument, it returns v as a literal.
 func (s *stage) size(name string, v int64) string {
 	reserved := 2*(len(s.Buffers)+s.accumulators()) + s.Kernel.Params + 1
 	if !s.named[name] && 8*(reserved+s.sizes+1) > s.target.ArgBytes {
 		return fmt.Sprintf("(i64)(%d)", v)
 	}
-	if s.declare("i64", name, Arg{Kind: size, value: v}) {
+	if s.declare("i64", name, Arg{Kind: sizeArg, value: v}) {
 		s.sizes++
 	}
 	return name
 }
 
-// count is size for a number of points.
+// count is size for a number of points, converted to the index type.
 func (s *stage) count(name string, n int) string {
 	return fmt.Sprintf("(%s)%s", s.indexType(), s.size(name, int64(n)))
 }
 
 func (s *stage) length(d int) string { return s.count(fmt.Sprint("length", d), s.Dims[d]) }
 
-// pointer declares the elements of type t from a byte of a region on.
+// pointer declares an argument that points to elements of type t, start bytes into a region.
 func (s *stage) pointer(name string, t dtype.DType, region int, start int64, written bool) string {
 	ctype := "GLOBAL " + s.ctype(t) + " *"
 	if !s.IsFlat() {
@@ -138,7 +140,7 @@ func (s *stage) pointer(name string, t dtype.DType, region int, start int64, wri
 		ctype = "const " + ctype
 	}
 	if s.declare(ctype, name, Arg{Kind: Memory, Index: region}) {
-		s.declare("i64", name+"_start", Arg{Kind: offset, Index: region, value: start, unit: int64(t.Size())})
+		s.declare("i64", name+"_start", Arg{Kind: offsetArg, Index: region, value: start, unit: int64(t.Size())})
 		fmt.Fprintf(&s.head, "\t%s += %s_start;\n", name, name)
 	}
 	return name
@@ -164,18 +166,18 @@ func (s *stage) position(access int, at []string) string {
 	return strings.Join(terms, " + ")
 }
 
-// element returns an access at some indices, moved on by an offset unless that is empty.
-func (s *stage) element(access int, at []string, moved string) string {
+// element returns the element that an access reaches at some indices, plus an offset unless that is empty.
+func (s *stage) element(access int, at []string, offset string) string {
 	buffer := s.Accesses[access].Buffer
 	written := slices.ContainsFunc(s.Stores, func(st kernel.Store) bool { return s.Accesses[st.Access].Buffer == buffer })
-	if moved != "" {
-		moved = " + " + moved
+	if offset != "" {
+		offset = " + " + offset
 	}
-	return fmt.Sprintf("%s[%s%s]", s.pointer(fmt.Sprint("buffer", buffer), s.Buffers[buffer], buffer, 0, written), s.position(access, at), moved)
+	return fmt.Sprintf("%s[%s%s]", s.pointer(fmt.Sprint("buffer", buffer), s.Buffers[buffer], buffer, 0, written), s.position(access, at), offset)
 }
 
-// locate returns at with the indices along some dimensions set to those of a
-// row-major position among them.
+// locate turns a row-major position among some dimensions into an index for each, and returns
+// a copy of at with those set. For example, position 7 among lengths of 3 and 5 is (1, 2).
 func (s *stage) locate(at []string, dims []int, position string) []string {
 	at = append(slices.Clone(at), make([]string, len(s.Dims)-len(at))...)
 	for i, d := range slices.Backward(dims) {
@@ -187,7 +189,7 @@ func (s *stage) locate(at []string, dims []int, position string) []string {
 	return at
 }
 
-// with returns at with another index along one dimension.
+// with returns a copy of at that has another index along dimension d.
 func with(at []string, d int, index string) []string {
 	at = slices.Clone(at)
 	at[d] = index

@@ -8,15 +8,15 @@ import (
 	"github.com/weft/weft/internal/ir/layout"
 )
 
-// maxCrossed bounds the loads that go through local memory.
-const maxCrossed = 3
+// maxTransposed bounds the loads that go through local memory.
+const maxTransposed = 3
 
-// crossed returns the loads that step far along the last dimension and are
-// adjacent along another, and that dimension.
-func (k *Kernel) crossed() (loads []kernel.Value, dim int) {
+// transposedLoads returns the loads that are strided along the last dimension and contiguous
+// along another one, such as that of x in x.T + y. It also returns that other dimension.
+func (k *Kernel) transposedLoads() (loads []kernel.Value, dim int) {
 	last := len(k.Dims) - 1
 	for i, in := range k.Body {
-		if in.Op != kernel.Load || in.Args[0] != 0 || len(loads) == maxCrossed {
+		if in.Op != kernel.Load || in.Args[0] != 0 || len(loads) == maxTransposed {
 			continue
 		}
 		strides := k.Accesses[in.Imm].Strides
@@ -28,15 +28,16 @@ func (k *Kernel) crossed() (loads []kernel.Value, dim int) {
 	return loads, dim
 }
 
-// transpose gives each group a square. It reads the crossed loads along one side,
-// and then does the rest along the other, so that both are coalesced.
+// transpose gives each group a square. The group copies the transposed loads into local memory
+// along their contiguous side, and then computes and stores along the other side. So all its
+// accesses to global memory are coalesced.
 func (s *stage) transpose() (groups int64) {
-	loads, down := s.crossed()
+	loads, down := s.transposedLoads()
 	across, side := len(s.Dims)-1, s.Tile
 	at, top, left, groups := s.tiles(down, across, side, side)
 	x, y := s.index("THREAD %% %d", side), s.index("THREAD / %d", side)
 
-	squares, pitch := make([]string, len(loads)), side+1 // which spreads a column over the banks
+	squares, pitch := make([]string, len(loads)), side+1 // the padding avoids bank conflicts
 	for i, v := range loads {
 		squares[i] = s.local(s.Body.At(v).Type, side*pitch)
 	}

@@ -1,9 +1,10 @@
-// Package diskcache keeps compiled programs between processes.
+// Package diskcache keeps compiled programs on disk, so that a later process need not compile
+// them again. It maps keys to bytes, and imports only the standard library.
 //
-// An entry is a file, named by the hash of its key, that holds a checksum of the
-// key and the data, and then the data. It is written under another name and then
-// renamed, so processes need no locks. What the cache cannot do is a miss, never
-// an error: its users can always compile again.
+// An entry is a file named by the hash of its key. It holds a checksum of the key and the
+// data, followed by the data. It is written under a temporary name and then renamed, so
+// processes need no locks. Any failure is a miss and never an error, because the caller can
+// always compile again.
 package diskcache
 
 import (
@@ -19,7 +20,7 @@ import (
 )
 
 const (
-	// limit is the bytes that a cache holds, and maxEntry the largest share of it for one entry.
+	// A cache holds at most limit bytes, and an entry at most maxEntry.
 	limit    = 256 << 20
 	maxEntry = limit / 8
 )
@@ -27,7 +28,7 @@ const (
 // Key names an entry.
 type Key [sha256.Size]byte
 
-// NewKey returns the key for all that decides an entry's content.
+// NewKey returns the key for an entry. The parts must include all that its content depends on.
 func NewKey(parts ...string) Key {
 	var all []byte
 	for _, part := range parts {
@@ -45,9 +46,9 @@ type Cache struct {
 	room int64 // the bytes that may be written before the folder is measured again
 }
 
-// Open returns the cache with a name, in the folder WEFT_CACHE_DIR or else in the
-// user's cache folder. It is nil if that variable is "off", or if the folder
-// cannot be made or is not private: its content is run as code.
+// Open returns the cache with a name, in the folder WEFT_CACHE_DIR or else in the user's
+// cache folder. It returns nil if that variable is "off" or the folder cannot be made. It
+// also does so if other users can write to the folder, because entries are run as code.
 func Open(name string) *Cache {
 	root := os.Getenv("WEFT_CACHE_DIR")
 	switch root {
@@ -94,7 +95,7 @@ func (c *Cache) Get(k Key) []byte {
 		return nil
 	}
 	if now := time.Now(); now.Sub(info.ModTime()) > time.Hour {
-		_ = os.Chtimes(path, now, now) // or else it is only dropped sooner
+		_ = os.Chtimes(path, now, now) // marks it as used; if this fails, it is only evicted sooner
 	}
 	return file[sha256.Size:]
 }
@@ -111,7 +112,7 @@ func (c *Cache) Put(k Key, data []byte) {
 	}
 	size, err := f.Write(append(checksum(k, data), data...))
 	if errors.Join(err, f.Close()) != nil || os.Rename(f.Name(), c.path(k)) != nil {
-		_ = os.Remove(f.Name()) // or else trim will
+		_ = os.Remove(f.Name()) // if this fails, trim removes it later
 		return
 	}
 	c.grew(int64(size))

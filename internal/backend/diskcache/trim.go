@@ -10,9 +10,9 @@ import (
 	"strings"
 )
 
-// grew keeps the cache within its limit. Listing the folder is slow, so a process
-// does that for its first entry and then for each sixteenth of the limit that it
-// writes, and leaves that much free.
+// grew notes a new entry, and keeps the cache within its limit. Listing the folder is slow. So a
+// process trims only after its first entry and after each sixteenth of the limit that it writes,
+// and each time leaves a sixteenth free.
 func (c *Cache) grew(size int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -22,8 +22,8 @@ func (c *Cache) grew(size int64) {
 	}
 }
 
-// trim removes the entries that were used longest ago, and what writers that
-// died have left, until the rest has at most keep bytes.
+// trim removes the least recently used files until at most keep bytes remain. Those include
+// the temporary files of writers that died.
 func (c *Cache) trim(keep int64) {
 	entries, _ := os.ReadDir(c.dir) // which returns what it could read
 	var files []fs.FileInfo
@@ -40,7 +40,8 @@ func (c *Cache) trim(keep int64) {
 	}
 }
 
-// isOurs protects other files, in case the user names a folder that has some.
+// isOurs reports whether a file's name is that of an entry or of its temporary file. The user may
+// have named a folder with other files, which must not be removed.
 func isOurs(name string) bool {
 	stem, _, _ := strings.Cut(name, ".")
 	key, err := hex.DecodeString(stem)

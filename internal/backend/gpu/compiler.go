@@ -1,5 +1,9 @@
-// Package gpu holds what the drivers that compile C have in common, above the
-// renderer: fitting a kernel to a device, and keeping its programs.
+// Package gpu holds what the drivers that compile C have in common. It takes a kernel,
+// has package crender write its source and the driver build that, and gives an executable
+// that fits the device. It also caches built programs and releases them.
+//
+// It reaches a vendor's library only through the functions that the driver gives it, and
+// imports no driver.
 package gpu
 
 import (
@@ -19,20 +23,22 @@ import (
 // cachedPrograms is how many programs a device keeps beyond those that executables hold.
 const cachedPrograms = 512
 
-// Compiler makes one device's executables. O is what the vendor's library makes of some source.
+// Compiler makes the executables for one device. O is the driver's type for built source,
+// such as an OpenCL program with its kernel objects.
 type Compiler[O any] struct {
 	Target *crender.Target
+	// Choose picks the schedule when a request has no parameters. Tests replace it.
 	Choose func(*crender.Kernel) crender.Schedule
-	// Build also reports whether the device can run the stages' groups.
+	// Build compiles the source, and reports whether the device can run groups of the stages' sizes.
 	Build   func(*crender.Program) (objects *O, fits bool, err error)
 	Release func(*O)
 	Cache   *cache.Cache[*Program[O]] // by source
 
 	mu   sync.Mutex
-	live map[*O]bool
+	live map[*O]bool // the objects that are still to be released
 }
 
-// NewCompiler returns one with the usual schedules and cache.
+// NewCompiler returns a compiler with the default schedules and an empty cache.
 func NewCompiler[O any](t *crender.Target, build func(*crender.Program) (*O, bool, error), release func(*O)) *Compiler[O] {
 	return &Compiler[O]{
 		Target: t, Choose: (*crender.Kernel).Choose, Build: build, Release: release,
@@ -40,18 +46,18 @@ func NewCompiler[O any](t *crender.Target, build func(*crender.Program) (*O, boo
 	}
 }
 
-// Program is compiled source. Its objects are released when it is collected, so
-// whoever uses them holds it, or else when its compiler is closed.
+// Program is built source. Its objects are released when it is garbage collected, or when
+// its compiler is closed. So whoever uses the objects must keep the Program reachable.
 type Program[O any] struct {
 	Objects *O
 	fits    bool
 }
 
-// Executable is one kernel's launches of a program, which it shares with kernels of other sizes.
+// Executable holds the launches that run one kernel. Kernels that differ only in their sizes share a Program.
 type Executable[O any] struct {
 	Program *Program[O]
 	Stages  []crender.Stage
-	Checks  bool // it needs a status word
+	Checks  bool // it checks indices, so a launch needs a status word
 
 	kernel    *crender.Kernel
 	schedule  crender.Schedule
@@ -92,7 +98,7 @@ func (c *Compiler[O]) Prepare(k *kernel.Kernel, r driver.Request) (*crender.Kern
 	return crender.New(k, c.Target, r.Accelerators)
 }
 
-// Compile builds a prepared kernel with the given parameters, or with the usual
+// Compile builds a prepared kernel with the given parameters, or with the default
 // schedule if they are nil.
 //
 // Only the vendor's compiler knows how many registers and how much local memory a

@@ -2,8 +2,8 @@ package gpu
 
 import "fmt"
 
-// FormatUUID returns the text by which all drivers know a piece of hardware, or ""
-// for the zeros that some runtimes give for all their devices.
+// FormatUUID returns a device's UUID as text, so that drivers can tell when they see the same
+// hardware. It returns "" for the all-zero UUID that some runtimes give to every device.
 func FormatUUID(id []byte) string {
 	if len(id) != 16 || [16]byte(id) == [16]byte{} {
 		return ""

@@ -18,8 +18,8 @@ var api struct {
 	DeviceGetProcessUtilization dynlib.Func
 }
 
-// newer is 0 in drivers from before CUDA 11. The function's third version tells nothing more,
-// and some releases of driver 535 lack it, or have it write longer records.
+// newer holds a function that drivers from before CUDA 11 lack, and is 0 there. Its third version
+// is not used: it adds nothing, and some releases of driver 535 lack it or write longer records.
 var newer struct {
 	DeviceGetComputeRunningProcesses dynlib.Func `version:"_v2"`
 }
@@ -82,7 +82,7 @@ var load = sync.OnceValue(func() error {
 
 type device uintptr
 
-// find returns 0 if NVML does not know the GPU, or the part of one, that has a UUID.
+// find returns the GPU or MIG instance that has a UUID, or 0 if NVML does not know it.
 func find(uuid string) device {
 	if uuid == "" || load() != nil {
 		return 0
@@ -115,7 +115,7 @@ func (d device) processes() ([]process, bool) {
 	})
 }
 
-// samples returns those since a time in microseconds. An idle process has none.
+// samples returns the processes' utilization samples since a Unix time in microseconds. An idle process has none.
 func (d device) samples(since int64) ([]sample, bool) {
 	return list(func(n *uint32, first *sample) status {
 		s := status(api.DeviceGetProcessUtilization.Call(uintptr(d), uintptr(unsafe.Pointer(first)), uintptr(unsafe.Pointer(n)), uintptr(since)))
@@ -126,7 +126,8 @@ func (d device) samples(since int64) ([]sample, bool) {
 	})
 }
 
-// list calls a function with more and more room, as processes may start between two calls.
+// list calls fill with ever larger slices until the items fit. Their number may grow between
+// two calls, as processes start.
 func list[T any](fill func(n *uint32, first *T) status) ([]T, bool) {
 	const most = 1 << 16
 	for room := uint32(64); room <= most; {

@@ -1,5 +1,6 @@
-// Package nvml reads the memory use and utilization of NVIDIA's GPUs from their
-// management library, for whichever driver runs them.
+// Package nvml reads the memory use and utilization of NVIDIA's GPUs from their management
+// library, NVML. It takes a GPU's UUID, so it serves both the CUDA and the OpenCL driver, and
+// gives -1 for each figure that is unknown. Of weft's packages it imports only dynlib.
 package nvml
 
 import (
@@ -14,7 +15,8 @@ const unknown = -1
 
 // Monitor implements driver.Monitor. The library is loaded when a figure is first wanted.
 type Monitor struct {
-	// UUID names the GPU, as NVML's indices are not the drivers'. If it is empty, only Total is known.
+	// UUID names the GPU, because NVML numbers GPUs differently from the drivers. If it is
+	// empty, only Total is known.
 	UUID  string
 	Total int64
 	// InUse reports whether the driver has a context on the GPU.
@@ -39,13 +41,15 @@ func (m *Monitor) MemoryUse() (total, used, process int64) {
 	return int64(mem.total), int64(mem.used), process
 }
 
-// self returns this process's memory, and whether NVML's silence about it means that it is idle.
+// self returns the bytes that this process uses. It also reports whether NVML can see the
+// process, in which case a lack of samples means that the process is idle.
 //
-// NVML may number processes as the host does. In a container, then, an absence means
-// nothing, and a match is believed only if there is a context to account for it.
+// NVML may list processes by their PIDs on the host. In a container, then, a missing PID means
+// nothing, and a matching one may be another process's. A match is believed there only if
+// this process has a context on the GPU.
 func (m *Monitor) self() (bytes int64, visible bool) {
 	processes, ok := m.device().processes()
-	if !ok || !m.InUse() && contained() {
+	if !ok || !m.InUse() && inContainer() {
 		return unknown, false
 	}
 	for _, p := range processes {
@@ -59,9 +63,9 @@ func (m *Monitor) self() (bytes int64, visible bool) {
 	return 0, true
 }
 
-// contained reports whether the process's number may not be the host's for it.
-var contained = sync.OnceValue(func() bool {
-	const hostNamespace = "pid:[4026531836]" // Linux fixes the inode of the first
+// inContainer reports whether this process's PID may differ from the one that the host knows it by.
+var inContainer = sync.OnceValue(func() bool {
+	const hostNamespace = "pid:[4026531836]" // the initial PID namespace always has this inode
 	link, _ := os.Readlink("/proc/self/ns/pid")
 	return runtime.GOOS == "linux" && link != hostNamespace
 })

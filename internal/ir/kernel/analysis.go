@@ -5,7 +5,7 @@ import "math/bits"
 // DimSet is a set of a kernel's dimensions, one bit for each.
 type DimSet uint64
 
-// Has reports whether dimension d is in the set. No set has a negative one.
+// Has reports whether dimension d is in the set. It is false for a negative d.
 func (s DimSet) Has(d int) bool { return d >= 0 && s>>d&1 != 0 }
 
 // List returns the set's dimensions in ascending order.
@@ -52,8 +52,8 @@ type Fact struct {
 	// Varies holds the dimensions along which the value changes.
 	Varies DimSet
 
-	// Pass is how many passes over the inner dimensions must end before the
-	// value can be computed.
+	// Pass is how many passes over the inner dimensions must end before the value can
+	// be computed. In softmax it is 0 for x, 1 for x - max(x), and 2 for the result.
 	Pass int
 }
 
@@ -90,14 +90,15 @@ func (k *Kernel) Needs(v Value) []Value {
 	return in.Operands()
 }
 
-// Pass is one sweep over the inner dimensions.
+// Pass is one loop over the inner dimensions.
 type Pass struct {
-	Reductions []int
+	Reductions []int // indices into Kernel.Reductions
 	Stores     []Store
 }
 
-// Passes sorts the kernel's reductions and stores into as few sweeps as their
-// dependences allow, and returns them with the stores that need no sweep.
+// Passes groups the kernel's reductions and stores into as few passes as their
+// dependences allow. It also returns the stores that happen once for each outer
+// point, after all the passes.
 func (k *Kernel) Passes(facts []Fact) (passes []Pass, outer []Store) {
 	at := func(inputs ...Value) *Pass {
 		p := 0
@@ -168,8 +169,8 @@ func (k *Kernel) Traffic() (read, written int64) {
 	return read, written
 }
 
-// Flops returns the arithmetic operations on floats that the kernel asks for. A
-// function such as exp counts as one.
+// Flops returns the number of arithmetic operations on floats in the whole kernel.
+// A function such as exp counts as one.
 func (k *Kernel) Flops() (flops int64) {
 	facts := k.Facts()
 	count := func(in *Instr, varies DimSet) {
@@ -199,8 +200,8 @@ func (k *Kernel) span(dims DimSet) int64 {
 	return n
 }
 
-// ReducesContiguous reports whether the kernel reduces rows whose elements lie
-// side by side in its largest input.
+// ReducesContiguous reports whether the kernel reduces rows whose elements are
+// adjacent in its largest input.
 func (k *Kernel) ReducesContiguous() bool {
 	a := k.LargestLoad()
 	return len(k.Reductions) > 0 && !k.Scans() && k.Outer < len(k.Dims) && a != nil && a.Strides[len(k.Dims)-1] == 1

@@ -2,14 +2,14 @@ package kernel
 
 import "github.com/weft/weft/internal/ir/dtype"
 
-// Builder assembles a body, sharing instructions that repeat. The zero value
-// is ready for use.
+// Builder assembles a body. An instruction that repeats an earlier one is not added
+// again. The zero value is ready for use.
 type Builder struct {
 	Body Body
 	seen map[Instr]Value
 }
 
-// Emit adds in to the body unless it is there, and returns its value.
+// Emit adds an instruction unless the body has an equal one, and returns its value.
 func (b *Builder) Emit(in Instr) Value {
 	if v, ok := b.seen[in]; ok {
 		return v
@@ -68,4 +68,24 @@ func newFunc(params []dtype.DType, define func(b *Builder, args []Value) []Value
 	}
 	results := define(&b, args)
 	return &Func{Body: b.Body, Results: results}
+}
+
+// Inline adds the instructions of f, with args for its parameters, and returns its results.
+func (b *Builder) Inline(f *Func, args ...Value) []Value {
+	renamed := make([]Value, len(f.Body)+1)
+	for i, in := range f.Body {
+		if in.Op == Param {
+			renamed[i+1] = args[in.Imm]
+			continue
+		}
+		for j, v := range in.Args {
+			in.Args[j] = renamed[v]
+		}
+		renamed[i+1] = b.Emit(in)
+	}
+	results := make([]Value, len(f.Results))
+	for i, v := range f.Results {
+		results[i] = renamed[v]
+	}
+	return results
 }

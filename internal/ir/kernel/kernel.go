@@ -28,16 +28,16 @@ package kernel
 
 import "github.com/weft/weft/internal/ir/dtype"
 
-// Value names the result of an instruction by its position in a body, counted
-// from 1 so that the zero Value is no value.
+// Value names the result of an instruction by its position in a body. Positions
+// count from 1, so that the zero Value means no value.
 type Value int32
 
-// Instr is one step of a body. Its operands come before it.
+// Instr is one instruction of a body. Its operands are defined before it.
 type Instr struct {
 	Op   Op
 	Type dtype.DType
-	Args [3]Value
-	Imm  uint64
+	Args [3]Value // the operands, followed by zeros
+	Imm  uint64   // an immediate, whose meaning each Op gives
 }
 
 // Operands returns the arguments that are present.
@@ -65,9 +65,12 @@ type Func struct {
 	Results []Value
 }
 
-// Access is an affine function of a kernel's indices: Offset plus the sum of
-// each index times its stride. It counts elements of Buffer from the position
-// that the launch binds, and may be negative.
+// Access is an affine function of a kernel's indices: Offset plus the sum of each
+// index times its stride. For example, x[i, j+1] of a dense 4×8 matrix has the
+// offset 1 and the strides 8 and 1.
+//
+// It counts elements of Buffer from where the launch binds that buffer. It may be
+// negative, as for a flipped view.
 type Access struct {
 	Buffer  int // NoBuffer for the access of an Index instruction
 	Offset  int64
@@ -84,18 +87,19 @@ type Reducer struct {
 	// Identity has one scalar for each accumulator.
 	Identity []dtype.Scalar
 
-	// Combine takes two tuples, one after the other, and returns one. It is
-	// associative and commutative, up to rounding.
+	// Combine takes two tuples as its parameters, one after the other, and returns
+	// their merge. It is associative and commutative, up to rounding.
 	Combine *Func
 
-	// Step, if present, is a cheaper Combine for when the second tuple comes
-	// from a later point, in row-major order, than all that made the first.
+	// Step, if present, is a cheaper Combine. It applies only when the second tuple
+	// comes from a later point, in row-major order, than all those merged into the
+	// first. Argmax, for example, then has no ties to break.
 	Step *Func
 
-	// Exact says that no order of merging rounds differently, so that drivers
-	// need not keep chains of merges short.
+	// Exact says that the result is the same in any order of merging, so drivers
+	// need not sum pairwise to limit the rounding error.
 	Exact bool
-	// Custom says that a user wrote it.
+	// Custom says that a user wrote the reducer.
 	Custom bool
 	// Traced is the graph.Body that a user's Combine was made from, for its gradient.
 	Traced any
@@ -105,8 +109,9 @@ type Reducer struct {
 type Reduction struct {
 	Reducer *Reducer
 	Inputs  []Value
-	// Scan has the result at each point be that of the points up to it. A
-	// kernel with a scan has one inner dimension, and no other reduction.
+	// Scan makes the reduction a running one, such as a cumulative sum: the result
+	// at each point merges the points up to it. A kernel with a scan has one inner
+	// dimension and no other reduction.
 	Scan bool
 }
 
@@ -116,13 +121,13 @@ type Store struct {
 	Access int
 	Value  Value
 
-	// A store with an Offset scatters: it is moved on by that many (Int64)
-	// elements, and has strides for no inner dimension. Outer points reach
-	// different elements, and the inner points of each take effect in row-major
-	// order. It is the kernel's only store, and there is no reduction.
+	// Offset, if set, makes the store a scatter: this Int64 is added to the access,
+	// in elements. The access then has strides for no inner dimension. Different
+	// outer points must reach different elements, and the inner points of each take
+	// effect in row-major order. A kernel that scatters has no other store, and no reduction.
 	Offset Value
-	// Merge, if set, combines a scattered value with the element that is there,
-	// whose type then has 4 or 8 bytes.
+	// Merge, if set, combines a scattered value with the element that is already
+	// there. The element must have 4 or 8 bytes.
 	Merge *Reducer
 }
 
@@ -154,9 +159,10 @@ func (k *Kernel) Scans() bool { return len(k.Reductions) > 0 && k.Reductions[0].
 // Scatters reports whether the kernel's store has an offset.
 func (k *Kernel) Scatters() bool { return len(k.Stores) > 0 && k.Stores[0].Offset != 0 }
 
-// IsFlat reports whether each of the kernel's points is by itself. Such a kernel
-// loads all that a point needs before it stores any of it, so a launch may give
-// it the same memory for two buffers that it reaches through equal accesses.
+// IsFlat reports whether the kernel is elementwise: it has no inner dimension, scatter
+// or routine. Such a kernel loads all that a point needs before it stores that point's
+// results. So a launch may bind two buffers to the same memory, if the kernel
+// reaches them through equal accesses.
 func (k *Kernel) IsFlat() bool { return k.Outer == len(k.Dims) && !k.Scatters() && k.Call == nil }
 
 // IsCopy reports whether the kernel only copies the start of its first buffer to its second.

@@ -7,7 +7,8 @@ import (
 )
 
 // Key returns a string that is equal for two kernels exactly when they are the
-// same but for their names.
+// same but for their names. Tuning files hold a hash of it, so the encoding, and
+// the numbers of the ops, must not change.
 func (k *Kernel) Key() string {
 	e := make(encoder, 0, 64+8*len(k.Body))
 	e.ints(len(k.Dims), k.Outer, len(k.Buffers), k.Params, len(k.Accesses), len(k.Reductions), len(k.Stores))
@@ -62,6 +63,7 @@ func (r *Reducer) appendKey(e encoder) encoder {
 	return e
 }
 
+// encoder is a key that is being built.
 type encoder []byte
 
 func (e *encoder) flag(set bool) {

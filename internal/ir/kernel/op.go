@@ -10,12 +10,12 @@ const (
 
 	Const   // the scalar whose bits are Imm
 	Param   // launch argument Imm of a kernel, or argument Imm of a Func
-	Load    // the element at access Imm, moved on by Args[0] (Int64) elements if present
+	Load    // the element at access Imm, plus an offset of Args[0] (Int64) elements if present
 	Index   // the position that access Imm describes, as an Int32 or Int64
 	Reduced // an accumulator after its reduction has ended, or a scan's so far; see Instr.Reduction
-	Check   // Args[1]; if the Bool Args[0] is false, the launch fails with a bad index
+	Check   // gives Args[1]; if the Bool Args[0] is false, the launch fails with a bad index
 
-	// Integers wrap.
+	// Arithmetic. Integers wrap.
 	Add
 	Sub
 	Mul
@@ -99,7 +99,7 @@ const (
 	opCount
 )
 
-// info is what the layers above need to know of an op.
+// info describes an op.
 type info struct {
 	name  string
 	arity int

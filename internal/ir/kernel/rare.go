@@ -1,8 +1,8 @@
 package kernel
 
-// Rare reports, by value, whether the body uses it only on the way to the rare side
-// of a Rarely. Such a value has no effect and reads no memory. Its lanes, and those
-// of its operands, are as wide as the Rarely's.
+// Rare reports, for each value, whether only the rare side of a [Rarely] needs it, so
+// that a driver may skip it while the condition is false. Such a value has no side
+// effect and reads no memory. It and its operands have lanes as wide as the Rarely's.
 func (b Body) Rare() []bool {
 	rare, usual := make([]bool, len(b)+1), make([]bool, len(b)+1)
 	for v := Value(len(b)); v > 0; v-- {

@@ -45,8 +45,8 @@ func Extremum(op Op, value, position dtype.DType) *Reducer {
 	if op == Min {
 		r.Name, r.Identity[0] = "argmin", dtype.Highest(value)
 	}
-	// holds reports whether y fails to beat x.
-	holds := func(b *Builder, x, y Value) Value {
+	// keeps reports whether x remains the extremum when it meets y: y is no better, or x is NaN.
+	keeps := func(b *Builder, x, y Value) Value {
 		lo, hi := y, x
 		if op == Min {
 			lo, hi = x, y
@@ -63,10 +63,10 @@ func Extremum(op Op, value, position dtype.DType) *Reducer {
 			return []Value{b.Apply(Select, keep, x, y), b.Apply(Select, keep, i, j)}
 		})
 	}
-	r.Step = merge(func(b *Builder, x, _, y, _ Value) Value { return holds(b, x, y) })
+	r.Step = merge(func(b *Builder, x, _, y, _ Value) Value { return keeps(b, x, y) })
 	r.Combine = merge(func(b *Builder, x, i, y, j Value) Value {
-		winsTie := b.Apply(Or, b.Apply(Lt, i, j), b.Apply(Not, holds(b, y, x)))
-		return b.Apply(And, holds(b, x, y), winsTie)
+		winsTie := b.Apply(Or, b.Apply(Lt, i, j), b.Apply(Not, keeps(b, y, x)))
+		return b.Apply(And, keeps(b, x, y), winsTie)
 	})
 	return r
 }

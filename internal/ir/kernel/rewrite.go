@@ -83,8 +83,9 @@ func (k *Kernel) Prune() {
 	}
 }
 
-// Simplify drops dimensions of length 1, orders the inner ones as the largest
-// input lies in memory, and merges neighbours that every access walks as one.
+// Simplify drops dimensions of length 1, sorts the inner ones by their strides in
+// the largest input, and merges neighbouring dimensions where every access allows.
+// For example, 4×8 with strides of 8 and 1 becomes 32 with a stride of 1.
 func (k *Kernel) Simplify() {
 	var outer, inner []int
 	for d, n := range k.Dims {
@@ -99,7 +100,7 @@ func (k *Kernel) Simplify() {
 	if a := k.LargestLoad(); a != nil && !k.Scatters() {
 		slices.SortStableFunc(inner, func(d, e int) int { return cmp.Compare(abs(a.Strides[e]), abs(a.Strides[d])) })
 		if !slices.IsSorted(inner) {
-			k.forgetOrder()
+			k.dropSteps()
 		}
 	}
 	k.Reorder(append(outer, inner...), len(outer))
@@ -119,15 +120,16 @@ func (k *Kernel) Simplify() {
 	k.Reorder(kept, outers)
 }
 
-// mergeable reports whether stepping dimension d continues dimension d+1.
+// mergeable reports whether, in every access, one step along dimension d is as far as
+// the whole length of dimension d+1.
 func (k *Kernel) mergeable(d int) bool {
 	return !slices.ContainsFunc(k.Accesses, func(a Access) bool {
 		return a.Strides[d] != a.Strides[d+1]*int64(k.Dims[d+1])
 	})
 }
 
-// forgetOrder stops the reducers from relying on the order of the points.
-func (k *Kernel) forgetOrder() {
+// dropSteps removes each reducer's Step, which relies on the order of the points.
+func (k *Kernel) dropSteps() {
 	for i, r := range k.Reductions {
 		unordered := *r.Reducer
 		unordered.Step = nil
@@ -135,8 +137,8 @@ func (k *Kernel) forgetOrder() {
 	}
 }
 
-// Reorder keeps the listed dimensions, of which the first outer are outer. A
-// dimension that is left out stays at index 0.
+// Reorder keeps only the listed dimensions, in that order, and makes the given number
+// of them outer. A dimension that is left out is fixed at index 0.
 func (k *Kernel) Reorder(dims []int, outer int) {
 	k.Dims, k.Outer = pick(k.Dims, dims), outer
 	for i := range k.Accesses {
@@ -158,7 +160,8 @@ func (k *Kernel) LargestLoad() *Access {
 	return largest
 }
 
-// Footprint returns the number of distinct elements that a reaches.
+// Footprint returns the number of points along the dimensions that a moves along. That
+// is how many elements it reaches, unless it visits some twice, as a sliding window does.
 func (k *Kernel) Footprint(a *Access) int {
 	n := 1
 	for d, stride := range a.Strides {

@@ -2,8 +2,8 @@ package naive
 
 import "math"
 
-// These stand in for functions of package math that lose digits or overflow
-// early somewhere in their range. Each is good to a few units in the last place.
+// These replace the functions of package math that lose digits or overflow too
+// early somewhere in their range. Each is accurate to a few units in the last place.
 
 func expm1(x float64) float64 {
 	if x > 700 {
@@ -32,7 +32,7 @@ func cosh(x float64) float64 {
 	return math.Cosh(x)
 }
 
-// erfinv polishes package math's estimate by Newton's method.
+// erfinv refines the result of math.Erfinv by Newton's method.
 func erfinv(x float64) float64 {
 	a := math.Abs(x)
 	if a < 1e-9 || !(a < 1) {
@@ -45,7 +45,7 @@ func erfinv(x float64) float64 {
 	return math.Copysign(y, x)
 }
 
-// gelu makes up for the rounding of erfc's argument by the first term of Taylor's series.
+// gelu corrects for the rounding of erfc's argument with the first term of a Taylor series.
 func gelu(x float64) float64 {
 	const high = 0x1.6a09e667f3bcdp-1
 	if math.Abs(x) > 40 {

@@ -7,7 +7,7 @@ import (
 	"github.com/weft/weft/internal/ir/kernel"
 )
 
-// Buffer is a kernel's argument: memory, and the byte from which accesses count.
+// Buffer is a kernel's argument. Its accesses count from the byte at Offset.
 type Buffer struct {
 	Data   []byte
 	Offset int64
@@ -42,7 +42,8 @@ func Run(k *kernel.Kernel, buffers []Buffer, params []uint64) bool {
 	return r.ok
 }
 
-// storeTogether makes all of a point's loads before its stores, as the kernel may run in place.
+// storeTogether computes all of a point's results before it stores any, because a flat
+// kernel may run in place.
 func (r *runner) storeTogether(point int) {
 	r.reduced, r.scanned = make([][]dtype.Scalar, len(r.k.Reductions)), nil
 	values := make([][]dtype.Scalar, 0, 4)
@@ -55,26 +56,27 @@ func (r *runner) storeTogether(point int) {
 }
 
 func (r *runner) store(point int, s kernel.Store, value []dtype.Scalar) {
-	var moved int64
+	var offset int64
 	if s.Offset != 0 {
-		moved = r.evaluate(point, s.Offset)[0].Int()
+		offset = r.evaluate(point, s.Offset)[0].Int()
 	}
 	r.move(point)
-	element := r.element(&r.k.Accesses[s.Access], moved)
+	element := r.element(&r.k.Accesses[s.Access], offset)
 	if s.Merge != nil {
 		value = Call(s.Merge.Combine, []dtype.Scalar{dtype.Read(value[0].Type, element)}, value)
 	}
 	copy(element, binary.LittleEndian.AppendUint64(nil, value[0].Bits))
 }
 
+// runner holds the state of one Run.
 type runner struct {
 	k       *kernel.Kernel
 	buffers []Buffer
 	params  []uint64
-	at      []int
+	at      []int            // the current point's indices
 	reduced [][]dtype.Scalar // for the current outer point
 	scanned [][]dtype.Scalar // a scan's results, by inner point
-	ok      bool
+	ok      bool             // no Check has failed
 }
 
 // move sets the indices to those of a row-major position.
@@ -92,9 +94,9 @@ func (r *runner) position(a *kernel.Access) int64 {
 	return position
 }
 
-func (r *runner) element(a *kernel.Access, moved int64) []byte {
+func (r *runner) element(a *kernel.Access, offset int64) []byte {
 	b, size := r.buffers[a.Buffer], int64(r.k.Buffers[a.Buffer].Size())
-	return b.Data[b.Offset+(r.position(a)+moved)*size:][:size]
+	return b.Data[b.Offset+(r.position(a)+offset)*size:][:size]
 }
 
 // evaluate returns the wanted values at a point.
@@ -147,6 +149,7 @@ func (r *runner) instr(point int, in *kernel.Instr, args []dtype.Scalar) dtype.S
 	return Apply(in.Op, in.Type, args...)
 }
 
+// reduce merges n points, starting at a row-major position, by halves.
 func (r *runner) reduce(red *kernel.Reduction, first, n int) []dtype.Scalar {
 	if n == 1 {
 		return Call(red.Reducer.Combine, red.Reducer.Identity, r.evaluate(first, red.Inputs...))
@@ -154,6 +157,7 @@ func (r *runner) reduce(red *kernel.Reduction, first, n int) []dtype.Scalar {
 	return Call(red.Reducer.Combine, r.reduce(red, first, n/2), r.reduce(red, first+n/2, n-n/2))
 }
 
+// scan returns the running result at inner point i of the row that starts at first.
 func (r *runner) scan(red *kernel.Reduction, first, i int) []dtype.Scalar {
 	for n := len(r.scanned); n <= i; n++ {
 		before := red.Reducer.Identity
@@ -165,7 +169,7 @@ func (r *runner) scan(red *kernel.Reduction, first, i int) []dtype.Scalar {
 	return r.scanned[i]
 }
 
-// Call returns f of two tuples.
+// Call applies a reducer's function to two tuples.
 func Call(f *kernel.Func, x, y []dtype.Scalar) []dtype.Scalar {
 	r := &runner{k: &kernel.Kernel{Body: f.Body}}
 	for _, s := range append(x[:len(x):len(x)], y...) {

@@ -1,6 +1,9 @@
-// Package naive computes what kernels mean in the slowest and plainest way, one
-// scalar at a time. Tests hold the drivers to it, so it shares no code with them.
-// A custom reduction's identity is tried with it too.
+// Package naive is the reference evaluator. It takes a kernel and its buffers, or one
+// op and its operands, and computes the results in the plainest way, one scalar at a
+// time. Tests compare the drivers with it, so it shares no code with them and imports
+// only dtype and kernel. Outside tests, it checks the identity of a custom reduction.
+//
+// It evaluates kernels before expansion, with package math for the functions of floats.
 package naive
 
 import (
@@ -20,8 +23,8 @@ var functions = map[kernel.Op]func(x float64) float64{
 	kernel.Erfc: math.Erfc, kernel.Erfinv: erfinv, kernel.GELU: gelu,
 }
 
-// On amd64 package math overflows early in Exp, and is far off for the Log and
-// Pow of a subnormal, so these step around those operands.
+// On amd64, math.Exp overflows too early, and math.Log and math.Pow are far off for a
+// subnormal. These functions first scale such operands into a safe range.
 
 func exp(x float64) float64 {
 	if x > 700 {
@@ -169,7 +172,7 @@ func float[T float32 | float64](op kernel.Op, x, y T) T {
 	case kernel.Pow:
 		return T(pow(wide, float64(y)))
 	case kernel.Atan2:
-		return T(math.Copysign(math.Atan2(wide, float64(y)), wide)) // which is lost if the quotient underflows
+		return T(math.Copysign(math.Atan2(wide, float64(y)), wide)) // math.Atan2 loses the sign if the quotient underflows
 	case kernel.Hypot:
 		return T(math.Hypot(wide, float64(y)))
 	case kernel.Rem:

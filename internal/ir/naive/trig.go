@@ -25,8 +25,8 @@ func turnedSin(x float64, quarters int) float64 {
 
 const anglePrecision = 1300
 
-// ReduceAngle returns a finite x as quarter turns, modulo 4, and a rest of at most
-// π/4 that is good to 200 bits.
+// ReduceAngle returns a finite x as quarter turns, modulo 4, and a remainder of at most
+// π/4 that is accurate to 200 bits.
 func ReduceAngle(x float64) (quarters int, rest *big.Float) {
 	rest = new(big.Float).SetPrec(anglePrecision).Quo(big.NewFloat(x), QuarterTurn())
 	n, _ := rest.Add(rest, big.NewFloat(math.Copysign(0.5, x))).Int(nil)

@@ -41,22 +41,23 @@ var (
 // asin uses asin a = π/2 - 2 asin √((1-a)/2) above ½.
 func asin(x expr) expr {
 	a := abs(x)
-	far, root, excess := reduceAsin(a)
-	return flip(rightAngles(a.like(0).unless(far, 1), a.unless(far, root.mul(-2)), excess), sign(x))
+	far, root, correction := reduceAsin(a)
+	return flipSign(addQuarterTurns(a.like(0).unless(far, 1), a.unless(far, root.mul(-2)), correction), signBit(x))
 }
 
-// acos is π/2 - asin x, with the terms of asin taken apart so that none cancel.
+// acos is π/2 - asin x. It combines the parts of asin itself, so that nothing cancels.
 func acos(x expr) expr {
-	far, root, excess := reduceAsin(abs(x))
+	far, root, correction := reduceAsin(abs(x))
 	n := x.like(1).unless(far, x.like(0).unless(x.lt(0), 2))
-	return rightAngles(n, x.neg().unless(far, flip(root.add(root), sign(x))), excess)
+	return addQuarterTurns(n, x.neg().unless(far, flipSign(root.add(root), signBit(x))), correction)
 }
 
-// reduceAsin returns asin(s)/s - 1, where s is root if a is far from 0, and else a.
-func reduceAsin(a expr) (far, root, excess expr) {
+// reduceAsin picks the polynomial's argument s: a itself up to ½, and beyond that (where
+// far holds) root = √((1-a)/2). The correction is asin(s)/s - 1.
+func reduceAsin(a expr) (far, root, correction expr) {
 	far = a.gt(0.5)
 	rest := a.fma(-0.5, 0.5)
-	return far, rest.sqrt(), pick(a, asinSingle, asinDouble).at(a.mul(a).unless(far, rest))
+	return far, rest.sqrt(), byWidth(a, asinSingle, asinDouble).at(a.mul(a).unless(far, rest))
 }
 
 // atan uses atan a = π/2 - atan(1/a) above 1.
@@ -64,25 +65,27 @@ func atan(x expr) expr {
 	a := abs(x)
 	steep := a.gt(1)
 	t := a.unless(steep, a.like(-1).div(a))
-	return flip(rightAngles(a.like(0).unless(steep, 1), t, atanExcess(t)), sign(x))
+	return flipSign(addQuarterTurns(a.like(0).unless(steep, 1), t, atanCorrection(t)), signBit(x))
 }
 
-// atan2 measures from the nearest axis, and has all of C's special cases.
+// atan2 measures the angle from the nearest axis, so that the ratio is at most 1. It has
+// all of C's special cases.
 func atan2(y, x expr) expr {
 	rise, run := abs(y), abs(x)
 	steep, left := rise.gt(run), x.signed().lt(0)
 	t := rise.unless(steep, run.neg()).div(run.unless(steep, rise))
 	t = t.unless(rise.eq(run), x.like(1).unless(run.eq(0), 0)) // for 0/0 and Inf/Inf
 	n := x.like(0).unless(left, 2).unless(steep, 1)
-	return flip(rightAngles(n, flip(t, sign(x)), atanExcess(t)), sign(y))
+	return flipSign(addQuarterTurns(n, flipSign(t, signBit(x)), atanCorrection(t)), signBit(y))
 }
 
-func atanExcess(t expr) expr { return pick(t, atanSingle, atanDouble).at(t.mul(t)) }
+// atanCorrection returns atan(t)/t - 1, for |t| ≤ 1.
+func atanCorrection(t expr) expr { return byWidth(t, atanSingle, atanDouble).at(t.mul(t)) }
 
-// rightAngles returns nπ/2 + t(1 + excess), where n is 0, 1 or 2 and |t| ≤ 1,
-// with little error but that of the last rounding.
-func rightAngles(n, t, excess expr) expr {
+// addQuarterTurns returns nπ/2 + t(1 + correction), where n is 0, 1 or 2 and |t| ≤ 1,
+// with almost no error beyond the final rounding.
+func addQuarterTurns(n, t, correction expr) expr {
 	const high32, high64 = 0x1.921fb6p0, 0x1.921fb54442d18p0
-	s := sum(n.mul(pick(t, high32, high64)), t)
-	return s.high.add(t.fma(excess, n.fma(pick(t, math.Pi/2-high32, math.Pi/2-high64), s.low)))
+	s := fastTwoSum(n.mul(byWidth(t, high32, high64)), t)
+	return s.high.add(t.fma(correction, n.fma(byWidth(t, math.Pi/2-high32, math.Pi/2-high64), s.low)))
 }

@@ -31,8 +31,8 @@ func (e element) cast(t dtype.DType) element {
 	case e.t.IsFloat():
 		return roundFloat(x, t)
 	case t == dtype.BFloat16 && e.t.Size() >= 4:
-		// A float32 would round these first. It does no harm on the way to a
-		// float16, which overflows sooner.
+		// Going through a float32 would round these integers twice. A float16 has no
+		// such problem, because it overflows before a float32 loses any bit.
 		if x.b.NoFloat64 {
 			return roundFloat(oddFloat32(x), t)
 		}
@@ -62,15 +62,16 @@ func resize(x expr, t dtype.DType) expr {
 // roundFloat rounds the float x to a t, once.
 func roundFloat(x expr, t dtype.DType) element {
 	if x.dtype() == dtype.Float64 && dtype.IsHalf(t) {
-		// 13 bits are two more than a half has, and so few that a float32 holds
-		// them exactly wherever the half is not 0.
+		// Avoid double rounding: first round to odd at 13 bits, which is two more than
+		// a half has. A float32 holds those exactly wherever the half is not 0.
 		x = roundToOdd(x.bits(), 53-13).as(dtype.Float64)
 	}
 	return narrow(x.convert(heldType(t)), t)
 }
 
-// roundToOdd clears the low n bits of x, and sets the next one if any was set.
-// Rounding the result at two or more bits higher is the same as rounding x.
+// roundToOdd clears the low n bits of x, and sets the next bit if any of them was set.
+// That sticky bit makes double rounding harmless: rounding the result at two or more
+// bits higher gives the same as rounding x there.
 func roundToOdd(x expr, n int) expr {
 	low := uint64(1)<<n - 1
 	return x.and(low).add(low).or(x).and(^low)
@@ -88,8 +89,9 @@ func toFloat(x expr, t dtype.DType) expr {
 	case t == dtype.Float32:
 		return oddFloat64(x).convert(t)
 	}
-	// Each half of x becomes the low bits of a float, in which they are worth
-	// what they are in x. Only the last addition rounds.
+	// Put the high 32 bits of x into the fraction of 2^84, and the low 32 into that
+	// of 2^52, where each bit has the weight that it has in x. Then subtract those
+	// two bases. Only the last addition rounds.
 	highBase := 0x1p84
 	if x.dtype().IsSigned() {
 		highBase += 0x1p63
@@ -111,8 +113,8 @@ func oddFloat64(x expr) expr {
 	return toFloat(x, dtype.Float64)
 }
 
-// oddFloat32 returns a Float32 that rounds to a half as the integer x does. Each
-// step leaves between 11 and 24 bits of the numbers that it is for.
+// oddFloat32 returns a Float32 that rounds to the same half as the integer x does. It
+// rounds x to odd at a position, chosen by magnitude, that leaves 11 to 24 bits.
 func oddFloat32(x expr) expr {
 	odd, magnitude := x, abs(x).bits()
 	for lost := 0; 24+lost < x.width(); lost += 14 {
@@ -127,7 +129,7 @@ func saturate(x expr, t dtype.DType) expr {
 	if t.IsSigned() {
 		x = x.unless(x.ne(x), 0)
 	}
-	x = x.with(kernel.Greater, dtype.Lowest(t).Float()) // which drops a NaN
+	x = x.with(kernel.Greater, dtype.Lowest(t).Float()) // this turns a NaN into the lowest value
 
 	highest := dtype.Highest(t)
 	if t.Size() < x.dtype().Size() { // the float has the highest value exactly

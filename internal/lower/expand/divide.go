@@ -8,8 +8,8 @@ import (
 	"github.com/weft/weft/internal/ir/kernel"
 )
 
-// division is a way of rounding the quotient of two integers. Vector units have
-// no integer divide, so for them both go through floats.
+// division is a way of rounding the quotient of two integers. Vector units have no
+// integer divide, so for them the quotient is computed in floats.
 type division uint8
 
 const (
@@ -58,13 +58,14 @@ func (d division) byPowerOfTwo(x expr, n int) (q, r expr) {
 	return raised.shr(n), x.sub(raised.and(^low))
 }
 
-// ratio divides whole numbers that leave 8 or more of their floats' bits spare.
-// A quotient that is not whole is at least 1/|y| from one that is, which is far
-// more than any rounding error here.
+// ratio returns the rounded quotient of two whole numbers that are held in floats with
+// 8 or more bits to spare. A quotient that is not whole is at least 1/|y| from the nearest
+// whole number. That is far more than any rounding error here, so the result is exact.
 func (d division) ratio(x, y expr) expr {
 	c, known := y.constant()
 	switch {
-	// A reciprocal is inexact, so whole quotients need a push to the safe side.
+	// The reciprocal of a constant is inexact, so 49 * (1/49) may fall just short of 1.
+	// A small bias keeps such whole quotients from being rounded down.
 	case known && d == downward:
 		return x.fma(1/c.Float(), 0.5/math.Abs(c.Float())).floor()
 	case known:
@@ -84,7 +85,7 @@ func divideUnsigned(x, y expr) (q, r expr) {
 	// Estimate the quotient from below, twice. The first estimate is short by
 	// less than 2^16, and the second by at most 1.
 	divisor := toFloat(y, dtype.Float64)
-	inverse := divisor.like(1 - 0x1p-50).div(divisor) // low by more than four roundings add
+	inverse := divisor.like(1 - 0x1p-50).div(divisor) // too low by more than four roundings can make up
 	estimate := func(x expr) expr { return toFloat(x, dtype.Float64).mul(inverse).trunc() }
 
 	q = wrap(estimate(x), dtype.Uint64)

@@ -7,14 +7,15 @@ import (
 	"github.com/weft/weft/internal/ir/kernel"
 )
 
-// element is a value of any type, in terms of core values.
+// element is a value of any type, represented by values of core types. For example,
+// a Float16 is held as a Float32, and its stored form is a Uint32 with the 16 bits.
 type element struct {
 	t    dtype.DType
 	held expr // the value, as a heldType(t)
 
-	// stored, if present, is an integer whose low bytes are the value as memory
-	// has it; for a Bool it is 0 or 1. Ops that need no more than that use it,
-	// which often leaves the work of making held dead.
+	// stored, if present, is an integer whose low bytes are the value's bytes in memory.
+	// For a Bool it is 0 or 1. An op that needs only those bytes uses it, and then the
+	// instructions that compute held are often dead. So a copy of halves converts nothing.
 	stored expr
 }
 
@@ -76,7 +77,7 @@ func narrow(x expr, t dtype.DType) element {
 	return decode(x, t)
 }
 
-// store returns the value that a store of e takes.
+// store returns e in the form that a store writes to memory.
 func (e element) store() expr {
 	switch x := e.held; {
 	case e.hasStored():
@@ -100,7 +101,7 @@ func (e element) accumulator() expr {
 	return e.held
 }
 
-// scalar translates a constant.
+// scalar expands a constant.
 func (b *builder) scalar(s dtype.Scalar) element {
 	t := s.Type
 	if t.Size() < 4 {
@@ -109,7 +110,7 @@ func (b *builder) scalar(s dtype.Scalar) element {
 	return decode(b.constant(s), t)
 }
 
-// input translates a Param of a kernel, or a Load whose operand is translated.
+// input expands a kernel's Param, or a Load whose offset is already expanded.
 func (b *builder) input(in kernel.Instr) element {
 	t := in.Type
 	if in.Op == kernel.Load && t.IsInteger() { // the backend extends it
@@ -125,7 +126,7 @@ func (b *builder) input(in kernel.Instr) element {
 	return decode(b.emit(in), t)
 }
 
-// accumulated translates a Reduced, or a Param of a reducer's function.
+// accumulated expands a Reduced, or a Param of a reducer's function.
 func (b *builder) accumulated(in kernel.Instr) element {
 	t := in.Type
 	in.Type = accumulatorType(t)

@@ -41,10 +41,10 @@ var (
 )
 
 func erf(x expr) expr {
-	near := x.fma(pick(x, erfNearSingle, erfNearDouble).at(x.mul(x)), x)
+	near := x.fma(byWidth(x, erfNearSingle, erfNearDouble).at(x.mul(x)), x)
 
-	a := abs(x).atMost(pick(x, 4.0, 6.0))
-	root := pick(x, erfFarSingle, erfFarDouble).at(a)
+	a := abs(x).atMost(byWidth(x, 4.0, 6.0))
+	root := byWidth(x, erfFarSingle, erfFarDouble).at(a)
 	root = root.mul(root)
 	root = root.mul(root)
 	negated := root.fma(root, -1)

@@ -23,22 +23,22 @@ var (
 )
 
 func erfc(x expr) expr {
-	a := abs(x).atMost(math.Sqrt(-leastExp(x)))
-	y := scaledExp(product(a.neg(), a), scaledErfc(a))
+	a := abs(x).atMost(math.Sqrt(-expUnderflow(x)))
+	y := scaledExp(twoProduct(a.neg(), a), scaledErfc(a))
 	return y.unless(x.lt(0), y.like(2).sub(y)).unless(x.eq(0), 1)
 }
 
 // gelu returns x Φ(x), as max(x, 0) - |x| erfc(|x|/√2)/2. It is not composed of
 // erfc, which would magnify the rounding of x/√2 by x².
 func gelu(x expr) expr {
-	a := abs(x).atMost(math.Sqrt(-2 * leastExp(x)))
+	a := abs(x).atMost(math.Sqrt(-2 * expUnderflow(x)))
 	minusHalf := a.mul(-0.5)
-	y := scaledExp(product(minusHalf, a), scaledErfc(a.mul(math.Sqrt2/2)).mul(minusHalf))
+	y := scaledExp(twoProduct(minusHalf, a), scaledErfc(a.mul(math.Sqrt2/2)).mul(minusHalf))
 	return x.atLeast(math.Copysign(0, -1)).sub(abs(y))
 }
 
 // scaledErfc returns erfc(a) e^(a²), for a ≥ 0.
 func scaledErfc(a expr) expr {
-	inverse := a.like(1).div(a.add(pick(a, 2, 4)))
-	return pick(a, erfcSingle, erfcDouble).at(a.fma(inverse, -0.5)).mul(inverse)
+	inverse := a.like(1).div(a.add(byWidth(a, 2, 4)))
+	return byWidth(a, erfcSingle, erfcDouble).at(a.fma(inverse, -0.5)).mul(inverse)
 }

@@ -51,7 +51,7 @@ var (
 func erfinv(x expr) expr {
 	rest := x.neg().fma(x, 1)
 	w := finiteLog(reduceNormalLog(rest)).neg()
-	near := pick(x, erfinvNearSingle, erfinvNearDouble).at(w.sub(3.125))
-	far := pick(x, erfinvFarSingle, erfinvFarDouble).at(w.sqrt().sub(pick(x, 3.25, 4.25)))
+	near := byWidth(x, erfinvNearSingle, erfinvNearDouble).at(w.sub(3.125))
+	far := byWidth(x, erfinvFarSingle, erfinvFarDouble).at(w.sqrt().sub(byWidth(x, 3.25, 4.25)))
 	return x.b.apply(kernel.Rarely, w.gt(6.25), far, near).unless(rest.eq(0), math.Inf(1)).unless(rest.lt(0), math.NaN()).mul(x)
 }

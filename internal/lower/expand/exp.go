@@ -27,43 +27,44 @@ const (
 	ln2Low64  = math.Ln2 - ln2High64
 )
 
-func exp(x expr) expr { return pick(x, exp32, exp64)(x) }
+func exp(x expr) expr { return byWidth(x, exp32, exp64)(x) }
 
-// exp32 returns e^r * 2^n * 2^n, where x = r + 2n ln 2. Two equal factors reach
-// the subnormals and infinity more cheaply than scale does, by more than the
-// longer polynomial costs.
+// exp32 writes x as r + 2n ln 2, and returns e^r * 2^n * 2^n. Two equal factors reach the
+// subnormals and infinity in fewer ops than exponent.scale does. That saves more than
+// the wider range of r costs in the polynomial.
 //
-// At the lower limit 2^n is 0, so a very negative x involves no subnormals.
+// At the lower limit 2^n is 0, so a very negative x never computes with slow subnormals.
 func exp32(x expr) expr {
-	x = clamp(x, leastExp(x), 89)
+	x = clamp(x, expUnderflow(x), 89)
 	e := nearestExponent(x, math.Log2E/2)
 	r := e.n.fma(-2*ln2Low32, e.n.fma(-2*ln2High32, x))
 	power := e.power()
 	return expSingle.at(r).mul(power).mul(power)
 }
 
+// exp64 writes x as r + n ln 2, and returns e^r * 2^n. For example, 10 is 0.296 + 14 ln 2.
 func exp64(x expr) expr {
 	e, r := reduceExpHigh(x)
 	return e.scale(expDouble.at(e.n.fma(-ln2Low64, r)))
 }
 
-// reduceExpHigh returns n and the exact r for which x = r + n*ln2High, having
-// limited x to where e^x is 0 or infinite already.
+// reduceExpHigh returns n and the exact r for which x = r + n*ln2High. It first clamps
+// x to the range beyond which e^x is 0 or infinite.
 //
-// At the lower limit a factor of scale is 0, so a very negative x involves no
-// subnormals.
+// At the lower limit one of the factors in exponent.scale is 0, so a very negative x
+// never computes with slow subnormals.
 func reduceExpHigh(x expr) (e exponent, r expr) {
-	x = clamp(x, leastExp(x), pick(x, 89.0, 710.0))
+	x = clamp(x, expUnderflow(x), byWidth(x, 89.0, 710.0))
 	e = nearestExponent(x, math.Log2E)
-	return e, e.n.fma(-pick(x, ln2High32, ln2High64), x)
+	return e, e.n.fma(-byWidth(x, ln2High32, ln2High64), x)
 }
 
-// expPair returns e^x with little error but that of the last
-// rounding. It ignores x.low where x.high is out of range.
+// expPair returns e^x, with almost no error beyond the final rounding. It ignores x.low
+// where x.high is out of range.
 func expPair(x pair) expr {
 	e, high := reduceExpHigh(x.high)
-	low := e.n.fma(-pick(high, ln2Low32, ln2Low64), x.low.unless(abs(x.high).gt(1000), 0))
+	low := e.n.fma(-byWidth(high, ln2Low32, ln2Low64), x.low.unless(abs(x.high).gt(1000), 0))
 	r := high.add(low)
-	linear := sum(r.like(1), high)
-	return e.scale(linear.high.add(r.mul(r).fma(pick(r, expSingle, expDouble)[2:].at(r), linear.low.add(low))))
+	linear := fastTwoSum(r.like(1), high)
+	return e.scale(linear.high.add(r.mul(r).fma(byWidth(r, expSingle, expDouble)[2:].at(r), linear.low.add(low))))
 }

@@ -20,5 +20,5 @@ func exp2(x expr) expr {
 	bias := float64(x.format().bias)
 	x = clamp(x, -2*bias, bias+2)
 	e := nearestExponent(x, 1)
-	return e.scale(pick(x, exp2Single, exp2Double).at(x.sub(e.n)))
+	return e.scale(byWidth(x, exp2Single, exp2Double).at(x.sub(e.n)))
 }

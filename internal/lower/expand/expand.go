@@ -1,5 +1,7 @@
 // Package expand rewrites a kernel in terms of a small core of ops and types,
-// so that the meaning of every other op is written once for all backends.
+// so that the meaning of every other op is written once for all backends. It takes
+// a kernel from the fuser and gives a driver an equivalent one. For example, exp
+// becomes about 16 multiply-adds and bit operations. It imports only dtype and kernel.
 //
 // # Types
 //
@@ -36,7 +38,8 @@
 // # Adding a function
 //
 // Write it as a Go function of exprs, and give it a row in rules.go and in the
-// tests of package accuracy.
+// tests of package accuracy. Most functions reduce their argument to a short range,
+// evaluate a polynomial there, and then undo the reduction: see exp.go.
 // testdata/fit.py derives the coefficients of every polynomial here.
 package expand
 
@@ -47,15 +50,15 @@ import (
 	"github.com/weft/weft/internal/ir/kernel"
 )
 
-// Target says what a backend has beyond the core, or lacks of it.
+// Target says how a backend differs from the core.
 type Target struct {
 	// Convert64 allows Convert between Int64 and both Float32 and Float64.
 	Convert64 bool
-	// Scalar allows what C has and vector units do not: Convert between any
-	// integer and any float, Quot of unsigned integers by anything but 0, and Rem of floats.
+	// Scalar allows what C has and vector units lack: Convert between any integer and
+	// any float, Quot of unsigned integers by a divisor other than 0, and Rem of floats.
 	Scalar bool
-	// NoFloat64 keeps Float64 out of what does not have it to begin with. It needs
-	// Scalar, and is the only choice that can affect a result: the last bit of Pow.
+	// NoFloat64 forbids the use of Float64 in a kernel that has none of its own. It
+	// needs Scalar. It is the only field that can change a result: the last bit of Pow.
 	NoFloat64 bool
 }
 
@@ -84,8 +87,8 @@ func Kernel(k *kernel.Kernel, t Target) *kernel.Kernel {
 	return out
 }
 
-// body translates src, with param for its parameters, and returns what each of
-// its values has become.
+// body expands src, and returns what each of its values has become. The function
+// param expands a Param, which differs between a kernel and a reducer's function.
 func (b *builder) body(src kernel.Body, reductions []kernel.Reduction, param func(kernel.Instr) element) []element {
 	values := make([]element, len(src)+1)
 	for i, in := range src {
@@ -123,6 +126,7 @@ func (b *builder) body(src kernel.Body, reductions []kernel.Reduction, param fun
 	return values
 }
 
+// reducer returns the expansion of r.
 func reducer(r *kernel.Reducer, t Target) *kernel.Reducer {
 	out := *r
 	out.Identity = slices.Clone(r.Identity)
@@ -136,6 +140,7 @@ func reducer(r *kernel.Reducer, t Target) *kernel.Reducer {
 	return &out
 }
 
+// function returns the expansion of a reducer's function.
 func function(f *kernel.Func, t Target) *kernel.Func {
 	b := newBuilder(t, len(f.Body))
 	values := b.body(f.Body, nil, b.accumulated)

@@ -16,15 +16,16 @@ func newBuilder(t Target, n int) *builder {
 	return &builder{kernel.Builder{Body: make(kernel.Body, 0, 4*n)}, t}
 }
 
-// expr is a value of a core type. Each of its arithmetic methods emits at most
-// one instruction, so a rule costs what it appears to.
+// expr is a value of a core type, with methods that build the expansion: x.mul(2).add(y)
+// is 2x + y. Each arithmetic method emits at most one instruction, so the length of a
+// rule shows its cost.
 type expr struct {
 	b  *builder
 	id kernel.Value
 }
 
-// operand is an expr, or an int, uint64 or float64 that stands for a constant
-// of the type of the expr that it meets.
+// operand is an expr, or a constant written as an int, uint64 or float64. A constant
+// takes the type of the expr that it is combined with.
 type operand = any
 
 func (b *builder) emit(in kernel.Instr) expr { return expr{b, b.Emit(in)} }
@@ -105,7 +106,7 @@ func (x expr) trunc() expr        { return x.b.apply(kernel.Trunc, x) }
 // fma returns x*y + z, rounded once.
 func (x expr) fma(y, z operand) expr { return x.b.apply(kernel.FMA, x, x.like(y), x.like(z)) }
 
-// unless returns y where the Bool c holds, and x elsewhere.
+// unless returns x, unless the Bool c holds, and then y. It is a Select.
 func (x expr) unless(c expr, y operand) expr { return x.b.apply(kernel.Select, c, x.like(y), x) }
 
 // atMost returns the lesser of x and y, or x if they are equal or unordered.

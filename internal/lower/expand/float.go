@@ -19,18 +19,19 @@ var (
 
 func (x expr) isSingle() bool { return x.dtype() == dtype.Float32 }
 
-func (x expr) format() format { return pick(x, single, double) }
+func (x expr) format() format { return byWidth(x, single, double) }
 
-// pick returns the one of two things that suits x, a Float32 or a Float64.
-func pick[T any](x expr, forSingle, forDouble T) T {
+// byWidth returns forSingle if x is a Float32, and forDouble if it is a Float64.
+func byWidth[T any](x expr, forSingle, forDouble T) T {
 	if x.isSingle() {
 		return forSingle
 	}
 	return forDouble
 }
 
-// shifter returns a number whose last bit is worth 1. Adding it to x rounds x
-// to a whole number, and leaves that number in the low bits of the sum.
+// shifter returns a number whose last bit is worth 1, which is 1.5 * 2^23 for float32.
+// Adding it to x rounds x to a whole number, and leaves that number in the low bits of
+// the sum. Subtracting it again gives the whole number as a float.
 func (f format) shifter() float64 { return math.Ldexp(1.5, f.fraction) }
 
 // exponent is a whole number n that is to become a power of two.
@@ -50,13 +51,13 @@ func nearestExponent(x expr, scale float64) exponent {
 // times returns the exponent of 2^n * 2^k.
 func (e exponent) times(k int) exponent { return exponent{e.n.add(k), e.shifted.add(k)} }
 
-// power returns 2^n if that is a normal float, and 0 for the n just below.
+// power returns 2^n if that is a normal float. For the n just below that range, it returns 0.
 func (e exponent) power() expr {
 	return e.shifted.bits().shl(e.n.format().fraction).as(e.n.dtype())
 }
 
-// scale returns x*2^n, for n of up to twice the range of power. It multiplies
-// in two halves so that only the second can round or overflow.
+// scale returns x*2^n, where n may have twice the range that power allows. It multiplies
+// by two factors of about 2^(n/2), so only the second multiply can round or overflow.
 func (e exponent) scale(x expr) expr {
 	f := x.format()
 	sum := e.shifted.bits().add(f.bias) // of both halves, each with its bias
@@ -71,17 +72,18 @@ func reciprocalPower(x expr) expr {
 	return x.bits().like(uint64(2*f.bias) << f.fraction).sub(x.bits()).as(x.dtype())
 }
 
-// split returns m in [least, 2*least) and a whole e, both floats, such that
-// x = m*2^e. x must be positive and finite, and may be subnormal.
-func split(x expr, least float64) (m, e expr) { return splitFloat(x, least, true) }
+// splitExponent returns m in [least, 2*least) and a whole e, both floats, such that
+// x = m*2^e. For example, 12 with a least of 1 gives 1.5 and 3. x must be positive and
+// finite, and may be subnormal.
+func splitExponent(x expr, least float64) (m, e expr) { return splitBits(x, least, true) }
 
-// splitFloat is split, but shorter if x cannot be subnormal.
-func splitFloat(x expr, least float64, subnormal bool) (m, e expr) {
+// splitBits is splitExponent, with the option to save instructions if x cannot be subnormal.
+func splitBits(x expr, least float64, subnormal bool) (m, e expr) {
 	f, t := x.format(), x.dtype()
 	base := x.like(least).bits()
 
-	// u is the distance from least to x, counted in floats as if their
-	// exponents had no lower limit.
+	// u counts the floats from least up to x, as if exponents had no lower limit.
+	// Its high bits are then e, and its low bits the fraction of m.
 	origin := base
 	if !x.isSingle() { // keep u positive, since a signed shift is slow
 		origin = base.xor(x.signMask())

@@ -104,8 +104,8 @@ func evaluateInteger[T int64 | uint64](op kernel.Op, x, y T) (T, bool) {
 	return 0, false
 }
 
-// simplify returns something cheaper that has the same bits as op of args, if
-// it knows of any. It leaves float arithmetic alone.
+// simplify returns a cheaper expr with the same bits as op of args, if it knows one.
+// It never changes float arithmetic.
 func simplify(op kernel.Op, t dtype.DType, args []expr) (expr, bool) {
 	switch x := args[0]; op {
 	case kernel.Bitcast, kernel.Convert:

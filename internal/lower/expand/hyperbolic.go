@@ -31,7 +31,7 @@ var (
 )
 
 func sinh(x expr) expr {
-	return flip(hyperbolic(abs(x), -1), sign(x)).unless(isTiny(x), x)
+	return flipSign(hyperbolic(abs(x), -1), signBit(x)).unless(isTiny(x), x)
 }
 
 func cosh(x expr) expr { return hyperbolic(abs(x), 1) }
@@ -43,16 +43,16 @@ func cosh(x expr) expr { return hyperbolic(abs(x), 1) }
 // which needs no division. It sums half of this, so that no term overflows
 // before the result does.
 func hyperbolic(a expr, parity float64) expr {
-	e, r := reduceExp(a.atMost(pick(a, 89.5, 710.6)))
+	e, r := reduceExp(a.atMost(byWidth(a, 89.5, 710.6)))
 	up := e.times(-2).power()
 	down := reciprocalPower(up.atMost(0x1p60))
-	value, slope := productSum(down, a.like(parity/16), up), down.fma(-parity/16, up)
+	value, slope := pairFMA(down, a.like(parity/16), up), down.fma(-parity/16, up)
 
 	whole := r.high.add(r.low)
 	z := whole.mul(whole)
-	odd := whole.fma(pick(a, sinhSingle, sinhDouble).at(z), r.low)
-	s := productSum(slope, r.high, value.high)
-	half := s.high.add(value.high.fma(pick(a, coshSingle, coshDouble).at(z), slope.fma(odd, s.low.add(value.low))))
+	odd := whole.fma(byWidth(a, sinhSingle, sinhDouble).at(z), r.low)
+	s := pairFMA(slope, r.high, value.high)
+	half := s.high.add(value.high.fma(byWidth(a, coshSingle, coshDouble).at(z), slope.fma(odd, s.low.add(value.low))))
 	return half.add(half)
 }
 
@@ -60,26 +60,26 @@ func hyperbolic(a expr, parity float64) expr {
 func asinh(x expr) expr {
 	a := abs(x)
 	b := a.atMost(hugeRoot(a))
-	square := productSum(b, b, b.like(1))
+	square := pairFMA(b, b, b.like(1))
 	root := square.high.sqrt()
-	y := logOfRootSum(a, sum(root, b), root, root.neg().fma(root, square.high).add(square.low))
-	return x.unless(a.lt(math.Inf(1)), flip(y, sign(x))).unless(isTiny(x), x)
+	y := logOfRootSum(a, fastTwoSum(root, b), root, root.neg().fma(root, square.high).add(square.low))
+	return x.unless(a.lt(math.Inf(1)), flipSign(y, signBit(x))).unless(isTiny(x), x)
 }
 
 // acosh returns log(x + √(x² - 1)).
 func acosh(x expr) expr {
 	b := x.atMost(hugeRoot(x))
-	square := product(b, b)
+	square := twoProduct(b, b)
 	root := b.fma(b, -1).sqrt()
-	y := logOfRootSum(x, sum(b, root), root, root.neg().fma(root, square.high.sub(1)).add(square.low))
+	y := logOfRootSum(x, fastTwoSum(b, root), root, root.neg().fma(root, square.high.sub(1)).add(square.low))
 	return x.unless(x.lt(math.Inf(1)), y).unless(x.lt(1), math.NaN()).unless(x.eq(1), 0)
 }
 
-// hugeRoot returns a power of two from which √(a² ± 1) rounds to a.
-func hugeRoot(a expr) float64 { return pick(a, 0x1p13, 0x1p28) }
+// hugeRoot returns a power of two above which √(a² ± 1) rounds to a.
+func hugeRoot(a expr) float64 { return byWidth(a, 0x1p13, 0x1p28) }
 
-// logOfRootSum returns log(a + √(root² + residue)), given s = a + root. Beyond
-// hugeRoot, where the other operands must be those of hugeRoot, it is log 2a.
+// logOfRootSum returns log(a + √(root² + residue)), given s = a + root. If a exceeds
+// hugeRoot it returns log 2a, and the other operands must then be those for hugeRoot itself.
 func logOfRootSum(a expr, s pair, root, residue expr) expr {
 	huge, twice := a.gt(hugeRoot(a)), root.add(root)
 	f, e := reduceNormalLog(s.high.unless(huge, a))
@@ -89,7 +89,7 @@ func logOfRootSum(a expr, s pair, root, residue expr) expr {
 // atanh returns log((1+a)/(1-a))/2, with the sign of x.
 func atanh(x expr) expr {
 	a, one := abs(x), x.like(1)
-	above, below := sum(one, a), sum(one, a.neg())
+	above, below := fastTwoSum(one, a), fastTwoSum(one, a.neg())
 	q := above.high.div(below.high)
 	minus := q.neg()
 	residue := minus.fma(below.low, minus.fma(below.high, above.high).add(above.low))
@@ -97,8 +97,8 @@ func atanh(x expr) expr {
 	f, e := reduceNormalLog(q)
 	y := naturalLog(f, e, residue.mul(polynomial{1, -1, 0.5}.at(a))) // 1/(1+a), near enough
 	y = y.unless(a.eq(1), math.Inf(1)).unless(a.gt(1), math.NaN())
-	return flip(y.mul(0.5), sign(x)).unless(isTiny(x), x)
+	return flipSign(y.mul(0.5), signBit(x)).unless(isTiny(x), x)
 }
 
 // isTiny reports where x + x³/3 rounds to x.
-func isTiny(x expr) expr { return abs(x).lt(pick(x, 0x1p-12, 0x1p-27)) }
+func isTiny(x expr) expr { return abs(x).lt(byWidth(x, 0x1p-12, 0x1p-27)) }

@@ -3,8 +3,8 @@ package expand
 import "github.com/weft/weft/internal/ir/dtype"
 
 // A negative shift count is out of range, so counts are compared as unsigned.
-// A narrow type has spare bits, and so the longest shift that is in range
-// already moves all of its own out.
+// A narrow type is held in 32 bits, so a shift by 31 already moves all its bits
+// out, and a larger count can simply be clamped.
 
 func shiftLeft(t dtype.DType, x, count expr) expr {
 	if t.Size() < 4 {
@@ -34,8 +34,9 @@ func integerPow(t dtype.DType, x, y expr) expr {
 		square = square.mul(square)
 	}
 
-	// Half of y's bits remain. By now the square of an even x is 0, and that of
-	// an odd x is 1+d with d² = 0, whose nth power is 1+nd.
+	// The high half of y's bits, n, needs no more steps. Modulo the type's range,
+	// square is by now 0 for an even x. For an odd x it is 1+d with d² = 0, so its
+	// nth power is 1+nd.
 	n := y.bits().shr(steps).as(x.dtype())
 	power = power.mul(square.sub(1).mul(n).add(1))
 

@@ -18,7 +18,8 @@ var (
 	}
 )
 
-func log(x expr) expr { return logLimits(x, finiteLog(reduceLog(x))) }
+// log writes x as (1+f) * 2^e, and returns log(1+f) + e ln 2. For example, 10 is 1.25 * 2^3.
+func log(x expr) expr { return logSpecialCases(x, finiteLog(reduceLog(x))) }
 
 // finiteLog returns log(1+f) + e ln 2.
 func finiteLog(f, e expr) expr {
@@ -40,25 +41,25 @@ func logTail(f expr) (s, factor expr) {
 	return s, logDouble.at(s.mul(s)).sub(f)
 }
 
-// naturalLog returns log(1+f) + e ln 2 + low, for a small low. It is more exact
+// naturalLog returns log(1+f) + e ln 2 + low, for a small low. It is more accurate
 // than finiteLog.
 func naturalLog(f, e, low expr) expr {
 	s, factor := logTail(f)
-	lead := sum(e.mul(pick(f, ln2High32, ln2High64)), f)
-	return lead.high.add(s.fma(factor, e.fma(pick(f, ln2Low32, ln2Low64), lead.low.add(low))))
+	lead := fastTwoSum(e.mul(byWidth(f, ln2High32, ln2High64)), f)
+	return lead.high.add(s.fma(factor, e.fma(byWidth(f, ln2Low32, ln2Low64), lead.low.add(low))))
 }
 
-// log1p corrects the logarithm of 1+x for what rounding took from that sum.
+// log1p takes the logarithm of 1+x, and corrects it for the rounding error of that sum.
 func log1p(x expr) expr {
 	u := x.add(1)
 	f, e := reduceNormalLog(u)
-	return logLimits(u, naturalLog(f, e, x.sub(u.sub(1)).div(u))).unless(u.eq(1), x)
+	return logSpecialCases(u, naturalLog(f, e, x.sub(u.sub(1)).div(u))).unless(u.eq(1), x)
 }
 
 func log2(x expr) expr {
 	const high32, high64 = 0x1.715476p0, 0x1.71547652b82fep0
 	f, e := reduceLog(x)
-	return logLimits(x, scaledLog(f, pick(x, high32, high64), pick(x, math.Log2E-high32, math.Log2E-high64), e, x.like(0)))
+	return logSpecialCases(x, scaledLog(f, byWidth(x, high32, high64), byWidth(x, math.Log2E-high32, math.Log2E-high64), e, x.like(0)))
 }
 
 func log10(x expr) expr {
@@ -66,31 +67,31 @@ func log10(x expr) expr {
 	const log2High32 = 0x1.344p-2 // short, so that its product with an exponent is exact
 	const log2High64 = 0x1.34413509f6p-2
 	f, e := reduceLog(x)
-	whole := e.mul(pick(x, log2High32, log2High64))
-	rest := e.mul(pick(x, math.Ln2/math.Ln10-log2High32, math.Ln2/math.Ln10-log2High64))
-	return logLimits(x, scaledLog(f, pick(x, high32, high64), pick(x, math.Log10E-high32, math.Log10E-high64), whole, rest))
+	whole := e.mul(byWidth(x, log2High32, log2High64))
+	rest := e.mul(byWidth(x, math.Ln2/math.Ln10-log2High32, math.Ln2/math.Ln10-log2High64))
+	return logSpecialCases(x, scaledLog(f, byWidth(x, high32, high64), byWidth(x, math.Log10E-high32, math.Log10E-high64), whole, rest))
 }
 
 // scaledLog returns (high+low) log(1+f) + whole + rest, where low and rest are small.
 func scaledLog(f expr, high, low float64, whole, rest expr) expr {
 	s, factor := logTail(f)
-	lead := productSum(f, f.like(high), whole)
+	lead := pairFMA(f, f.like(high), whole)
 	return lead.high.add(s.mul(factor).fma(high, f.fma(low, rest).add(lead.low)))
 }
 
 // reduceLog returns f and a whole e such that x = (1+f) * 2^e, with 1+f in [√½, √2).
 func reduceLog(x expr) (f, e expr) {
-	m, e := split(x, math.Sqrt2/2)
+	m, e := splitExponent(x, math.Sqrt2/2)
 	return m.sub(1), e
 }
 
 // reduceNormalLog is reduceLog for an x that is not subnormal.
 func reduceNormalLog(x expr) (f, e expr) {
-	m, e := splitFloat(x, math.Sqrt2/2, false)
+	m, e := splitBits(x, math.Sqrt2/2, false)
 	return m.sub(1), e
 }
 
-// logLimits returns y where x is positive and finite, and log x elsewhere.
-func logLimits(x, y expr) expr {
+// logSpecialCases returns y where x is positive and finite, and log x elsewhere.
+func logSpecialCases(x, y expr) expr {
 	return x.unless(x.lt(math.Inf(1)), y).unless(x.lt(0), math.NaN()).unless(x.eq(0), math.Inf(-1))
 }

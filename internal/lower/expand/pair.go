@@ -1,35 +1,43 @@
 package expand
 
-// pair is the unrounded sum of two floats, the second far smaller than the
-// first. It has about twice the precision of one.
+// pair is a double-word number: the unrounded sum of two floats, the second far smaller
+// than the first. It has about twice the precision of one. For example, in float32
+// 1 + 2^-30 rounds to 1, but the pair {1, 2^-30} holds it exactly.
 type pair struct{ high, low expr }
 
-// product returns x*y exactly.
-func product(x, y expr) pair {
+// twoProduct returns x*y exactly: the rounded product, and its rounding error.
+func twoProduct(x, y expr) pair {
 	p := x.mul(y)
 	return pair{p, x.fma(y, p.neg())}
 }
 
-// sum returns x+y exactly, if x is 0 or its exponent is no less than y's.
-func sum(x, y expr) pair {
+// fastTwoSum returns x+y exactly. x must be 0, or have an exponent no less than y's.
+func fastTwoSum(x, y expr) pair {
 	s := x.add(y)
 	return pair{s, x.sub(s).add(y)}
 }
 
-// productSum returns x*y + z. It is all but exact if z less the rounded result
-// is exact, as when z is 0 or the greater term.
-func productSum(x, y, z expr) pair {
+// twoSum returns x+y exactly, whichever is greater. It takes twice the ops of fastTwoSum.
+func twoSum(x, y expr) pair {
+	s := x.add(y)
+	fromY := s.sub(x)
+	return pair{s, x.sub(s.sub(fromY)).add(y.sub(fromY))}
+}
+
+// pairFMA returns x*y + z. It is almost exact, provided that z minus the rounded result
+// is exact. That holds when z is 0 or the greater term.
+func pairFMA(x, y, z expr) pair {
 	s := x.fma(y, z)
 	return pair{s, x.fma(y, z.sub(s))}
 }
 
-// add returns p+y, under the condition of sum.
+// add returns p+y. p.high and y must meet the condition of fastTwoSum.
 func (p pair) add(y expr) pair {
-	s := sum(p.high, y)
+	s := fastTwoSum(p.high, y)
 	return pair{s.high, s.low.add(p.low)}
 }
 
 func (p pair) mul(y expr) pair {
-	q := product(p.high, y)
+	q := twoProduct(p.high, y)
 	return pair{q.high, p.low.fma(y, q.low)}
 }

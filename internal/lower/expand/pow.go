@@ -28,8 +28,8 @@ var (
 	}
 )
 
-// pow has all of C's special cases. Those with a zero or an infinity follow
-// from e^(y log |x|), but for the products of 0 and something not finite.
+// pow has all of C's special cases. Most of those with a zero or an infinity follow from
+// e^(y log |x|). The others, where that multiplies 0 by an infinity or NaN, give 1.
 func pow(x, y expr) expr {
 	a := abs(x)
 	magnitude := powPair
@@ -40,7 +40,7 @@ func pow(x, y expr) expr {
 
 	whole, half := y.trunc().eq(y), y.mul(0.5)
 	odd := whole.and(half.trunc().ne(half))
-	r = flip(r, x.bits().like(0).unless(odd, sign(x)))
+	r = flipSign(r, x.bits().like(0).unless(odd, signBit(x)))
 	r = r.unless(x.lt(0).and(x.gt(math.Inf(-1))).and(whole.not()), math.NaN())
 
 	one := y.eq(0).or(x.eq(1)).or(a.eq(1).and(abs(y).eq(math.Inf(1))))
@@ -51,7 +51,7 @@ func pow(x, y expr) expr {
 // 8 bits more than a float32 has.
 func pow32(a, y expr) expr {
 	f, e := reduceLog(a)
-	f, e = f.convert(dtype.Float64), logLimits(a, e).convert(dtype.Float64)
+	f, e = f.convert(dtype.Float64), logSpecialCases(a, e).convert(dtype.Float64)
 	s := f.div(f.add(2))
 	w := clamp(s.fma(powLog2.at(s.mul(s)), e).mul(y.convert(dtype.Float64)), -200, 200)
 
@@ -62,7 +62,7 @@ func pow32(a, y expr) expr {
 // powPair returns e^(y log a).
 func powPair(a, y expr) expr {
 	l := logPair(a)
-	l.high = logLimits(a, l.high)
+	l.high = logSpecialCases(a, l.high)
 	return expPair(l.mul(y))
 }
 
@@ -72,21 +72,21 @@ func logPair(x expr) pair {
 	f, e := reduceLog(x)
 	inverse := f.like(1).div(f.fma(0.5, 1))
 	u := f.mul(inverse)
-	lost := u.mul(-0.5).fma(f, f.sub(u)).mul(inverse) // what rounding took from u
+	lost := u.mul(-0.5).fma(f, f.sub(u)).mul(inverse) // the rounding error of u
 
 	const twelfth64, twelfth32 = 0x1.5555555555555p-4, 0x1.555556p-4
-	twelfth := pick(x, twelfth32, twelfth64)
-	square := product(u, u)
+	twelfth := byWidth(x, twelfth32, twelfth64)
+	square := twoProduct(u, u)
 	z, p := square.high, powLog.at(square.high)
 	c := z.fma(p, twelfth)
-	cLow := square.low.fma(p, z.fma(p, c.like(twelfth).sub(c))).add(pick(x, 1.0/12-twelfth32, 1.0/12-twelfth64))
+	cLow := square.low.fma(p, z.fma(p, c.like(twelfth).sub(c))).add(byWidth(x, 1.0/12-twelfth32, 1.0/12-twelfth64))
 
 	cube := square.mul(u)
 	tail := cube.mul(c)
 	low := cube.high.fma(cLow, tail.low)
 	low = lost.fma(polynomial{1, 1.0 / 4, 1.0 / 16}.at(z), low) // the slope is 1/(1 - u²/4)
-	low = e.fma(pick(x, ln2Low32, ln2Low64), low)
+	low = e.fma(byWidth(x, ln2Low32, ln2Low64), low)
 
-	total := sum(e.mul(pick(x, ln2High32, ln2High64)), u).add(tail.high)
-	return sum(total.high, total.low.add(low))
+	total := fastTwoSum(e.mul(byWidth(x, ln2High32, ln2High64)), u).add(tail.high)
+	return fastTwoSum(total.high, total.low.add(low))
 }

@@ -14,7 +14,7 @@ func fmod(x, y expr) expr {
 		return x.with(kernel.Rem, y)
 	}
 	a, b := abs(x), abs(y)
-	r := flip(pick(x, residue32, residue64)(a, b), sign(x)).unless(a.lt(b), x)
+	r := flipSign(byWidth(x, residue32, residue64)(a, b), signBit(x)).unless(a.lt(b), x)
 	defined := a.lt(math.Inf(1)).and(b.gt(0))
 	return x.like(math.NaN()).unless(defined, r)
 }
@@ -22,31 +22,31 @@ func fmod(x, y expr) expr {
 // floatMod is NumPy's remainder, which has the sign of y.
 func floatMod(x, y expr) expr {
 	r := fmod(x, y)
-	return r.unless(opposed(r, y), r.add(y)).unless(r.eq(0), sign(y).as(y.dtype()))
+	return r.unless(signsDiffer(r, y), r.add(y)).unless(r.eq(0), signBit(y).as(y.dtype()))
 }
 
 // floatFloorDiv is NumPy's floor_divide, the quotient that goes with floatMod.
 func floatFloorDiv(x, y expr) expr {
 	r := fmod(x, y)
 	q := x.sub(r.unless(y.eq(0), 0)).div(y)
-	q = q.unless(opposed(r, y), q.sub(1))
+	q = q.unless(signsDiffer(r, y), q.sub(1))
 
-	// q is whole but for rounding errors.
+	// q is a whole number, apart from rounding errors.
 	whole := q.floor()
 	whole = whole.unless(q.sub(whole).gt(0.5), whole.add(1))
-	return whole.unless(q.eq(0), sign(x).xor(sign(y)).as(x.dtype()))
+	return whole.unless(q.eq(0), signBit(x).xor(signBit(y)).as(x.dtype()))
 }
 
-// opposed reports whether the remainder r is not 0 and differs in sign from y.
-func opposed(r, y expr) expr { return flip(r, sign(y)).lt(0) }
+// signsDiffer reports whether the remainder r is not 0 and differs in sign from y.
+func signsDiffer(r, y expr) expr { return flipSign(r, signBit(y)).lt(0) }
 
 // modulus is a positive Float64 to take remainders by.
 type modulus struct{ m, negated, inverse expr }
 
 func newModulus(m expr) modulus { return modulus{m, m.neg(), m.like(1).div(m)} }
 
-// reduce takes from x the nearest multiple of m*2^n, or one that is at most 3/4
-// of a step away. It needs |x| ≤ m*2^(n+51), and is then exact.
+// reduce subtracts from x a multiple of the step m*2^n, and leaves at most 3/4 of a step.
+// The result is exact provided that |x| ≤ m*2^(n+51).
 func (m modulus) reduce(x expr, n int) expr {
 	shifter := math.Ldexp(double.shifter(), n)
 	return x.fma(m.inverse, shifter).sub(shifter).fma(m.negated, x)
@@ -55,7 +55,7 @@ func (m modulus) reduce(x expr, n int) expr {
 // mul returns a residue of x*y. All are whole numbers, m is below 2^53, and the
 // operands and the result are no more than about m/2 in magnitude.
 func (m modulus) mul(x, y expr) expr {
-	p := product(x, y)
+	p := twoProduct(x, y)
 	return m.reduce(m.reduce(p.high, 0).add(p.low), 0)
 }
 
@@ -79,8 +79,8 @@ func residue32(a, b expr) expr {
 // and 2^d mod j takes only a few squarings.
 func residue64(a, b expr) expr {
 	const squarings = 5
-	i, ea := split(a, 0x1p52)
-	j, e := split(b, 0x1p52)
+	i, ea := splitExponent(a, 0x1p52)
+	j, e := splitExponent(b, 0x1p52)
 	m := newModulus(j)
 
 	d := ea.sub(e).atLeast(0)

@@ -14,7 +14,7 @@ var cbrtSeed = polynomial{
 func cbrt(x expr) expr {
 	const above, below = 0.7937005259840998, 1.2599210498948732 // 1/∛2 and ∛2
 	a := abs(x)
-	m, e := split(a, 1)
+	m, e := splitExponent(a, 1)
 	third := nearestExponent(e, 1.0/3)
 	rest := third.n.fma(-3, e)
 	w := m.mul(polynomial{1, 0.75, 0.25}.at(rest)) // 2^rest, for -1, 0 and 1
@@ -26,7 +26,7 @@ func cbrt(x expr) expr {
 	square := r.mul(r)
 	y := w.mul(square)
 	y = y.mul(y).fma(y, w.neg()).fma(square.mul(-1.0/3), y) // a step of Newton's method
-	return x.unless(a.gt(0).and(a.lt(math.Inf(1))), flip(y.mul(third.power()), sign(x)))
+	return x.unless(a.gt(0).and(a.lt(math.Inf(1))), flipSign(y.mul(third.power()), signBit(x)))
 }
 
 // hypot scales both operands by a power of two, so that no square overflows or

@@ -10,16 +10,16 @@ type rule struct {
 	// expand computes the op on held values of type t. It is nil for a core op.
 	expand func(t dtype.DType, args [3]expr) expr
 
-	// fit says what the op asks of a type that is narrower than its heldType.
-	fit fit
+	// narrowing says how the op treats a type that is narrower than its heldType.
+	narrowing narrowing
 }
 
-type fit uint8
+type narrowing uint8
 
 const (
-	narrowed fit = iota // the result must be wrapped or rounded
-	closed              // the result is a value of the type already
-	modular             // as narrowed, but only the operands' low bytes matter
+	narrowResult narrowing = iota // the result must be wrapped or rounded
+	staysNarrow                   // the result always fits the type, as that of Min does
+	lowBytesOnly                  // as narrowResult, but only the operands' low bytes matter, as for Add
 )
 
 var floatRules = map[kernel.Op]rule{
@@ -30,22 +30,22 @@ var floatRules = map[kernel.Op]rule{
 	kernel.Sqrt:     {},
 	kernel.FMA:      {},
 	kernel.MulAdd:   {},
-	kernel.Floor:    {fit: closed},
-	kernel.Ceil:     {fit: closed},
-	kernel.Trunc:    {fit: closed},
-	kernel.Round:    {fit: closed},
-	kernel.Lesser:   {fit: closed},
-	kernel.Greater:  {fit: closed},
+	kernel.Floor:    {narrowing: staysNarrow},
+	kernel.Ceil:     {narrowing: staysNarrow},
+	kernel.Trunc:    {narrowing: staysNarrow},
+	kernel.Round:    {narrowing: staysNarrow},
+	kernel.Lesser:   {narrowing: staysNarrow},
+	kernel.Greater:  {narrowing: staysNarrow},
 	kernel.Eq:       {},
 	kernel.Ne:       {},
 	kernel.Lt:       {},
 	kernel.Le:       {},
-	kernel.Select:   {fit: closed},
-	kernel.Neg:      {unary(expr.neg), closed},
-	kernel.Abs:      {unary(abs), closed},
-	kernel.Min:      {binary(minimum), closed},
-	kernel.Max:      {binary(maximum), closed},
-	kernel.Rem:      {binary(fmod), closed},
+	kernel.Select:   {narrowing: staysNarrow},
+	kernel.Neg:      {unary(expr.neg), staysNarrow},
+	kernel.Abs:      {unary(abs), staysNarrow},
+	kernel.Min:      {binary(minimum), staysNarrow},
+	kernel.Max:      {binary(maximum), staysNarrow},
+	kernel.Rem:      {binary(fmod), staysNarrow},
 	kernel.Mod:      {expand: binary(floatMod)},
 	kernel.FloorDiv: {expand: binary(floatFloorDiv)},
 	kernel.Exp:      {expand: unary(exp)},
@@ -78,43 +78,43 @@ var floatRules = map[kernel.Op]rule{
 }
 
 var integerRules = map[kernel.Op]rule{
-	kernel.Add:      {fit: modular},
-	kernel.Sub:      {fit: modular},
-	kernel.Mul:      {fit: modular},
-	kernel.And:      {fit: closed},
-	kernel.Or:       {fit: closed},
-	kernel.Xor:      {fit: closed},
-	kernel.Min:      {fit: closed},
-	kernel.Max:      {fit: closed},
+	kernel.Add:      {narrowing: lowBytesOnly},
+	kernel.Sub:      {narrowing: lowBytesOnly},
+	kernel.Mul:      {narrowing: lowBytesOnly},
+	kernel.And:      {narrowing: staysNarrow},
+	kernel.Or:       {narrowing: staysNarrow},
+	kernel.Xor:      {narrowing: staysNarrow},
+	kernel.Min:      {narrowing: staysNarrow},
+	kernel.Max:      {narrowing: staysNarrow},
 	kernel.Eq:       {},
 	kernel.Ne:       {},
 	kernel.Lt:       {},
 	kernel.Le:       {},
-	kernel.Select:   {fit: closed},
-	kernel.Neg:      {unary(expr.neg), modular},
-	kernel.Not:      {unary(expr.not), modular},
+	kernel.Select:   {narrowing: staysNarrow},
+	kernel.Neg:      {unary(expr.neg), lowBytesOnly},
+	kernel.Not:      {unary(expr.not), lowBytesOnly},
 	kernel.Abs:      {expand: unary(abs)},
 	kernel.Shl:      {expand: sized(shiftLeft)},
-	kernel.Shr:      {sized(shiftRight), closed},
+	kernel.Shr:      {sized(shiftRight), staysNarrow},
 	kernel.Quot:     {expand: sized(towardZero.quotient)},
-	kernel.Rem:      {sized(towardZero.remainder), closed},
+	kernel.Rem:      {sized(towardZero.remainder), staysNarrow},
 	kernel.FloorDiv: {expand: sized(downward.quotient)},
-	kernel.Mod:      {sized(downward.remainder), closed},
+	kernel.Mod:      {sized(downward.remainder), staysNarrow},
 	kernel.Pow:      {expand: sized(integerPow)},
 }
 
-// The modular rules for Bool work on 0 and 1 as they do on masks.
+// A rule for Bool that is marked lowBytesOnly works on 0 and 1 as well as on masks.
 var boolRules = map[kernel.Op]rule{
-	kernel.And: {fit: modular},
-	kernel.Or:  {fit: modular},
-	kernel.Xor: {fit: modular},
+	kernel.And: {narrowing: lowBytesOnly},
+	kernel.Or:  {narrowing: lowBytesOnly},
+	kernel.Xor: {narrowing: lowBytesOnly},
 	kernel.Not: {},
-	kernel.Add: {binary(or), modular},
-	kernel.Max: {binary(or), modular},
-	kernel.Mul: {binary(and), modular},
-	kernel.Min: {binary(and), modular},
-	kernel.Ne:  {binary(xor), modular},
-	kernel.Abs: {unary(abs), modular},
+	kernel.Add: {binary(or), lowBytesOnly},
+	kernel.Max: {binary(or), lowBytesOnly},
+	kernel.Mul: {binary(and), lowBytesOnly},
+	kernel.Min: {binary(and), lowBytesOnly},
+	kernel.Ne:  {binary(xor), lowBytesOnly},
+	kernel.Abs: {unary(abs), lowBytesOnly},
 	kernel.Eq:  {expand: binary(func(x, y expr) expr { return x.xor(y).not() })},
 	kernel.Lt:  {expand: binary(func(x, y expr) expr { return x.not().and(y) })},
 	kernel.Le:  {expand: binary(func(x, y expr) expr { return x.not().or(y) })},
@@ -155,12 +155,12 @@ func ruleFor(op kernel.Op, t dtype.DType) rule {
 	return r
 }
 
-// compute returns op of args.
+// compute expands an arithmetic op by its rule.
 func compute(op kernel.Op, args []element) element {
 	t := args[len(args)-1].t
 	r := ruleFor(op, t)
 
-	useStored := r.fit == modular
+	useStored := r.narrowing == lowBytesOnly
 	if t == dtype.Bool { // storing a mask costs more than it would save
 		for _, e := range args {
 			useStored = useStored && e.hasStored()
@@ -183,7 +183,7 @@ func compute(op kernel.Op, args []element) element {
 	switch {
 	case x.dtype() == dtype.Bool:
 		return element{t: dtype.Bool, held: x}
-	case r.fit == closed:
+	case r.narrowing == staysNarrow:
 		return element{t: t, held: x}
 	}
 	return narrow(x, t)

@@ -22,7 +22,7 @@ var (
 // Negating x scales both sums by a power of two, so the result is exactly odd.
 // At the limits a and b round to the same magnitude, and it is exactly ±1.
 func tanh(x expr) expr {
-	limit := pick(x, 10.0, 20.0)
+	limit := byWidth(x, 10.0, 20.0)
 	x = clamp(x, -limit, limit)
 	e := nearestExponent(x, 2*math.Log2E)
 	var r expr
@@ -31,7 +31,7 @@ func tanh(x expr) expr {
 	} else {
 		r = e.n.fma(-ln2Low64/2, e.n.fma(-ln2High64/2, x))
 	}
-	t := r.fma(pick(x, tanhSingle, tanhDouble).at(r.mul(r)), r)
+	t := r.fma(byWidth(x, tanhSingle, tanhDouble).at(r.mul(r)), r)
 
 	power := e.power()
 	a := x.like(1).sub(power).neg() // -0 where n is 0, which keeps the sign of a zero x

@@ -19,49 +19,49 @@ var (
 	}
 )
 
-func sin(x expr) expr { return negatedBy(periodic(x, angle.sin), x.bits()) }
-func tan(x expr) expr { return negatedBy(periodic(x, angle.tan), x.bits()) }
+func sin(x expr) expr { return negateIfSet(periodic(x, angle.sin), x.bits()) }
+func tan(x expr) expr { return negateIfSet(periodic(x, angle.tan), x.bits()) }
 
 func cos(x expr) expr {
 	return periodic(x, func(a angle) expr { return angle{a.quarters.add(1), a.rest}.sin() })
 }
 
-// periodic returns f of the angle |x|. The rare side has a copy of f, which is
-// shorter than a branch for each part of the angle.
+// periodic returns f of the angle |x|. Huge arguments take a rare branch with its own copy
+// of f, which is shorter than a separate branch for each field of the angle.
 func periodic(x expr, f func(angle) expr) expr {
 	x = abs(x)
-	return x.b.apply(kernel.Rarely, x.gt(pick(x, hugeSingle, hugeDouble)), f(reduceHuge(x)), f(reduceAngle(x)))
+	return x.b.apply(kernel.Rarely, x.gt(byWidth(x, hugeSingle, hugeDouble)), f(reduceHuge(x)), f(reduceAngle(x)))
 }
 
-// negatedBy returns -x where the top bit of an unsigned integer is set, and x elsewhere.
-func negatedBy(x, bits expr) expr { return x.bits().xor(bits.and(x.signMask())).as(x.dtype()) }
+// negateIfSet returns -x where the top bit of an unsigned integer is set, and x elsewhere.
+func negateIfSet(x, bits expr) expr { return x.bits().xor(bits.and(x.signMask())).as(x.dtype()) }
 
 func (a angle) isOdd() expr { return a.quarters.and(1).eq(1) }
 
 func (a angle) sin() expr {
-	sine, cosine := a.ofRest()
+	sine, cosine := a.sinCos()
 	y := sine.unless(a.isOdd(), cosine)
-	return negatedBy(y, a.quarters.shl(y.width()-2))
+	return negateIfSet(y, a.quarters.shl(y.width()-2))
 }
 
-// tan is that of the rest, or in odd quarters its negated reciprocal.
+// tan is the tangent of the remainder, or its negated reciprocal after an odd number of quarter turns.
 func (a angle) tan() expr {
 	odd, sign := a.isOdd(), a.quarters.shl(a.quarters.width()-1)
 	if a.rest.high.isSingle() {
-		sine, cosine := a.ofRest()
-		return negatedBy(sine.unless(odd, cosine).div(cosine.unless(odd, sine)), sign)
+		sine, cosine := a.sinCos()
+		return negateIfSet(sine.unless(odd, cosine).div(cosine.unless(odd, sine)), sign)
 	}
 	sine, cosine := sinCosPairs(a.rest)
-	either := func(p, q pair) pair { return sum(p.high.unless(odd, q.high), p.low.unless(odd, q.low)) }
+	either := func(p, q pair) pair { return fastTwoSum(p.high.unless(odd, q.high), p.low.unless(odd, q.low)) }
 	above, below := either(sine, cosine), either(cosine, sine)
 	inverse := below.high.like(-1).div(below.high)
-	q := above.high.mul(inverse) // negated, so that an FMA finds what it leaves
+	q := above.high.mul(inverse) // the negated quotient, so that an FMA gives the division's remainder
 	left := q.fma(below.low, q.fma(below.high, above.high).add(above.low))
-	return negatedBy(left.fma(inverse, q), sign.not())
+	return negateIfSet(left.fma(inverse, q), sign.not())
 }
 
-// ofRest returns the sine and the cosine of the rest.
-func (a angle) ofRest() (sine, cosine expr) {
+// sinCos returns the sine and the cosine of the remainder.
+func (a angle) sinCos() (sine, cosine expr) {
 	if r := a.rest.high; r.isSingle() {
 		z := r.mul(r)
 		return r.mul(z).fma(sinSingle[1:].at(z), r), cosSingle.at(z)
@@ -70,7 +70,8 @@ func (a angle) ofRest() (sine, cosine expr) {
 	return s.high.add(s.low), c.high.add(c.low)
 }
 
-// sinCosPairs returns each function of a float64 as its leading terms and the others.
+// sinCosPairs returns the sine and cosine of a float64 pair. In each result, high is the
+// leading terms of the series and low is the sum of the others.
 func sinCosPairs(p pair) (sine, cosine pair) {
 	r := p.high
 	z, half := r.mul(r), r.mul(-0.5)

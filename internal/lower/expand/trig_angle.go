@@ -7,10 +7,11 @@ import (
 	"github.com/weft/weft/internal/ir/kernel"
 )
 
-// angle is a whole number of quarter turns, and a rest of about π/4 at most.
+// angle is an argument after range reduction: a whole number of quarter turns, plus a
+// remainder, rest, of at most about π/4. For example, 5 is 3 quarter turns and 0.288.
 //
-// No float32 is within 2^-30 of a multiple of π/2, and no float64 within 2^-61,
-// so a reduction needs that many bits on top of those that the rest is to have.
+// No float32 is within 2^-30 of a multiple of π/2, and no float64 within 2^-61. So
+// cancellation can cost that many bits, and a reduction must carry them as extras.
 type angle struct {
 	quarters expr // an unsigned integer, of which the two low bits count
 	rest     pair // in float32, the high part alone
@@ -25,18 +26,18 @@ var (
 // These are the greatest arguments of reduceAngle.
 const hugeSingle, hugeDouble = 0x1p20, 0x1p32
 
-// reduceAngle subtracts the nearest multiple of π/2 a part at a time, after Cody and
-// Waite. The first step is exact.
+// reduceAngle subtracts the nearest multiple of π/2, one part of that constant at a
+// time. This is Cody and Waite's method. The first step is exact.
 func reduceAngle(x expr) angle {
-	quarter, shifter := pick(x, quarterSingle, quarterDouble), x.format().shifter()
+	quarter, shifter := byWidth(x, quarterSingle, quarterDouble), x.format().shifter()
 	shifted := x.fma(2/math.Pi, shifter)
 	n := shifted.sub(shifter)
 	r := n.fma(-quarter[0], x)
 	if x.isSingle() {
 		return angle{shifted.bits(), pair{high: n.fma(-quarter[2], n.fma(-quarter[1], r))}}
 	}
-	// What the difference loses is exact even if r is the lesser, since r is a
-	// multiple of the last place of p.
+	// The rounding error of r - p is recovered exactly even if r is the smaller,
+	// because r is a multiple of the last place of p.
 	p := n.mul(quarter[1])
 	high := r.sub(p)
 	low := r.sub(high).sub(p).add(n.fma(-quarter[1], p))
@@ -57,48 +58,49 @@ func twoOverPiDigit(i, size int) float64 {
 	return float64(word << (first % 4) >> (64 - size))
 }
 
-// reduceHuge multiplies x by only those digits of 2/π that matter, after Payne and
-// Hanek. A digit fills a float, so each product is exactly a pair. An infinity gives NaN.
+// reduceHuge reduces an angle of any size by Payne and Hanek's method: it multiplies
+// x by only those digits of 2/π that affect the fraction of a turn. Each digit fills
+// a float's significand, so each product is exactly a pair. An infinity gives NaN.
 func reduceHuge(x expr) angle {
 	f := x.format()
 	x, digits := digitsFor(x)
-	var terms []expr // in falling order, but for neighbours
+	var terms []expr // in roughly falling magnitude
 	for _, digit := range digits {
 		x = x.mul(math.Ldexp(1, -f.fraction-1))
-		p := product(x, digit)
+		p := twoProduct(x, digit)
 		terms = append(terms, p.high, p.low)
 	}
-	for i, t := range terms[:3] { // the others are below 4
+	for i, t := range terms[:3] { // drop whole turns; the later terms are below 4 quarters
 		terms[i] = x.b.apply(kernel.Round, t.mul(0.25)).fma(-4, t)
 	}
 
-	// The large terms may cancel, so what their sum loses is added after the whole
-	// quarters are taken out.
+	// The large terms may cancel. So keep the rounding errors of their sum, and add
+	// those back after the whole quarters have been taken out.
 	total := terms[0]
 	for i := 1; i < 5; i++ {
-		s := anySum(total, terms[i])
+		s := twoSum(total, terms[i])
 		total, terms[i] = s.high, s.low
 	}
 	shifted := total.add(f.shifter())
 	rest := pair{total.sub(shifted.sub(f.shifter())), terms[7].add(terms[8])}
 	for _, t := range terms[1:7] {
-		s := anySum(rest.high, t)
+		s := twoSum(rest.high, t)
 		rest = pair{s.high, rest.low.add(s.low)}
 	}
 
-	quarter := pick(x, quarterSingle, quarterDouble)
+	quarter := byWidth(x, quarterSingle, quarterDouble)
 	radians := rest.mul(x.like(quarter[0]))
-	return angle{shifted.bits(), sum(radians.high, rest.high.fma(quarter[1], radians.low))}
+	return angle{shifted.bits(), fastTwoSum(radians.high, rest.high.fma(quarter[1], radians.low))}
 }
 
-// digitsFor skips the digits of 2/π whose products with x are whole turns. It returns
-// the next five, and x scaled as if they came first. Having no tables to look in,
-// it halves the candidates by selection.
+// digitsFor skips the leading digits of 2/π, whose products with x are whole turns.
+// It returns the next five, and x scaled as if those came first. A kernel cannot index
+// a table, so this is a binary search whose steps are selects.
 func digitsFor(x expr) (scaled expr, digits []expr) {
 	const needed = 5
 	f := x.format()
 	size := f.fraction + 1
-	most := (f.bias - size - 1) / size // that any x skips
+	most := (f.bias - size - 1) / size // the most digits that any x skips
 	for i := range most + needed {
 		digits = append(digits, x.like(twoOverPiDigit(i, size)))
 	}
@@ -112,11 +114,4 @@ func digitsFor(x expr) (scaled expr, digits []expr) {
 		}
 	}
 	return x, digits[:needed]
-}
-
-// anySum returns x+y exactly, whichever is the greater.
-func anySum(x, y expr) pair {
-	s := x.add(y)
-	fromY := s.sub(x)
-	return pair{s, x.sub(s.sub(fromY)).add(y.sub(fromY))}
 }

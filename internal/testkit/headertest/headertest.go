@@ -1,8 +1,9 @@
-// Package headertest checks a binding's source against the library's own headers, by
-// writing what the binding assumes as assertions for a C++ compiler.
+// Package headertest checks a binding's Go source against the library's own headers. It
+// writes what the binding assumes as static assertions, and has a C++ compiler check them.
+// Only the tests of bindings import it.
 //
 // A binding gives the C name of each constant and struct in a comment on its first
-// line, and calls through fields of type dynlib.Func.
+// line, and calls the library through struct fields of type dynlib.Func.
 package headertest
 
 import (

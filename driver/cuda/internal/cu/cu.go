@@ -1,4 +1,5 @@
-// Package cu binds the part of NVIDIA's CUDA driver API that weft uses.
+// Package cu binds the part of NVIDIA's CUDA driver API that weft uses, without cgo.
+// A test checks it against NVIDIA's headers. It imports only leaves of weft.
 //
 // Calls on devices and those that make a context current need no context. All the
 // others must be made within [Context.Do].

@@ -22,7 +22,7 @@ func Devices() ([]Device, error) {
 	return devices, err
 }
 
-// Name returns the maker's.
+// Name returns the model's name.
 func (d Device) Name() (string, error) {
 	text := make([]byte, 256)
 	err := check("cuDeviceGetName", api.DeviceGetName.Call(uintptr(unsafe.Pointer(&text[0])), uintptr(len(text)), uintptr(d)))
@@ -30,7 +30,7 @@ func (d Device) Name() (string, error) {
 	return name, err
 }
 
-// UUID returns the GPU's, or that of its part under MIG.
+// UUID returns the GPU's UUID, or that of its instance under MIG.
 func (d Device) UUID() (id [16]byte, err error) {
 	err = check("cuDeviceGetUuid", api.DeviceGetUuid.Call(uintptr(unsafe.Pointer(&id)), uintptr(d)))
 	return id, err
@@ -42,7 +42,7 @@ func (d Device) Memory() (size int64, err error) {
 	return size, err
 }
 
-// Attribute names a fact about a device.
+// Attribute names a property of a device.
 type Attribute int32
 
 // The attributes that weft reads, and one value of ComputeMode.
@@ -61,7 +61,7 @@ const (
 	ComputeModeProhibited = 2 // CU_COMPUTEMODE_PROHIBITED
 )
 
-// Attribute returns a fact.
+// Attribute returns a property of the device.
 func (d Device) Attribute(a Attribute) (int, error) {
 	var v int32
 	err := check("cuDeviceGetAttribute", api.DeviceGetAttribute.Call(uintptr(unsafe.Pointer(&v)), uintptr(a), uintptr(d)))
@@ -87,8 +87,8 @@ func (d Device) Retain() (c Context, err error) {
 // Release undoes a Retain.
 func (d Device) Release() { api.DevicePrimaryCtxRelease.Call(uintptr(d)) }
 
-// Do calls f with c current. That is a property of the thread, so the goroutine
-// stays on one, which then has again whatever context it had.
+// Do calls f with c as the current context. That is a property of the thread, so Do locks the
+// goroutine to its thread, and restores the thread's previous context afterwards.
 func (c Context) Do(f func() error) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()

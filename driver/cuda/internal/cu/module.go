@@ -14,7 +14,7 @@ func LoadModule(image []byte) (m Module, err error) {
 	return m, err
 }
 
-// Unload ends the module and its functions.
+// Unload destroys the module and its functions.
 func (m Module) Unload() { api.ModuleUnload.Call(uintptr(m)) }
 
 // Function is a kernel.
@@ -36,7 +36,7 @@ func (f Function) MaxThreads() (int, error) {
 	return int(n), err
 }
 
-// Launch enqueues a line of blocks. Each argument has 64 bits, and is copied before Launch returns.
+// Launch enqueues a one-dimensional grid of blocks. Each argument has 64 bits, and is copied before Launch returns.
 func (s Stream) Launch(f Function, blocks int64, threads int, args []uint64) error {
 	var pin runtime.Pinner
 	defer pin.Unpin()

@@ -11,13 +11,13 @@ type Stream uintptr
 
 const streamNonBlocking = 1 // CU_STREAM_NON_BLOCKING
 
-// NewStream returns one that does not wait for the default stream, which other libraries use.
+// NewStream returns a stream that does not wait for the default stream, which other libraries use.
 func NewStream() (s Stream, err error) {
 	err = check("cuStreamCreate", api.StreamCreate.Call(uintptr(unsafe.Pointer(&s)), streamNonBlocking))
 	return s, err
 }
 
-// Destroy ends the stream.
+// Destroy destroys the stream.
 func (s Stream) Destroy() { api.StreamDestroy.Call(uintptr(s)) }
 
 // Synchronize waits for the stream's work.
@@ -56,7 +56,8 @@ func (s Stream) Fill(dst Pointer, size int64, pattern []byte) error {
 	case 4:
 		return check("cuMemsetD32Async", api.MemsetD32Async.Call(uintptr(dst), uintptr(order.Uint32(pattern)), n, uintptr(s)))
 	}
-	// CUDA has no wider fill. So all words get the first half, and then a column, one word wide, the second.
+	// CUDA has no wider fill. So fill every word with the pattern's first half, and then every
+	// second word with its other half, as a two-dimensional fill that is one word wide.
 	if err := s.Fill(dst, size, pattern[:4]); err != nil || order.Uint32(pattern) == order.Uint32(pattern[4:]) {
 		return err
 	}
@@ -99,7 +100,7 @@ func (e Event) Since(start Event) (time.Duration, error) {
 	return time.Duration(float64(ms) * float64(time.Millisecond)), err
 }
 
-// Destroy ends the event, unless it is 0.
+// Destroy destroys the event, unless it is 0.
 func (e Event) Destroy() {
 	if e != 0 {
 		api.EventDestroy.Call(uintptr(e))

@@ -1,5 +1,5 @@
-// Package cublas binds the matrix product of NVIDIA's BLAS. Calls on a handle need
-// the context in which it was made.
+// Package cublas binds the batched matrix product of NVIDIA's BLAS. A call on a handle needs the
+// context in which the handle was made. It imports package cu, and leaves of weft.
 package cublas
 
 import (
@@ -66,7 +66,7 @@ func New(s cu.Stream) (h Handle, err error) {
 	return h, nil
 }
 
-// Destroy ends the handle, unless it is 0.
+// Destroy destroys the handle, unless it is 0.
 func (h Handle) Destroy() {
 	if h != 0 {
 		api.Destroy.Call(uintptr(h))

@@ -1,4 +1,5 @@
-// Package nvrtc binds NVIDIA's run-time compiler, which needs no GPU and no context.
+// Package nvrtc binds NVIDIA's run-time compiler, which turns CUDA C++ into machine code or PTX.
+// It needs no GPU and no context, and imports only leaves of weft.
 package nvrtc
 
 import (
@@ -49,8 +50,8 @@ func Open(names ...string) (*Library, error) {
 	return l, l.check("nvrtcGetSupportedArchs", l.api.GetSupportedArchs.Call(uintptr(unsafe.Pointer(unsafe.SliceData(l.archs)))))
 }
 
-// loadBuiltins loads the compiler's other half from beside one of the named files. The
-// compiler asks the system for it by name, which finds it in such a folder only if it is loaded.
+// loadBuiltins loads NVRTC's companion library from the folder of one of the named files. NVRTC opens
+// it by name alone, which fails outside the system's search path unless it is already loaded.
 func (l *Library) loadBuiltins(names []string) {
 	builtins := fmt.Sprintf("libnvrtc-builtins.so.%d.%d", l.Major, l.Minor)
 	if runtime.GOOS == "windows" {
@@ -76,10 +77,12 @@ func (l *Library) check(call string, result uintptr) error {
 // virtual one such as "compute_80".
 type Arch string
 
-// ArchFor returns the best for a compute capability, such as 86. One that the library does
-// not know gets the first of a major version, since a later one may be a Tegra's, whose
-// machine code runs on nothing else. If that version is not its own, the driver finishes
-// compiling PTX, which it can as it knows a GPU that the library is too old for.
+// ArchFor returns the best architecture for a compute capability, such as 86.
+//
+// A capability that the library does not know gets the first architecture of a major version.
+// A later minor version might be a Tegra's, whose machine code runs on nothing else. If that
+// major version is not the GPU's own, the result is virtual and the driver compiles the PTX.
+// The driver can do that, since it knows a GPU that is newer than the library.
 func (l *Library) ArchFor(capability int) (Arch, error) {
 	for _, arch := range slices.Backward(l.archs) {
 		if int(arch) == capability || int(arch) == capability/10*10 {

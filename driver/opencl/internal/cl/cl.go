@@ -1,8 +1,9 @@
-// Package cl binds the part of OpenCL 1.2 that the driver uses. Its names are
-// those of the C headers, against which a test checks them.
+// Package cl binds the part of OpenCL 1.2 that the driver uses, without cgo. Its names follow
+// the C headers, and a test checks every constant and call against those. Of weft's packages
+// it imports only dynlib.
 //
-// Pointers reach the library only as arguments of function.Call, which keeps
-// them valid for the call. Transfers alone use one for longer.
+// Pointers reach the library only as arguments of function.Call, which keeps them valid
+// during the call. Only transfers use one for longer, and their callers pin it.
 package cl
 
 import (
@@ -48,28 +49,28 @@ var api struct {
 	WaitForEvents, GetEventInfo, GetEventProfilingInfo, ReleaseEvent            function
 }
 
-// function is one of the library's.
+// function is a function of the library.
 type function dynlib.Func
 
 // Call is dynlib.Func.Call.
 //
 //go:uintptrescapes
 func (f function) Call(args ...uintptr) uintptr {
-	if turns.taken.Load() {
-		turns.Lock()
-		defer turns.Unlock()
+	if serial.enabled.Load() {
+		serial.Lock()
+		defer serial.Unlock()
 	}
 	return dynlib.Func(f).Call(args...)
 }
 
-var turns struct {
+var serial struct {
 	sync.Mutex
-	taken atomic.Bool
+	enabled atomic.Bool
 }
 
-// Serialize has all later calls take turns, for a platform that crashes on
-// concurrent ones, though OpenCL allows them.
-func Serialize() { turns.taken.Store(true) }
+// Serialize makes all later calls run one at a time. It is for a platform that crashes on
+// concurrent calls, although OpenCL allows them.
+func Serialize() { serial.enabled.Store(true) }
 
 var library struct {
 	sync.Once

@@ -1,9 +1,9 @@
 package cl
 
-// Param names a fact that can be asked of an object.
+// Param names a property of an object.
 type Param uintptr
 
-// The facts.
+// The properties.
 const (
 	PlatformName    Param = 0x0902 // CL_PLATFORM_NAME
 	PlatformVersion Param = 0x0901 // CL_PLATFORM_VERSION

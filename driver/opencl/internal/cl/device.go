@@ -43,7 +43,7 @@ func list[T any](call string, none Status, get func(n uintptr, into *T, count *u
 	return all, nil
 }
 
-// Value is the answer to a question about an object.
+// Value is the value of a property, as bytes.
 type Value []byte
 
 // String returns a value that is text.
@@ -66,14 +66,14 @@ func query(call string, get func(size uintptr, into *byte, needed *uintptr) uint
 	return v, check(call, get(size, &v[0], nil))
 }
 
-// Info returns a fact about the platform.
+// Info returns a property of the platform.
 func (p Platform) Info(what Param) (Value, error) {
 	return query("clGetPlatformInfo", func(size uintptr, into *byte, needed *uintptr) uintptr {
 		return api.GetPlatformInfo.Call(uintptr(p), uintptr(what), size, uintptr(unsafe.Pointer(into)), uintptr(unsafe.Pointer(needed)))
 	})
 }
 
-// Info returns a fact about the device.
+// Info returns a property of the device.
 func (d Device) Info(what Param) (Value, error) {
 	return query("clGetDeviceInfo", func(size uintptr, into *byte, needed *uintptr) uintptr {
 		return api.GetDeviceInfo.Call(uintptr(d), uintptr(what), size, uintptr(unsafe.Pointer(into)), uintptr(unsafe.Pointer(needed)))
@@ -89,7 +89,7 @@ func (p Platform) NewContext(d Device) (Context, error) {
 	return Context(c), check("clCreateContext", status)
 }
 
-// Release ends the context, once its objects have ended. Like the other objects'
+// Release destroys the context once its objects are gone. Like the other objects'
 // Release, it reports nothing, since nothing could be done about a failure.
 func (c Context) Release() {
 	defer dynlib.KeepSignals()()

@@ -25,7 +25,7 @@ func (c Context) newBuffer(flags uintptr, size int64, data *byte) (Mem, error) {
 	return Mem(m), check("clCreateBuffer", status)
 }
 
-// Release ends the buffer, once the commands that use it have ended.
+// Release destroys the buffer once the commands that use it have finished.
 func (m Mem) Release() { api.ReleaseMemObject.Call(uintptr(m)) }
 
 // Map waits until the host can read and write the start of a buffer, and returns it.

@@ -70,7 +70,7 @@ func (p Program) Binary() ([]byte, error) {
 	return binary, check("clGetProgramInfo", api.GetProgramInfo.Call(uintptr(p), uintptr(programBinaries), unsafe.Sizeof(data), uintptr(unsafe.Pointer(&data)), 0))
 }
 
-// Release ends the program, once its kernels have ended.
+// Release destroys the program once its kernels are gone.
 func (p Program) Release() { api.ReleaseProgram.Call(uintptr(p)) }
 
 // NewKernel returns one of the program's entries.
@@ -93,7 +93,7 @@ func (k Kernel) SetArg(index int, word *uint64) error {
 	return check("clSetKernelArg", api.SetKernelArg.Call(uintptr(k), uintptr(index), unsafe.Sizeof(*word), uintptr(unsafe.Pointer(word))))
 }
 
-// Release ends the kernel, once its launches have ended.
+// Release destroys the kernel once its launches are gone.
 func (k Kernel) Release() { api.ReleaseKernel.Call(uintptr(k)) }
 
 func cString(s string) *byte { return &append([]byte(s), 0)[0] }

@@ -14,7 +14,7 @@ func (c Context) NewQueue(d Device) (Queue, error) {
 	return Queue(q), check("clCreateCommandQueue", status)
 }
 
-// Release ends the queue.
+// Release destroys the queue.
 func (q Queue) Release() { api.ReleaseCommandQueue.Call(uintptr(q)) }
 
 // Write enqueues a transfer. The caller keeps src pinned until the event ends.
@@ -45,7 +45,7 @@ func (q Queue) Fill(dst Mem, offset, size int64, pattern []byte) (e Event, err e
 	return e, err
 }
 
-// Launch enqueues a line of groups of a kernel, with the arguments that it has now.
+// Launch enqueues a kernel on a one-dimensional grid of groups, with its current arguments.
 func (q Queue) Launch(k Kernel, groups int64, threads int) (Event, error) {
 	call := struct { // in one allocation
 		global, local uintptr
@@ -87,5 +87,5 @@ func (e Event) Time(which Param) (t int64, err error) {
 	return t, err
 }
 
-// Release ends the event, but not its command.
+// Release destroys the event, and leaves its command to run.
 func (e Event) Release() { api.ReleaseEvent.Call(uintptr(e)) }

@@ -12,11 +12,11 @@ func abs(x expr) expr {
 	return x
 }
 
-// sign returns the sign bit of the float x, in place.
-func sign(x expr) expr { return x.bits().and(x.signMask()) }
+// signBit returns the bits of the float x with all but the sign cleared.
+func signBit(x expr) expr { return x.bits().and(x.signMask()) }
 
-// flip negates the float x where signBit, as from sign, is set.
-func flip(x, signBit expr) expr { return x.bits().xor(signBit).as(x.dtype()) }
+// flipSign negates the float x where sign, a result of signBit, is set.
+func flipSign(x, sign expr) expr { return x.bits().xor(sign).as(x.dtype()) }
 
 // clamp limits x to [lo, hi], and passes a NaN on.
 func clamp(x expr, lo, hi float64) expr { return x.atLeast(lo).atMost(hi) }
@@ -24,10 +24,10 @@ func clamp(x expr, lo, hi float64) expr { return x.atLeast(lo).atMost(hi) }
 func minimum(x, y expr) expr { return extremum(expr.atMost, x, y) }
 func maximum(x, y expr) expr { return extremum(expr.atLeast, x, y) }
 
-// extremum returns NaN if either float is, and x if both are zeros. It takes
-// three ops, or one if y is a constant.
+// extremum returns the minimum or the maximum, as limit says. For floats the result is
+// NaN if either is, and x if both are zeros. It takes three ops, or one if y is a constant.
 func extremum(limit func(expr, operand) expr, x, y expr) expr {
-	if c, ok := x.constant(); ok && math.Abs(c.Float()) > 0 { // so the order cannot show
+	if c, ok := x.constant(); ok && math.Abs(c.Float()) > 0 { // neither zero nor NaN, so the operands can be swapped
 		return limit(y, x)
 	}
 	return limit(x, y).unless(y.ne(y), y)

@@ -2,11 +2,11 @@ package crender
 
 import "slices"
 
-// Near returns the schedules that suit the kernel and are a step from s: a
-// parameter changed by a factor, or another template's usual ones.
+// Near returns the neighbours of s for the tuner to try: s with a parameter scaled by 2 or 4,
+// and the default schedules of the other templates. All of them suit the kernel.
 func (k *Kernel) Near(s Schedule) (near []Schedule) {
 	add := func(other Schedule) {
-		if other != s && k.misfit(other) == "" && !slices.Contains(near, other) {
+		if other != s && k.whyUnsuitable(other) == "" && !slices.Contains(near, other) {
 			near = append(near, other)
 		}
 	}
@@ -36,7 +36,7 @@ func (k *Kernel) Near(s Schedule) (near []Schedule) {
 		}
 		scale(factor, 1, group, lanes)
 		scale(1, factor, group, lanes)
-		for _, other := range k.usual(s.Group) {
+		for _, other := range k.candidates(s.Group) {
 			if other.Template != s.Template {
 				add(other)
 			}
