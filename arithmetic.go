@@ -43,10 +43,10 @@ func (x *Array) FMin(y Operand) *Array { return apply(ops.FMin, x, y) }
 func (x *Array) FMax(y Operand) *Array { return apply(ops.FMax, x, y) }
 
 // Clip limits x to the range from lo to hi, either of which may be nil for no
-// bound. It is hi where lo exceeds hi, and NaN where any of the three is. A Go
-// integer that no value of x's integer type could pass is no bound either.
+// bound. It is hi where lo exceeds hi, and NaN where any of the three is. For
+// integers, a bound that excludes nothing need not fit the type, as 1000 does not fit int8.
 func (x *Array) Clip(lo, hi Operand) *Array {
-	switch below, above := lo != nil && beyond(x, lo) >= 0, hi != nil && beyond(x, hi) <= 0; {
+	switch below, above := lo != nil && outOfRange(x, lo) >= 0, hi != nil && outOfRange(x, hi) <= 0; {
 	case below && above:
 		return apply(ops.Clip, x, lo, hi)
 	case below:
@@ -58,7 +58,7 @@ func (x *Array) Clip(lo, hi Operand) *Array {
 }
 
 // Pow returns x to the power y. x.Pow(2) is exactly x.Mul(x), and x.Pow(0.5)
-// exactly x.Sqrt(). An integer to a negative Go integer is an error.
+// exactly x.Sqrt(). Raising integers to a negative Go integer is an error.
 func (x *Array) Pow(y Operand) *Array { return Pow(x, y) }
 
 // Sub returns a - b, where either may be a number.
@@ -114,14 +114,15 @@ func (x *Array) Ceil() *Array { return apply(ops.Ceil, x) }
 // Trunc rounds x towards zero.
 func (x *Array) Trunc() *Array { return apply(ops.Trunc, x) }
 
-// Round rounds x to the nearest whole number, and halves to even.
+// Round rounds x to the nearest whole number, and ties to the even one.
 func (x *Array) Round() *Array { return apply(ops.Round, x) }
 
 // RoundTo is [Array.Round] to a number of decimals. With -1 it rounds to tens, with -2 to hundreds, and so on.
 func (x *Array) RoundTo(decimals int) *Array { return apply(ops.RoundTo.With(decimals), x) }
 
 // NanToNumConfig holds the values that [Array.NanToNum] puts in. Each is a number,
-// or an array that broadcasts with x, and is converted to x's type.
+// or an array that broadcasts with x, and is converted to x's type. Numbers are
+// compiled in, so pass an array for a value that changes from call to call.
 type NanToNumConfig struct {
 	NaN    Operand // nil means 0
 	PosInf Operand // nil means the greatest finite value of the type
@@ -180,6 +181,7 @@ func (x *Array) GreaterEqual(y Operand) *Array { return apply(ops.GreaterEqual, 
 
 // CloseConfig holds the options of [Array.IsClose]. The zero value gives NumPy's
 // defaults. A tolerance is a number, or an array that broadcasts with the operands.
+// Numbers are compiled in, so pass an array for one that changes from call to call.
 type CloseConfig struct {
 	RTol     Operand // the relative tolerance; nil means 1e-5
 	ATol     Operand // the absolute tolerance; nil means 1e-8

@@ -70,7 +70,7 @@ func (ax Axis) AllToAll(x *Array, splitAxis, concatAxis int) *Array {
 }
 
 // Permute sends x along pairs of a source and a destination. A replica gets what
-// its source sent, or zeros if it has none. No destination may stand twice.
+// its source sent, or zeros if it has none. No destination may appear twice.
 func (ax Axis) Permute(x *Array, pairs ...[2]int) *Array {
 	sources := slices.Repeat([]int{graph.NoSource}, ax.size)
 	for _, pair := range pairs {
@@ -102,7 +102,8 @@ func (ax Axis) checkReplicas(replicas ...int) error {
 	return nil
 }
 
-// collect records op in the axis's own trace, or one within it, wherever x is from.
+// collect records a collective. It passes the replica's index as an extra operand, so
+// that op is recorded in the PMap's trace, or one nested in it, even if x is no tracer.
 func (ax Axis) collect(op ops.Op, x *Array) *Array {
 	if ax.index == nil {
 		return x.fail(op.Name, fault.New(fault.Argument, "the axis did not come from PMap"))

@@ -49,7 +49,7 @@ func (rt *Runtime) Arange(t DType, bounds ...Operand) *Array {
 	if err != nil {
 		return rt.failCreation(ops.Arange.Name, err)
 	}
-	return rt.generate(ops.Arange.With(ops.RangeAttrs{Type: t, Length: n}), rt.bound(start), rt.bound(step))
+	return rt.generate(ops.Arange.With(ops.RangeAttrs{Type: t, Length: n}), rt.rangeScalar(start), rt.rangeScalar(step))
 }
 
 // Linspace returns n evenly spaced values from start to stop, both included.
@@ -58,12 +58,12 @@ func (rt *Runtime) Linspace(t DType, start, stop float64, n int) *Array {
 	if n > 1 {
 		step = (stop - start) / float64(n-1)
 	}
-	return rt.generate(ops.Linspace.With(ops.RangeAttrs{Type: t, Length: n}), rt.bound(dtype.Float(start)), rt.bound(dtype.Float(step)), rt.bound(dtype.Float(stop)))
+	return rt.generate(ops.Linspace.With(ops.RangeAttrs{Type: t, Length: n}), rt.rangeScalar(dtype.Float(start)), rt.rangeScalar(dtype.Float(step)), rt.rangeScalar(dtype.Float(stop)))
 }
 
-// bound returns a number that a range is computed from: in float64, as NumPy
-// does, unless the device has only float32.
-func (rt *Runtime) bound(s dtype.Scalar) dtype.Scalar {
+// rangeScalar returns the start or step of a range in the type to compute it in. For
+// floats that is float64, as in NumPy, unless the device has only float32.
+func (rt *Runtime) rangeScalar(s dtype.Scalar) dtype.Scalar {
 	if s.Type == Float64 && !rt.DefaultDevice().Supports(Float64) {
 		return s.To(Float32)
 	}
@@ -97,7 +97,7 @@ func (rt *Runtime) generate(op ops.Op, operands ...Operand) *Array {
 	return applyOn(rt, op, operands...)
 }
 
-// failCreation prefers the runtime's error to err, as that came first.
+// failCreation returns a failed array for err, or for the runtime's own error if it has one.
 func (rt *Runtime) failCreation(op string, err error) *Array {
 	if earlier := rt.check(); earlier != nil {
 		err = earlier

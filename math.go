@@ -92,8 +92,8 @@ func (x *Array) Hypot(y Operand) *Array { return applyToFloats(ops.Hypot, x, y) 
 // as large as the result or 1, whichever is greater.
 func (x *Array) LogAddExp(y Operand) *Array { return applyToFloats(ops.LogAddExp, x, y) }
 
-// applyToFloats applies an op that converts integers to floats, so that a Go
-// integer need not fit the type of the array beside it.
+// applyToFloats is apply for an op that converts integers to floats. Since it does,
+// a Go integer need not fit the integer type of the array beside it.
 func applyToFloats(op ops.Op, a, b Operand) *Array {
 	operands := []Operand{a, b}
 	for i, o := range operands {
@@ -102,16 +102,16 @@ func applyToFloats(op ops.Op, a, b Operand) *Array {
 		case !isArray || !isNumber:
 		case x.DType() == Bool && s.Type.IsInteger():
 			operands[1-i] = s.Float()
-		case beyond(x, operands[1-i]) != 0:
+		case outOfRange(x, operands[1-i]) != 0:
 			operands[i] = x.AsType(dtype.ToFloat(x.DType()))
 		}
 	}
 	return apply(op, operands...)
 }
 
-// beyond returns -1 or 1 if o is a Go integer below or above the range of x's
+// outOfRange returns -1 or 1 if o is a Go integer below or above the range of x's
 // integer type, and otherwise 0.
-func beyond(x *Array, o Operand) int {
+func outOfRange(x *Array, o Operand) int {
 	switch s, ok := dtype.Weak(o); {
 	case !ok || !s.Type.IsInteger() || !x.DType().IsInteger() || s.Fits(x.DType()):
 		return 0

@@ -52,7 +52,7 @@ type ReduceConfig struct {
 
 	// DType, if set, is the type to compute in and to return.
 	DType DType
-	// Correction is taken from the number of elements that a variance or a standard
+	// Correction is subtracted from the number of elements that a variance or a standard
 	// deviation divides by, as NumPy's ddof is. It is 1 for a sample's variance.
 	Correction float64
 }
@@ -173,7 +173,7 @@ func (x *Array) CumProd(axis int) *Array {
 	return x.Accumulate(ReduceProd, AccumulateConfig{Axis: axis})
 }
 
-// Diff takes each element from the next along an axis, and does so n times, up to 1024.
+// Diff returns x[i+1] - x[i] along an axis. It does that n times over, for n up to 1024.
 func (x *Array) Diff(n, axis int) *Array {
 	return apply(ops.Diff.With(ops.DiffAttrs{Order: n, Axis: axis}), x)
 }

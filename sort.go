@@ -25,7 +25,7 @@ func (x *Array) ArgSortDescending(axis int) *Array {
 // TopK returns the k greatest elements along an axis, from the greatest down, and
 // their positions, without sorting the rest. As for [Array.Max], NaN is the greatest.
 // The positions are int64, and of equal elements the earlier comes first. It is fastest
-// along the last axis of a row-major array, since it copies any other to there.
+// along the last axis of a row-major array, since any other axis is first copied to be last.
 func (x *Array) TopK(k, axis int) (values, indices *Array) {
 	unmarked := x.again(ops.ArgTopK.Name) // a donated x must last until its second use
 	defer unmarked.Free()

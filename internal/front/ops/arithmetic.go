@@ -1,52 +1,24 @@
 package ops
 
 import (
+	"math"
+
 	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/sys/fault"
 )
 
-// typing gives the type in which an operation computes, from the one that its
-// operands promote to. It refuses those that the operation is not defined for.
-type typing func(t dtype.DType) dtype.DType
-
-func anyType(t dtype.DType) dtype.DType { return t }
-
-func numbers(t dtype.DType) dtype.DType {
-	if t == dtype.Bool {
-		refuse(fault.DType, "not defined for bool; use a logical op or cast it")
-	}
-	return t
-}
-
-func boolAsInt8(t dtype.DType) dtype.DType { return max(t, dtype.Int8) }
-
-func quotient(t dtype.DType) dtype.DType {
-	if t.IsFloat() {
-		return t
-	}
-	return dtype.Float64
-}
-
-func bitwise(t dtype.DType) dtype.DType {
-	if t.IsFloat() {
-		refuse(fault.DType, "not defined for %v, only for integers and bool", t)
-	}
-	return t
-}
-
-func shifted(t dtype.DType) dtype.DType { return boolAsInt8(bitwise(t)) }
-
 // primitive defines the operation that is op on promoted, broadcast operands.
-func primitive(op kernel.Op, scalars scalarRule, typed typing) Op {
+func primitive(op kernel.Op, scalars scalarRule, resultType typeRule) Op {
 	return define(op.String(), scalars, func(b builder, in []node) node {
-		return b.do(op, b.as(typed(common(in...)), in...)...)
+		return b.elementwise(op, b.castAll(resultType(commonType(in...)), in...)...)
 	})
 }
 
 // rounding defines an operation that leaves integers as they are.
 func rounding(op kernel.Op) Op {
-	return define(op.String(), promoted, func(b builder, in []node) node {
+	return define(op.String(), weakPromoted, func(b builder, in []node) node {
 		switch x := in[0]; {
 		case x.Type.IsFloat():
 			return b.Map(op, x)
@@ -60,46 +32,41 @@ func rounding(op kernel.Op) Op {
 
 // Arithmetic and functions of each element.
 var (
-	Add      = primitive(kernel.Add, promoted, anyType)
-	Sub      = primitive(kernel.Sub, promoted, numbers)
-	Mul      = primitive(kernel.Mul, promoted, anyType)
-	Div      = primitive(kernel.Div, floating, quotient)
-	FloorDiv = primitive(kernel.FloorDiv, promoted, boolAsInt8)
-	Mod      = primitive(kernel.Mod, promoted, boolAsInt8)
-	Pow      = primitive(kernel.Pow, promoted, boolAsInt8)
-	Neg      = primitive(kernel.Neg, promoted, numbers)
-	Abs      = primitive(kernel.Abs, promoted, anyType)
-	Minimum  = primitive(kernel.Min, promoted, anyType)
-	Maximum  = primitive(kernel.Max, promoted, anyType)
+	Add      = primitive(kernel.Add, weakPromoted, anyType)
+	Sub      = primitive(kernel.Sub, weakPromoted, notBool)
+	Mul      = primitive(kernel.Mul, weakPromoted, anyType)
+	Div      = primitive(kernel.Div, weakFloat, divisionType)
+	FloorDiv = primitive(kernel.FloorDiv, weakPromoted, boolAsInt8)
+	Mod      = primitive(kernel.Mod, weakPromoted, boolAsInt8)
+	Pow      = primitive(kernel.Pow, weakPromoted, boolAsInt8)
+	Neg      = primitive(kernel.Neg, weakPromoted, notBool)
+	Abs      = primitive(kernel.Abs, weakPromoted, anyType)
+	Minimum  = primitive(kernel.Min, weakPromoted, anyType)
+	Maximum  = primitive(kernel.Max, weakPromoted, anyType)
 
 	Floor = rounding(kernel.Floor)
 	Ceil  = rounding(kernel.Ceil)
 	Trunc = rounding(kernel.Trunc)
 	Round = rounding(kernel.Round)
 
-	Sqrt = primitive(kernel.Sqrt, promoted, dtype.ToFloat)
-	Exp  = primitive(kernel.Exp, promoted, dtype.ToFloat)
-	Log  = primitive(kernel.Log, promoted, dtype.ToFloat)
-	Tanh = primitive(kernel.Tanh, promoted, dtype.ToFloat)
-	Erf  = primitive(kernel.Erf, promoted, dtype.ToFloat)
+	Sqrt = primitive(kernel.Sqrt, weakPromoted, dtype.ToFloat)
+	Exp  = primitive(kernel.Exp, weakPromoted, dtype.ToFloat)
+	Log  = primitive(kernel.Log, weakPromoted, dtype.ToFloat)
+	Tanh = primitive(kernel.Tanh, weakPromoted, dtype.ToFloat)
+	Erf  = primitive(kernel.Erf, weakPromoted, dtype.ToFloat)
 
-	And = primitive(kernel.And, promoted, bitwise)
-	Or  = primitive(kernel.Or, promoted, bitwise)
-	Xor = primitive(kernel.Xor, promoted, bitwise)
-	Not = primitive(kernel.Not, promoted, bitwise)
-	Shl = primitive(kernel.Shl, promoted, shifted)
-	Shr = primitive(kernel.Shr, promoted, shifted)
+	And = primitive(kernel.And, weakPromoted, notFloat)
+	Or  = primitive(kernel.Or, weakPromoted, notFloat)
+	Xor = primitive(kernel.Xor, weakPromoted, notFloat)
+	Not = primitive(kernel.Not, weakPromoted, notFloat)
+	Shl = primitive(kernel.Shl, weakPromoted, shiftType)
+	Shr = primitive(kernel.Shr, weakPromoted, shiftType)
 )
 
 // Cast converts its operand to a type.
-var Cast = defineWith("astype", exact, func(b builder, in []node, to dtype.DType) node {
+var Cast = defineWith("astype", weakOwn, func(b builder, in []node, to dtype.DType) node {
 	return b.Cast(in[0], validType(to))
 })
-
-func validType(t dtype.DType) dtype.DType {
-	check(dtype.Check(t))
-	return t
-}
 
 // PowBy returns the operation that raises an array of type t to the weak scalar
 // exponent, which it takes as its second operand. Common
@@ -116,22 +83,22 @@ func PowBy(t dtype.DType, exponent dtype.Scalar) Op {
 	return Pow
 }
 
-var powHalf = define("pow", promoted, func(b builder, in []node) node {
-	return b.Map(kernel.Sqrt, b.Cast(in[0], common(in...)))
+var powHalf = define("pow", weakPromoted, func(b builder, in []node) node {
+	return b.Map(kernel.Sqrt, b.Cast(in[0], commonType(in...)))
 })
 
-var powWhole = defineWith("pow", promoted, func(b builder, in []node, exponent int) node {
-	t := boolAsInt8(common(in...))
-	x := b.Cast(b.Cast(in[0], t), working(t))
+var powWhole = defineWith("pow", weakPromoted, func(b builder, in []node, exponent int) node {
+	t := boolAsInt8(commonType(in...))
+	x := b.Cast(b.Cast(in[0], t), computeType(t))
 	square := func() node { return b.Map(kernel.Mul, x, x) }
 	switch exponent {
 	case -1:
 		if !t.IsFloat() {
 			refuse(fault.Argument, "integers cannot be raised to a negative power; cast them to a float type")
 		}
-		x = b.Map(kernel.Div, b.number(x, 1), x)
+		x = b.Map(kernel.Div, b.constLike(x, 1), x)
 	case 0:
-		x = b.Broadcast(b.number(x, 1), x.Shape)
+		x = b.Broadcast(b.constLike(x, 1), x.Shape)
 	case 2:
 		x = square()
 	case 3:
@@ -142,5 +109,80 @@ var powWhole = defineWith("pow", promoted, func(b builder, in []node, exponent i
 	return b.Cast(x, t)
 })
 
-// StopGradient gives its operand, which no gradient then reaches.
-var StopGradient = define("stop_gradient", exact, func(b builder, in []node) node { return b.Stop(in[0]) })
+// StopGradient returns its operand, with a derivative of zero.
+var StopGradient = define("stop_gradient", weakOwn, func(b builder, in []node) node { return b.Stop(in[0]) })
+
+// Operations that take a few primitives, on integers as well as floats.
+var (
+	Square = define("square", weakPromoted, func(b builder, in []node) node {
+		x := b.Cast(in[0], boolAsInt8(in[0].Type))
+		return b.Map(kernel.Mul, x, x)
+	})
+
+	Reciprocal = define("reciprocal", weakPromoted, func(b builder, in []node) node {
+		x := b.Cast(in[0], boolAsInt8(in[0].Type))
+		if x.Type.IsFloat() {
+			return b.Map(kernel.Div, b.constLike(x, 1), x)
+		}
+		return b.Map(kernel.Select, b.Map(kernel.Eq, b.Map(kernel.Abs, x), b.constLike(x, 1)), x, b.constLike(x, 0))
+	})
+
+	Sign = define("sign", weakPromoted, func(b builder, in []node) node {
+		x := in[0]
+		if !notBool(x.Type).IsFloat() { // -1 is 0 as an unsigned constant
+			return b.withConst(kernel.Min, b.withConst(kernel.Max, x, -1), 1)
+		}
+		sign := b.Map(kernel.Select, b.withConst(kernel.Lt, x, 0), b.constLike(x, -1), b.Map(kernel.Abs, x))
+		return b.Deriving(b.Map(kernel.Select, b.Map(kernel.Lt, b.constLike(x, 0), x), b.constLike(x, 1), sign), graph.Flat)
+	})
+
+	// Quot is the quotient that goes with Rem. For floats, Trunc(x/y) would be one too
+	// large where x/y rounds up to a whole number, as 1/0.1 does.
+	Quot = define(kernel.Quot.String(), weakPromoted, func(b builder, in []node) node {
+		in = b.castAll(boolAsInt8(commonType(in...)), in...)
+		x, y := in[0], in[1]
+		if !x.Type.IsFloat() {
+			return b.elementwise(kernel.Quot, x, y)
+		}
+		return b.flipSign(b.flipSign(b.elementwise(kernel.FloorDiv, b.Map(kernel.Abs, x), b.Map(kernel.Abs, y)), x), y)
+	})
+
+	Rem = primitive(kernel.Rem, weakPromoted, boolAsInt8)
+)
+
+// RoundTo rounds to a number of decimals. As in NumPy, it scales by a power of ten,
+// rounds to a whole number and scales back.
+var RoundTo = defineWith("round", weakOwn, func(b builder, in []node, decimals int) node {
+	t := in[0].Type
+	if decimals == 0 || decimals > 0 && !t.IsFloat() {
+		return b.step(Round, in[0])
+	}
+	x := b.asType(in[0], computeType(divisionType(t)))
+	if decimals < 0 {
+		scale := math.Pow10(-max(decimals, -math.MaxInt))
+		x = b.step(Mul, b.step(Round, b.step(Div, x, scale)), scale)
+	} else { // a number that overflows when it is scaled has no such decimals, and stays as it is
+		scale := math.Pow10(decimals)
+		scaled := b.step(Mul, x, scale)
+		x = b.step(Where, b.step(IsFinite, scaled), b.step(Div, b.step(Round, scaled), scale), x)
+	}
+	return b.asType(x, t)
+})
+
+// Clip limits its first operand from below by the second, and from above by the
+// third if there is one. ClipAbove limits it only from above, by the second.
+var (
+	Clip      = clip(kernel.Max, kernel.Min)
+	ClipAbove = clip(kernel.Min)
+)
+
+func clip(limits ...kernel.Op) Op {
+	return define("clip", weakPromoted, func(b builder, in []node) node {
+		in = b.broadcastAll(b.castAll(commonType(in...), in...)...)
+		x := in[0]
+		for i, bound := range in[1:] {
+			x = b.Map(limits[i], x, bound)
+		}
+		return x
+	})
+}

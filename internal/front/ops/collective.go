@@ -31,49 +31,42 @@ type MergeAttrs struct {
 	Type dtype.DType // of the result
 }
 
-// The reductions over replicas.
+// The reductions over replicas, which give every replica the same result.
 var (
-	AllSum = allReduce("psum", kernel.Add, counted)
+	AllSum = allReduce("psum", kernel.Add, boolAsInt64)
 	AllMax = allReduce("pmax", kernel.Max, anyType)
 	AllMin = allReduce("pmin", kernel.Min, anyType)
 
-	AllMean = defineWith("pmean", exact, func(b builder, in []node, a CollectiveAttrs) node {
-		t := quotient(in[0].Type)
-		sum := b.Exchange(&graph.Collective{Pattern: graph.AllReduce, Op: kernel.Add}, a.Replicas, b.Cast(in[0], working(t)))
-		return b.Cast(b.Map(kernel.Div, sum, b.number(sum, float64(a.Replicas))), t)
+	AllMean = defineWith("pmean", weakOwn, func(b builder, in []node, a CollectiveAttrs) node {
+		t := divisionType(in[0].Type)
+		sum := b.Exchange(&graph.Collective{Pattern: graph.AllReduce, Op: kernel.Add}, a.Replicas, b.Cast(in[0], computeType(t)))
+		return b.Cast(b.Map(kernel.Div, sum, b.constLike(sum, float64(a.Replicas))), t)
 	})
 )
 
-func counted(t dtype.DType) dtype.DType {
-	if t == dtype.Bool {
-		return dtype.Int64
-	}
-	return t
-}
-
-func allReduce(name string, op kernel.Op, typed typing) Family[CollectiveAttrs] {
-	return defineWith(name, exact, func(b builder, in []node, a CollectiveAttrs) node {
-		return b.Exchange(&graph.Collective{Pattern: graph.AllReduce, Op: op}, a.Replicas, b.Cast(in[0], typed(in[0].Type)))
+func allReduce(name string, op kernel.Op, resultType typeRule) Family[CollectiveAttrs] {
+	return defineWith(name, weakOwn, func(b builder, in []node, a CollectiveAttrs) node {
+		return b.Exchange(&graph.Collective{Pattern: graph.AllReduce, Op: op}, a.Replicas, b.Cast(in[0], resultType(in[0].Type)))
 	})
 }
 
-// AllGather joins the replicas' operands along an axis.
-var AllGather = defineWith("all_gather", exact, func(b builder, in []node, a CollectiveAttrs) node {
+// AllGather concatenates the replicas' operands along an axis.
+var AllGather = defineWith("all_gather", weakOwn, func(b builder, in []node, a CollectiveAttrs) node {
 	axis := must(layout.Axis(a.Axis, len(in[0].Shape)))
 	check(slices.Concat(layout.Shape{a.Replicas}, in[0].Shape).Check())
-	return b.rejoin(b.Exchange(&graph.Collective{Pattern: graph.AllGather}, a.Replicas, in[0]), axis)
+	return b.joinParts(b.Exchange(&graph.Collective{Pattern: graph.AllGather}, a.Replicas, in[0]), axis)
 })
 
 // AllToAll cuts its operand along one axis into a part for each replica, and
 // joins those that arrive along another.
-var AllToAll = defineWith("all_to_all", exact, func(b builder, in []node, a AllToAllAttrs) node {
-	arrived := b.Exchange(&graph.Collective{Pattern: graph.AllToAll}, a.Replicas, b.deal(in[0], a.Replicas, a.SplitAxis))
-	return b.rejoin(arrived, must(layout.Axis(a.ConcatAxis, len(in[0].Shape))))
+var AllToAll = defineWith("all_to_all", weakOwn, func(b builder, in []node, a AllToAllAttrs) node {
+	arrived := b.Exchange(&graph.Collective{Pattern: graph.AllToAll}, a.Replicas, b.splitAmong(in[0], a.Replicas, a.SplitAxis))
+	return b.joinParts(arrived, must(layout.Axis(a.ConcatAxis, len(in[0].Shape))))
 })
 
 // ReduceScatter is the replica's part, along an axis, of AllSum.
-var ReduceScatter = defineWith("reduce_scatter", exact, func(b builder, in []node, a CollectiveAttrs) node {
-	parts := b.deal(b.Cast(in[0], counted(in[0].Type)), a.Replicas, a.Axis)
+var ReduceScatter = defineWith("reduce_scatter", weakOwn, func(b builder, in []node, a CollectiveAttrs) node {
+	parts := b.splitAmong(b.Cast(in[0], boolAsInt64(in[0].Type)), a.Replicas, a.Axis)
 	return b.Exchange(&graph.Collective{Pattern: graph.ReduceScatter, Op: kernel.Add}, a.Replicas, parts)
 })
 
@@ -84,13 +77,13 @@ var (
 )
 
 func permutation(name string) Family[PermuteAttrs] {
-	return defineWith(name, exact, func(b builder, in []node, a PermuteAttrs) node {
+	return defineWith(name, weakOwn, func(b builder, in []node, a PermuteAttrs) node {
 		return b.Exchange(&graph.Collective{Pattern: graph.Permute, Sources: a.Sources}, len(a.Sources), in[0])
 	})
 }
 
-// deal cuts x along an axis into a part for each replica, and returns those along a new first axis.
-func (b builder) deal(x node, replicas, axis int) node {
+// splitAmong cuts x along an axis into a part for each replica, and returns those along a new first axis.
+func (b builder) splitAmong(x node, replicas, axis int) node {
 	axis = must(layout.Axis(axis, len(x.Shape)))
 	if x.Shape[axis]%replicas != 0 {
 		refuse(fault.Shape, "axis %d of shape %v does not divide among %d replicas", axis, x.Shape, replicas)
@@ -100,23 +93,24 @@ func (b builder) deal(x node, replicas, axis int) node {
 	return b.View(b.Reshape(x, cut), must(layout.MoveAxis(cut, axis, 0)))
 }
 
-// rejoin joins the parts along x's first axis along one of their own.
-func (b builder) rejoin(x node, axis int) node {
+// joinParts undoes splitAmong: it concatenates x[0], x[1], … along the given axis.
+func (b builder) joinParts(x node, axis int) node {
 	shape := slices.Clone(x.Shape[1:])
 	shape[axis] *= x.Shape[0]
 	return b.Reshape(b.View(x, must(layout.MoveAxis(x.Shape, 0, axis))), shape)
 }
 
-// Merge is what an exchange makes of the replicas' arrays.
+// Merge combines arrays from several replicas. The code that runs an all-reduce calls it.
 //
-// It merges pairwise, with elementwise ops, so every device gives the same bits. The
-// first branch of its tree has a power of two of the arrays, so merging runs of any power
-// of two, and then their results, gives those bits too.
-var Merge = defineWith("all_reduce", exact, func(b builder, in []node, a MergeAttrs) node {
+// It combines them pairwise with elementwise ops, so every device gives the same bits.
+// The left branch of the tree always has a power of two of the arrays: six are merged
+// as ((a+b) + (c+d)) + (e+f). So merging groups of 2, 4, … arrays first, and then
+// their results, gives the same bits too.
+var Merge = defineWith("all_reduce", weakOwn, func(b builder, in []node, a MergeAttrs) node {
 	var tree func(parts []node) node
 	tree = func(parts []node) node {
 		if len(parts) == 1 {
-			return b.Cast(parts[0], working(parts[0].Type))
+			return b.Cast(parts[0], computeType(parts[0].Type))
 		}
 		first := 1 << (bits.Len(uint(len(parts)-1)) - 1)
 		return b.Map(a.Op, tree(parts[:first]), tree(parts[first:]))
@@ -124,7 +118,7 @@ var Merge = defineWith("all_reduce", exact, func(b builder, in []node, a MergeAt
 	return b.Copy(b.Cast(tree(in), a.Type))
 })
 
-// Zeros is what arrives from no replica.
-var Zeros = define("zeros", exact, func(b builder, in []node) node {
+// Zeros is zeros with the type and shape of its operand. Permute gives that to a replica with no source.
+var Zeros = define("zeros", weakOwn, func(b builder, in []node) node {
 	return b.Copy(b.full(dtype.Scalar{Type: in[0].Type}, in[0].Shape))
 })

@@ -53,17 +53,10 @@ func settings(arrays []node, given ...Setting) []any {
 	return operands
 }
 
-// floatResult returns the type that was asked for, which must be a float, or else that of the operand's mean.
-func floatResult(asked, operand dtype.DType) dtype.DType {
-	t := requested(asked, quotient(operand))
-	needFloat(t)
-	return t
-}
-
 // reduceFloats runs a reduction whose result is a float. It converts x to the type
 // to compute in, passes on the attributes without a type, and converts the result.
 func (b builder) reduceFloats(x node, a ReduceAttrs, reduce func(x node, a ReduceAttrs) node) node {
 	t := floatResult(a.Type, x.Type)
 	a.Type = dtype.Invalid
-	return b.asType(reduce(b.asType(x, working(t)), a), t)
+	return b.asType(reduce(b.asType(x, computeType(t)), a), t)
 }

@@ -13,7 +13,7 @@ import (
 const maxFactors = 64
 
 // Einsum sums products by subscripts such as "ij,jk->ik".
-var Einsum = defineWith("einsum", exact, func(b builder, in []node, subscripts string) node {
+var Einsum = defineWith("einsum", weakOwn, func(b builder, in []node, subscripts string) node {
 	if len(in) > maxFactors {
 		refuse(fault.Argument, "%d arrays exceed the limit of %d", len(in), maxFactors)
 	}
@@ -25,7 +25,7 @@ var Einsum = defineWith("einsum", exact, func(b builder, in []node, subscripts s
 type TensorDotAttrs struct{ Left, Right []int }
 
 // TensorDot sums the products of its operands over pairs of axes.
-var TensorDot = defineWith("tensordot", exact, func(b builder, in []node, a TensorDotAttrs) node {
+var TensorDot = defineWith("tensordot", weakOwn, func(b builder, in []node, a TensorDotAttrs) node {
 	x, y := in[0].Shape, in[1].Shape
 	xAxes, yAxes := must(layout.Axes(a.Left, len(x))), must(layout.Axes(a.Right, len(y)))
 	if !slices.Equal(x.Pick(xAxes), y.Pick(yAxes)) {
@@ -58,7 +58,7 @@ type contraction struct {
 // contract multiplies arrays whose axes have labels, and sums over the labels that
 // the output lacks. The lengths of one label are equal, or 1.
 func (b builder) contract(in []node, labels [][]int, output []int) node {
-	t := common(in...)
+	t := commonType(in...)
 	c := &contraction{builder: b, lengths: make(map[int]int), output: output}
 	for i, x := range in {
 		for a, label := range labels[i] {
@@ -69,7 +69,7 @@ func (b builder) contract(in []node, labels [][]int, output []int) node {
 	}
 	check(c.shape(output).Check())
 	for i, x := range in {
-		c.factors = append(c.factors, c.newFactor(b.Cast(b.Cast(x, t), working(t)), labels[i]))
+		c.factors = append(c.factors, c.newFactor(b.Cast(b.Cast(x, t), computeType(t)), labels[i]))
 	}
 	for i := range c.factors {
 		c.factors[i] = c.sumOut(c.factors[i], c.needed(i))

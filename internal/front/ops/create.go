@@ -11,7 +11,7 @@ import (
 )
 
 // Full repeats its operand over a shape.
-var Full = defineWith("full", exact, func(b builder, in []node, shape layout.Shape) node {
+var Full = defineWith("full", weakOwn, func(b builder, in []node, shape layout.Shape) node {
 	return b.View(b.Copy(in[0]), must(layout.BroadcastTo(in[0].Shape, shape)))
 })
 
@@ -22,10 +22,10 @@ type EyeAttrs struct {
 }
 
 // Eye is the matrix with ones on its diagonal.
-var Eye = defineWith("eye", exact, func(b builder, _ []node, a EyeAttrs) node {
+var Eye = defineWith("eye", weakOwn, func(b builder, _ []node, a EyeAttrs) node {
 	shape := layout.Shape{a.Rows, a.Columns}
 	check(shape.Check())
-	return b.Cast(b.compare(kernel.Eq, b.keep(b.count(shape[0]), []int{1}), b.count(shape[1])), validType(a.Type))
+	return b.Cast(b.compare(kernel.Eq, b.expandDims(b.arange(shape[0]), []int{1}), b.arange(shape[1])), validType(a.Type))
 })
 
 // RangeAttrs is the attributes of Arange and Linspace.
@@ -35,16 +35,16 @@ type RangeAttrs struct {
 }
 
 // Arange is start + i × step at each position i. Its operands are start and step.
-var Arange = defineWith("arange", exact, func(b builder, in []node, a RangeAttrs) node {
+var Arange = defineWith("arange", weakOwn, func(b builder, in []node, a RangeAttrs) node {
 	return b.Cast(b.ramp(in[0], in[1], a.Length), validType(a.Type))
 })
 
 // Linspace is Arange, except that it ends with exactly its third operand.
-var Linspace = defineWith("linspace", exact, func(b builder, in []node, a RangeAttrs) node {
+var Linspace = defineWith("linspace", weakOwn, func(b builder, in []node, a RangeAttrs) node {
 	t, n := validType(a.Type), a.Length
 	x := b.ramp(in[0], in[1], n)
 	if n > 1 {
-		i := b.count(n)
+		i := b.arange(n)
 		x = b.Map(kernel.Select, b.Map(kernel.Eq, i, b.Const(dtype.Int(int64(n-1)).To(i.Type))), in[2], x)
 	}
 	if t.IsInteger() {
@@ -55,7 +55,7 @@ var Linspace = defineWith("linspace", exact, func(b builder, in []node, a RangeA
 
 func (b builder) ramp(start, step node, n int) node {
 	check(layout.Shape{n}.Check())
-	x := b.Cast(b.count(n), start.Type)
+	x := b.Cast(b.arange(n), start.Type)
 	if start.Type == dtype.Int64 {
 		x = b.Iota(dtype.Int64, n)
 	}

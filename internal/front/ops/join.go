@@ -10,7 +10,7 @@ import (
 )
 
 // Concat joins its operands along an axis.
-var Concat = defineWith("concat", exact, func(b builder, in []node, a AxisAttrs) node {
+var Concat = defineWith("concat", weakOwn, func(b builder, in []node, a AxisAttrs) node {
 	axis := must(layout.Axis(a.Axis, len(in[0].Shape)))
 	others := in[0].Shape.Others([]int{axis})
 	for _, x := range in {
@@ -18,17 +18,17 @@ var Concat = defineWith("concat", exact, func(b builder, in []node, a AxisAttrs)
 			refuse(fault.Shape, "shapes %v and %v differ along more than axis %d", in[0].Shape, x.Shape, axis)
 		}
 	}
-	return b.concat(axis, b.as(common(in...), in...)...)
+	return b.concat(axis, b.castAll(commonType(in...), in...)...)
 })
 
 // Stack joins its operands along a new axis.
-var Stack = defineWith("stack", exact, func(b builder, in []node, a AxisAttrs) node {
-	axis, pieces := must(layout.Axis(a.Axis, len(in[0].Shape)+1)), b.as(common(in...), in...)
+var Stack = defineWith("stack", weakOwn, func(b builder, in []node, a AxisAttrs) node {
+	axis, pieces := must(layout.Axis(a.Axis, len(in[0].Shape)+1)), b.castAll(commonType(in...), in...)
 	for i, x := range pieces {
 		if !slices.Equal(x.Shape, in[0].Shape) {
 			refuse(fault.Shape, "shapes %v and %v differ", in[0].Shape, x.Shape)
 		}
-		pieces[i] = b.keep(x, []int{axis})
+		pieces[i] = b.expandDims(x, []int{axis})
 	}
 	return b.concat(axis, pieces...)
 })
@@ -38,19 +38,19 @@ type RollAttrs struct{ Shift, Axis int }
 
 // Roll moves elements Shift places on along an axis, and those that fall
 // off the end to the start.
-var Roll = defineWith("roll", exact, func(b builder, in []node, a RollAttrs) node {
+var Roll = defineWith("roll", weakOwn, func(b builder, in []node, a RollAttrs) node {
 	x, axis := in[0], must(layout.Axis(a.Axis, len(in[0].Shape)))
 	n := x.Shape[axis]
 	if n == 0 {
 		return x
 	}
 	shift := (a.Shift%n + n) % n
-	return b.concat(axis, b.stretch(x, axis, n-shift, shift), b.stretch(x, axis, 0, n-shift))
+	return b.concat(axis, b.slice(x, axis, n-shift, shift), b.slice(x, axis, 0, n-shift))
 })
 
 // Tile repeats the whole of its operand along the last axes, which each have a count.
-var Tile = defineWith("tile", exact, func(b builder, in []node, counts []int) node {
-	x := b.keep(in[0], layout.Span(0, max(len(counts)-len(in[0].Shape), 0)))
+var Tile = defineWith("tile", weakOwn, func(b builder, in []node, counts []int) node {
+	x := b.expandDims(in[0], layout.Span(0, max(len(counts)-len(in[0].Shape), 0)))
 	for i, times := range counts {
 		axis := len(x.Shape) - len(counts) + i
 		x = b.repeat(x, axis, axis, times)
@@ -62,7 +62,7 @@ var Tile = defineWith("tile", exact, func(b builder, in []node, counts []int) no
 type RepeatAttrs struct{ Count, Axis int }
 
 // Repeat repeats each element Count times along an axis.
-var Repeat = defineWith("repeat", exact, func(b builder, in []node, a RepeatAttrs) node {
+var Repeat = defineWith("repeat", weakOwn, func(b builder, in []node, a RepeatAttrs) node {
 	axis := must(layout.Axis(a.Axis, len(in[0].Shape)))
 	return b.repeat(in[0], axis, axis+1, a.Count)
 })
@@ -71,13 +71,14 @@ var Repeat = defineWith("repeat", exact, func(b builder, in []node, a RepeatAttr
 type RepeatEachAttrs struct{ Total, Axis int }
 
 // RepeatEach repeats the elements along an axis of its first operand to a
-// length of Total. The second has the position at which each one's copies end.
-var RepeatEach = defineWith("repeat", exact, func(b builder, in []node, a RepeatEachAttrs) node {
+// length of Total. The second operand has the running totals of the counts.
+var RepeatEach = defineWith("repeat", weakOwn, func(b builder, in []node, a RepeatEachAttrs) node {
 	axis := must(layout.Axis(a.Axis, len(in[0].Shape)))
-	return b.pick(in[0], []int{axis}, []node{b.bisect(in[1], b.Iota(dtype.Int64, a.Total), true)}, axis)
+	return b.pick(in[0], []int{axis}, []node{b.binarySearch(in[1], b.Iota(dtype.Int64, a.Total), true)}, axis)
 })
 
-// repeat stretches x along a new axis at, and merges that into its neighbour axis.
+// repeat broadcasts x along a new axis, inserted at position at, and merges that with
+// axis. A new axis before it gives 1 2 1 2, and one after it gives 1 1 2 2.
 func (b builder) repeat(x node, axis, at, times int) node {
 	if times < 0 {
 		refuse(fault.Argument, "cannot repeat %d times", times)
@@ -90,7 +91,7 @@ func (b builder) repeat(x node, axis, at, times int) node {
 	if x.Shape.Size() == 0 || times == 0 {
 		return b.full(dtype.Scalar{Type: x.Type}, merged)
 	}
-	return b.Reshape(b.Broadcast(b.keep(x, []int{at}), stretched), merged)
+	return b.Reshape(b.Broadcast(b.expandDims(x, []int{at}), stretched), merged)
 }
 
 // concat joins nodes that are known to fit.
@@ -108,14 +109,15 @@ func (b builder) concat(axis int, pieces ...node) node {
 	return b.assemble(a, pieces[0].Type)
 }
 
-// assembly is pieces that are to cover an array.
+// assembly collects the pieces of an array, and where each goes. Together they must cover it.
 type assembly struct {
 	shape  layout.Shape
 	pieces []node
 	parts  []graph.Part
 }
 
-// put writes x through a view, whose axes it may have split. Later pieces overwrite earlier ones.
+// put adds x as the piece that v selects. x has the shape of v, or that shape with an
+// axis split in two. Later pieces overwrite earlier ones.
 func (a *assembly) put(x node, v *layout.View) {
 	switch v.Shape.Size() {
 	case 0:
@@ -138,18 +140,4 @@ func (b builder) assemble(a assembly, t dtype.DType) node {
 		return b.Reshape(a.pieces[0], a.shape)
 	}
 	return b.Assemble(a.shape, a.pieces, a.parts)
-}
-
-// stretch returns n elements of x along an axis, from start on.
-func (b builder) stretch(x node, axis, start, n int) node {
-	return b.View(x, layout.Stretch(x.Shape, axis, start, n))
-}
-
-// toEnd makes an axis of x its last, and fromEnd undoes that.
-func (b builder) toEnd(x node, axis int) node {
-	return b.View(x, must(layout.MoveAxis(x.Shape, axis, -1)))
-}
-
-func (b builder) fromEnd(x node, axis int) node {
-	return b.View(x, must(layout.MoveAxis(x.Shape, -1, axis)))
 }

@@ -11,22 +11,22 @@ import (
 )
 
 // Key is the random key whose words are its two Uint32 operands.
-var Key = define("key", exact, func(b builder, in []node) node { return b.joinWords(block(in)) })
+var Key = define("key", weakOwn, func(b builder, in []node) node { return b.joinWords(block(in)) })
 
 // SplitKey derives n keys from its operand, one in each row.
-var SplitKey = defineWith("split", exact, func(b builder, in []node, n int) node {
+var SplitKey = defineWith("split", weakOwn, func(b builder, in []node, n int) node {
 	return b.splitKey(in[0], n)
 })
 
 // FoldIn derives a key from its first operand and the integer that is its second.
-var FoldIn = define("fold_in", exact, func(b builder, in []node) node {
+var FoldIn = define("fold_in", weakOwn, func(b builder, in []node) node {
 	switch data := in[1]; {
 	case !data.Type.IsInteger():
 		refuse(fault.DType, "the data must be an integer, not %v", data.Type)
 	case len(data.Shape) > 0:
 		refuse(fault.Shape, "the data must have no axes, not shape %v", data.Shape)
 	}
-	return b.joinWords(b.encrypt(in[0], b.halves(in[1])))
+	return b.joinWords(b.encrypt(in[0], b.splitWords(in[1])))
 })
 
 // block is the two Uint32 words of a key, a counter or the cipher's result.
@@ -47,12 +47,12 @@ func (b builder) keyPart(x node, i int) node {
 	return b.View(x, must(layout.Slice(x.Shape, []layout.Spec{{Kind: layout.At, Lo: i}})))
 }
 
-// joinWords stacks the words along a new last axis. It selects between them, which fuses.
+// joinWords stacks the words along a new last axis. It uses Select, which fuses where a concatenation would not.
 func (b builder) joinWords(words block) node {
 	last := []int{len(words[0].Shape)}
-	column := b.count(2)
-	isFirst := b.Map(kernel.Eq, column, b.number(column, 0))
-	return b.do(kernel.Select, isFirst, b.keep(words[0], last), b.keep(words[1], last))
+	column := b.arange(2)
+	isFirst := b.Map(kernel.Eq, column, b.constLike(column, 0))
+	return b.elementwise(kernel.Select, isFirst, b.expandDims(words[0], last), b.expandDims(words[1], last))
 }
 
 func checkKey(key node) {
@@ -69,20 +69,20 @@ func (b builder) encrypt(key node, counter block) block {
 	return threefry.Encrypt(wordArithmetic{b}, block{b.keyPart(key, 0), b.keyPart(key, 1)}, counter)
 }
 
-// counters returns each element's row-major position.
+// counters returns the cipher's input for each element of a shape: its row-major position, as two words.
 func (b builder) counters(shape layout.Shape) block {
 	check(shape.Check())
-	position := b.Reshape(b.count(shape.Size()), shape)
+	position := b.Reshape(b.arange(shape.Size()), shape)
 	if position.Type == dtype.Int32 { // which keeps 64-bit lanes out of the kernel
 		return block{wordArithmetic{b}.Word(0), b.Bitcast(position, dtype.Uint32)}
 	}
-	return b.halves(position)
+	return b.splitWords(position)
 }
 
-// halves returns the high and the low word of an integer's value.
-func (b builder) halves(x node) block {
+// splitWords returns the high and the low word of an integer's value.
+func (b builder) splitWords(x node) block {
 	x = b.Cast(x, dtype.Uint64)
-	return block(b.as(dtype.Uint32, b.Map(kernel.Shr, x, b.number(x, 32)), x))
+	return block(b.castAll(dtype.Uint32, b.Map(kernel.Shr, x, b.constLike(x, 32)), x))
 }
 
 // wordArithmetic writes the cipher as nodes.

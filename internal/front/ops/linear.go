@@ -12,7 +12,7 @@ import (
 
 // MatMul multiplies stacks of matrices. A vector on the left is a row and one
 // on the right a column, and neither leaves an axis in the result.
-var MatMul = define("matmul", promoted, func(b builder, in []node) node { return b.matmul(in[0], in[1]) })
+var MatMul = define("matmul", weakPromoted, func(b builder, in []node) node { return b.matmul(in[0], in[1]) })
 
 func (b builder) matmul(left, right node) node {
 	mismatch := func(why string) {
@@ -21,14 +21,14 @@ func (b builder) matmul(left, right node) node {
 	if len(left.Shape) == 0 || len(right.Shape) == 0 {
 		mismatch("each needs at least one axis")
 	}
-	t := common(left, right)
-	x, y := b.Cast(b.Cast(left, t), working(t)), b.Cast(b.Cast(right, t), working(t))
+	t := commonType(left, right)
+	x, y := b.Cast(b.Cast(left, t), computeType(t)), b.Cast(b.Cast(right, t), computeType(t))
 	var added []int
 	if len(x.Shape) == 1 {
-		x, added = b.keep(x, []int{0}), append(added, -2)
+		x, added = b.expandDims(x, []int{0}), append(added, -2)
 	}
 	if len(y.Shape) == 1 {
-		y, added = b.keep(y, []int{1}), append(added, -1)
+		y, added = b.expandDims(y, []int{1}), append(added, -1)
 	}
 	i, j := len(x.Shape)-2, len(y.Shape)-2
 	if x.Shape[i+1] != y.Shape[j] {
@@ -47,13 +47,13 @@ func (b builder) matmul(left, right node) node {
 }
 
 // VecDot sums the products of its operands along an axis of their common shape.
-var VecDot = defineWith("vecdot", promoted, func(b builder, in []node, a AxisAttrs) node {
-	t, x, y := common(in...), in[0], in[1]
+var VecDot = defineWith("vecdot", weakPromoted, func(b builder, in []node, a AxisAttrs) node {
+	t, x, y := commonType(in...), in[0], in[1]
 	i, j := must(layout.Axis(a.Axis, len(x.Shape))), must(layout.Axis(a.Axis, len(y.Shape)))
 	if x.Shape[i] != y.Shape[j] {
 		refuse(fault.Shape, "shapes %v and %v differ along axis %d", x.Shape, y.Shape, a.Axis)
 	}
-	terms := b.do(kernel.Mul, b.as(working(t), b.as(t, b.toEnd(x, i), b.toEnd(y, j))...)...)
+	terms := b.elementwise(kernel.Mul, b.castAll(computeType(t), b.castAll(t, b.toEnd(x, i), b.toEnd(y, j))...)...)
 	return b.Cast(b.fold(kernel.Add, terms, []int{len(terms.Shape) - 1}), t)
 })
 
@@ -66,8 +66,10 @@ var (
 	Triu = triangle("triu", 0, 1)
 )
 
+// triangle defines Tril or Triu. Of row + offset and column, it keeps the elements where
+// the one numbered left is at most the one numbered right.
 func triangle(name string, left, right int) Family[DiagonalAttrs] {
-	return defineWith(name, exact, func(b builder, in []node, a DiagonalAttrs) node {
+	return defineWith(name, weakOwn, func(b builder, in []node, a DiagonalAttrs) node {
 		x := in[0]
 		if len(x.Shape) == 1 { // as NumPy does
 			x = b.Broadcast(x, layout.Shape{x.Shape[0], x.Shape[0]})
@@ -79,13 +81,13 @@ func triangle(name string, left, right int) Family[DiagonalAttrs] {
 		rows, columns := x.Shape[len(x.Shape)-2], x.Shape[len(x.Shape)-1]
 		t := indexType(rows + columns)
 		diagonal := b.Const(dtype.Int(int64(min(max(a.Offset, -rows), columns))).To(t))
-		sides := [2]node{b.keep(b.Map(kernel.Add, b.Iota(t, rows), diagonal), []int{1}), b.Iota(t, columns)}
-		return b.do(kernel.Select, b.do(kernel.Le, sides[left], sides[right]), x, b.number(x, 0))
+		sides := [2]node{b.expandDims(b.Map(kernel.Add, b.Iota(t, rows), diagonal), []int{1}), b.Iota(t, columns)}
+		return b.elementwise(kernel.Select, b.elementwise(kernel.Le, sides[left], sides[right]), x, b.constLike(x, 0))
 	})
 }
 
 // Diag is the square matrix that has its operand, a vector, on a diagonal and zeros elsewhere.
-var Diag = defineWith("diag", exact, func(b builder, in []node, a DiagonalAttrs) node {
+var Diag = defineWith("diag", weakOwn, func(b builder, in []node, a DiagonalAttrs) node {
 	x, k := in[0], max(a.Offset, -math.MaxInt)
 	if len(x.Shape) != 1 {
 		refuse(fault.Shape, "shape %v is not that of a vector or a matrix", x.Shape)

@@ -22,14 +22,14 @@ var (
 	LogicalNot = logical("logical_not", kernel.Not)
 
 	IsNaN    = classify("isnan", false, func(b builder, x node) node { return b.Map(kernel.Ne, x, x) })
-	IsInf    = classify("isinf", false, func(b builder, x node) node { return b.toInfinity(kernel.Eq, x) })
-	IsFinite = classify("isfinite", true, func(b builder, x node) node { return b.toInfinity(kernel.Lt, x) })
+	IsInf    = classify("isinf", false, func(b builder, x node) node { return b.compareToInfinity(kernel.Eq, x) })
+	IsFinite = classify("isfinite", true, func(b builder, x node) node { return b.compareToInfinity(kernel.Lt, x) })
 )
 
 // Where takes its second operand where the first is true, and else its third.
-var Where = define("where", selected, func(b builder, in []node) node {
-	values := b.as(common(in[1:]...), in[1:]...)
-	return b.do(kernel.Select, b.Cast(in[0], dtype.Bool), values[0], values[1])
+var Where = define("where", weakBranches, func(b builder, in []node) node {
+	values := b.castAll(commonType(in[1:]...), in[1:]...)
+	return b.elementwise(kernel.Select, b.Cast(in[0], dtype.Bool), values[0], values[1])
 })
 
 // CloseAttrs is the attributes of IsClose.
@@ -40,8 +40,8 @@ type CloseAttrs struct {
 
 // IsClose tells where |x - y| <= ATol + RTol × |y|, for its first two operands x and y.
 // An infinity is close only to itself.
-var IsClose = defineWith("isclose", floating, func(b builder, in []node, a CloseAttrs) node {
-	t, tolerances := quotient(common(in[:2]...)), settings(in[2:], a.RTol, a.ATol)
+var IsClose = defineWith("isclose", weakFloat, func(b builder, in []node, a CloseAttrs) node {
+	t, tolerances := divisionType(commonType(in[:2]...)), settings(in[2:], a.RTol, a.ATol)
 	x, y := b.asType(in[0], t), b.asType(in[1], t)
 	bound := b.step(Add, b.step(Mul, b.step(Abs, y), tolerances[0]), tolerances[1])
 	near := b.step(And, b.step(LessEqual, b.step(Abs, b.step(Sub, x, y)), bound), b.step(IsFinite, y))
@@ -53,31 +53,32 @@ var IsClose = defineWith("isclose", floating, func(b builder, in []node, a Close
 })
 
 func comparison(name string, op kernel.Op, left, right int) Op {
-	return define(name, compared, func(b builder, in []node) node { return b.compare(op, in[left], in[right]) })
+	return define(name, weakCompared, func(b builder, in []node) node { return b.compare(op, in[left], in[right]) })
 }
 
-// compare is exact for a signed integer and a uint64 too, which would promote
-// to float64.
+// compare applies a comparison to promoted operands. A signed integer and a uint64
+// would promote to float64 and lose bits, so for those it tests the sign and then
+// compares them as uint64.
 func (b builder) compare(op kernel.Op, x, y node) node {
-	t := common(x, y)
+	t := commonType(x, y)
 	if !t.IsFloat() || x.Type.IsFloat() || y.Type.IsFloat() {
-		return b.do(op, b.as(t, x, y)...)
+		return b.elementwise(op, b.castAll(t, x, y)...)
 	}
 	signed, ifNegative := x, op != kernel.Eq
 	if y.Type.IsSigned() {
 		signed, ifNegative = y, op == kernel.Ne
 	}
-	unsigned := b.do(op, b.as(dtype.Uint64, x, y)...)
-	negative := b.Map(kernel.Lt, signed, b.number(signed, 0))
-	return b.do(kernel.Select, negative, b.Const(dtype.Truth(ifNegative)), unsigned)
+	unsigned := b.elementwise(op, b.castAll(dtype.Uint64, x, y)...)
+	negative := b.Map(kernel.Lt, signed, b.constLike(signed, 0))
+	return b.elementwise(kernel.Select, negative, b.Const(dtype.Truth(ifNegative)), unsigned)
 }
 
 func logical(name string, op kernel.Op) Op {
-	return define(name, exact, func(b builder, in []node) node { return b.do(op, b.as(dtype.Bool, in...)...) })
+	return define(name, weakOwn, func(b builder, in []node) node { return b.elementwise(op, b.castAll(dtype.Bool, in...)...) })
 }
 
 func classify(name string, ofIntegers bool, test func(b builder, x node) node) Op {
-	return define(name, promoted, func(b builder, in []node) node {
+	return define(name, weakPromoted, func(b builder, in []node) node {
 		if !in[0].Type.IsFloat() {
 			return b.full(dtype.Truth(ofIntegers), in[0].Shape)
 		}
@@ -85,7 +86,7 @@ func classify(name string, ofIntegers bool, test func(b builder, x node) node) O
 	})
 }
 
-// toInfinity compares the magnitude of x with infinity.
-func (b builder) toInfinity(op kernel.Op, x node) node {
-	return b.Map(op, b.Map(kernel.Abs, x), b.number(x, math.Inf(1)))
+// compareToInfinity compares the magnitude of x with infinity.
+func (b builder) compareToInfinity(op kernel.Op, x node) node {
+	return b.Map(op, b.Map(kernel.Abs, x), b.constLike(x, math.Inf(1)))
 }

@@ -15,7 +15,7 @@ var (
 	NanVar  = nanSpread("nanvar", func(_ builder, variance node) node { return variance })
 	NanStd  = nanSpread("nanstd", func(b builder, variance node) node { return b.step(Sqrt, variance) })
 
-	NanMean = defineWith("nanmean", exact, func(b builder, in []node, a ReduceAttrs) node {
+	NanMean = defineWith("nanmean", weakOwn, func(b builder, in []node, a ReduceAttrs) node {
 		return b.reduceFloats(in[0], a, b.nanMean)
 	})
 )
@@ -24,7 +24,7 @@ var (
 type NanToNumAttrs struct{ NaN, PosInf, NegInf Setting }
 
 // NanToNum replaces NaN and the infinities in its first operand, which is a float.
-var NanToNum = defineWith("nan_to_num", exact, func(b builder, in []node, a NanToNumAttrs) node {
+var NanToNum = defineWith("nan_to_num", weakOwn, func(b builder, in []node, a NanToNumAttrs) node {
 	x, by := in[0], settings(in[1:], a.NaN, a.PosInf, a.NegInf)
 	y := b.step(Where, b.step(IsNaN, x), by[0], x)
 	y = b.step(Where, b.step(Equal, x, math.Inf(1)), by[1], y)
@@ -39,7 +39,7 @@ var (
 )
 
 func nanChoice(name string, choose Op) Op {
-	return define(name, promoted, func(b builder, in []node) node {
+	return define(name, weakPromoted, func(b builder, in []node) node {
 		x, y := in[0], in[1]
 		chosen := b.step(choose, x, y)
 		return b.step(Where, b.step(IsNaN, chosen), b.step(Where, b.step(IsNaN, x), y, x), chosen)
@@ -55,14 +55,14 @@ func (b builder) replaceNaN(x node, by float64) node {
 
 // nanFold defines a reduction that treats NaN as its identity.
 func nanFold(name string, ordinary Family[ReduceAttrs], identity float64) Family[ReduceAttrs] {
-	return defineWith(name, exact, func(b builder, in []node, a ReduceAttrs) node {
+	return defineWith(name, weakOwn, func(b builder, in []node, a ReduceAttrs) node {
 		return b.step(ordinary.With(a), b.replaceNaN(in[0], identity))
 	})
 }
 
 // nanExtreme is nanFold, except that the result is NaN where all the elements are.
 func nanExtreme(name string, ordinary Family[ReduceAttrs], identity float64) Family[ReduceAttrs] {
-	return defineWith(name, exact, func(b builder, in []node, a ReduceAttrs) node {
+	return defineWith(name, weakOwn, func(b builder, in []node, a ReduceAttrs) node {
 		x := in[0]
 		best := b.step(ordinary.With(a), b.replaceNaN(x, identity))
 		if !x.Type.IsFloat() {
@@ -86,7 +86,7 @@ func (b builder) nanMean(x node, a ReduceAttrs) node {
 // nanSpread defines a function of the variance of the elements that are not NaN.
 // The variance is NaN where their number does not exceed the correction.
 func nanSpread(name string, finish func(b builder, variance node) node) Family[ReduceAttrs] {
-	return defineWith(name, exact, func(b builder, in []node, a ReduceAttrs) node {
+	return defineWith(name, weakOwn, func(b builder, in []node, a ReduceAttrs) node {
 		if !in[0].Type.IsFloat() {
 			return finish(b, b.step(Var.With(a), in[0]))
 		}

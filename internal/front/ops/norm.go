@@ -14,7 +14,7 @@ type NormAttrs struct {
 
 // VectorNorm is (Σ |x|^p)^(1/p) along some axes, where p is the order, or the limit
 // of that for an infinite order. Order 0 counts the elements that are not zero.
-var VectorNorm = defineWith("vector_norm", exact, func(b builder, in []node, a NormAttrs) node {
+var VectorNorm = defineWith("vector_norm", weakOwn, func(b builder, in []node, a NormAttrs) node {
 	p := a.Order
 	return b.reduceFloats(in[0], a.ReduceAttrs, func(x node, over ReduceAttrs) node {
 		if p == 0 {
@@ -36,7 +36,7 @@ var VectorNorm = defineWith("vector_norm", exact, func(b builder, in []node, a N
 // MatrixNorm is the norm of the matrices whose rows and columns are two axes. Order 1
 // is the greatest sum of magnitudes down a column, and +Inf the greatest along a
 // row. Orders -1 and -Inf take the least instead.
-var MatrixNorm = defineWith("matrix_norm", exact, func(b builder, in []node, a NormAttrs) node {
+var MatrixNorm = defineWith("matrix_norm", weakOwn, func(b builder, in []node, a NormAttrs) node {
 	x := b.asType(in[0], floatResult(a.Type, in[0].Type))
 	axes := axesInOrder(x, a.Axes)
 	if len(axes) != 2 {

@@ -1,18 +1,26 @@
-// Package ops defines the array operations that users see, with NumPy's rules
-// for promotion, broadcasting and axes, as compositions of graph primitives.
+// Package ops is the library of array operations. Each is written once here, with
+// NumPy's rules for promotion, broadcasting and axes. The root package, random and
+// lang only give them names.
 //
-// Each operation is written once. Traced, it adds nodes to the user's graph;
-// eager, it is a graph of its own.
+// An [Op] takes nodes of a graph, adds primitives to that graph, and returns the node
+// of its result, or an error that describes a user's mistake. While a function is traced,
+// the graph is the function's. Run eagerly, an op is a graph of its own.
+//
+// Arguments that are fixed at compile time, such as axes, are attributes. An
+// operation that has some is a [Family], and With supplies them:
+//
+//	sum, err := ops.Add.Apply(g, []*graph.Node{x, y})
+//	sorted, err := ops.Sort.With(ops.SortAttrs{Axis: -1}).Apply(g, []*graph.Node{sum})
+//
+// The package knows nothing of devices, storage or tracers. It may import the
+// packages under internal/ir and internal/sys, and threefry.
 package ops
 
 import (
 	"encoding/binary"
 	"sync/atomic"
 
-	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/graph"
-	"github.com/weft/weft/internal/ir/kernel"
-	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/sys/fault"
 )
 
@@ -73,8 +81,8 @@ func (op Op) Apply(g *graph.Graph, in []*graph.Node) (result *graph.Node, err er
 	return op.build(builder{g}, in, op.attrs.bytes()), nil
 }
 
-// refusal carries an error in a user's arguments from wherever a composition
-// finds it up to Apply, so that compositions read as formulas.
+// refusal is a mistake in a user's arguments. refuse, check and must panic with
+// it and Apply recovers it, so that an op need not check for an error at each step.
 type refusal struct{ error }
 
 func refuse(kind error, format string, args ...any) { panic(refusal{fault.New(kind, format, args...)}) }
@@ -88,74 +96,4 @@ func check(err error) {
 func must[T any](v T, err error) T {
 	check(err)
 	return v
-}
-
-// builder adds NumPy's conveniences to a graph.
-type builder struct{ *graph.Graph }
-
-// common returns the type that the nodes promote to.
-func common(in ...node) dtype.DType {
-	operands := make([]Operand, len(in))
-	for i, x := range in {
-		operands[i].Type = x.Type
-	}
-	return ResultType(operands)
-}
-
-// working returns the type in which a composition on t computes, so that a half
-// is rounded once at its end.
-func working(t dtype.DType) dtype.DType {
-	if dtype.IsHalf(t) {
-		return dtype.Float32
-	}
-	return t
-}
-
-// align broadcasts the nodes together. One with no axes fits any shape as it is.
-func (b builder) align(in ...node) []node {
-	shape := must(layout.Broadcast(shapes(in)...))
-	aligned := make([]node, len(in))
-	for i, x := range in {
-		if aligned[i] = x; len(x.Shape) > 0 {
-			aligned[i] = b.Broadcast(x, shape)
-		}
-	}
-	return aligned
-}
-
-func shapes(in []node) []layout.Shape {
-	all := make([]layout.Shape, len(in))
-	for i, x := range in {
-		all[i] = x.Shape
-	}
-	return all
-}
-
-// as casts each node to t.
-func (b builder) as(t dtype.DType, in ...node) []node {
-	cast := make([]node, len(in))
-	for i, x := range in {
-		cast[i] = b.Cast(x, t)
-	}
-	return cast
-}
-
-// do applies a primitive to nodes of the right types, broadcasting them.
-func (b builder) do(op kernel.Op, in ...node) node { return b.Map(op, b.align(in...)...) }
-
-// number returns v as a constant of like's type.
-func (b builder) number(like node, v float64) node { return b.Const(dtype.Float(v).To(like.Type)) }
-
-// full returns s at every element of shape.
-func (b builder) full(s dtype.Scalar, shape layout.Shape) node { return b.Broadcast(b.Const(s), shape) }
-
-// count returns 0, 1, … n-1.
-func (b builder) count(n int) node { return b.Iota(indexType(n), n) }
-
-// indexType returns the narrower of the index types that holds n.
-func indexType(n int) dtype.DType {
-	if dtype.Int(int64(n)).Fits(dtype.Int32) {
-		return dtype.Int32
-	}
-	return dtype.Int64
 }

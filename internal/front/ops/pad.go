@@ -28,7 +28,7 @@ type PadAttrs struct {
 }
 
 // Pad puts a border around its first operand. The second is the value of a constant border.
-var Pad = defineWith("pad", assigned, func(b builder, in []node, a PadAttrs) node {
+var Pad = defineWith("pad", weakAssigned, func(b builder, in []node, a PadAttrs) node {
 	x, mode, widths := in[0], a.Mode, a.Widths
 	if len(widths) == 1 {
 		widths = slices.Repeat(widths, len(x.Shape))
@@ -53,19 +53,20 @@ var Pad = defineWith("pad", assigned, func(b builder, in []node, a PadAttrs) nod
 	}
 	check(shape.Check())
 	if mode == PadConstant {
-		return b.frame(x, b.Cast(in[1], x.Type), shape, widths)
+		return b.padConstant(x, b.Cast(in[1], x.Type), shape, widths)
 	}
 	for axis, n := range x.Shape {
 		before, after := widths[axis][0], widths[axis][1]
 		if before+after > 0 {
-			x = b.concat(axis, b.continued(x, axis, -before, before, mode), x, b.continued(x, axis, n, after, mode))
+			x = b.concat(axis, b.border(x, axis, -before, before, mode), x, b.border(x, axis, n, after, mode))
 		}
 	}
 	return x
 })
 
-// frame surrounds x with a value. Each axis adds two slabs, inside those of the axes before.
-func (b builder) frame(x, value node, shape layout.Shape, widths [][2]int) node {
+// padConstant surrounds x with a value. Each axis adds two slabs: a matrix gets whole rows
+// above and below, and then columns beside only its own rows.
+func (b builder) padConstant(x, value node, shape layout.Shape, widths [][2]int) node {
 	a, inside := assembly{shape: shape}, layout.Identity(shape)
 	narrowed := func(axis, start, n int) *layout.View {
 		v := &layout.View{Shape: slices.Clone(inside.Shape), From: slices.Clone(inside.From)}
@@ -83,8 +84,9 @@ func (b builder) frame(x, value node, shape layout.Shape, widths [][2]int) node 
 	return b.assemble(a, x.Type)
 }
 
-// continued returns count elements along an axis, from a start that is outside x.
-func (b builder) continued(x node, axis, start, count int, mode PadMode) node {
+// border returns count elements of the border along an axis. Start is counted from
+// the first element of x, so it is negative for the border before x.
+func (b builder) border(x node, axis, start, count int, mode PadMode) node {
 	n := int64(x.Shape[axis])
 	if n == 0 {
 		refuse(fault.Shape, "axis %d of shape %v has no elements to pad with", axis, x.Shape)

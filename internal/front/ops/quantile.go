@@ -9,10 +9,10 @@ import (
 )
 
 // Median is the middle element along some axes, or the mean of the middle two.
-var Median = defineWith("median", exact, func(b builder, in []node, a ReduceAttrs) node {
+var Median = defineWith("median", weakOwn, func(b builder, in []node, a ReduceAttrs) node {
 	r := b.sortRows(in[0], a)
 	first := (r.length - 1) / 2
-	middle := b.stretch(r.rows, len(r.rows.Shape)-1, first, r.length/2+1-first)
+	middle := b.slice(r.rows, len(r.rows.Shape)-1, first, r.length/2+1-first)
 	return r.finish(b.step(Mean.With(ReduceAttrs{Axes: []int{-1}}), middle))
 })
 
@@ -25,7 +25,7 @@ type QuantileAttrs struct {
 
 // Quantile gives quantiles along some axes by NumPy's default method, linear
 // interpolation. It sorts once for all of them.
-var Quantile = defineWith("quantile", exact, func(b builder, in []node, a QuantileAttrs) node {
+var Quantile = defineWith("quantile", weakOwn, func(b builder, in []node, a QuantileAttrs) node {
 	r := b.sortRows(in[0], a.ReduceAttrs)
 	if len(a.Q) == 0 {
 		refuse(fault.Argument, "no quantile is given")
@@ -87,5 +87,5 @@ func (r sortedRows) interpolate(q float64) node {
 // finish makes a statistic NaN for each row that has a NaN, which sorts last, and applies KeepDims.
 func (r sortedRows) finish(statistic node) node {
 	last := r.column(r.length)
-	return r.keep(r.step(Where, r.step(IsNaN, last), last, statistic), r.kept)
+	return r.expandDims(r.step(Where, r.step(IsNaN, last), last, statistic), r.kept)
 }

@@ -19,37 +19,24 @@ type ReduceAttrs struct {
 
 // The reductions.
 var (
-	Sum  = reduction("sum", total, func(b builder, x node, axes []int) node { return b.fold(kernel.Add, x, axes) })
-	Prod = reduction("prod", total, func(b builder, x node, axes []int) node { return b.fold(kernel.Mul, x, axes) })
-	Mean = reduction("mean", quotient, builder.mean)
-	Max  = reduction("max", anyType, func(b builder, x node, axes []int) node { return b.extreme(kernel.Max, x, axes) })
-	Min  = reduction("min", anyType, func(b builder, x node, axes []int) node { return b.extreme(kernel.Min, x, axes) })
-	All  = reduction("all", truth, func(b builder, x node, axes []int) node { return b.quantify(kernel.And, x, axes) })
-	Any  = reduction("any", truth, func(b builder, x node, axes []int) node { return b.quantify(kernel.Or, x, axes) })
+	Sum  = reduction("sum", sumType, func(b builder, x node, axes []int) node { return b.fold(kernel.Add, x, axes) })
+	Prod = reduction("prod", sumType, func(b builder, x node, axes []int) node { return b.fold(kernel.Mul, x, axes) })
+	Mean = reduction("mean", divisionType, builder.mean)
+	Max  = reduction("max", anyType, func(b builder, x node, axes []int) node { return b.foldNonEmpty(kernel.Max, x, axes) })
+	Min  = reduction("min", anyType, func(b builder, x node, axes []int) node { return b.foldNonEmpty(kernel.Min, x, axes) })
+	All  = reduction("all", alwaysBool, func(b builder, x node, axes []int) node { return b.foldBools(kernel.And, x, axes) })
+	Any  = reduction("any", alwaysBool, func(b builder, x node, axes []int) node { return b.foldBools(kernel.Or, x, axes) })
 
-	ArgMax = search("argmax", kernel.Max)
-	ArgMin = search("argmin", kernel.Min)
+	ArgMax = argReduction("argmax", kernel.Max)
+	ArgMin = argReduction("argmin", kernel.Min)
 )
 
-// total widens integers, as NumPy does before it sums them.
-func total(t dtype.DType) dtype.DType {
-	switch {
-	case t.IsFloat():
-		return t
-	case t.IsUnsigned():
-		return dtype.Uint64
-	}
-	return dtype.Int64
-}
-
-func truth(dtype.DType) dtype.DType { return dtype.Bool }
-
-// over runs merge on the axes that a names, and puts them back if asked to.
-func (b builder) over(x node, a ReduceAttrs, merge func(axes []int) node) node {
+// reduceOver calls merge with the axes to reduce, and applies KeepDims to its result.
+func (b builder) reduceOver(x node, a ReduceAttrs, merge func(axes []int) node) node {
 	axes := reducedAxes(x, a.Axes)
 	result := merge(axes)
 	if a.KeepDims {
-		return b.keep(result, axes)
+		return b.expandDims(result, axes)
 	}
 	return result
 }
@@ -69,41 +56,31 @@ func axesInOrder(x node, given []int) []int {
 	return must(layout.Axes(given, len(x.Shape)))
 }
 
-// keep puts reduced axes back with length 1.
-func (b builder) keep(x node, axes []int) node {
-	return b.View(x, must(layout.ExpandDims(x.Shape, axes)))
-}
-
-func requested(t, otherwise dtype.DType) dtype.DType {
-	if t == dtype.Invalid {
-		return otherwise
-	}
-	return validType(t)
-}
-
-func reduction(name string, typed typing, merge func(b builder, x node, axes []int) node) Family[ReduceAttrs] {
-	return defineWith(name, exact, func(b builder, in []node, a ReduceAttrs) node {
-		t := requested(a.Type, typed(in[0].Type))
-		return b.over(in[0], a, func(axes []int) node {
-			return b.Cast(merge(b, b.Cast(b.Cast(in[0], t), working(t)), axes), t)
+// reduction defines a reduction that merge computes in the computeType of its result.
+func reduction(name string, resultType typeRule, merge func(b builder, x node, axes []int) node) Family[ReduceAttrs] {
+	return defineWith(name, weakOwn, func(b builder, in []node, a ReduceAttrs) node {
+		t := typeOr(a.Type, resultType(in[0].Type))
+		return b.reduceOver(in[0], a, func(axes []int) node {
+			return b.Cast(merge(b, b.Cast(b.Cast(in[0], t), computeType(t)), axes), t)
 		})
 	})
 }
 
+// fold reduces x by a primitive along ascending axes.
 func (b builder) fold(op kernel.Op, x node, axes []int) node {
 	return b.Reduce(kernel.Fold(op, x.Type), axes, x)[0]
 }
 
 func (b builder) mean(x node, axes []int) node {
-	sum := b.Cast(b.fold(kernel.Add, x, axes), quotient(x.Type))
-	return b.Map(kernel.Div, sum, b.number(sum, float64(x.Shape.Pick(axes).Size())))
+	sum := b.Cast(b.fold(kernel.Add, x, axes), divisionType(x.Type))
+	return b.Map(kernel.Div, sum, b.constLike(sum, float64(x.Shape.Pick(axes).Size())))
 }
 
-func (b builder) quantify(op kernel.Op, x node, axes []int) node {
+func (b builder) foldBools(op kernel.Op, x node, axes []int) node {
 	return b.fold(op, b.Cast(x, dtype.Bool), axes)
 }
 
-func (b builder) extreme(op kernel.Op, x node, axes []int) node {
+func (b builder) foldNonEmpty(op kernel.Op, x node, axes []int) node {
 	needElements(x, axes)
 	return b.fold(op, x, axes)
 }
@@ -114,12 +91,12 @@ func needElements(x node, axes []int) {
 	}
 }
 
-// search defines the reduction to the row-major position, among the reduced
+// argReduction defines the reduction to the row-major position, among the reduced
 // axes, of the first least or greatest element.
-func search(name string, op kernel.Op) Family[ReduceAttrs] {
-	return defineWith(name, exact, func(b builder, in []node, a ReduceAttrs) node {
-		x, t := b.Cast(in[0], working(boolAsInt8(in[0].Type))), requested(a.Type, dtype.Int64)
-		return b.over(x, a, func(axes []int) node {
+func argReduction(name string, op kernel.Op) Family[ReduceAttrs] {
+	return defineWith(name, weakOwn, func(b builder, in []node, a ReduceAttrs) node {
+		x, t := b.Cast(in[0], computeType(boolAsInt8(in[0].Type))), typeOr(a.Type, dtype.Int64)
+		return b.reduceOver(x, a, func(axes []int) node {
 			needElements(x, axes)
 			row := x.Shape.Pick(axes)
 			if !t.IsInteger() || !dtype.Int(int64(row.Size()-1)).Fits(t) {
@@ -138,7 +115,7 @@ type PositionsAttrs struct {
 }
 
 // Positions gives each element of a shape its row-major position along some axes.
-var Positions = defineWith("arange", exact, func(b builder, _ []node, a PositionsAttrs) node {
+var Positions = defineWith("arange", weakOwn, func(b builder, _ []node, a PositionsAttrs) node {
 	return b.positions(dtype.Int64, a.Shape, a.Axes)
 })
 

@@ -5,7 +5,8 @@ import (
 	"github.com/weft/weft/internal/sys/fault"
 )
 
-// Operand is the type of an array, or a weak scalar with its value.
+// Operand describes an operand: the type of an array, or the type and value of a weak
+// scalar. A weak scalar is a Go number, which takes its type from the arrays beside it.
 type Operand struct {
 	dtype.Scalar
 	Weak bool
@@ -15,28 +16,28 @@ type Operand struct {
 type scalarRule uint8
 
 const (
-	promoted scalarRule = iota // that of the arrays, unless a scalar is of a higher kind
-	floating                   // the same, but Float64 in place of an integer type
-	compared                   // the same, but an integer that does not fit keeps its own
-	selected                   // as promoted, leaving out the first operand
-	assigned                   // that of the first operand
-	merged                     // the same, but a float keeps its own beside integers
-	exact                      // their own
+	weakPromoted scalarRule = iota // the arrays' type, unless a scalar is of a higher kind: int8 + 1 is int8
+	weakFloat                      // as weakPromoted, but Float64 in place of an integer type: int8 / 300 is allowed
+	weakCompared                   // as weakPromoted, but an integer that does not fit keeps its own type: int8 < 300 is allowed
+	weakBranches                   // as weakPromoted, without the first operand, which is a condition
+	weakAssigned                   // the first operand's type
+	weakMerged                     // as weakAssigned, but a float stays a float beside integers, so that the op can refuse it
+	weakOwn                        // the scalar's own type: Bool, Int64, Uint64 or Float64 for a Go number
 )
 
 // Resolve gives each weak scalar among the operands its type, in place.
 func (d *definition) Resolve(operands []Operand) error {
 	switch d.scalars {
-	case exact:
+	case weakOwn:
 		return nil
-	case selected:
+	case weakBranches:
 		operands = operands[1:]
 	}
 	t := ResultType(operands)
-	if first := operands[0].Type; d.scalars == assigned || d.scalars == merged && (first.IsFloat() || !operands[1].Type.IsFloat()) {
+	if first := operands[0].Type; d.scalars == weakAssigned || d.scalars == weakMerged && (first.IsFloat() || !operands[1].Type.IsFloat()) {
 		t = first
 	}
-	if d.scalars == floating && !t.IsFloat() {
+	if d.scalars == weakFloat && !t.IsFloat() {
 		t = dtype.Float64
 	}
 	for i := range operands {
@@ -44,7 +45,7 @@ func (d *definition) Resolve(operands []Operand) error {
 			s, err := Convert(o.Scalar, t)
 			if err == nil {
 				o.Scalar = s
-			} else if d.scalars != compared {
+			} else if d.scalars != weakCompared {
 				return err
 			}
 		}

@@ -18,33 +18,39 @@ type ScanAttrs struct {
 
 // The running reductions.
 var (
-	CumSum  = running("cumulative_sum", kernel.Add, total)
-	CumProd = running("cumulative_prod", kernel.Mul, total)
-	CumMax  = running("cumulative_max", kernel.Max, anyType)
-	CumMin  = running("cumulative_min", kernel.Min, anyType)
+	CumSum  = cumulative("cumulative_sum", kernel.Add, sumType)
+	CumProd = cumulative("cumulative_prod", kernel.Mul, sumType)
+	CumMax  = cumulative("cumulative_max", kernel.Max, anyType)
+	CumMin  = cumulative("cumulative_min", kernel.Min, anyType)
 )
 
-func running(name string, op kernel.Op, typed typing) Family[ScanAttrs] {
-	return defineWith(name, exact, func(b builder, in []node, a ScanAttrs) node {
-		axis, t := must(layout.Axis(a.Axis, len(in[0].Shape))), requested(a.Type, typed(in[0].Type))
-		x := b.Cast(b.scan(op, b.Cast(b.Cast(in[0], t), working(t)), axis), t)
+func cumulative(name string, op kernel.Op, resultType typeRule) Family[ScanAttrs] {
+	return defineWith(name, weakOwn, func(b builder, in []node, a ScanAttrs) node {
+		axis, t := must(layout.Axis(a.Axis, len(in[0].Shape))), typeOr(a.Type, resultType(in[0].Type))
+		x := b.Cast(b.scan(op, b.Cast(b.Cast(in[0], t), computeType(t)), axis), t)
 		if a.Initial {
-			return b.afterIdentity(op, x, axis)
+			return b.prependIdentity(op, x, axis)
 		}
 		return x
 	})
 }
 
 const (
-	// A row longer than scanBlocks blocks is scanned a block at a time, each going
-	// on from the total of those before. That shares it among threads, and keeps
-	// the chains of roundings short.
+	// A row longer than scanBlocks blocks is scanned in blocks. That spreads it over
+	// threads, and keeps rounding errors from building up.
 	scanBlock, scanBlocks = 2048, 8
-	// A block's own product may overflow where the running one would not, so a
-	// product of floats is cut only as much as keeps a launch responsive.
+	// The product of one block of floats may overflow where the running product would
+	// not. So those blocks are as long as they can be while a launch can still be cancelled.
 	productBlock = 1 << 18
 )
 
+// scan returns the running reduction of x along an axis. For a long row it scans each
+// block alone, and then adds the block's carry, the total of all the blocks before it:
+//
+//	blocks    1 2 | 3 4 | 5
+//	scanned   1 3 | 3 7 | 5
+//	carries   0   | 3   | 10
+//	result    1 3 | 6 10| 15
 func (b builder) scan(op kernel.Op, x node, axis int) node {
 	r, n, block := kernel.Fold(op, x.Type), x.Shape[axis], scanBlock
 	if op == kernel.Mul && x.Type.IsFloat() {
@@ -54,19 +60,19 @@ func (b builder) scan(op kernel.Op, x node, axis int) node {
 		return b.Scan(r, axis, x)
 	}
 	blocks, whole := n/block, n-n%block
-	head := b.Reshape(b.stretch(x, axis, 0, whole), slices.Concat(x.Shape[:axis], layout.Shape{blocks, block}, x.Shape[axis+1:]))
-	carries := b.afterIdentity(op, b.scan(op, b.fold(op, head, []int{axis + 1}), axis), axis)
+	head := b.Reshape(b.slice(x, axis, 0, whole), slices.Concat(x.Shape[:axis], layout.Shape{blocks, block}, x.Shape[axis+1:]))
+	carries := b.prependIdentity(op, b.scan(op, b.fold(op, head, []int{axis + 1}), axis), axis)
 
 	a := assembly{shape: x.Shape}
-	a.put(b.do(op, b.keep(b.stretch(carries, axis, 0, blocks), []int{axis + 1}), b.Scan(r, axis+1, head)),
+	a.put(b.elementwise(op, b.expandDims(b.slice(carries, axis, 0, blocks), []int{axis + 1}), b.Scan(r, axis+1, head)),
 		layout.Stretch(x.Shape, axis, 0, whole))
-	a.put(b.do(op, b.stretch(carries, axis, blocks, 1), b.Scan(r, axis, b.stretch(x, axis, whole, n-whole))),
+	a.put(b.elementwise(op, b.slice(carries, axis, blocks, 1), b.Scan(r, axis, b.slice(x, axis, whole, n-whole))),
 		layout.Stretch(x.Shape, axis, whole, n-whole))
 	return b.assemble(a, x.Type)
 }
 
-// afterIdentity puts op's identity before x along an axis.
-func (b builder) afterIdentity(op kernel.Op, x node, axis int) node {
+// prependIdentity puts op's identity before x along an axis.
+func (b builder) prependIdentity(op kernel.Op, x node, axis int) node {
 	shape := slices.Clone(x.Shape)
 	shape[axis] = 1
 	return b.concat(axis, b.full(kernel.Fold(op, x.Type).Identity[0], shape), x)
@@ -79,7 +85,7 @@ const maxDiffs = 1024
 type DiffAttrs struct{ Order, Axis int }
 
 // Diff takes the differences of neighbours along an axis, Order times over.
-var Diff = defineWith("diff", exact, func(b builder, in []node, a DiffAttrs) node {
+var Diff = defineWith("diff", weakOwn, func(b builder, in []node, a DiffAttrs) node {
 	x, order, axis := in[0], a.Order, must(layout.Axis(a.Axis, len(in[0].Shape)))
 	if order < 0 || order > maxDiffs {
 		refuse(fault.Argument, "the order must be from 0 to %d, not %d", maxDiffs, order)
@@ -90,7 +96,7 @@ var Diff = defineWith("diff", exact, func(b builder, in []node, a DiffAttrs) nod
 	}
 	for range min(order, x.Shape[axis]) {
 		n := x.Shape[axis] - 1
-		x = b.Map(op, b.stretch(x, axis, 1, n), b.stretch(x, axis, 0, n))
+		x = b.Map(op, b.slice(x, axis, 1, n), b.slice(x, axis, 0, n))
 	}
 	return x
 })

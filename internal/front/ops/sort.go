@@ -16,17 +16,18 @@ type SortAttrs struct {
 
 // Sort and ArgSort order their operand along an axis.
 var (
-	Sort    = ordering("sort", 0)
-	ArgSort = ordering("argsort", 1)
+	Sort    = sorting("sort", 0)
+	ArgSort = sorting("argsort", 1)
 )
 
-func ordering(name string, output int) Family[SortAttrs] {
-	return defineWith(name, exact, func(b builder, in []node, a SortAttrs) node {
+func sorting(name string, output int) Family[SortAttrs] {
+	return defineWith(name, weakOwn, func(b builder, in []node, a SortAttrs) node {
 		x, axis := in[0], must(layout.Axis(a.Axis, len(in[0].Shape)))
 		if !a.Descending || !x.Type.IsFloat() {
-			return b.sorted(x, axis, x.Shape[axis], a.Descending)[output]
+			return b.sortAlong(x, axis, x.Shape[axis], a.Descending)[output]
 		}
-		// The primitive takes NaN as the greatest value, where NumPy puts it last either way.
+		// The primitive takes NaN as the greatest value, so it would come first. To keep
+		// it last, as NumPy does, this sorts the negated values upwards.
 		rows := b.toEnd(x, axis)
 		values, indices := b.Sort(b.Map(kernel.Neg, rows), x.Shape[axis], false)
 		values = b.Deriving(b.Map(kernel.Neg, values), graph.SortDown, rows)
@@ -38,16 +39,16 @@ func ordering(name string, output int) Family[SortAttrs] {
 type TopKAttrs struct{ K, Axis int }
 
 // ArgTopK gives the positions of the K greatest elements along an axis.
-var ArgTopK = defineWith("top_k", exact, func(b builder, in []node, a TopKAttrs) node {
+var ArgTopK = defineWith("top_k", weakOwn, func(b builder, in []node, a TopKAttrs) node {
 	k, axis := a.K, must(layout.Axis(a.Axis, len(in[0].Shape)))
 	if k < 0 || k > in[0].Shape[axis] {
 		refuse(fault.Shape, "cannot take %d elements along axis %d of shape %v", k, axis, in[0].Shape)
 	}
-	return b.sorted(in[0], axis, k, true)[1]
+	return b.sortAlong(in[0], axis, k, true)[1]
 })
 
-// sorted returns the first elements in order along an axis, and their positions.
-func (b builder) sorted(x node, axis, keep int, descending bool) [2]node {
+// sortAlong sorts x along an axis, and returns the first keep elements and their positions.
+func (b builder) sortAlong(x node, axis, keep int, descending bool) [2]node {
 	values, indices := b.Sort(b.toEnd(x, axis), keep, descending)
 	return [2]node{b.fromEnd(values, axis), b.fromEnd(indices, axis)}
 }
@@ -57,15 +58,16 @@ type SearchAttrs struct{ Right bool }
 
 // SearchSorted gives where each of its second operand would go in the first, which
 // is in order: before any equal elements or, if Right is set, after them.
-var SearchSorted = defineWith("searchsorted", compared, func(b builder, in []node, a SearchAttrs) node {
+var SearchSorted = defineWith("searchsorted", weakCompared, func(b builder, in []node, a SearchAttrs) node {
 	if len(in[0].Shape) != 1 {
 		refuse(fault.Shape, "the sorted array must have one axis, not shape %v", in[0].Shape)
 	}
-	return b.bisect(in[0], in[1], a.Right)
+	return b.binarySearch(in[0], in[1], a.Right)
 })
 
-// bisect is a binary search whose steps are all written out, so that it has no branches.
-func (b builder) bisect(sorted, x node, after bool) node {
+// binarySearch counts the elements of sorted that come before each x, including equal
+// ones if after is set. Its steps are unrolled, so that it has no branches.
+func (b builder) binarySearch(sorted, x node, after bool) node {
 	number := func(v int) node { return b.Const(dtype.Int(int64(v))) }
 	found := b.Broadcast(number(0), x.Shape)
 	advance := func(by int) {
@@ -91,18 +93,18 @@ func (b builder) precedes(x, y node) node {
 	if !y.Type.IsFloat() {
 		return less
 	}
-	return b.do(kernel.Or, less, b.do(kernel.And, b.Map(kernel.Ne, y, y), b.Map(kernel.Eq, x, x)))
+	return b.elementwise(kernel.Or, less, b.elementwise(kernel.And, b.Map(kernel.Ne, y, y), b.Map(kernel.Eq, x, x)))
 }
 
 // IsIn tells where its first operand equals any element of the second.
-var IsIn = define("isin", compared, func(b builder, in []node) node {
+var IsIn = define("isin", weakCompared, func(b builder, in []node) node {
 	const fewest = 64 // elements for which searching beats comparing with each
 	x, n := in[0], in[1].Shape.Size()
 	set := b.Reshape(in[1], layout.Shape{n})
 	if last := []int{len(x.Shape)}; n < fewest {
-		return b.fold(kernel.Or, b.compare(kernel.Eq, b.keep(x, last), set), last)
+		return b.fold(kernel.Or, b.compare(kernel.Eq, b.expandDims(x, last), set), last)
 	}
-	set = b.sorted(set, 0, n, false)[0]
-	at := b.Map(kernel.Min, b.bisect(set, x, false), b.Const(dtype.Int(int64(n-1))))
+	set = b.sortAlong(set, 0, n, false)[0]
+	at := b.Map(kernel.Min, b.binarySearch(set, x, false), b.Const(dtype.Int(int64(n-1))))
 	return b.compare(kernel.Eq, x, b.pick(set, []int{0}, []node{at}, 0))
 })

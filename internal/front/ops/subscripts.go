@@ -10,7 +10,8 @@ import (
 )
 
 // parseSubscripts returns a label for each axis of einsum's inputs and output. A
-// letter's is its code, and the axes of an ellipsis count up to -1.
+// letter's label is its character code. The n axes of an ellipsis are labelled -n to -1,
+// so that they line up from the right.
 func parseSubscripts(text string, shapes []layout.Shape) (inputs [][]int, output []int) {
 	left, right, explicit := strings.Cut(strings.ReplaceAll(text, " ", ""), "->")
 	terms := strings.Split(left, ",")
@@ -65,7 +66,8 @@ func splitTerm(term string) (before, after []int, open bool) {
 	return letters(left), letters(right), open
 }
 
-// checkLengths lets an axis of length 1 broadcast, except along a diagonal.
+// checkLengths refuses axes that share a label but differ in length. A length of 1
+// broadcasts between arrays, but not within one, as in "ii".
 func checkLengths(inputs [][]int, shapes []layout.Shape) {
 	lengths := make(map[int]int)
 	for i, labels := range inputs {

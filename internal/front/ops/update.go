@@ -9,8 +9,8 @@ import (
 	"github.com/weft/weft/internal/sys/fault"
 )
 
-// The updates give their first operand with the second put at, or merged into,
-// what Index would select by the same attributes and the other operands.
+// The updates take an array, values and then any arrays of indices. They return the
+// array with the values assigned to, or merged into, the elements that Index would select.
 var (
 	SetAt = update("set_at", kernel.Invalid)
 	AddAt = update("add_at", kernel.Add)
@@ -20,31 +20,31 @@ var (
 )
 
 // SetAlong gives its first operand with the second put where TakeAlong would read by the third.
-var SetAlong = defineWith("put_along_axis", assigned, func(b builder, in []node, a AxisAttrs) node {
+var SetAlong = defineWith("put_along_axis", weakAssigned, func(b builder, in []node, a AxisAttrs) node {
 	x, axes := in[0], []int{must(layout.Axis(a.Axis, len(in[0].Shape)))}
-	v, positions := b.along(x.Shape, in[2], axes[0])
-	return b.scatter(kernel.Invalid, x, b.fit(in[1], x.Type, v.Shape), v, axes, positions)
+	v, positions := b.alongView(x.Shape, in[2], axes[0])
+	return b.scatter(kernel.Invalid, x, b.fitValues(in[1], x.Type, v.Shape), v, axes, positions)
 })
 
 func update(name string, op kernel.Op) Family[[]layout.Spec] {
-	rule := assigned
+	rule := weakAssigned
 	if op != kernel.Invalid {
-		rule = merged
+		rule = weakMerged
 	}
 	return defineWith(name, rule, func(b builder, in []node, specs []layout.Spec) node {
 		x, values, indices := in[0], in[1], in[2:]
 		if op != kernel.Invalid && values.Type.IsFloat() && !x.Type.IsFloat() {
 			refuse(fault.DType, "cannot merge %v into %v; cast one of them", values.Type, x.Type)
 		}
-		outer, axes, first := selection(x.Shape, specs)
+		outer, axes, first := splitSpecs(x.Shape, specs)
 		if len(indices) > 0 {
-			inner, positions := b.picking(outer.Shape, axes, indices, first)
+			inner, positions := b.pickView(outer.Shape, axes, indices, first)
 			for i, a := range axes {
 				axes[i] = slices.IndexFunc(outer.From, func(s layout.Source) bool { return s.Step != 0 && s.Axis == a })
 			}
-			return b.scatter(op, x, b.fit(values, x.Type, inner.Shape), outer.Then(inner), axes, positions...)
+			return b.scatter(op, x, b.fitValues(values, x.Type, inner.Shape), outer.Then(inner), axes, positions...)
 		}
-		values = b.fit(values, x.Type, outer.Shape)
+		values = b.fitValues(values, x.Type, outer.Shape)
 		if op != kernel.Invalid {
 			values = b.Map(op, b.View(x, outer), values)
 		}
@@ -55,21 +55,22 @@ func update(name string, op kernel.Op) Family[[]layout.Spec] {
 	})
 }
 
-// fit casts and broadcasts values that are to be assigned. Leading axes of length 1 do no harm.
-func (b builder) fit(values node, t dtype.DType, shape layout.Shape) node {
+// fitValues casts and broadcasts values that are to be assigned. Leading axes of length 1 do no harm.
+func (b builder) fitValues(values node, t dtype.DType, shape layout.Shape) node {
 	if extra := len(values.Shape) - len(shape); extra > 0 && values.Shape[:extra].Size() == 1 {
 		values = b.View(values, must(layout.Squeeze(values.Shape, layout.Span(0, extra))))
 	}
 	return b.View(b.Cast(values, t), must(layout.BroadcastTo(values.Shape, shape)))
 }
 
-// scatter merges in a type of at least 4 bytes, in which halves are rounded only once.
+// scatter assigns values at the indices if op is Invalid, and otherwise merges them by op.
+// It merges in a type of at least 4 bytes, so that halves are rounded only once.
 func (b builder) scatter(op kernel.Op, x, values node, v *layout.View, axes []int, indices ...node) node {
-	v = leaveOut(x.Shape, v, axes)
+	v = pinAxes(x.Shape, v, axes)
 	if op == kernel.Invalid {
 		return b.Scatter(nil, x, values, v, axes, indices...)
 	}
-	t := working(x.Type)
+	t := computeType(x.Type)
 	if t.Size() < 4 {
 		t = dtype.Int32
 	}

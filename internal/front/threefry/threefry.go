@@ -1,8 +1,9 @@
 // Package threefry is the Threefry-2x32 block cipher with 20 rounds, from Salmon,
 // Moraes, Dror and Shaw, "Parallel Random Numbers: As Easy as 1, 2, 3" (2011).
 //
-// It is written once, for any kind of word, so that the host and the kernels
-// cannot disagree.
+// It takes a key and a counter, each two 32-bit words, and returns two random words.
+// It is generic over the type of a word, which is a uint32 on the host and a graph's
+// node in a kernel, so the two cannot disagree. It imports nothing from weft.
 package threefry
 
 import "math/bits"
@@ -15,12 +16,14 @@ type Arithmetic[W any] interface {
 	RotateLeft(x W, by int) W
 }
 
-// parity makes the third word of the key schedule.
+// parity is XORed with the key's two words to make the third word of the key schedule.
 const parity = 0x1BD11BDA
 
+// rotations has the bit counts of the rounds. Groups of four rounds use the two rows in turn.
 var rotations = [2][4]int{{13, 15, 26, 6}, {17, 29, 16, 24}}
 
-// Encrypt returns the block for a counter. Under one key, no two counters give the same.
+// Encrypt returns the two random words for a counter. Under one key, different counters
+// give different results. The key schedule is added in after every four rounds.
 func Encrypt[W any, A Arithmetic[W]](a A, key, counter [2]W) [2]W {
 	schedule := [3]W{key[0], key[1], a.Xor(a.Xor(key[0], key[1]), a.Word(parity))}
 	x, y := a.Add(counter[0], key[0]), a.Add(counter[1], key[1])
