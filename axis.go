@@ -23,7 +23,7 @@ type Axis struct {
 // recordReplica is record for one of some number of replicas, whose index is the first parameter.
 func recordReplica(home *Runtime, f func(Axis, ...*Array) []*Array, replicas int, args []*layout.Layout) (exec.Trace, error) {
 	t := newTrace(home)
-	return t.call(func(in ...*Array) []*Array { return f(Axis{t.tracer(t.graph.Param(Int32)), replicas}, in...) }, args)
+	return t.call(func(in ...*Array) []*Array { return f(Axis{t.tracer(t.graph.ReplicaIndex()), replicas}, in...) }, args)
 }
 
 // Size returns the number of replicas.

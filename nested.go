@@ -6,7 +6,6 @@ import (
 
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/layout"
-	"github.com/weft/weft/internal/lower/fuse"
 	"github.com/weft/weft/internal/run/exec"
 	"github.com/weft/weft/internal/sys/fault"
 )
@@ -86,13 +85,13 @@ func evaluate(arrays []*Array, build builder) ([]*Array, error) {
 	if err != nil {
 		return nil, err
 	}
-	compiled, err := s.engine.Program(ctx, &exec.Portable{Plan: fuse.Fuse(g, outputs)}, home.device)
+	compiled, err := s.engine.Program(ctx, exec.Trace{Body: graph.Body{Graph: g, Outputs: outputs}}.Portable(), home.device)
 	if err != nil {
 		return nil, err
 	}
 	var params []uint64
-	if len(g.Params) > 0 {
-		if params, err = home.drawKeys(len(g.Params) / 2); err != nil {
+	if g.Keys() > 0 {
+		if params, err = home.drawKeys(g.Keys()); err != nil {
 			return nil, err
 		}
 	}
@@ -113,10 +112,8 @@ func (t *trace) extend(arrays []*Array, build builder) ([]*Array, error) {
 				return nil, err
 			}
 		}
-		before := len(g.Params)
 		g.Site = t.site()
 		outputs, err = build(g, in)
-		t.keys += (len(g.Params) - before) / 2
 		return nil, err
 	})
 	if err != nil {

@@ -1,6 +1,7 @@
 package weft
 
 import (
+	"context"
 	"slices"
 
 	"github.com/weft/weft/internal/ir/graph"
@@ -41,7 +42,8 @@ func (p *Program) recordSplit(home *Runtime, args []*Array) ([]*Array, error) {
 		if err != nil {
 			return 0, err
 		}
-		return job.Need(n, split.Measure(c.Body), func(int) bool { return false }, func(int) bool { return true }), nil
+		footprint, err := split.Measure(context.Background(), c.Body, home.device)
+		return job.Need(n, footprint, func(int) bool { return false }, func(int) bool { return true }), err
 	})
 	if err != nil {
 		return nil, err

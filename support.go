@@ -76,12 +76,15 @@ func (p *Program) Support(ctx context.Context, args ...ArraySpec) (Support, erro
 	}
 	var s Support
 	for _, d := range p.rt.Devices() {
-		unmet := plan.Unmet(d)
+		unmet, err := plan.Lacks(ctx, d)
+		if err != nil {
+			return Support{}, p.blame(err)
+		}
 		if len(unmet) == 0 {
 			s.Devices = append(s.Devices, d)
 		}
 		for _, need := range unmet {
-			lack := Lack{Device: d, DType: need.Type, Sort: need.Sort, Op: "argument"}
+			lack := Lack{Device: d, DType: need.Type, Sort: need.Routine != "", Op: "argument"}
 			if o := need.Origin; o != nil {
 				lack.Op, lack.File, lack.Line = o.Name, o.Site.File, o.Site.Line
 			}

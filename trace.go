@@ -30,7 +30,6 @@ type trace struct {
 	captured []exec.Value // the arrays that became inputs, after the arguments
 	free     []*Array     // or those that did so if it encloses
 	inputs   map[*Array]*graph.Node
-	keys     int // drawn by NextKey
 	firstErr error
 	at       site.Site // of the ops from now on, if they come from text
 }
@@ -72,7 +71,7 @@ func (t *trace) call(f func(...*Array) []*Array, args []*layout.Layout) (exec.Tr
 		exec.ReleaseAll(t.captured)
 		return exec.Trace{}, err
 	}
-	return exec.Trace{Body: graph.Body{Graph: &t.graph, Outputs: outputs}, Constants: t.captured, Keys: t.keys}, nil
+	return exec.Trace{Body: graph.Body{Graph: &t.graph, Outputs: outputs}, Constants: t.captured}, nil
 }
 
 // run calls f. If f panics after one of its ops has failed, most likely on the
@@ -160,9 +159,8 @@ func (t *trace) apply(op ops.Op, operands []ops.Operand, arrays []*Array) *Array
 // nextKey records a key whose words are parameters, which each call fills in.
 func (t *trace) nextKey() *Array {
 	return t.record(nextKeyOp, func(g *graph.Graph) (*graph.Node, error) {
-		t.keys++
 		g.Site = t.site()
-		return ops.Key.Apply(g, []*graph.Node{g.Param(Uint32), g.Param(Uint32)})
+		return ops.Key.Apply(g, g.Key())
 	})
 }
 

@@ -1,6 +1,7 @@
 package hal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/weft/weft/internal/backend/driver"
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/lower/target"
 	"github.com/weft/weft/internal/sys/fault"
 )
 
@@ -24,6 +26,7 @@ type DType = dtype.DType
 type Device struct {
 	impl     driver.Device
 	info     driver.Info
+	target   target.Target
 	id       ID
 	observer *observer
 
@@ -58,6 +61,7 @@ func newDevice(impl driver.Device, index int, memoryLimit int64) (*Device, error
 		}
 	}
 	d.id = newID(d.info.Type, index)
+	d.target = target.Target{DTypes: d.info.DTypes, Routines: d.info.Routines, Costs: cmp.Or(d.info.Costs, target.Baseline())}
 	d.observer = &observer{device: d.id.String()}
 	d.allocator = newAllocator(d, memoryLimit)
 	if t, ok := impl.(driver.Trimmer); ok {
@@ -135,7 +139,7 @@ func (d *Device) Supports(t DType) bool { return slices.Contains(d.described().i
 
 // CanSort reports whether the device runs the ops that order elements, such as sort and top-k.
 func (d *Device) CanSort() bool {
-	return slices.Contains(d.described().info.Routines, kernel.Sort{}.Name())
+	return d.described().target.Has(kernel.Sort{}.Name())
 }
 
 // Deviations returns the ways in which the device's hardware cannot keep weft's

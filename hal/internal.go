@@ -6,6 +6,7 @@ import (
 	"github.com/weft/weft/internal/backend/driver"
 	"github.com/weft/weft/internal/backend/event"
 	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/lower/target"
 )
 
 // Internal is the way in for weft's own packages. Other modules cannot
@@ -30,6 +31,9 @@ func (internal) Dispatch(ctx context.Context, q *Queue, s *driver.Script, table 
 func (internal) Observe(m *Manager, sink event.Sink) (stop func(), err error) { return m.observe(sink) }
 
 func (internal) Note(d *Device, e event.Event) { d.note(e) }
+
+// Target returns what the compiler needs to know of the device. The caller must not change it.
+func (internal) Target(d *Device) *target.Target { return &d.described().target }
 
 // Generator returns the version of the code that the device's driver generates,
 // with whatever else besides the hardware its speed depends on.

@@ -10,6 +10,7 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/transform/rows"
 )
 
 // study checks that the results suit the mode, and in concat mode returns the axis
@@ -21,13 +22,13 @@ func (s *split) study(mode weft.SplitMode) (joins []int, err error) {
 	if err != nil {
 		return nil, err
 	}
-	script, rows := s.program.script, make([]graph.Rows, len(whole.outputs))
+	script, deps := s.program.script, make([]rows.Rows, len(whole.outputs))
 	err = script.catch(func() {
 		for i, out := range whole.outputs {
-			rows[i] = whole.Rows(func(slot int) bool { return s.axes[slot] != weft.NoAxis }, out)
-			s.checkResult(script.resultAt(i), rows[i], mode)
+			deps[i] = rows.Of(whole.Graph, func(slot int) bool { return s.axes[slot] != weft.NoAxis }, out)
+			s.checkResult(script.resultAt(i), deps[i], mode)
 			if mode == weft.SplitConcat {
-				joins = append(joins, rows[i].Axis)
+				joins = append(joins, deps[i].Axis)
 			}
 		}
 	})
@@ -44,7 +45,7 @@ func (s *split) study(mode weft.SplitMode) (joins []int, err error) {
 			mistake.Err = fmt.Errorf("%w; a chunk has only some of the %s", mistake.Err, s.ofWhat())
 		}
 		if err == nil {
-			err = script.catch(func() { s.compare(whole, part, rows, n) })
+			err = script.catch(func() { s.compare(whole, part, deps, n) })
 		}
 		if err != nil {
 			return nil, err
@@ -87,13 +88,13 @@ func (s *split) ofWhat() string {
 	return "rows of a split input (" + strings.Join(s.names, ", ") + ")"
 }
 
-func (s *split) checkResult(at pos, rows graph.Rows, mode weft.SplitMode) {
+func (s *split) checkResult(at pos, deps rows.Rows, mode weft.SplitMode) {
 	switch concat := mode == weft.SplitConcat; {
-	case concat && rows.Dependence == graph.Mixed:
-		s.refuseMixed(at, rows.Fault)
-	case !concat && rows.Dependence == graph.RowWise:
+	case concat && deps.Dependence == rows.Mixed:
+		s.refuseMixed(at, deps.Fault)
+	case !concat && deps.Dependence == rows.RowWise:
 		at.refuse("this result keeps the %s, so its chunks cannot be added up; reduce it, or use concat mode", s.ofWhat())
-	case mode != weft.SplitMean && rows.Dependence == graph.Independent:
+	case mode != weft.SplitMean && deps.Dependence == rows.Independent:
 		at.refuse("this result does not depend on the %s, so each chunk would repeat it", s.ofWhat())
 	}
 }
@@ -120,15 +121,15 @@ func (s *split) refuseMixed(at pos, n *graph.Node) {
 }
 
 // compare fails if a result depends on how many rows there are, of which part has count.
-func (s *split) compare(whole, part sketch, rows []graph.Rows, count int) {
+func (s *split) compare(whole, part sketch, deps []rows.Rows, count int) {
 	for i, out := range whole.outputs {
-		want, by := slices.Clone(out.Shape), rows[i]
-		if by.Dependence == graph.RowWise {
+		want, by := slices.Clone(out.Shape), deps[i]
+		if by.Dependence == rows.RowWise {
 			want[by.Axis] = want[by.Axis] / by.Count * count
 		}
 		// What is added up differs with the rows, and rightly. One row gives a simpler graph.
-		strict := by.Dependence == graph.RowWise && count > 1
-		if len(part.outputs) == len(rows) && slices.Equal(part.outputs[i].Shape, want) && (!strict || graph.Alike(out, part.outputs[i])) {
+		strict := by.Dependence == rows.RowWise && count > 1
+		if len(part.outputs) == len(deps) && slices.Equal(part.outputs[i].Shape, want) && (!strict || rows.Alike(out, part.outputs[i])) {
 			continue
 		}
 		at := s.program.script.resultAt(i)

@@ -10,6 +10,7 @@ import (
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/sys/fault"
+	"github.com/weft/weft/internal/transform/rows"
 )
 
 // sketch is a script that was traced only to be studied. The line of each node's
@@ -57,10 +58,10 @@ func (r *groupRunner) study(args []*layout.Layout) (axes []int, shapes []layout.
 	if err != nil {
 		return nil, nil, err
 	}
-	rows := make([]graph.Rows, len(whole.outputs))
-	for i := 0; i < len(rows) && r.group.Size() > 1; i++ {
-		if rows[i] = whole.Rows(r.isSharded, whole.outputs[i]); rows[i].Dependence == graph.Mixed {
-			return nil, nil, r.program.script.catch(func() { r.refuseMixed(r.program.script.resultAt(i), rows[i].Fault) })
+	deps := make([]rows.Rows, len(whole.outputs))
+	for i := 0; i < len(deps) && r.group.Size() > 1; i++ {
+		if deps[i] = rows.Of(whole.Graph, r.isSharded, whole.outputs[i]); deps[i].Dependence == rows.Mixed {
+			return nil, nil, r.program.script.catch(func() { r.refuseMixed(r.program.script.resultAt(i), deps[i].Fault) })
 		}
 	}
 	part, err := r.sketch(r.group.Size(), shares)
@@ -72,11 +73,11 @@ func (r *groupRunner) study(args []*layout.Layout) (axes []int, shapes []layout.
 	}
 	for i, out := range whole.outputs {
 		axes, shapes = append(axes, weft.NoAxis), append(shapes, out.Shape)
-		if rows[i].Dependence == graph.RowWise {
-			axes[i] = rows[i].Axis
+		if deps[i].Dependence == rows.RowWise {
+			axes[i] = deps[i].Axis
 		}
 	}
-	return axes, shapes, r.program.script.catch(func() { r.compare(whole, part, rows) })
+	return axes, shapes, r.program.script.catch(func() { r.compare(whole, part, deps) })
 }
 
 // shares returns the layouts of the arguments that each device gets.
@@ -131,17 +132,17 @@ func (s *Script) resultAt(i int) pos {
 }
 
 // compare fails if a result depends on how many rows a device has, other than through a collective.
-func (r *groupRunner) compare(whole, part sketch, rows []graph.Rows) {
+func (r *groupRunner) compare(whole, part sketch, deps []rows.Rows) {
 	differs := whole.firstDifference(part)
 	// What a collective gives may change with the number of devices, and rightly.
 	strict := differs >= 0 || !whole.exchanges()
 	for i, out := range whole.outputs {
 		want := slices.Clone(out.Shape)
-		if by := rows[i]; by.Dependence == graph.RowWise {
+		if by := deps[i]; by.Dependence == rows.RowWise {
 			want[by.Axis] = want[by.Axis] / by.Count * r.share(by.Count)
 		}
-		free := rows[i].Dependence == graph.Independent && whole.isExchanged(out)
-		if len(part.outputs) == len(rows) && (free || slices.Equal(part.outputs[i].Shape, want)) && (!strict || graph.Alike(out, part.outputs[i])) {
+		free := deps[i].Dependence == rows.Independent && whole.isExchanged(out)
+		if len(part.outputs) == len(deps) && (free || slices.Equal(part.outputs[i].Shape, want)) && (!strict || rows.Alike(out, part.outputs[i])) {
 			continue
 		}
 		at := r.program.script.resultAt(i)

@@ -119,7 +119,7 @@ func newProgram(define func(*builder) node) *program {
 	result := define(b)
 	p := &program{Plan: fuse.Fuse(&b.Graph, []node{result}), start: b.data}
 	for _, in := range b.Inputs {
-		first, _ := in.Layout.Extent()
+		first, _ := in.Layout().Extent()
 		p.offsets = append(p.offsets, -first*int64(in.Type.Size()))
 	}
 	for _, home := range p.Homes {

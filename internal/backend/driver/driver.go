@@ -1,6 +1,8 @@
 // Package driver defines what a kind of device must provide. Everything that
 // can be shared, such as pooling, ordering and failure tracking, is in package
-// hal, which is a driver's only caller.
+// hal, which is a driver's only caller. Kernels come in, and launches go out.
+//
+// It may import backend/event, lower/target, ir and sys.
 package driver
 
 import (
@@ -80,6 +82,11 @@ type Executable interface {
 	Workspace() int64
 	// Describe tells people how the kernel runs.
 	Describe() string
+}
+
+// Lister is an Executable that can show its code, for a dump.
+type Lister interface {
+	Listing() string
 }
 
 // Stream carries out work. That of a device on the host does so before Launch

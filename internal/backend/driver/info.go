@@ -1,6 +1,9 @@
 package driver
 
-import "github.com/weft/weft/internal/ir/dtype"
+import (
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/lower/target"
+)
 
 // Type names a driver. The numbers are part of devices' IDs, so they never change.
 // Of two drivers that see one GPU, the lower is preferred.
@@ -61,7 +64,8 @@ type Info struct {
 	DTypes   []dtype.DType
 
 	Deviations Deviations
-	Routines   []string // the name of each kernel.Routine that it has
+	Routines   []string     // the name of each kernel.Routine that it has
+	Costs      target.Costs // by which kernels are fused for it; the zero value means target.Baseline
 
 	// Model returns the maker's name for the hardware. It is a function, as
 	// finding out may take longer than a short program runs.

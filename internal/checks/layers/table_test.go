@@ -39,18 +39,21 @@ var layers = []string{
 	"internal/backend/driver",
 	"internal/backend/event",
 
-	"internal/lower/expand internal/lower/fuse",
+	"internal/lower/pipeline",
+	"internal/lower/expand internal/lower/fuse internal/lower/legalise",
+	"internal/lower/target",
 
 	"internal/front/custom internal/front/format internal/front/ops",
 	"internal/front/threefry",
 
-	"internal/transform/grad",
+	"internal/transform/fold internal/transform/grad internal/transform/rows internal/transform/schedule internal/transform/simplify",
 
 	"internal/ir/graph internal/ir/naive",
 	"internal/ir/kernel",
 	"internal/ir/layout",
 	"internal/ir/dtype",
 
+	"internal/sys/meter",
 	"internal/sys/dynlib internal/sys/hostmem",
 	"internal/sys/pages",
 	"internal/sys/atomicfile internal/sys/cache internal/sys/fault internal/sys/live internal/sys/site internal/sys/sysinfo",

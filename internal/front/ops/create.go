@@ -69,7 +69,9 @@ func (b builder) ramp(start, step node, n int) node {
 	return x
 }
 
-func isInteger(x node, v uint64) bool { return x.IsConst() && x.Type.IsInteger() && x.Bits == v }
+func isInteger(x node, v uint64) bool {
+	return x.IsConst() && x.Type.IsInteger() && x.Scalar().Bits == v
+}
 
 // Steps returns the operands and the length of the Arange of type t that goes
 // from start towards stop. Integer bounds are followed exactly.

@@ -9,14 +9,19 @@ type Body struct {
 }
 
 // Live reports, by node, whether an output needs it.
-func (b Body) Live() []bool {
+func (b Body) Live() []bool { return b.LiveAbove(func(*Node) bool { return false }) }
+
+// LiveAbove is Live if some nodes were given, and so did not need their arguments.
+func (b Body) LiveAbove(given func(*Node) bool) []bool {
 	live := make([]bool, len(b.Nodes))
 	for _, n := range b.Outputs {
 		live[n.ID] = true
 	}
 	for _, n := range slices.Backward(b.Nodes) {
-		for _, arg := range n.Args {
-			live[arg.ID] = live[arg.ID] || live[n.ID]
+		if live[n.ID] && !given(n) {
+			for _, arg := range n.Args {
+				live[arg.ID] = true
+			}
 		}
 	}
 	return live
@@ -44,9 +49,9 @@ func (g *Graph) Inline(b Body, args, params []*Node) Inlined {
 	for _, n := range b.Nodes {
 		switch {
 		case n.Kind == Input:
-			in[n.ID] = args[n.Slot]
+			in[n.ID] = args[n.Slot()]
 		case n.Kind == Param:
-			in[n.ID] = params[n.Slot]
+			in[n.ID] = params[n.Slot()]
 		case live[n.ID]:
 			again := *n
 			again.Args, g.Origin = in.Of(n.Args), n.Origin
@@ -64,11 +69,11 @@ func (g *Graph) Call(b Body, args, params []*Node) []*Node {
 	return g.Inline(b, args, params).Of(b.Outputs)
 }
 
-// ParamsLike adds a parameter of each one's type.
+// ParamsLike adds a parameter of each one's type and role.
 func (g *Graph) ParamsLike(params []*Node) []*Node {
 	added := make([]*Node, len(params))
 	for i, p := range params {
-		added[i] = g.Param(p.Type)
+		added[i] = g.param(p.Type, p.Role())
 	}
 	return added
 }

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/weft/weft/internal/ir/kernel"
@@ -26,6 +27,22 @@ type Collective struct {
 	Sources []int     // for Permute: by replica, or NoSource
 }
 
+func (c *Collective) appendKey(key []byte) []byte {
+	return appendInts(appendInts(key, int(c.Pattern), int(c.Op), len(c.Sources)), c.Sources...)
+}
+
+// String names the pattern, with its op or its sources.
+func (c *Collective) String() string {
+	name := [...]string{"all_reduce", "reduce_scatter", "all_gather", "all_to_all", "permute"}[c.Pattern]
+	switch c.Pattern {
+	case AllReduce, ReduceScatter:
+		return fmt.Sprint(name, " ", c.Op)
+	case Permute:
+		return fmt.Sprint(name, " from ", c.Sources)
+	}
+	return name
+}
+
 // NoSource is the source of a replica at which nothing arrives.
 const NoSource = -1
 
@@ -40,7 +57,7 @@ func (g *Graph) Exchange(c *Collective, replicas int, x *Node) *Node {
 	case ReduceScatter:
 		shape = shape[1:]
 	}
-	return g.Copy(g.add(Node{Kind: Exchange, Type: x.Type, Shape: shape, Args: []*Node{x}, Collective: c}))
+	return g.Copy(g.add(Node{Kind: Exchange, Type: x.Type, Shape: shape, Args: []*Node{x}, attrs: c}))
 }
 
 // Uniform reports, by node, whether it is sure to have the same bits in every
@@ -51,15 +68,15 @@ func (g *Graph) Uniform(input func(slot int) bool) []bool {
 		same := !slices.ContainsFunc(n.Args, func(arg *Node) bool { return !uniform[arg.ID] })
 		switch n.Kind {
 		case Input:
-			same = input(n.Slot)
+			same = input(n.Slot())
 		case Param, Chunks:
 			same = false
 		case Reduce, Scan:
 			same = same && !slices.ContainsFunc(n.Args, func(arg *Node) bool { return arg.Type.IsFloat() })
-		case MatMul:
+		case Contract:
 			same = same && !n.Type.IsFloat()
 		case Exchange:
-			c := n.Collective
+			c := n.Collective()
 			same = c.Pattern == AllReduce || c.Pattern == AllGather || c.Pattern == Permute && slices.Min(c.Sources) == slices.Max(c.Sources)
 		}
 		uniform[n.ID] = same
@@ -78,7 +95,7 @@ func (g *Graph) Reached(nodes []*Node, leftOut []bool) (slots []int) {
 			continue
 		}
 		if n.Kind == Input {
-			slots = append(slots, n.Slot)
+			slots = append(slots, n.Slot())
 		}
 		for _, arg := range n.Args {
 			reached[arg.ID] = true

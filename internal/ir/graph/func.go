@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/sys/fault"
 )
@@ -25,13 +24,13 @@ func (g *Graph) Func(params int, outputs []*Node) (*kernel.Func, error) {
 		case len(n.Shape) > 0 || n.Kind != Const && n.Kind != Map:
 			return nil, fault.New(fault.Unsupported, "it can use only elementwise ops on single values")
 		case n.Kind == Const:
-			values[n.ID] = b.Const(dtype.Scalar{Type: n.Type, Bits: n.Bits})
+			values[n.ID] = b.Const(n.Scalar())
 		default:
 			args := make([]kernel.Value, len(n.Args))
 			for i, arg := range n.Args {
 				args[i] = values[arg.ID]
 			}
-			values[n.ID] = b.Typed(n.Op, n.Type, args...)
+			values[n.ID] = b.Typed(n.Op(), n.Type, args...)
 		}
 	}
 	f := &kernel.Func{Body: b.Body}
@@ -53,15 +52,15 @@ func (g *Graph) Merge(r *kernel.Reducer, tuples ...*Node) []*Node {
 		switch {
 		case !live[n.ID]:
 		case n.Kind == Input:
-			in[n.ID] = tuples[n.Slot]
+			in[n.ID] = tuples[n.Slot()]
 		case n.Kind == Const:
 			in[n.ID] = g.add(*n)
 		case n.Kind == View: // with no axes, it can only stop a gradient
 			in[n.ID] = g.Stop(in[n.Args[0].ID])
 		case n.Rule != nil:
-			in[n.ID] = g.Deriving(g.typed(n.Op, n.Type, in.Of(n.Args)), n.Rule.As, in.Of(n.Rule.Args)...)
+			in[n.ID] = g.Deriving(g.typed(n.Op(), n.Type, in.Of(n.Args)), n.Rule.As, in.Of(n.Rule.Args)...)
 		default:
-			in[n.ID] = g.typed(n.Op, n.Type, in.Of(n.Args))
+			in[n.ID] = g.typed(n.Op(), n.Type, in.Of(n.Args))
 		}
 	}
 	merged := in.Of(combine.Outputs)

@@ -1,8 +1,11 @@
 package graph
 
 import (
+	"fmt"
 	"math"
 	"slices"
+	"strconv"
+	"strings"
 	"sync/atomic"
 
 	"github.com/weft/weft/internal/ir/dtype"
@@ -23,6 +26,13 @@ type Loop struct {
 	Runs []Run
 
 	id int
+}
+
+func (l *Loop) appendKey(key []byte) []byte { return appendInts(key, l.id) }
+
+// String gives the axes along which the arguments are cut and the results joined.
+func (l *Loop) String() string {
+	return strings.ReplaceAll(fmt.Sprint("in ", l.In, " out ", l.Out), strconv.Itoa(NoAxis), "none")
 }
 
 // Run is some calls of one body.
@@ -57,10 +67,10 @@ var lastLoop atomic.Int64
 // Loop returns l's outputs. Its bodies have no parameters.
 func (g *Graph) Loop(l *Loop, args ...*Node) []*Node {
 	l.id = int(lastLoop.Add(1))
-	all, results := g.add(Node{Kind: Chunks, Args: args, Loop: l}), make([]*Node, len(l.Out))
+	all, results := g.add(Node{Kind: Chunks, Args: args, attrs: l}), make([]*Node, len(l.Out))
 	for slot := range results {
 		r := l.Result(slot)
-		results[slot] = g.add(Node{Kind: Result, Type: r.Type, Shape: r.Shape, Args: []*Node{all}, Slot: slot})
+		results[slot] = g.result(all, slot, r.Type, r.Shape)
 	}
 	return results
 }
@@ -135,10 +145,10 @@ func (l *Loop) Step(b Body, layouts []*layout.Layout, apart []bool) Body {
 
 // within returns x stored with the strides of a larger array. The slot keeps equal outputs apart.
 func (g *Graph) within(whole *layout.Layout, x *Node, slot int) *Node {
-	n := Node{Kind: Map, Op: kernel.Cast, Type: x.Type, Shape: x.Shape, Args: []*Node{x}, Slot: slot}
+	n := Node{Kind: Map, Type: x.Type, Shape: x.Shape, Args: []*Node{x}, attrs: mapAttrs(kernel.Cast), tag: int32(slot)}
 	if part := layout.New(x.Type, x.Shape, slices.Clone(whole.Strides)); !part.Dense && part.Size > 0 {
 		_, extent := part.Extent()
-		n.Kind, n.Shape, n.Parts = Assemble, layout.Shape{int(extent)}, []Part{{Layout: part}}
+		n.Kind, n.Shape, n.attrs = Assemble, layout.Shape{int(extent)}, assembleAttrs{{Layout: part}}
 	}
 	return g.add(n)
 }

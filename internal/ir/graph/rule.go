@@ -25,6 +25,11 @@ const (
 	SortDown                  // along the last axis, with ties in reverse order
 )
 
+// String returns the name that a printed graph gives the function.
+func (f Function) String() string {
+	return [...]string{"flat", "opaque", "shift", "relu", "sigmoid", "logaddexp", "copysign", "sort_down"}[f]
+}
+
 // Deriving returns the Map n with a rule. It computes the same.
 func (g *Graph) Deriving(n *Node, as Function, args ...*Node) *Node {
 	again := *n
@@ -37,5 +42,5 @@ func (g *Graph) Stop(x *Node) *Node {
 	if !x.Type.IsFloat() {
 		return x
 	}
-	return g.add(Node{Kind: View, Type: x.Type, Shape: x.Shape, Args: []*Node{x}, View: layout.Identity(x.Shape), Rule: &Rule{As: Flat}})
+	return g.add(Node{Kind: View, Type: x.Type, Shape: x.Shape, Args: []*Node{x}, attrs: viewAttrs{layout.Identity(x.Shape)}, Rule: &Rule{As: Flat}})
 }

@@ -1,7 +1,6 @@
 package fuse
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -21,20 +20,20 @@ type emitter struct {
 
 func (f *fuser) emit(g *group) Step {
 	e := &emitter{fuser: f, k: &kernel.Kernel{Dims: g.dims}}
-	if g.special == graph.Sort || g.special == graph.Exchange {
-		return e.whole(g.written)
+	if g.special == graph.Call || g.special == graph.Exchange {
+		return e.opaqueStep(g.written)
 	}
 	for _, u := range slices.Backward(g.uses) {
 		switch n := u.node; {
 		case u.computed:
 			u.values = e.compute(u)
 			e.credit(n)
-		case n.Kind != graph.Reduce && n.Kind != graph.Sort && n.Kind != graph.Chunks: // whose Results load what they need
+		case !n.IsTuple(): // whose Results load what they need
 			u.values = []kernel.Value{e.load(f.home(n, 0), u.index, 0)}
 		}
 	}
 	for _, u := range g.stores {
-		for _, slot := range slices.Sorted(maps.Keys(u.node.homes)) {
+		for _, slot := range u.node.stored() {
 			e.k.Stores = append(e.k.Stores, kernel.Store{Access: e.access(u.node.homes[slot], u.index), Value: u.values[slot]})
 		}
 	}
@@ -57,9 +56,9 @@ func (e *emitter) compute(u *use) []kernel.Value {
 	}
 	if n.Kind == graph.Result {
 		if tuple := u.args[0]; tuple.computed {
-			return tuple.values[n.Slot : n.Slot+1]
+			return tuple.values[n.Slot() : n.Slot()+1]
 		}
-		return []kernel.Value{e.load(e.home(e.of(n.Args[0]), n.Slot), u.index, 0)}
+		return []kernel.Value{e.load(e.home(e.of(n.Args[0]), n.Slot()), u.index, 0)}
 	}
 	args := make([]kernel.Value, len(u.args))
 	for i, arg := range u.args {
@@ -70,22 +69,24 @@ func (e *emitter) compute(u *use) []kernel.Value {
 	case graph.View, graph.Reshape:
 		return args
 	case graph.Reduce:
-		e.step.Axes = append(e.step.Axes, n.Axes)
-		return e.reduce(n.Reducer, args)
+		e.step.Axes = append(e.step.Axes, n.Axes())
+		return e.reduce(n.Reducer(), args)
 	case graph.Scan:
-		results := e.reduce(n.Reducer, args)
+		results := e.reduce(n.Reducer(), args)
 		e.k.Reductions[0].Scan = true
 		return results
-	case graph.MatMul:
-		return e.multiply(u.group, args[0], args[1])
+	case graph.Contract:
+		return e.multiply(u.group, e.Typed(kernel.Cast, n.Type, args[0]), e.Typed(kernel.Cast, n.Type, args[1]))
+	case graph.Empty:
+		v = e.Const(dtype.Scalar{Type: n.Type})
 	case graph.Const:
-		v = e.Const(dtype.Scalar{Type: n.Type, Bits: n.Bits})
+		v = e.Const(n.Scalar())
 	case graph.Param:
-		v = e.Param(n.Type, position(&e.step.Params, n.Slot))
+		v = e.Param(n.Type, position(&e.step.Params, n.Slot()))
 	case graph.Iota:
 		v = e.Emit(kernel.Instr{Op: kernel.Index, Type: n.Type, Imm: uint64(e.affine(kernel.NoBuffer, u.index.axes[0]))})
 	case graph.Map:
-		v = e.Typed(n.Op, n.Type, args...)
+		v = e.Typed(n.Op(), n.Type, args...)
 	case graph.Gather:
 		v = e.gather(u, args)
 	}
@@ -101,8 +102,7 @@ func (e *emitter) reduce(r *kernel.Reducer, inputs []kernel.Value) []kernel.Valu
 	return results
 }
 
-// multiply writes a matrix product as the sum of products that it is. Drivers
-// recognise the pattern where a specialised routine pays.
+// multiply writes a contraction as a sum of products, which is how [kernel.Contraction] describes it to drivers.
 func (e *emitter) multiply(g *group, a, b kernel.Value) []kernel.Value {
 	terms := []kernel.Value{e.Apply(kernel.Mul, a, b)}
 	if len(g.inner) == 0 {
@@ -114,7 +114,7 @@ func (e *emitter) multiply(g *group, a, b kernel.Value) []kernel.Value {
 func (e *emitter) gather(u *use, indices []kernel.Value) kernel.Value {
 	n := u.node
 	source := e.inMemory(e.of(n.Args[0]), false)
-	return e.load(source, u.index.through(n.View), e.offset(source.Layout, n.Axes, indices))
+	return e.load(source, u.index.through(n.View()), e.offset(source.Layout, n.Axes(), indices))
 }
 
 // offset returns how far some indices along axes of l lead. It checks each, and
@@ -174,7 +174,7 @@ func (e *emitter) affine(buffer int, a affine) int {
 
 // credit records the operation that n is part of, if n does any work.
 func (e *emitter) credit(n *node) {
-	if n.works() && n.Origin != nil {
+	if n.Works() && n.Origin != nil {
 		position(&e.step.Origins, n.Origin)
 	}
 }

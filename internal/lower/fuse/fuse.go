@@ -6,82 +6,91 @@
 // that index. Any other node is either computed in the kernels that ask for it,
 // or stored once and loaded by them. Kernels run in the reverse of the order in
 // which they were opened.
+//
+// It takes a legal graph and a target's costs, and returns a [Plan]. It may
+// import lower/target, ir and sys.
 package fuse
 
 import (
+	"context"
+	"reflect"
 	"slices"
 
 	"github.com/weft/weft/internal/ir/graph"
-	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/lower/target"
+	"github.com/weft/weft/internal/sys/hostmem"
+	"github.com/weft/weft/internal/sys/meter"
 )
 
-// Plan is a graph as kernels over numbered buffers. The graph's inputs come
-// first, and then the buffers that the plan writes.
-type Plan struct {
-	Inputs  int
-	Homes   []*layout.Layout // the arrays in buffers Inputs, Inputs+1, …
-	Steps   []Step
-	Outputs []Place
-	Needs   []Need
-	Err     error // why it cannot run, in which case it has no steps
+// Config holds what fusing needs besides the graph.
+type Config struct {
+	target.Costs
+	Meter *meter.Meter
+	// PlanBody compiles the body of a loop.
+	PlanBody func(graph.Body) (*Plan, error)
 }
 
-// Step is one kernel with its arguments, or else an exchange from its first buffer to its second.
-type Step struct {
-	Collective *graph.Collective
-	Kernel     *kernel.Kernel
-	Buffers    []int           // the plan's buffer for each of the kernel's
-	Offsets    []int64         // where each of those starts in the plan's, in bytes
-	Operands   []Operand       // what the kernel sees of each
-	Axes       [][]int         // of each array that it reduces
-	Params     []int           // the graph's parameter for each of the kernel's
-	Origins    []*graph.Origin // the operations that it computes, in order
-}
-
-// Operand is an array in one of a kernel's buffers.
-type Operand struct {
-	Layout *layout.Layout // of its first use
-	// The kernel stays between these positions, counted in elements from where the buffer is bound.
-	First, End int64
-}
-
-// Place is where an array lies in a plan's buffers.
-type Place struct {
-	Buffer int
-	Offset int64 // in elements
-	Layout *layout.Layout
-}
-
-// Fuse returns the plan that computes outputs. They are dense, except that a
+// Fuse returns the plan that computes b's outputs. They are dense, except that a
 // view of an input stays one.
-func Fuse(g *graph.Graph, outputs []*graph.Node) *Plan {
-	f := &fuser{plan: &Plan{Inputs: len(g.Inputs)}, nodes: make([]node, len(g.Nodes))}
-	for _, n := range g.Nodes {
+func (c Config) Fuse(b graph.Body) (*Plan, error) {
+	if err := reserve[node](len(b.Nodes)); err != nil {
+		return nil, err
+	}
+	f := &fuser{Config: c, plan: &Plan{Inputs: len(b.Inputs)}, nodes: make([]node, len(b.Nodes))}
+	f.markUpdated(b)
+	for _, n := range b.Nodes {
+		if err := f.Meter.Spend(1); err != nil {
+			return nil, err
+		}
 		f.survey(n)
 		f.phased = f.phased || n.Kind == graph.Exchange
 	}
-	for _, n := range outputs {
+	for _, n := range b.Outputs {
 		f.plan.Outputs = append(f.plan.Outputs, f.output(f.of(n)))
 	}
-	for _, n := range slices.Backward(f.order(g)) {
+	for _, n := range slices.Backward(b.Nodes) {
+		if err := f.Meter.Spend(1 + len(f.of(n).uses)); err != nil {
+			return nil, err
+		}
 		f.place(f.of(n))
 	}
-	for i := len(f.groups) - 1; i >= 0 && f.plan.Err == nil; i-- {
-		if g := f.groups[i]; g.special == graph.Chunks {
-			f.plan.Steps = append(f.plan.Steps, f.loop(g.written)...)
-		} else {
+	if err := reserve[Step](len(f.groups)); err != nil {
+		return nil, err
+	}
+	f.plan.Steps = make([]Step, 0, len(f.groups))
+	for _, g := range slices.Backward(f.groups) {
+		err := f.Meter.Spend(1 + len(g.uses))
+		switch {
+		case err != nil:
+		case g.special == graph.Chunks:
+			err = f.loop(g.written)
+		default:
 			f.plan.Steps = append(f.plan.Steps, f.emit(g))
 		}
+		if err != nil {
+			return nil, err
+		}
 	}
-	if f.plan.Err != nil {
-		f.plan.Steps = nil
+	return f.plan, nil
+}
+
+// reserve returns an error if the heap has no room for a long slice. The meter sees to small objects.
+func reserve[T any](n int) error {
+	if size := int64(n) * int64(reflect.TypeFor[T]().Size()); size > 1<<20 {
+		return hostmem.CheckHeap(size)
 	}
-	f.plan.Needs = append(f.needs(g.Inputs), f.plan.Needs...)
-	return f.plan
+	return nil
+}
+
+// Fuse is [Config.Fuse] with the baseline costs, for a graph that needs no pass and has no loop.
+func Fuse(g *graph.Graph, outputs []*graph.Node) *Plan {
+	plan, _ := Config{Costs: target.Baseline(), Meter: meter.New(context.Background())}.Fuse(graph.Body{Graph: g, Outputs: outputs})
+	return plan
 }
 
 type fuser struct {
+	Config
 	plan   *Plan
 	nodes  []node
 	groups []*group
@@ -93,26 +102,40 @@ type node struct {
 	*graph.Node
 	traits
 
-	uses     []*use
-	pinned   bool           // it must be in memory, whatever its uses
-	gathered int            // if kernels read it at indices that are not known here, they are among this many groups
-	read     []int          // which outputs of a Reduce or Sort are used
-	homes    map[int]*Place // where it is stored: slot 0, or the outputs of a Reduce or Sort
+	uses    []*use
+	byGroup map[*group][]*use // the same, once there are many
+	pinned  bool              // it must be in memory, whatever its uses
+	readers int               // this many groups may need it, besides those that have uses of it
+	read    []int             // which arrays of a tuple are used
+	homes   []*Place          // where it is stored: at 0, or by slot for a tuple
+
+	// updated is the array that n is, or is a large view of, if an update could overwrite that.
+	updated *node
+	// changedFor is how many groups run after that update, once it has been placed.
+	changedFor int
 }
 
 func (f *fuser) of(n *graph.Node) *node { return &f.nodes[n.ID] }
 
 // home returns the buffer that slot of n is stored in, making it if need be.
 func (f *fuser) home(n *node, slot int) *Place {
+	for len(n.homes) <= slot {
+		n.homes = append(n.homes, nil)
+	}
 	if n.homes[slot] == nil {
-		if n.homes == nil {
-			n.homes = make(map[int]*Place, 1)
-		}
-		l := n.Output(slot)
-		n.homes[slot] = &Place{Buffer: f.plan.Inputs + len(f.plan.Homes), Layout: l}
-		f.plan.Homes = append(f.plan.Homes, l)
+		n.homes[slot] = new(f.plan.addHome(n.Output(slot)))
 	}
 	return n.homes[slot]
+}
+
+// stored returns the slots of n that have homes.
+func (n *node) stored() (slots []int) {
+	for slot, home := range n.homes {
+		if home != nil {
+			slots = append(slots, slot)
+		}
+	}
+	return slots
 }
 
 // output returns where n will be found when the plan has run.
@@ -131,8 +154,8 @@ func (f *fuser) output(n *node) Place {
 // pin has n stored whatever its uses, and returns where.
 func (f *fuser) pin(n *node) *Place {
 	slot := 0
-	if n.Kind == graph.Result && (n.Args[0].Kind == graph.Sort || n.Args[0].Kind == graph.Chunks) { // which is in memory anyway
-		n, slot = f.of(n.Args[0]), n.Slot
+	if n.Kind == graph.Result && (n.Args[0].Kind == graph.Call || n.Args[0].Kind == graph.Chunks) { // which is in memory anyway
+		n, slot = f.of(n.Args[0]), n.Slot()
 	}
 	n.pinned = true
 	return f.home(n, slot)
@@ -143,6 +166,6 @@ func (n *node) keepsOrder() bool {
 		return n.Kind == graph.Reshape
 	}
 	from := layout.Dense(n.Type, n.Args[0].Shape)
-	view, _ := from.View(n.View)
+	view, _ := from.View(n.View())
 	return view.Dense && view.Size == from.Size
 }

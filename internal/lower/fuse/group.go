@@ -7,23 +7,12 @@ import (
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
-)
-
-const (
-	// maxNodes and maxOperands bound a kernel, to keep its code in the
-	// instruction cache and its arguments within a GPU's limit.
-	maxNodes    = 400
-	maxOperands = 32
-
-	// maxRow is the longest row that a kernel passes over more than once. A
-	// longer one would leave the cache between passes, and is better shared
-	// out among threads. Rows that are not contiguous must be much shorter.
-	maxRow       = 1 << 16
-	maxSpreadRow = 64
+	"github.com/weft/weft/internal/lower/target"
 )
 
 // group is a kernel in the making.
 type group struct {
+	costs *target.Costs
 	id    int
 	shape layout.Shape // of the array that it was opened for
 	dims  []int        // shape without its axes of length 1, then any added by a reduction
@@ -32,14 +21,14 @@ type group struct {
 	inner    []int
 	trailing bool // its reductions are over their operands' last axes
 	reduces  bool
-	special  graph.Kind // MatMul, Scan, Scatter, Sort or Exchange if it holds one, and so no other reduction
+	special  graph.Kind // Contract, Scan, Scatter, Call, Exchange or Chunks if it holds one, and so no other reduction
 
-	uses     []*use // in the order placed: consumers before producers
-	stores   []*use
-	pieces   []piece
-	written  *node // that the pieces are of, or that it makes whole
-	operands int   // uses that are not computed here, or not yet
-	sources  uint64
+	uses    []*use // in the order placed: consumers before producers
+	stores  []*use
+	pieces  []piece
+	written *node // that the pieces are of, or that it makes whole
+	loads   int   // uses that are not computed here, or not yet
+	sources uint64
 }
 
 // use is a group's need for a node at an index.
@@ -48,8 +37,8 @@ type use struct {
 	node  *node
 	index index
 
-	inRow  bool // it is needed within a pass over the group's rows
-	factor bool // it is an operand of a matrix product
+	inRow   bool // it is needed within a pass over the group's rows
+	operand bool // it is part of an operand of a contraction
 
 	computed bool // from args, and otherwise loaded
 	args     []*use
@@ -57,7 +46,7 @@ type use struct {
 }
 
 func (f *fuser) open(shape layout.Shape) *group {
-	g := &group{id: len(f.groups), shape: shape, dims: stepped(shape)}
+	g := &group{costs: &f.Costs, id: len(f.groups), shape: shape, dims: stepped(shape)}
 	f.groups = append(f.groups, g)
 	return g
 }
@@ -84,7 +73,7 @@ func (g *group) whole() index { return spread(g.shape, layout.Span(0, len(g.dims
 
 // hasRoom reports whether the group can take one more node with n operands.
 func (g *group) hasRoom(operands int) bool {
-	return len(g.uses) < maxNodes && g.operands+len(g.stores)+len(g.pieces)+operands <= maxOperands+1
+	return len(g.uses) < g.costs.MaxNodes && g.loads+len(g.stores)+len(g.pieces)+operands <= g.costs.MaxBuffers+1
 }
 
 // rest returns the dimensions along which ix does not vary.
@@ -112,8 +101,8 @@ func (g *group) repeats(ix index) int {
 }
 
 // revisitable reports whether rows of the given lengths stay in cache between passes.
-func revisitable(row layout.Shape, trailing bool) bool {
-	return row.Size() <= maxSpreadRow || trailing && row.Size() <= maxRow
+func (g *group) revisitable(row layout.Shape, trailing bool) bool {
+	return row.Size() <= g.costs.MaxStridedRow || trailing && row.Size() <= g.costs.MaxRow
 }
 
 // trails reports whether axes are the last that shape steps along.
@@ -125,16 +114,16 @@ func trails(shape layout.Shape, axes []int) bool {
 // admitStore reports whether the group can store u, which it can if u takes
 // each value once, at every point or at every row. It may give the group rows.
 func (g *group) admitStore(u *use) bool {
-	if u.factor || g.special == graph.Scatter || !u.index.covers(u.node.Shape, g.dims) {
+	if u.operand || g.special == graph.Scatter || !u.index.covers(u.node.Shape, g.dims) {
 		return false
 	}
 	rest := g.rest(u.index)
 	if g.inner == nil && rest != nil {
-		if trailing := trails(g.dims, rest); revisitable(layout.Shape(g.dims).Pick(rest), trailing) {
+		if trailing := trails(g.dims, rest); g.revisitable(layout.Shape(g.dims).Pick(rest), trailing) {
 			g.inner, g.trailing = rest, trailing
 		}
 	}
-	return rest == nil && g.special != graph.MatMul || slices.Equal(rest, g.inner)
+	return rest == nil && g.special != graph.Contract || slices.Equal(rest, g.inner)
 }
 
 // isPlain reports whether the group holds nothing that restricts what else it may.
@@ -147,22 +136,18 @@ func (g *group) admitScan(u *use) bool {
 	if !g.isPlain() || g.inner != nil || !u.index.covers(n.Shape, g.dims) || g.rest(u.index) != nil {
 		return false
 	}
-	g.inner, g.special = []int{len(u.index.axes[n.Axes[0]].steps) - 1}, graph.Scan
+	g.inner, g.special = []int{len(u.index.axes[n.Axes()[0]].steps) - 1}, graph.Scan
 	return true
 }
 
-// admitReduction reports whether the group can compute the Reduce or MatMul at
+// admitReduction reports whether the group can compute the Reduce or Contract at
 // u, one result for each row. If so, the group has rows of that length afterwards.
 func (g *group) admitReduction(u *use) bool {
 	n := u.node
 	if n.Kind == graph.Scan {
 		return g.admitScan(u)
 	}
-	from, axes := n.Args[0].Shape, n.Axes
-	product := n.Kind == graph.MatMul
-	if product {
-		axes = []int{len(from) - 1}
-	}
+	from, axes, product := n.Args[0].Shape, n.Axes(), n.Kind == graph.Contract
 	row, trailing := stepped(from.Pick(axes)), trails(from, axes)
 	if !g.isPlain() || !u.index.covers(n.Shape, g.dims) {
 		return false
@@ -177,13 +162,13 @@ func (g *group) admitReduction(u *use) bool {
 		return false
 	case g.inner == nil && trailing != trails(g.dims, rest):
 		return false
-	case (u.inRow || !g.reduces) && !revisitable(row, trailing):
+	case (u.inRow || !g.reduces) && !g.revisitable(row, trailing):
 		return false
 	default:
 		g.inner = rest
 	}
 	if g.trailing, g.reduces = trailing, true; product {
-		g.special = graph.MatMul
+		g.special = graph.Contract
 	}
 	return true
 }

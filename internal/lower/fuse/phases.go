@@ -3,7 +3,6 @@ package fuse
 import (
 	"slices"
 
-	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/layout"
 )
 
@@ -19,72 +18,53 @@ type Phase struct {
 	Ended []int
 }
 
-// order returns the graph's nodes so that independent exchanges stand together, after all that
-// they send and before all that uses them. Then no kernel comes to hold one back by serving
-// another, and what they send can share a kernel.
-func (f *fuser) order(g *graph.Graph) []*graph.Node {
-	if !f.phased {
-		return g.Nodes
-	}
-	turns := make([]int, len(g.Nodes)) // odd for exchanges, and even for the rest
-	for _, n := range g.Nodes {
-		for _, arg := range n.Args {
-			turns[n.ID] = max(turns[n.ID], turns[arg.ID]+turns[arg.ID]%2)
-		}
-		if n.Kind == graph.Exchange {
-			turns[n.ID]++
-		}
-	}
-	return slices.SortedStableFunc(slices.Values(g.Nodes), func(a, b *graph.Node) int { return turns[a.ID] - turns[b.ID] })
-}
-
-// Phases cuts a plan that has exchanges into as few phases as it can. An exchange
-// comes as soon as it can, so that independent ones go together, and a kernel as
+// Phases cuts a plan that has exchanges into as few phases as it can. Collectives
+// are scheduled early, so that independent ones can be sent together, and kernels
 // late, so that little is kept from phase to phase.
 func (p *Plan) Phases() []Phase {
 	at, phases := p.schedule()
-	first, last := make(map[int]int), make(map[int]int) // the phases that touch a buffer
-	for i, step := range p.Steps {
-		for _, b := range step.Buffers {
-			if _, ok := first[b]; !ok {
-				first[b] = at[i]
-			}
-			last[b] = max(last[b], at[i])
-		}
-	}
 	final := len(phases) - 1
-	for _, out := range p.Outputs {
-		last[out.Buffer] = final
+	kernels := make([][]Step, len(phases))
+	type span struct {
+		first, last       int // phases
+		touched, computed bool
+		sent              bool // in its first phase
 	}
+	spans := make([]span, p.Inputs+len(p.Homes))
 	for b := range p.Inputs { // any of which may be donated
-		first[b], last[b] = -1, final
+		spans[b] = span{first: -1, last: final, touched: true}
 	}
+	for i, step := range p.Steps {
+		if step.Collective == nil {
+			kernels[at[i]] = append(kernels[at[i]], step)
+		} else {
+			phases[at[i]].Exchanges = append(phases[at[i]].Exchanges, step)
+		}
+		for j, b := range step.Buffers {
+			s := &spans[b]
+			if !s.touched {
+				s.first, s.touched, s.computed = at[i], true, step.Collective == nil
+			}
+			s.last, s.sent = max(s.last, at[i]), s.sent || step.Collective != nil && j == 0 && at[i] == s.first
+		}
+	}
+	for _, out := range p.Outputs {
+		spans[out.Buffer].last = final
+	}
+
+	outputs := make([][]Place, len(phases))
+	for i, l := range p.Homes {
+		b := p.Inputs + i
+		s := spans[b]
+		if s.computed && s.first < final && (s.last > s.first || s.sent) {
+			outputs[s.first], phases[s.first].Results = append(outputs[s.first], Place{Buffer: b, Layout: l}), append(phases[s.first].Results, b)
+		}
+		phases[s.last].Ended = append(phases[s.last].Ended, b)
+	}
+	outputs[final] = p.Outputs
 	for n := range phases {
-		var steps []Step
-		for i, step := range p.Steps {
-			if at[i] == n && step.Collective == nil {
-				steps = append(steps, step)
-			} else if at[i] == n {
-				phases[n].Exchanges = append(phases[n].Exchanges, step)
-			}
-		}
-		var outputs []Place
-		for b := p.Inputs; b < p.Inputs+len(p.Homes); b++ {
-			sent := slices.ContainsFunc(phases[n].Exchanges, func(s Step) bool { return s.Buffers[0] == b })
-			if n < final && first[b] == n && (last[b] > n || sent) && slices.ContainsFunc(steps, func(s Step) bool { return slices.Contains(s.Buffers, b) }) {
-				outputs, phases[n].Results = append(outputs, Place{Buffer: b, Layout: p.Homes[b-p.Inputs]}), append(phases[n].Results, b)
-			}
-			if last[b] == n {
-				phases[n].Ended = append(phases[n].Ended, b)
-			}
-		}
-		if n == final {
-			outputs = p.Outputs
-		}
-		phases[n].Plan, phases[n].Inputs = p.extract(steps, outputs, n == final, func(b int) bool {
-			since, touched := first[b]
-			return touched && since < n
-		})
+		phases[n].Plan, phases[n].Inputs = p.extract(kernels[n], outputs[n], n == final, func(b int) bool { return spans[b].touched && spans[b].first < n })
+		phases[n].Plan.Alias()
 	}
 	return phases
 }
@@ -122,17 +102,6 @@ func (p *Plan) schedule() (at []int, phases []Phase) {
 		}
 	}
 	return at, make([]Phase, final+1)
-}
-
-// written returns the plan's buffers that the step writes.
-func (s *Step) written() (buffers []int) {
-	if s.Kernel == nil || s.Kernel.Call != nil {
-		return s.Buffers[1:]
-	}
-	for _, store := range s.Kernel.Stores {
-		buffers = append(buffers, s.Buffers[s.Kernel.Accesses[store.Access].Buffer])
-	}
-	return buffers
 }
 
 // extract returns some steps as a plan, and its inputs: the buffers that it uses

@@ -1,7 +1,6 @@
 package fuse
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/weft/weft/internal/ir/graph"
@@ -9,7 +8,7 @@ import (
 	"github.com/weft/weft/internal/ir/layout"
 )
 
-// An Assemble, a Scatter, a Sort, an Exchange or a loop is always stored, by steps that are opened
+// An Assemble, a Scatter, a Call, an Exchange or a loop is always stored, by steps that are opened
 // for it. Its producers fuse into those, and its consumers load it.
 
 // piece is a value that a group writes to a part of a node.
@@ -31,32 +30,45 @@ func (f *fuser) assemble(n *node) {
 		if arg.Shape.Size() == 0 {
 			continue
 		}
-		const spare = maxOperands / 2 // for the producers
+		if i == 0 && n.Base() != nil {
+			f.copyBase(n)
+			break
+		}
+		spare := f.MaxBuffers / 2 // for the producers
 		if g == nil || total > n.Shape.Size() || !slices.Equal(g.shape, arg.Shape) || !g.hasRoom(spare) {
 			g = f.openFor(n, arg.Shape)
 		}
-		g.pieces = append(g.pieces, piece{value: g.ask(f.of(arg)), part: n.Parts[i]})
+		g.pieces = append(g.pieces, piece{value: g.ask(f.of(arg)), part: n.Parts()[i]})
 	}
 }
 
 // scatter opens the group that makes the updates, and one before it that copies the rest.
 func (f *fuser) scatter(n *node) {
 	whole := layout.Dense(n.Type, n.Shape)
-	if shape := n.View.Shape; shape.Size() > 0 {
+	if shape := n.View().Shape; shape.Size() > 0 {
 		g := f.openFor(n, shape)
 		p := piece{value: g.ask(f.of(n.Args[1]))}
-		p.part.Layout, p.part.Offset = whole.View(n.View)
+		p.part.Layout, p.part.Offset = whole.View(n.View())
 		for _, arg := range n.Args[2:] {
 			p.indices = append(p.indices, g.ask(f.of(arg)))
 		}
-		g.pieces, g.special, g.inner = []piece{p}, graph.Scatter, g.rest(g.whole().through(n.View))
+		g.pieces, g.special, g.inner = []piece{p}, graph.Scatter, g.rest(g.whole().through(n.View()))
 	}
-	g := f.openFor(n, n.Shape)
-	g.pieces = []piece{{value: g.ask(f.of(n.Args[0])), part: graph.Part{Layout: whole}}}
+	f.copyBase(n)
 }
 
-// wholly opens the step for a node that takes its whole arguments from memory.
-func (f *fuser) wholly(n *node) {
+// copyBase opens the group that fills an update with its base. That may be no more than a copy, which [Plan.Alias] can drop.
+func (f *fuser) copyBase(n *node) {
+	if n.Base().Kind == graph.Empty && n.Args[1].Shape.Size() > 0 {
+		return
+	}
+	g := f.openFor(n, n.Shape)
+	f.noteUpdate(n)
+	g.pieces = []piece{{value: g.ask(f.of(n.Base())), part: graph.Part{Layout: n.Output(0)}}}
+}
+
+// opaque opens the step for a node that takes its whole arguments from memory.
+func (f *fuser) opaque(n *node) {
 	for _, slot := range n.read {
 		f.home(n, slot)
 	}
@@ -66,9 +78,6 @@ func (f *fuser) wholly(n *node) {
 		f.inMemory(f.of(arg), n.Kind != graph.Chunks)
 	}
 }
-
-// argument returns where that of a Sort or an Exchange is.
-func (f *fuser) argument(n *node) *Place { return f.inMemory(f.of(n.Args[0]), true) }
 
 func (f *fuser) openFor(n *node, shape layout.Shape) *group {
 	f.pin(n)
@@ -102,29 +111,32 @@ func (e *emitter) writePieces(g *group) {
 			for i, u := range p.indices {
 				indices[i] = u.values[0]
 			}
-			s.Offset, s.Merge = e.offset(home.Layout, n.Axes, indices), n.Reducer
+			s.Offset, s.Merge = e.offset(home.Layout, n.Axes(), indices), n.Reducer()
 		}
 		e.k.Stores = append(e.k.Stores, s)
 	}
 }
 
-// whole returns the step for a Sort or an Exchange.
-func (e *emitter) whole(n *node) Step {
-	from, last := e.argument(n), len(n.Shape)-1
+// opaqueStep returns the step for a Call or an Exchange.
+func (e *emitter) opaqueStep(n *node) Step {
 	e.credit(n)
-	e.buffer(&Place{Buffer: from.Buffer, Layout: from.Layout})
-	e.step.Offsets[0] = from.Offset * int64(from.Layout.Type.Size())
+	bind := func(p *Place) { // one buffer may be bound twice
+		e.step.Buffers, e.step.Offsets = append(e.step.Buffers, p.Buffer), append(e.step.Offsets, p.Offset*int64(p.Layout.Type.Size()))
+		e.step.Operands = append(e.step.Operands, Operand{Layout: p.Layout, End: int64(p.Layout.Size)})
+	}
+	for _, arg := range n.Args {
+		bind(e.inMemory(e.of(arg), true))
+	}
 	if n.Kind == graph.Exchange {
-		e.buffer(e.home(n, 0))
-		e.step.Collective = n.Collective
+		bind(e.home(n, 0))
+		e.step.Collective = n.Collective()
 		return e.step
 	}
-	for _, slot := range slices.Sorted(maps.Keys(n.homes)) {
-		e.buffer(n.homes[slot])
-	}
-	call := &kernel.Call{Routine: kernel.Sort{Descending: n.Descending, Keep: n.Shape[last]}, Args: []*layout.Layout{from.Layout}, Results: make([]*layout.Layout, 2)}
-	for slot, home := range n.homes {
-		call.Results[slot] = home.Layout
+	call := &kernel.Call{Routine: n.Routine(), Args: graph.Layouts(n.Args)}
+	call.Results = make([]*layout.Layout, len(n.Routine().Results(call.Args)))
+	for _, slot := range n.stored() {
+		bind(n.homes[slot])
+		call.Results[slot] = n.homes[slot].Layout
 	}
 	e.step.Kernel = call.Kernel(name(e.step.Origins))
 	return e.step

@@ -19,9 +19,6 @@ const (
 	// maxCopies bounds the places in which one node is computed, and so the
 	// growth of the plan.
 	maxCopies = 8
-
-	// A launch costs about as much as launchPoints points of a kernel.
-	launchPoints = 1024
 )
 
 // place decides where n is computed. All its uses are known by now.
@@ -40,12 +37,13 @@ func (f *fuser) place(n *node) {
 	case graph.Scatter:
 		f.scatter(n)
 		return
-	case graph.Sort, graph.Exchange, graph.Chunks:
-		f.wholly(n)
+	case graph.Call, graph.Exchange, graph.Chunks:
+		f.opaque(n)
 		return
 	}
+	late := f.readsTooLate(n)
 	takesIndices := n.flat || !slices.ContainsFunc(asked, func(u *use) bool { return u.index.flat })
-	if n.pinned || !takesIndices || !n.inlines() {
+	if n.pinned || !takesIndices || late || !f.inlines(n) {
 		f.store(n)
 		return
 	}
@@ -56,7 +54,7 @@ func (f *fuser) place(n *node) {
 
 // inlines reports whether n is best computed wherever it is used. For a
 // reduction a yes is binding, since it gives the group rows.
-func (n *node) inlines() bool {
+func (f *fuser) inlines(n *node) bool {
 	if n.direct != nil || len(n.Args) == 0 || n.Kind == graph.Result {
 		return true
 	}
@@ -68,23 +66,29 @@ func (n *node) inlines() bool {
 	switch n.Kind {
 	case graph.View, graph.Reshape:
 		return true
-	case graph.Reduce, graph.MatMul, graph.Scan:
-		return len(n.uses) == 1 && !n.uses[0].factor && n.uses[0].group.admitReduction(n.uses[0])
+	case graph.Reduce, graph.Contract, graph.Scan:
+		return len(n.uses) == 1 && !n.uses[0].operand && n.uses[0].group.admitReduction(n.uses[0])
 	}
 
 	cheap := n.weight <= cheapWeight
 	for _, u := range n.uses {
-		if u.factor && n.Op != kernel.Cast {
+		if u.operand && !f.isPrologue(n) {
 			return false
 		}
-		if !cheap && u.group.repeats(u.index) > 2 && layout.Shape(u.group.dims).Size() > launchPoints {
+		if !cheap && u.group.repeats(u.index) > 2 && layout.Shape(u.group.dims).Size() > f.LaunchPoints {
 			return false
 		}
 	}
 	// Storing an array that broadcasting has blown up is the worst choice of all,
 	// unless it is as costly as a random draw and not huge.
-	inflated := n.Shape.Size() > max(4*n.reach, launchPoints) && (n.weight < costlyWeight || n.Shape.Size() > hugePoints)
+	inflated := n.Shape.Size() > max(4*n.reach, f.LaunchPoints) && (n.weight < costlyWeight || n.Shape.Size() > hugePoints)
 	return len(n.uses) == 1 || len(n.uses) <= maxCopies && (cheap || inflated)
+}
+
+// isPrologue reports whether n is best computed as an operand of a contraction is
+// packed. What follows another contraction is better done at the end of that.
+func (f *fuser) isPrologue(n *node) bool {
+	return n.Op() == kernel.Cast || n.Kind == graph.Map && n.weight <= f.MaxPrologue && !n.product
 }
 
 // store has some group compute n once and write it to its home.
@@ -109,26 +113,26 @@ func (f *fuser) store(n *node) {
 }
 
 func (n *node) reduces() bool {
-	return n.Kind == graph.Reduce || n.Kind == graph.MatMul || n.Kind == graph.Scan
+	return n.Kind == graph.Reduce || n.Kind == graph.Contract || n.Kind == graph.Scan
 }
 
 // root adds a use of the whole of n, which has the group's shape.
 func (g *group) root(n *node) *use {
 	u := &use{group: g, node: n, index: g.whole()}
 	g.uses = append(g.uses, u)
-	g.operands++
+	g.loads++
 	return u
 }
 
 // host returns a use in an open group that can also store n, or nil. That group
 // must run before every other that needs n.
 func (f *fuser) host(n *node) *use {
-	first := n.gathered - 1
+	first := n.readers - 1
 	for _, u := range n.uses {
 		first = max(first, u.group.id)
 	}
 	inFirst := slices.DeleteFunc(slices.Clone(n.uses), func(u *use) bool { return u.group.id != first })
-	if len(inFirst) == 1 && n.gathered == 0 {
+	if len(inFirst) == 1 && n.readers == 0 {
 		u := inFirst[0]
 		if g := u.group; f.mayHost(g) && g.hasRoom(len(n.Args)+1) && g.admitStore(u) && (!n.reduces() || g.admitReduction(u)) {
 			return u
@@ -157,50 +161,49 @@ func (f *fuser) compute(u *use) {
 	if n.direct != nil || n.Kind == graph.Const {
 		return
 	}
-	g.operands--
+	g.loads--
 	ask := func(arg *graph.Node, ix index) {
 		if len(arg.Shape) == 0 {
 			ix = index{}
 		}
 		a := f.of(arg).useIn(g, ix)
 		a.inRow = a.inRow || u.inRow || n.reduces()
-		a.factor = a.factor || u.factor || n.Kind == graph.MatMul
+		a.operand = a.operand || u.operand || n.Kind == graph.Contract
 		u.args = append(u.args, a)
 	}
 	switch n.Kind {
 	case graph.Result:
-		position(&f.of(n.Args[0]).read, n.Slot)
+		position(&f.of(n.Args[0]).read, n.Slot())
 		ask(n.Args[0], u.index)
 	case graph.Map, graph.Scan:
 		for _, arg := range n.Args {
 			ask(arg, u.index)
 		}
 	case graph.View:
-		ask(n.Args[0], u.index.through(n.View))
+		ask(n.Args[0], u.index.through(n.View()))
 	case graph.Reshape:
 		ask(n.Args[0], u.index.reshaped(n.Shape, n.Args[0].Shape, g.dims))
 	case graph.Reduce:
 		from := n.Args[0].Shape
-		axes, row := make([]affine, len(from)), spread(from.Pick(n.Axes), g.inner)
-		for i, a := range from.Others(n.Axes) {
+		axes, row := make([]affine, len(from)), spread(from.Pick(n.Axes()), g.inner)
+		for i, a := range from.Others(n.Axes()) {
 			axes[a] = u.index.axes[i]
 		}
-		for i, a := range n.Axes {
+		for i, a := range n.Axes() {
 			axes[a] = row.axes[i]
 		}
 		for _, arg := range n.Args {
 			ask(arg, index{axes: axes})
 		}
-	case graph.MatMul:
-		last := len(n.Shape) - 1
-		left, right := slices.Clone(u.index.axes), slices.Clone(u.index.axes)
-		left[last] = spread(n.Args[0].Shape[last:], g.inner).axes[0]
-		right[last-1] = left[last]
-		ask(n.Args[0], index{axes: left})
-		ask(n.Args[1], index{axes: right})
+	case graph.Contract:
+		c, left := n.Contraction(), n.Args[0].Shape
+		rows := len(left) - c.Depth // with the batch
+		depth := spread(left[rows:], g.inner).axes
+		ask(n.Args[0], index{axes: slices.Concat(u.index.axes[:rows], depth)})
+		ask(n.Args[1], index{axes: slices.Concat(u.index.axes[:c.Batch], depth, u.index.axes[rows:])})
 	case graph.Gather:
 		f.inMemory(f.of(n.Args[0]), false)
-		g.operands++
+		g.loads++
 		for _, arg := range n.Args[1:] {
 			ask(arg, u.index)
 		}
@@ -213,21 +216,35 @@ func (f *fuser) inMemory(n *node, dense bool) *Place {
 	if n.direct != nil && (!dense || n.direct.Layout.Dense) {
 		return n.direct
 	}
-	n.gathered = len(f.groups)
+	n.readers = len(f.groups)
 	return f.pin(n)
 }
 
 // useIn returns g's use of n at ix, adding it if it is new.
 func (n *node) useIn(g *group, ix index) *use {
-	for _, u := range slices.Backward(n.uses) {
+	candidates := n.uses
+	if n.byGroup != nil {
+		candidates = n.byGroup[g]
+	}
+	for _, u := range slices.Backward(candidates) {
 		if u.group == g && u.index.equal(ix) {
 			return u
 		}
 	}
 	u := &use{group: g, node: n, index: ix}
 	n.uses = append(n.uses, u)
+	// A constant may have a use in every group, and searching them all would take quadratic time.
+	const few = 16
+	if n.byGroup != nil {
+		n.byGroup[g] = append(candidates, u)
+	} else if len(n.uses) > few {
+		n.byGroup = make(map[*group][]*use)
+		for _, u := range n.uses {
+			n.byGroup[u.group] = append(n.byGroup[u.group], u)
+		}
+	}
 	if n.Kind != graph.Const {
-		g.operands++
+		g.loads++
 	}
 	return u
 }

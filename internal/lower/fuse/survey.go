@@ -10,6 +10,10 @@ type traits struct {
 	// direct is set for an input and its views, which are simply loaded.
 	direct *Place
 
+	// savable is set for a small view of an array that is updated. It may have to be
+	// stored first, so its own views do not go round it to the array.
+	savable bool
+
 	// flat says that the node can be computed at a row-major position, with
 	// no index for each axis.
 	flat bool
@@ -34,22 +38,27 @@ func (f *fuser) survey(from *graph.Node) {
 	}
 	switch n.Kind {
 	case graph.Input:
-		n.direct = &Place{Buffer: n.Slot, Layout: n.Layout}
-		n.weight, n.reach, n.sources = 1, n.Layout.Size, 1<<(n.Slot%64)
+		n.direct = &Place{Buffer: n.Slot(), Layout: n.Layout()}
+		n.weight, n.reach, n.sources = 1, n.Layout().Size, 1<<(n.Slot()%64)
 	case graph.Param: // such as a word of a random key
-		n.flat, n.sources = true, 1<<(63-n.Slot%64)
-	case graph.Const, graph.Iota:
+		n.flat, n.sources = true, 1<<(63-n.Slot()%64)
+	case graph.Const, graph.Iota, graph.Empty:
 		n.flat = true
 	case graph.View, graph.Reshape:
 		arg := f.of(n.Args[0])
 		n.weight, n.reach, n.product = arg.weight, min(arg.reach, n.Shape.Size()), arg.product
 		// A reshape can always have its argument stored, and so made flat.
 		n.flat = n.Kind == graph.Reshape || arg.Shape.Size() == 1
-		if arg.direct != nil {
+		if arg.direct != nil && !arg.savable {
 			n.direct = arg.direct.through(from)
 		}
+		if array := arg.updated; array != nil && n.isPartOf(array) {
+			n.savable = true
+		} else if array != nil {
+			n.updated = array
+		}
 	case graph.Map:
-		n.weight, n.flat = n.Op.Cost(), true
+		n.weight, n.flat = n.Op().Cost(), true
 		for _, arg := range n.Args {
 			arg := f.of(arg)
 			n.weight, n.reach = min(n.weight+arg.weight, heavy), max(n.reach, arg.reach)
@@ -58,7 +67,7 @@ func (f *fuser) survey(from *graph.Node) {
 	case graph.Gather:
 		n.weight, n.reach = gatherWeight, n.Shape.Size()
 	default:
-		n.weight, n.reach, n.product = 1, n.Shape.Size(), n.Kind == graph.MatMul
+		n.weight, n.reach, n.product = 1, n.Shape.Size(), n.Kind == graph.Contract
 	}
 	if n.direct != nil {
 		n.flat = n.direct.flatStride() != nil
@@ -68,7 +77,7 @@ func (f *fuser) survey(from *graph.Node) {
 // through returns the place of a View or Reshape of p, if strides can express it.
 func (p *Place) through(n *graph.Node) *Place {
 	if n.Kind == graph.View {
-		l, offset := p.Layout.View(n.View)
+		l, offset := p.Layout.View(n.View())
 		return &Place{p.Buffer, p.Offset + offset, l}
 	}
 	if l := p.Layout.Reshape(n.Shape); l != nil {

@@ -2,13 +2,18 @@ package collective
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/weft/weft/hal"
+	"github.com/weft/weft/internal/backend/access"
 	"github.com/weft/weft/internal/front/ops"
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/lower/legalise"
+	"github.com/weft/weft/internal/lower/target"
 	"github.com/weft/weft/internal/run/exec"
 )
 
@@ -34,12 +39,32 @@ func (g *Group) Map(ctx context.Context, t exec.Trace, in, out []int) (_ *Mapped
 			return nil, err
 		}
 	}
-	described, whole := signature(t.Inputs, in, m.Axes), t.Portable()
+	whole, err := g.plan(ctx, t)
+	if err != nil {
+		return nil, err
+	}
 	for i, result := range whole.Plan.Outputs {
 		m.Wholes = append(m.Wholes, g.Joined(result.Layout, m.Axes[i]))
 	}
-	m.Program = newProgram(whole, described)
+	m.Program = newProgram(whole, t.Keys(), signature(t.Inputs, in, m.Axes))
 	return m, nil
+}
+
+// plan compiles t once for all the replicas, since they must agree on its exchanges.
+func (g *Group) plan(ctx context.Context, t exec.Trace) (*exec.Planned, error) {
+	common := access.HAL.Target(g.Devices[0])
+	for _, d := range g.Devices {
+		common = common.Common(access.HAL.Target(d))
+	}
+	if size, _ := g.Transport.Replicas(); size > len(g.Devices) { // other processes may have other kinds of device
+		common.Costs = target.Baseline()
+	}
+	planned, err := g.Engine.Plan(ctx, t, common)
+	if lack, ok := errors.AsType[*legalise.Lack](err); ok {
+		d := g.Devices[slices.IndexFunc(g.Devices, func(d *hal.Device) bool { return lack.In(access.HAL.Target(d)) })]
+		return nil, blame(d, exec.Blame(d, lack))
+	}
+	return planned, err
 }
 
 // placeResults returns the axis of each of b's outputs. It replaces one that has

@@ -21,30 +21,31 @@ type Group struct {
 
 // Program is a plan that each replica runs.
 type Program struct {
-	*exec.Portable
+	*exec.Planned
+	Keys     int // how many random keys each replica takes
 	phases   []phase
 	identity func() identity
 }
 
 type phase struct {
 	fuse.Phase
-	kernels *exec.Portable
+	kernels *exec.Planned
 	heavy   bool  // its kernels take longer than starting a goroutine does
 	copies  []int // see copiedFrom
 }
 
 // newProgram returns the program for a plan that may have exchanges. Its signature
 // describes its arguments and results, for people and to tell it from others.
-func newProgram(whole *exec.Portable, signature string) *Program {
+func newProgram(whole *exec.Planned, keys int, signature string) *Program {
 	const heavyWork = 1 << 19 // bytes and operations
-	p := &Program{Portable: whole, identity: sync.OnceValue(func() identity { return identify(whole.Plan, signature) })}
+	p := &Program{Planned: whole, Keys: keys, identity: sync.OnceValue(func() identity { return identify(whole.Plan, signature) })}
 	for _, part := range whole.Plan.Phases() {
 		var work int64
 		for _, step := range part.Plan.Steps {
 			read, written := step.Kernel.Traffic()
 			work += min(read+written+step.Kernel.Flops()/8, heavyWork)
 		}
-		p.phases = append(p.phases, phase{Phase: part, kernels: &exec.Portable{Plan: part.Plan}, heavy: work >= heavyWork})
+		p.phases = append(p.phases, phase{Phase: part, kernels: &exec.Planned{Plan: part.Plan}, heavy: work >= heavyWork})
 	}
 	last := &p.phases[len(p.phases)-1]
 	last.copies = copiedFrom(last.Phase, whole.Plan.Inputs)
@@ -75,9 +76,9 @@ func (p *Program) Prepare(ctx context.Context, g *Group) (*Call, error) {
 		if err := d.Err(); err != nil {
 			return nil, blame(d, err)
 		}
-		constants, err := g.Engine.Constants(ctx, p.Portable, d)
+		constants, err := g.Engine.Constants(ctx, p.Planned, d)
 		for j := 0; j < len(p.phases) && err == nil; j++ {
-			r.kernels[j], err = g.Engine.Program(ctx, p.phases[j].kernels, d)
+			r.kernels[j], err = g.Engine.Compile(ctx, p.phases[j].kernels, d)
 		}
 		if err != nil {
 			return nil, blame(d, err)

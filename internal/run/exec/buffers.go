@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/sys/meter"
 )
 
 const (
@@ -15,15 +16,16 @@ const (
 
 // assignBuffers gives each of the plan's buffers, and each kernel's workspace,
 // a place in the script. An intermediate's place is reused after its last step.
-func (p *Program) assignBuffers() {
+func (p *Program) assignBuffers(m *meter.Meter) error {
 	plan := p.plan
 	places := make(map[int]space)
 	for i := range plan.Inputs {
 		places[i] = space{Arg: driver.Arg{Slot: i}}
 	}
-	a := assigner{script: &p.script, inputs: plan.Inputs}
+	a := assigner{script: &p.script, inputs: plan.Inputs, vacant: make(map[int64][]space)}
 	for _, out := range plan.Outputs {
-		if _, ok := places[out.Buffer]; !ok {
+		_, placed := places[out.Buffer]
+		if p.repeats = append(p.repeats, placed); !placed {
 			places[out.Buffer] = space{Arg: a.newSlot(plan.Homes[out.Buffer-plan.Inputs].Bytes())}
 		}
 		p.outputs = append(p.outputs, places[out.Buffer].Slot)
@@ -37,6 +39,9 @@ func (p *Program) assignBuffers() {
 		}
 	}
 	for i, step := range plan.Steps {
+		if err := m.Spend(1); err != nil {
+			return err
+		}
 		var ended []space
 		l := &p.script.Launches[i]
 		for j, b := range step.Buffers {
@@ -53,8 +58,11 @@ func (p *Program) assignBuffers() {
 			workspace := a.take(size)
 			l.Args, ended = append(l.Args, workspace.Arg), append(ended, workspace)
 		}
-		a.vacant = append(a.vacant, ended...)
+		for _, s := range ended {
+			a.vacate(s)
+		}
 	}
+	return nil
 }
 
 // space is a stretch of a script's buffer. Its size is 0 if it is never reused.
@@ -66,8 +74,9 @@ type space struct {
 type assigner struct {
 	script *driver.Script
 	inputs int
-	vacant []space
-	arena  *driver.Arg // the end of the buffer for small intermediates
+	vacant map[int64][]space // by size
+	sizes  []int64           // its keys, in order
+	arena  *driver.Arg       // the end of the buffer for small intermediates
 }
 
 func (a *assigner) newSlot(size int64) driver.Arg {
@@ -75,21 +84,35 @@ func (a *assigner) newSlot(size int64) driver.Arg {
 	return driver.Arg{Slot: a.inputs + len(a.script.Sizes) - 1}
 }
 
-// take returns the vacant space that is nearest in size, or else a new one. A
-// large space has a buffer to itself, and so can grow.
-func (a *assigner) take(size int64) space {
-	best := -1
-	distance := func(s space) int64 { return max(s.size-size, size-s.size) }
-	for i, s := range a.vacant {
-		if (s.size >= size || s.size > arenaSize) && (s.size > arenaSize) == (size > arenaSize) &&
-			(best < 0 || distance(s) < distance(a.vacant[best])) {
-			best = i
-		}
+func (a *assigner) vacate(s space) {
+	if i, listed := slices.BinarySearch(a.sizes, s.size); !listed {
+		a.sizes = slices.Insert(a.sizes, i, s.size)
 	}
-	switch {
-	case best >= 0:
-		s := a.vacant[best]
-		a.vacant = slices.Delete(a.vacant, best, best+1)
+	a.vacant[s.size] = append(a.vacant[s.size], s)
+}
+
+// nearest returns the position in a.sizes of the best space for some bytes, or -1.
+// A large space has a buffer to itself, and so can grow.
+func (a *assigner) nearest(size int64) int {
+	above, _ := slices.BinarySearch(a.sizes, size)
+	fits := above < len(a.sizes) && (a.sizes[above] > arenaSize) == (size > arenaSize)
+	switch below := above - 1; {
+	case below >= 0 && a.sizes[below] > arenaSize && (!fits || size-a.sizes[below] < a.sizes[above]-size):
+		return below
+	case fits:
+		return above
+	}
+	return -1
+}
+
+// take returns the vacant space that is nearest in size, or else a new one.
+func (a *assigner) take(size int64) space {
+	switch i := a.nearest(size); {
+	case i >= 0:
+		s := a.vacant[a.sizes[i]][0]
+		if a.vacant[s.size] = a.vacant[s.size][1:]; len(a.vacant[s.size]) == 0 {
+			a.sizes = slices.Delete(a.sizes, i, i+1)
+		}
 		if s.size < size {
 			s.size, a.script.Sizes[s.Slot-a.inputs] = size, size
 		}

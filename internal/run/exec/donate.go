@@ -4,24 +4,39 @@ import (
 	"slices"
 
 	"github.com/weft/weft/internal/backend/access"
+	"github.com/weft/weft/internal/backend/driver"
 	"github.com/weft/weft/internal/backend/event"
+	"github.com/weft/weft/internal/lower/fuse"
 )
 
-// inherit binds results to the buffers of the donated arguments that they can take.
-func (p *Program) inherit(args []Value, table []access.Binding) {
+// bindDonated binds results to the buffers of the donated arguments that they can take.
+// It returns the script to run, which leaves out any copy of such an argument onto itself.
+func (p *Program) bindDonated(args []Value, table []access.Binding) *driver.Script {
+	script := &p.script
 	for i, arg := range args {
 		if !arg.Donated {
 			continue
 		}
-		b, heirs := arg.Buffer, p.heirs()[i]
-		heir := slices.IndexFunc(heirs, func(output int) bool {
-			slot := p.outputs[output]
+		b, donations := arg.Buffer, p.donations()[i]
+		chosen := slices.IndexFunc(donations, func(d fuse.Donation) bool {
+			slot := p.outputs[d.Output]
 			return table[slot].Buffer == nil && p.script.Sizes[slot-len(args)] == b.Size()
 		})
-		if heir >= 0 && arg.Offset == 0 && access.HAL.Holders(b) == 1 && b.Device() == p.device {
-			table[p.outputs[heirs[heir]]].Buffer = b
-		} else {
+		if chosen < 0 || arg.Offset != 0 || access.HAL.Holders(b) != 1 || b.Device() != p.device {
 			access.HAL.Note(p.device, event.Event{Kind: event.MissedDonation, Name: arg.Layout.Type.String() + arg.Layout.Shape.String(), Bytes: arg.Layout.Bytes()})
+			continue
+		}
+		d := donations[chosen]
+		if table[p.outputs[d.Output]].Buffer = b; d.Skips >= 0 {
+			if script == &p.script {
+				script = new(p.script)
+				script.Launches = slices.Clone(script.Launches)
+			}
+			script.Launches[d.Skips].Executable = nil
 		}
 	}
+	if script != &p.script {
+		script.Launches = slices.DeleteFunc(script.Launches, func(l driver.Launch) bool { return l.Executable == nil })
+	}
+	return script
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/weft/weft/hal"
 	"github.com/weft/weft/internal/front/ops"
 	"github.com/weft/weft/internal/ir/graph"
-	"github.com/weft/weft/internal/lower/fuse"
 	"github.com/weft/weft/internal/sys/cache"
 )
 
@@ -50,7 +49,7 @@ func (e *Engine) Prepare(
 	portable, ok := e.eager.Get(key)
 	if !ok {
 		var err error
-		if portable, err = e.plan(ctx, string(key), op, slices.Clone(operands), slices.Clone(values)); err != nil {
+		if portable, err = e.trace(ctx, string(key), op, slices.Clone(operands), slices.Clone(values)); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -58,7 +57,7 @@ func (e *Engine) Prepare(
 	return p, params, err
 }
 
-func (e *Engine) plan(ctx context.Context, key string, op ops.Op, operands []ops.Operand, values []Value) (*Portable, error) {
+func (e *Engine) trace(ctx context.Context, key string, op ops.Op, operands []ops.Operand, values []Value) (*Portable, error) {
 	return e.eager.Load(ctx, key, func() (*Portable, error) {
 		g, in := new(graph.Graph), make([]*graph.Node, len(operands))
 		for i, o := range operands {
@@ -72,7 +71,7 @@ func (e *Engine) plan(ctx context.Context, key string, op ops.Op, operands []ops
 		if err != nil {
 			return nil, err
 		}
-		return &Portable{Plan: fuse.Fuse(g, []*graph.Node{out})}, nil
+		return Trace{Body: graph.Body{Graph: g, Outputs: []*graph.Node{out}}}.Portable(), nil
 	})
 }
 

@@ -2,12 +2,14 @@ package exec
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/weft/weft/internal/backend/driver"
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/lower/fuse"
+	"github.com/weft/weft/internal/lower/pipeline"
 	"github.com/weft/weft/internal/sys/fault"
 )
 
@@ -38,6 +40,9 @@ func (p *Program) Explain() string {
 		if k.Outer < len(k.Dims) {
 			fmt.Fprintf(&text, ", each over a row of %v", layout.Shape(k.Dims[k.Outer:]))
 		}
+		if input := p.copiedInput(i); input >= 0 {
+			fmt.Fprintf(&text, "\n  skipped if argument %d is donated", input)
+		}
 		read, written := k.Traffic()
 		fmt.Fprintf(&text, "\n  memory  reads %s, writes %s\n", fault.Bytes(read), fault.Bytes(written))
 		e := p.script.Launches[i].Executable
@@ -58,6 +63,25 @@ func (p *Program) Explain() string {
 	fmt.Fprintf(&text, "memory planned: %s (results %s, intermediates %s)\n",
 		fault.Bytes(results+temporary), fault.Bytes(results), fault.Bytes(temporary))
 	return text.String()
+}
+
+// copiedInput returns the argument whose donation makes a step needless, or -1.
+func (p *Program) copiedInput(step int) int {
+	input := p.plan.Steps[step].Buffers[0]
+	if input < p.plan.Inputs-len(p.constants) && slices.ContainsFunc(p.donations()[input], func(d fuse.Donation) bool { return d.Skips == step }) {
+		return input
+	}
+	return -1
+}
+
+// dump prints the stages that follow the pipeline: each distinct kernel's code, and the launches.
+func (p *Program) dump(kernels []driver.Launch) {
+	for _, l := range kernels {
+		if lister, ok := l.Executable.(driver.Lister); ok {
+			pipeline.Dump(fmt.Sprintf("code of %s on %v", l.Event.Name, p.device), lister.Listing())
+		}
+	}
+	pipeline.Dump("launches", p.Explain())
 }
 
 // operations lists a step's operations in order of first appearance, with counts.

@@ -15,6 +15,7 @@ import (
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/lower/fuse"
 	"github.com/weft/weft/internal/run/tune"
+	"github.com/weft/weft/internal/sys/meter"
 	"github.com/weft/weft/internal/sys/sysinfo"
 )
 
@@ -50,11 +51,13 @@ func (e *Engine) amend(change func(*Policy)) {
 // compileAll shares many kernels among the cores, unless they are to be timed.
 func (p *Policy) compileAll(ctx context.Context, d *hal.Device, steps []fuse.Step) ([]driver.Launch, error) {
 	launches, errs := make([]driver.Launch, len(steps)), make([]error, len(steps))
+	const kernelWork = 64 // in a meter's units
 	var next atomic.Int64
 	work := func() {
+		m := meter.New(ctx)
 		for i := int(next.Add(1)) - 1; i < len(steps); i = int(next.Add(1)) - 1 {
 			launches[i] = driver.Launch{Params: steps[i].Params, Event: describe(steps[i])}
-			if errs[i] = context.Cause(ctx); errs[i] == nil {
+			if errs[i] = cmp.Or(context.Cause(ctx), m.Spend(kernelWork)); errs[i] == nil {
 				launches[i].Executable, errs[i] = p.compile(ctx, d, steps[i])
 			}
 			if errs[i] != nil {

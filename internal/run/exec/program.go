@@ -11,6 +11,8 @@ import (
 	"github.com/weft/weft/internal/backend/event"
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/lower/fuse"
+	"github.com/weft/weft/internal/lower/pipeline"
+	"github.com/weft/weft/internal/sys/meter"
 )
 
 // Program is a plan that has been compiled for one device.
@@ -20,8 +22,9 @@ type Program struct {
 	policy    *Policy
 	script    driver.Script
 	constants []Value
-	outputs   []int          // the slot of each in the script's table
-	heirs     func() [][]int // for each input, the outputs that could take its buffer
+	outputs   []int  // the slot of each in the script's table
+	repeats   []bool // by output: an argument or an earlier output has its buffer
+	donations func() [][]fuse.Donation
 }
 
 // compile prepares plan to run on d, with constants as its last inputs.
@@ -38,11 +41,17 @@ func compile(ctx context.Context, plan *fuse.Plan, constants []Value, d *hal.Dev
 	if err != nil {
 		return nil, err
 	}
-	for _, step := range plan.Steps {
-		p.script.Launches = append(p.script.Launches, launches[number[step.Kernel]])
+	p.script.Launches = make([]driver.Launch, len(plan.Steps))
+	for i, step := range plan.Steps {
+		p.script.Launches[i] = launches[number[step.Kernel]]
 	}
-	p.assignBuffers()
-	p.heirs = sync.OnceValue(plan.Heirs)
+	if err := p.assignBuffers(meter.New(ctx)); err != nil {
+		return nil, err
+	}
+	p.donations = sync.OnceValue(plan.Donations)
+	if pipeline.Dumping() {
+		p.dump(launches)
+	}
 	return p, nil
 }
 
@@ -82,10 +91,11 @@ func (p *Program) RunInto(ctx context.Context, args []Value, params []uint64, re
 			table[slot] = access.Binding{Buffer: v.Buffer, Offset: v.Offset * int64(p.plan.Outputs[i].Layout.Type.Size())}
 		}
 	}
+	script := &p.script
 	if donations {
-		p.inherit(args, table)
+		script = p.bindDonated(args, table)
 	}
-	ready, err := access.HAL.Dispatch(ctx, p.device.Queue(), &p.script, table, params, wait)
+	ready, err := access.HAL.Dispatch(ctx, p.device.Queue(), script, table, params, wait)
 	if err != nil {
 		return err
 	}
@@ -95,7 +105,7 @@ func (p *Program) RunInto(ctx context.Context, args []Value, params []uint64, re
 		if slot < len(args) {
 			v.Offset, v.Ready = v.Offset+args[slot].Offset, args[slot].Ready
 		}
-		if slot < len(args) || slices.Contains(p.outputs[:i], slot) {
+		if p.repeats[i] {
 			_ = v.Buffer.Retain() // cannot fail, as the caller or an earlier result holds it
 		}
 		results[i] = v

@@ -1,5 +1,10 @@
-// Package exec runs plans on devices: it assigns their buffers, launches them
-// through hal, and moves values to and from the host.
+// Package exec runs functions on devices. It takes a traced graph with its constants, has
+// package pipeline plan that for a device's target and the driver compile the kernels,
+// assigns buffers, and launches through hal. It also moves values to and from the host.
+//
+//	Trace → Portable (any device) → Planned (one target) → Program (one device)
+//
+// It may import run/tune, hal, backend, lower, front/ops, ir and sys.
 package exec
 
 import (

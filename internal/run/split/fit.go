@@ -1,12 +1,16 @@
 package split
 
 import (
+	"context"
 	"math"
 	"math/bits"
 
+	"github.com/weft/weft/hal"
+	"github.com/weft/weft/internal/backend/access"
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/layout"
-	"github.com/weft/weft/internal/lower/fuse"
+	"github.com/weft/weft/internal/lower/pipeline"
+	"github.com/weft/weft/internal/lower/target"
 )
 
 // Fit returns the longest chunk, up to most, that needs no more than some bytes. If
@@ -73,13 +77,19 @@ type Footprint struct {
 	Results []int64
 }
 
-// Measure plans a function to find its footprint.
-func Measure(body graph.Body) Footprint {
-	f := Footprint{Scratch: fuse.Fuse(body.Graph, body.Outputs).Scratch()}
+// Measure plans a function to find its footprint on a device. It takes any constants for arguments.
+func Measure(ctx context.Context, body graph.Body, d *hal.Device) (Footprint, error) {
+	t := target.Complete() // what the device lacks is reported when the function runs
+	t.Costs = access.HAL.Target(d).Costs
+	compiled, err := pipeline.Compile(ctx, pipeline.Function{Body: body}, t)
+	if err != nil {
+		return Footprint{}, err
+	}
+	f := Footprint{Scratch: compiled.Plan.Scratch()}
 	for _, out := range body.Outputs {
 		f.Results = append(f.Results, layout.Dense(out.Type, out.Shape).Bytes())
 	}
-	return f
+	return f, nil
 }
 
 // Need returns the bytes that the job takes in chunks of n that have some footprint.

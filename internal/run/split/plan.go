@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/layout"
@@ -19,12 +18,12 @@ import (
 // Trace is a function as traced for one length of chunk.
 type Trace struct {
 	exec.Trace
-	footprint func() Footprint
+	footprints exec.PerDevice[Footprint]
 }
 
 // NewTrace returns t, ready to be measured when that is first needed.
 func NewTrace(t exec.Trace) *Trace {
-	return &Trace{t, sync.OnceValue(func() Footprint { return Measure(t.Body) })}
+	return &Trace{Trace: t}
 }
 
 // Plans is what the calls of one function share. It is safe for concurrent use.
@@ -49,7 +48,11 @@ func (c *Call) Need(ctx context.Context, n int) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return c.Job.Need(n, t.footprint(), c.isCopied, func(slot int) bool { return c.sink(slot) == nil }), nil
+	footprint, err := t.footprints.LoadContext(ctx, c.Device, func() (Footprint, error) { return Measure(ctx, t.Body, c.Device) })
+	if err != nil {
+		return 0, err
+	}
+	return c.Job.Need(n, footprint, c.isCopied, func(slot int) bool { return c.sink(slot) == nil }), nil
 }
 
 // Plan cuts what is left of the job into chunks of some size.
@@ -112,7 +115,7 @@ func (c *Call) planStep(ctx context.Context, run int, args []*layout.Layout) (*e
 	return l.steps.Load(ctx, string(key), func() (*exec.Portable, error) {
 		t := l.traces[run]
 		step := l.Step(l.Runs[run].Body, slices.Concat(args, exec.Layouts(t.Constants)), apart)
-		return exec.Trace{Body: step, Constants: t.Constants, Keys: t.Keys}.Portable(), nil
+		return exec.Trace{Body: step, Constants: t.Constants, Folds: t.Folds}.Portable(), nil
 	})
 }
 

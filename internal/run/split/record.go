@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/weft/weft/internal/front/ops"
-	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/layout"
 )
@@ -37,7 +36,7 @@ func (l *Loop) open(g *graph.Graph, in []*graph.Node) ([]*graph.Node, error) {
 		words = max(words, len(run.Params))
 	}
 	if words > 0 {
-		keys, err := ops.Key.Apply(g, []*graph.Node{g.Param(dtype.Uint32), g.Param(dtype.Uint32)})
+		keys, err := ops.Key.Apply(g, g.Key())
 		if err == nil {
 			keys, err = ops.SplitKey.With(l.Calls()*words/2).Apply(g, []*graph.Node{keys})
 		}

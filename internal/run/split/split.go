@@ -136,7 +136,7 @@ func (l *Loop) checkAlike(first, other []*graph.Node) error {
 func (j *Job) term(body graph.Body, n int, types []dtype.DType) graph.Body {
 	g := new(graph.Graph)
 	for _, in := range body.Inputs {
-		g.Input(in.Layout)
+		g.Input(in.Layout())
 	}
 	outputs := g.Call(body, g.Inputs, nil)
 	g.Origin = &graph.Origin{Name: "split"}

@@ -67,11 +67,6 @@ func (b builder) flipped(x node, axis int) node {
 	return b.every(x, axis, x.Shape[axis]-1, -1, x.Shape[axis])
 }
 
-func (b builder) transposed(x node) node {
-	v, _ := layout.SwapAxes(x.Shape, -1, -2) // which a matrix has
-	return b.View(x, v)
-}
-
 // piece is an array with the place that it is to have in another.
 type piece struct {
 	value node
@@ -83,8 +78,7 @@ func (b builder) join(shape layout.Shape, pieces ...piece) node {
 	var values []node
 	var parts []graph.Part
 	for _, p := range slices.DeleteFunc(slices.Clone(pieces), func(p piece) bool { return p.at.Shape.Size() == 0 }) {
-		l, offset := layout.Dense(p.value.Type, shape).View(p.at)
-		values, parts = append(values, p.value), append(parts, graph.Part{Layout: l, Offset: offset, View: p.at})
+		values, parts = append(values, p.value), append(parts, graph.PartOf(p.value.Type, shape, p.at))
 	}
 	if values == nil {
 		return b.zeros(pieces[0].value, shape)

@@ -11,7 +11,7 @@ import (
 func (s step) elementwise() ([]node, error) {
 	g, z, x, y := s.g, s.Node, s.Args[0], s.Args[len(s.Args)-1]
 	zero := s.number(z, 0)
-	switch s.Op {
+	switch s.Op() {
 	case kernel.Floor, kernel.Ceil, kernel.Trunc, kernel.Round, kernel.FloorDiv, kernel.Quot:
 		return nil, nil
 	case kernel.Cast:
@@ -34,7 +34,7 @@ func (s step) elementwise() ([]node, error) {
 		share := s.where(s.eq(x, y), s.mul(g, s.number(z, 0.5)), g)
 		return []node{s.only(s.eq(x, z), share), s.only(s.eq(y, z), share)}, nil
 	}
-	slopes := s.slopes(s.Op, s.wide(x), s.wide(y), s.wide(z))
+	slopes := s.slopes(s.Op(), s.wide(x), s.wide(y), s.wide(z))
 	if slopes[0] == nil {
 		return nil, &Error{z.Origin}
 	}

@@ -9,7 +9,7 @@ import (
 
 // exchange gives each replica the gradient of the sum of all replicas' results.
 func (s step) exchange() node {
-	x, c := s.Args[0], s.Collective
+	x, c := s.Args[0], s.Collective()
 	with := func(c graph.Collective, x node) node { return s.Exchange(&c, 0, x) } // only a gather needs the number of replicas
 	total := func(x node) node { return with(graph.Collective{Pattern: graph.AllReduce, Op: kernel.Add}, x) }
 	switch {

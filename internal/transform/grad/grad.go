@@ -1,14 +1,16 @@
 // Package grad differentiates graphs in reverse mode. A gradient is more nodes of
 // the same primitives, so it is fused, and differentiated again, like any others.
 //
-// At ties and kinks it follows JAX.
+// It takes a function's graph and the gradients for its outputs, and adds those
+// for its inputs to another graph. At ties and kinks it follows JAX.
+//
+// It may import ir and sys.
 package grad
 
 import (
 	"slices"
 
 	"github.com/weft/weft/internal/ir/graph"
-	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/sys/fault"
 )
@@ -60,10 +62,10 @@ func (p *Pullback) Backward(seeds []*graph.Node, wanted []bool) (grads []*graph.
 		}
 		if n.Kind == graph.Result {
 			tuple := n.Args[0]
-			for len(ofResults[tuple]) <= n.Slot {
+			for len(ofResults[tuple]) <= n.Slot() {
 				ofResults[tuple] = append(ofResults[tuple], nil)
 			}
-			ofResults[tuple][n.Slot] = of[n.ID]
+			ofResults[tuple][n.Slot()] = of[n.ID]
 			continue
 		}
 		if err := p.CheckSize(); err != nil {
@@ -94,10 +96,10 @@ func sources(n node) []node {
 func (p *Pullback) active(wanted []bool) []bool {
 	active := make([]bool, len(p.body.Nodes))
 	for _, n := range p.body.Nodes {
-		switch n.Kind {
-		case graph.Input:
-			active[n.ID] = n.Type.IsFloat() && n.Slot < len(wanted) && wanted[n.Slot]
-		case graph.Reduce, graph.Sort, graph.Chunks: // whose results have the types
+		switch {
+		case n.Kind == graph.Input:
+			active[n.ID] = n.Type.IsFloat() && n.Slot() < len(wanted) && wanted[n.Slot()]
+		case n.IsTuple(): // whose results have the types
 			active[n.ID] = slices.ContainsFunc(n.Args, func(arg node) bool { return active[arg.ID] })
 		default:
 			active[n.ID] = n.Type.IsFloat() && slices.ContainsFunc(sources(n), func(arg node) bool { return active[arg.ID] })
@@ -127,33 +129,29 @@ func (s step) pull() ([]node, error) {
 	if s.Rule != nil {
 		return s.byRule()
 	}
-	switch s.Kind {
-	case graph.Map:
-		return s.elementwise()
-	case graph.View:
-		return []node{s.unview(s.g, s.View, s.Args[0].Shape)}, nil
-	case graph.Reshape:
-		return []node{s.Reshape(s.g, s.Args[0].Shape)}, nil
-	case graph.MatMul:
-		return []node{s.MatMul(s.g, s.transposed(s.Args[1])), s.MatMul(s.transposed(s.Args[0]), s.g)}, nil
-	case graph.Reduce:
-		return s.reduce()
-	case graph.Scan:
-		return s.scan()
-	case graph.Gather:
-		return []node{s.addAt(s.Args[0].Shape, s.g, s.View, s.Axes, s.Args[1:]...)}, nil
-	case graph.Scatter:
-		return s.scatter(), nil
-	case graph.Sort:
-		return []node{s.unsort(s.results[0], s.Args[0], s.Descending)}, nil
-	case graph.Assemble:
-		return s.assemble(), nil
-	case graph.Exchange:
-		return []node{s.exchange()}, nil
-	case graph.Chunks:
-		return s.loop()
+	return rules[s.Kind](s)
+}
+
+// rules has the way back through each kind of node. Those that have no arguments need
+// none, and nor does a Result, whose gradient goes to its tuple's rule.
+var rules [graph.Kinds]func(step) ([]node, error)
+
+// The table is filled here because its rules refer to it.
+func init() {
+	rules = [graph.Kinds]func(step) ([]node, error){
+		graph.Map:      step.elementwise,
+		graph.View:     step.view,
+		graph.Reshape:  step.reshape,
+		graph.Reduce:   step.reduce,
+		graph.Contract: step.contract,
+		graph.Gather:   step.gather,
+		graph.Scan:     step.scan,
+		graph.Call:     step.call,
+		graph.Assemble: step.assemble,
+		graph.Scatter:  step.scatter,
+		graph.Exchange: func(s step) ([]node, error) { return []node{s.exchange()}, nil },
+		graph.Chunks:   step.loop,
 	}
-	return nil, &Error{s.Origin}
 }
 
 // as differentiates another way to compute the node's results from its arguments.
@@ -164,14 +162,6 @@ func (s step) as(seeds []node, build func(b builder, in []node) []node) ([]node,
 	}
 	body.Outputs = build(builder{body.Graph}, slices.Clone(body.Inputs))
 	return Forward(s.Graph, body, s.Args, nil).Backward(seeds, s.wanted)
-}
-
-// plus adds gradients, of which the first may be nil.
-func (b builder) plus(sum, g node) node {
-	if sum == nil {
-		return g
-	}
-	return b.Map(kernel.Add, sum, g)
 }
 
 // fit returns the gradient for an argument that may have no axes, and so stand at every element.

@@ -10,7 +10,7 @@ import (
 // loop goes over the same chunks again, computing each anew on the way to its
 // gradients, so that nothing is kept from the first pass.
 func (s step) loop() ([]node, error) {
-	forward := s.Loop
+	forward := s.Node.Loop()
 	back, args := &graph.Loop{In: slices.Clone(forward.In)}, slices.Clone(s.Args)
 	for slot, g := range s.results {
 		if g != nil {
@@ -58,7 +58,7 @@ func (s step) loop() ([]node, error) {
 func (s step) chunk(body graph.Body) (*graph.Graph, []node, error) {
 	g := new(graph.Graph)
 	for _, x := range body.Inputs {
-		g.Input(x.Layout)
+		g.Input(x.Layout())
 	}
 	call, seeds := Forward(g, body, g.Inputs, nil), make([]node, len(s.results))
 	for slot := range seeds {

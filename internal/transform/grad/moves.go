@@ -10,6 +10,23 @@ import (
 
 // The gradient of a step that only moves elements is the move back.
 
+func (s step) view() ([]node, error) {
+	return []node{s.unview(s.g, s.Node.View(), s.Args[0].Shape)}, nil
+}
+
+func (s step) reshape() ([]node, error) { return []node{s.Reshape(s.g, s.Args[0].Shape)}, nil }
+
+func (s step) gather() ([]node, error) {
+	return []node{s.addAt(s.Args[0].Shape, s.g, s.Node.View(), s.Axes(), s.Args[1:]...)}, nil
+}
+
+func (s step) call() ([]node, error) {
+	if sort, ok := s.Routine().(kernel.Sort); ok {
+		return []node{s.unsort(s.results[0], s.Args[0], sort.Descending)}, nil
+	}
+	return nil, &Error{s.Origin}
+}
+
 // unview returns the gradient for an array of some shape, given g for a view of it.
 func (b builder) unview(g node, v *layout.View, shape layout.Shape) node {
 	if v.Shape.Size() == 0 {
@@ -40,54 +57,65 @@ func (b builder) unview(g node, v *layout.View, shape layout.Shape) node {
 	return b.join(shape, piece{b.zeros(g, shape), layout.Identity(shape)}, piece{g, at})
 }
 
-func (s step) assemble() []node {
+func (s step) assemble() ([]node, error) {
 	written := 0
 	for _, arg := range s.Args {
 		written += arg.Shape.Size()
 	}
 	grads, g := make([]node, len(s.Args)), s.g
-	for i, part := range slices.Backward(s.Parts) {
+	for i, part := range slices.Backward(s.Parts()) {
 		grads[i] = s.Reshape(s.builder.View(g, part.View), s.Args[i].Shape)
 		if i > 0 && written > s.Shape.Size() { // it hides what earlier pieces put there
 			g = s.join(s.Shape, piece{g, layout.Identity(s.Shape)}, piece{s.zeros(g, part.View.Shape), part.View})
 		}
 	}
-	return grads
+	return grads, nil
 }
 
 // addAt returns zeros of some shape, plus each of values where a Gather would have read it.
 func (b builder) addAt(shape layout.Shape, values node, v *layout.View, axes []int, indices ...node) node {
-	terms := b.wide(values)
-	return b.Cast(b.Scatter(kernel.Fold(kernel.Add, terms.Type), b.zeros(terms, shape), terms, v, axes, indices...), values.Type)
+	return b.Scatter(kernel.Fold(kernel.Add, values.Type), b.zeros(values, shape), values, v, axes, indices...)
 }
 
-func (s step) scatter() []node {
-	g, z, x, updates, v := s.g, s.Node, s.Args[0], s.Args[1], s.View
-	read := func(x node) node { return s.Gather(x, v, s.Axes, s.Args[2:]...) }
+// scatter reads and writes only the elements that the update touched. Where it needs a
+// total over the updates of each element, it works in an array that is not filled first.
+func (s step) scatter() ([]node, error) {
+	g, x, updates, v := s.g, s.Args[0], s.wide(s.Args[1]), s.Node.View()
+	read := func(x node) node { return s.wide(s.Gather(x, v, s.Axes(), s.Args[2:]...)) }
 	write := func(r *kernel.Reducer, x, updates node) node {
-		return s.Scatter(r, x, updates, v, s.Axes, s.Args[2:]...)
+		return s.Scatter(r, x, s.Cast(s.Broadcast(updates, v.Shape), x.Type), v, s.Axes(), s.Args[2:]...)
 	}
-	count := func(cond node) node { return s.addAt(z.Shape, s.Cast(cond, z.Type), v, s.Axes, s.Args[2:]...) }
-	switch r := s.Reducer; {
+	// merged gives each update the merge of a start with the values of all the updates of its element.
+	merged := func(op kernel.Op, start, values node) node {
+		return read(write(kernel.Fold(op, values.Type), write(nil, s.Empty(values.Type, s.Shape), start), values))
+	}
+	zero, one := s.number(updates, 0), s.number(updates, 1)
+	total := func(values node) node { return merged(kernel.Add, zero, values) }
+	var forBase, forUpdates node
+	switch r := s.Reducer(); {
 	case r == nil: // only the last update of an element counts
 		turn := s.Reshape(s.Iota(dtype.Int64, v.Shape.Size()), v.Shape)
-		last := read(write(nil, s.zeros(turn, z.Shape), turn))
-		return []node{write(nil, g, s.zeros(g, v.Shape)), s.only(s.eq(last, turn), read(g))}
+		last := read(write(nil, s.Empty(dtype.Int64, s.Shape), turn))
+		forUpdates = s.only(s.eq(last, turn), read(g))
+		forBase = write(nil, g, zero)
 	case r.Folds(kernel.Add):
-		return []node{g, read(g)}
+		forBase, forUpdates = g, read(g)
 	case r.Folds(kernel.Mul): // the product of the others, which must not divide by zero
-		isZero := s.eq(updates, s.number(z, 0))
-		factors := s.where(isZero, s.number(z, 1), updates)
-		others := s.div(read(write(r, s.mul(g, x), factors)), factors)
+		isZero := s.eq(updates, zero)
+		factors := s.where(isZero, one, updates)
+		others := s.div(merged(kernel.Mul, s.mul(read(g), read(x)), factors), factors)
 		// If just one of the others is zero it stays a factor, for the sake of second derivatives.
-		ofOthers := func(x node) node { return s.sub(read(s.addAt(z.Shape, x, v, s.Axes, s.Args[2:]...)), x) }
-		zeros, lone := ofOthers(s.Cast(isZero, z.Type)), ofOthers(s.only(isZero, updates))
-		others = s.where(s.eq(zeros, s.number(z, 0)), others, s.mul(others, s.only(s.eq(zeros, s.number(z, 1)), lone)))
-		return []node{write(r, g, updates), others}
+		ofOthers := func(values node) node { return s.sub(total(values), values) }
+		zeros, lone := ofOthers(s.Cast(isZero, updates.Type)), ofOthers(s.only(isZero, updates))
+		forUpdates = s.where(s.eq(zeros, zero), others, s.mul(others, s.only(s.eq(zeros, one), lone)))
+		forBase = write(r, g, updates)
+	default: // a tie is shared
+		result := read(s.Node)
+		kept, won := s.eq(read(x), result), s.eq(updates, result)
+		share := s.div(read(g), s.add(total(s.Cast(won, updates.Type)), s.Cast(kept, updates.Type)))
+		forUpdates, forBase = s.only(won, share), write(nil, g, s.only(kept, share))
 	}
-	kept, won := s.eq(x, z), s.eq(updates, read(z))
-	share := s.div(g, s.add(count(won), s.Cast(kept, z.Type)))
-	return []node{s.only(kept, share), s.only(won, read(share))}
+	return []node{forBase, s.Cast(forUpdates, s.Type)}, nil
 }
 
 // unsort returns the gradient for x, given g for the first elements of its sorted rows.

@@ -9,21 +9,21 @@ import (
 )
 
 func (s step) reduce() ([]node, error) {
-	x, r := s.Args[0], s.Reducer
+	x, r := s.Args[0], s.Reducer()
 	switch {
 	case graph.Ruled(r) != nil:
 	case r.Folds(kernel.Add):
-		return []node{s.spread(s.results[0], x.Shape, s.Axes)}, nil
+		return []node{s.spread(s.results[0], x.Shape, s.Axes())}, nil
 	case r.Folds(kernel.Max), r.Folds(kernel.Min): // a tie is shared
-		won := s.eq(x, s.spread(s.Reduce(r, s.Axes, x)[0], x.Shape, s.Axes))
-		share := s.div(s.results[0], s.sum(s.Cast(won, x.Type), s.Axes))
-		return []node{s.only(won, s.spread(share, x.Shape, s.Axes))}, nil
+		won := s.eq(x, s.spread(s.Reduce(r, s.Axes(), x)[0], x.Shape, s.Axes()))
+		share := s.div(s.results[0], s.sum(s.Cast(won, x.Type), s.Axes()))
+		return []node{s.only(won, s.spread(share, x.Shape, s.Axes()))}, nil
 	}
 	// Any other, a product with zeros in it too, is a tree of merges.
 	return s.as(s.results, func(b builder, tuple []node) []node {
-		order, _ := layout.Transpose(x.Shape, slices.Concat(s.Axes, x.Shape.Others(s.Axes)))
+		order, _ := layout.Transpose(x.Shape, slices.Concat(s.Axes(), x.Shape.Others(s.Axes())))
 		for i, terms := range tuple {
-			tuple[i] = b.Reshape(b.View(terms, order), layout.Shape{x.Shape.Pick(s.Axes).Size(), s.Shape.Size()})
+			tuple[i] = b.Reshape(b.View(terms, order), layout.Shape{x.Shape.Pick(s.Axes()).Size(), s.Shape.Size()})
 		}
 		tuple = b.tree(r, tuple)
 		for i, merged := range tuple {
@@ -53,7 +53,7 @@ func (b builder) tree(r *kernel.Reducer, tuple []node) []node {
 }
 
 func (s step) scan() ([]node, error) {
-	r, axis := s.Reducer, s.Axes[0]
+	r, axis := s.Reducer(), s.Axes()[0]
 	if r.Folds(kernel.Add) {
 		return []node{s.flipped(s.Scan(r, axis, s.flipped(s.g, axis)), axis)}, nil
 	}

@@ -10,21 +10,47 @@ import (
 
 // Input adds an array argument.
 func (g *Graph) Input(l *layout.Layout) *Node {
-	n := g.add(Node{Kind: Input, Type: l.Type, Shape: l.Shape, Slot: len(g.Inputs), Layout: l})
+	n := g.add(Node{Kind: Input, Type: l.Type, Shape: l.Shape, attrs: inputAttrs{len(g.Inputs), l}})
 	g.Inputs = append(g.Inputs, n)
 	return n
 }
 
-// Param adds a scalar argument.
-func (g *Graph) Param(t dtype.DType) *Node {
-	n := g.add(Node{Kind: Param, Type: t, Slot: len(g.Params)})
+// Param adds a scalar argument that stands for a number.
+func (g *Graph) Param(t dtype.DType) *Node { return g.param(t, Number) }
+
+// Key adds the two parameters that are the words of a random key.
+func (g *Graph) Key() []*Node {
+	return []*Node{g.param(dtype.Uint32, KeyWord), g.param(dtype.Uint32, KeyWord)}
+}
+
+// ReplicaIndex adds the Int32 parameter that tells replicas apart.
+func (g *Graph) ReplicaIndex() *Node { return g.param(dtype.Int32, ReplicaIndex) }
+
+func (g *Graph) param(t dtype.DType, role Role) *Node {
+	n := g.add(Node{Kind: Param, Type: t, attrs: paramAttrs{len(g.Params), role}})
 	g.Params = append(g.Params, n)
 	return n
 }
 
+// Keys returns how many random keys each run of g takes.
+func (g *Graph) Keys() int {
+	words := 0
+	for _, p := range g.Params {
+		if p.Role() == KeyWord {
+			words++
+		}
+	}
+	return words / 2
+}
+
+// Empty returns an array of any contents, to be the base of an update.
+func (g *Graph) Empty(t dtype.DType, shape layout.Shape) *Node {
+	return g.add(Node{Kind: Empty, Type: t, Shape: shape, tag: int32(len(g.Nodes))})
+}
+
 // Const returns a constant with no axes.
 func (g *Graph) Const(s dtype.Scalar) *Node {
-	return g.add(Node{Kind: Const, Type: s.Type, Bits: s.Bits})
+	return g.add(Node{Kind: Const, Type: s.Type, attrs: constAttrs(s)})
 }
 
 // Iota returns the first n natural numbers, as Int32 or Int64.
@@ -42,7 +68,7 @@ func (g *Graph) Map(op kernel.Op, args ...*Node) *Node {
 }
 
 func (g *Graph) typed(op kernel.Op, t dtype.DType, args []*Node) *Node {
-	n := Node{Kind: Map, Op: op, Type: t, Args: args}
+	n := Node{Kind: Map, Type: t, Args: args, attrs: mapAttrs(op)}
 	for _, arg := range args {
 		if len(arg.Shape) > 0 {
 			n.Shape = arg.Shape
@@ -57,7 +83,7 @@ func (g *Graph) Cast(x *Node, t dtype.DType) *Node {
 	case x.Type == t:
 		return x
 	case x.Kind == Const:
-		return g.Const(dtype.Scalar{Type: x.Type, Bits: x.Bits}.To(t))
+		return g.Const(x.Scalar().To(t))
 	}
 	return g.typed(kernel.Cast, t, []*Node{x})
 }
@@ -79,7 +105,7 @@ func (g *Graph) View(x *Node, v *layout.View) *Node {
 	if unchanged {
 		return x
 	}
-	return g.add(Node{Kind: View, Type: x.Type, Shape: v.Shape, Args: []*Node{x}, View: v})
+	return g.add(Node{Kind: View, Type: x.Type, Shape: v.Shape, Args: []*Node{x}, attrs: viewAttrs{v}})
 }
 
 // Broadcast stretches x to a shape that it is known to fit.
@@ -114,21 +140,31 @@ func (g *Graph) Reduce(r *kernel.Reducer, axes []int, args ...*Node) []*Node {
 		case 1:
 			results[i] = g.Reshape(args[i], shape)
 		default:
-			tuple := g.add(Node{Kind: Reduce, Shape: shape, Args: slices.Clone(args), Axes: axes, Reducer: r})
-			results[i] = g.add(Node{Kind: Result, Type: identity.Type, Shape: shape, Args: []*Node{tuple}, Slot: i})
+			tuple := g.add(Node{Kind: Reduce, Shape: shape, Args: slices.Clone(args), attrs: &reduceAttrs{r, axes}})
+			results[i] = g.result(tuple, i, identity.Type, shape)
 		}
 	}
 	return results
 }
 
+func (g *Graph) result(tuple *Node, slot int, t dtype.DType, shape layout.Shape) *Node {
+	return g.add(Node{Kind: Result, Type: t, Shape: shape, Args: []*Node{tuple}, attrs: resultAttrs(slot)})
+}
+
+// Contract returns the sums of products of two arrays, accumulated in some type.
+// Their axes must be in the order that [Contraction] gives, which a View can arrange at no cost.
+func (g *Graph) Contract(c Contraction, accumulator dtype.DType, left, right *Node) *Node {
+	rows := len(left.Shape) - c.Depth
+	shape := slices.Concat(left.Shape[:rows], right.Shape[c.Batch+c.Depth:])
+	if left.Shape[rows:].Size() == 0 {
+		return g.Broadcast(g.Const(dtype.Scalar{Type: accumulator}), shape)
+	}
+	return g.add(Node{Kind: Contract, Type: accumulator, Shape: shape, Args: []*Node{left, right}, attrs: c})
+}
+
 // MatMul multiplies stacks of matrices of one type, which it also sums in.
 func (g *Graph) MatMul(a, b *Node) *Node {
-	last := len(a.Shape) - 1
-	shape := append(slices.Clone(a.Shape[:last]), b.Shape[last])
-	if a.Shape[last] == 0 {
-		return g.Broadcast(g.Const(dtype.Scalar{Type: a.Type}), shape)
-	}
-	return g.add(Node{Kind: MatMul, Type: a.Type, Shape: shape, Args: []*Node{a, b}})
+	return g.Contract(Contraction{Batch: len(a.Shape) - 2, Depth: 1}, a.Type, a, b)
 }
 
 // Gather returns x seen through v, except that the index along each of axes is
@@ -136,7 +172,7 @@ func (g *Graph) MatMul(a, b *Node) *Node {
 // and one out of range fails the call. None of those axes may be empty unless
 // the result is.
 func (g *Graph) Gather(x *Node, v *layout.View, axes []int, indices ...*Node) *Node {
-	return g.add(Node{Kind: Gather, Type: x.Type, Shape: v.Shape, Args: append([]*Node{x}, indices...), Axes: axes, View: v})
+	return g.add(Node{Kind: Gather, Type: x.Type, Shape: v.Shape, Args: append([]*Node{x}, indices...), attrs: &indexAttrs{v, axes, nil}})
 }
 
 // Copy returns x as a computed array, which an output stores densely even if x
@@ -149,31 +185,38 @@ func (g *Graph) Scan(r *kernel.Reducer, axis int, x *Node) *Node {
 	if x.Shape[axis] <= 1 {
 		return x
 	}
-	return g.add(Node{Kind: Scan, Type: x.Type, Shape: x.Shape, Args: []*Node{x}, Axes: []int{axis}, Reducer: r})
+	return g.add(Node{Kind: Scan, Type: x.Type, Shape: x.Shape, Args: []*Node{x}, attrs: &reduceAttrs{r, []int{axis}}})
+}
+
+// CallRoutine returns the results of a routine.
+func (g *Graph) CallRoutine(r kernel.Routine, args ...*Node) []*Node {
+	layouts := r.Results(Layouts(args))
+	tuple := g.add(Node{Kind: Call, Shape: layouts[0].Shape, Args: slices.Clone(args), attrs: callAttrs{r}})
+	results := make([]*Node, len(layouts))
+	for slot, l := range layouts {
+		results[slot] = g.result(tuple, slot, l.Type, l.Shape)
+	}
+	return results
 }
 
 // Sort returns the first elements of x in order along its last axis, as
-// kernel.Sort has it, and their positions.
+// [kernel.Sort] has it, and their positions.
 func (g *Graph) Sort(x *Node, keep int, descending bool) (values, indices *Node) {
-	shape := append(slices.Clone(x.Shape[:len(x.Shape)-1]), keep)
-	both := g.add(Node{Kind: Sort, Shape: shape, Args: []*Node{x}, Descending: descending})
-	result := func(slot int) *Node {
-		return g.add(Node{Kind: Result, Type: both.Output(slot).Type, Shape: shape, Args: []*Node{both}, Slot: slot})
-	}
-	return result(0), result(1)
+	results := g.CallRoutine(kernel.Sort{Descending: descending, Keep: keep}, x)
+	return results[0], results[1]
 }
 
 // Assemble returns the array that results from writing each piece, in turn, to a
 // part that has its shape. Together they cover the array.
 func (g *Graph) Assemble(shape layout.Shape, pieces []*Node, parts []Part) *Node {
-	return g.add(Node{Kind: Assemble, Type: pieces[0].Type, Shape: shape, Args: pieces, Parts: parts})
+	return g.add(Node{Kind: Assemble, Type: pieces[0].Type, Shape: shape, Args: pieces, attrs: assembleAttrs(parts)})
 }
 
 // Scatter returns x with each element of updates, in row-major order, put where
 // the Gather by the same view and indices would read it. It replaces the element
-// there if r is nil, and else is merged with it, for which the type must have 4
-// or 8 bytes.
+// there if r is nil, and else is merged with it. Halves are merged in float32, and
+// rounded once.
 func (g *Graph) Scatter(r *kernel.Reducer, x, updates *Node, v *layout.View, axes []int, indices ...*Node) *Node {
 	args := append([]*Node{x, updates}, indices...)
-	return g.add(Node{Kind: Scatter, Type: x.Type, Shape: x.Shape, Args: args, Axes: axes, View: v, Reducer: r})
+	return g.add(Node{Kind: Scatter, Type: x.Type, Shape: x.Shape, Args: args, attrs: &indexAttrs{v, axes, r}})
 }

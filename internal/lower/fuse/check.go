@@ -1,0 +1,116 @@
+package fuse
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/ir/layout"
+)
+
+// String prints the plan: each step with its buffers, each kernel once, and the outputs.
+func (p *Plan) String() string {
+	var text strings.Builder
+	printed := make(map[*kernel.Kernel]int)
+	for i, step := range p.Steps {
+		buffers := make([]string, len(step.Buffers))
+		for j, b := range step.Buffers {
+			buffers[j] = p.bufferName(b, step.Offsets[j])
+		}
+		fmt.Fprintf(&text, "step %d on %s: ", i+1, strings.Join(buffers, ", "))
+		switch first, again := printed[step.Kernel]; {
+		case step.Kernel == nil:
+			fmt.Fprintln(&text, step.Collective)
+		case again:
+			fmt.Fprintln(&text, "the kernel of step", first)
+		default:
+			printed[step.Kernel] = i + 1
+			fmt.Fprintln(&text, strings.TrimSuffix(step.Kernel.String(), "\n"))
+		}
+	}
+	outputs := make([]string, len(p.Outputs))
+	for i, out := range p.Outputs {
+		outputs[i] = p.bufferName(out.Buffer, out.Offset*int64(out.Layout.Type.Size()))
+	}
+	fmt.Fprintln(&text, "return", strings.Join(outputs, ", "))
+	return text.String()
+}
+
+// bufferName returns "in0" for an input or "t0" for a buffer of the plan's own, with any offset in bytes.
+func (p *Plan) bufferName(b int, offset int64) string {
+	name := fmt.Sprint("in", b)
+	if b >= p.Inputs {
+		name = fmt.Sprint("t", b-p.Inputs)
+	}
+	if offset != 0 {
+		name += fmt.Sprintf("%+d", offset)
+	}
+	return name
+}
+
+// Check returns an error if a kernel breaks the rules of its form, or a step
+// writes an input, reads what nothing has written, or leaves one of the plan's own buffers.
+func (p *Plan) Check() error {
+	filled, checked := make([]bool, p.Inputs+len(p.Homes)), make(map[*kernel.Kernel]bool)
+	for i, step := range p.Steps {
+		err := p.checkBuffers(&step, filled)
+		if err == nil && step.Kernel != nil && !checked[step.Kernel] {
+			checked[step.Kernel], err = true, step.Kernel.Check()
+		}
+		if err != nil {
+			return fmt.Errorf("step %d: %w", i+1, err)
+		}
+	}
+	for i, out := range p.Outputs {
+		if out.Buffer >= p.Inputs && !filled[out.Buffer] && out.Layout.Size > 0 {
+			return fmt.Errorf("nothing writes output %d", i)
+		}
+	}
+	return nil
+}
+
+// reach returns the bytes of a plan's buffer that the step touches as its j-th, apart from computed offsets.
+func (s *Step) reach(j int) (first, end int64) {
+	k := s.Kernel
+	if k == nil || k.Call != nil {
+		return s.Offsets[j], s.Offsets[j] + s.Operands[j].Layout.Bytes()
+	}
+	for _, a := range k.Accesses {
+		if a.Buffer == j {
+			size := int64(k.Buffers[j].Size())
+			low, n := layout.New(k.Buffers[j], k.Dims, slices.Clone(a.Strides)).Extent()
+			start := s.Offsets[j] + (a.Offset+low)*size
+			first, end = min(first, start), max(end, start+n*size)
+		}
+	}
+	return first, end
+}
+
+// checkBuffers also marks the buffers that the step writes as filled.
+func (p *Plan) checkBuffers(step *Step, filled []bool) error {
+	if step.Kernel != nil && len(step.Kernel.Buffers) != len(step.Buffers) {
+		return errors.New("it does not bind each of its kernel's buffers")
+	}
+	written := step.written()
+	if slices.ContainsFunc(written, func(b int) bool { return b < p.Inputs }) {
+		return errors.New("it writes an input")
+	}
+	for j, b := range step.Buffers {
+		if b < p.Inputs {
+			continue
+		}
+		home := p.Homes[b-p.Inputs]
+		if !filled[b] && !slices.Contains(written, b) && home.Size > 0 {
+			return fmt.Errorf("it reads %s before anything writes that", p.bufferName(b, 0))
+		}
+		if first, end := step.reach(j); first < 0 || end > home.Bytes() {
+			return fmt.Errorf("it leaves %s", p.bufferName(b, 0))
+		}
+	}
+	for _, b := range written {
+		filled[b] = true
+	}
+	return nil
+}

@@ -1,0 +1,98 @@
+package legalise
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/lower/target"
+)
+
+// Lack is a type or a routine that a target does not have, with an operation that needs it.
+type Lack struct {
+	Type    dtype.DType
+	Routine string        // in place of Type
+	Origin  *graph.Origin // nil for an input that no operation uses
+}
+
+// Error says what is lacking. Whoever knows the device can say more.
+func (l *Lack) Error() string {
+	if l.Routine != "" {
+		return "the target has no " + l.Routine
+	}
+	return fmt.Sprint("the target has no ", l.Type)
+}
+
+// In reports whether some target has this lack too.
+func (l *Lack) In(t *target.Target) bool {
+	if l.Routine != "" {
+		return !t.Has(l.Routine)
+	}
+	return !t.Supports(l.Type)
+}
+
+// Lacks lists what t lacks to run b: each thing once for each kind of operation, in the graph's order.
+func Lacks(b graph.Body, t *target.Target) []Lack {
+	var lacks []Lack
+	add := func(lack Lack) {
+		if !slices.ContainsFunc(lacks, func(l Lack) bool {
+			return l.Type == lack.Type && l.Routine == lack.Routine && (lack.Origin == nil || l.Origin != nil && l.Origin.Name == lack.Origin.Name)
+		}) {
+			lacks = append(lacks, lack)
+		}
+	}
+	findLacks(b, t, add)
+	return lacks
+}
+
+func findLacks(b graph.Body, t *target.Target, add func(Lack)) {
+	if !b.Has(func(n *graph.Node) bool { return n.Kind == graph.Chunks || !CanRun(n, t) }) {
+		return
+	}
+	// Nothing is computed for an array with no elements.
+	live := b.LiveAbove(func(n *graph.Node) bool { return n.Shape.Size() == 0 })
+	results := make(map[*graph.Node][]int) // that are used, of each loop
+	for _, n := range b.Nodes {
+		if live[n.ID] && n.Kind == graph.Result && n.Args[0].Kind == graph.Chunks {
+			results[n.Args[0]] = append(results[n.Args[0]], n.Slot())
+		}
+		if live[n.ID] && (n.Works() || n.IsConst()) {
+			nodeLacks(n, t, add)
+		}
+	}
+	for _, n := range b.Inputs {
+		if !t.Supports(n.Type) {
+			add(Lack{Type: n.Type})
+		}
+	}
+	for _, n := range b.Nodes {
+		if slots := results[n]; slots != nil {
+			for _, run := range n.Loop().Only(slots).Runs {
+				findLacks(run.Body, t, add)
+			}
+		}
+	}
+}
+
+// CanRun reports whether t has the types and the routine of n itself.
+func CanRun(n *graph.Node, t *target.Target) bool {
+	can := true
+	nodeLacks(n, t, func(Lack) { can = false })
+	return can
+}
+
+func nodeLacks(n *graph.Node, t *target.Target, add func(Lack)) {
+	if n.Kind == graph.Call && !t.Has(n.Routine().Name()) {
+		add(Lack{Routine: n.Routine().Name(), Origin: n.Origin})
+	}
+	needs := func(x *graph.Node) {
+		if !x.IsTuple() && !t.Supports(x.Type) {
+			add(Lack{Type: x.Type, Origin: n.Origin})
+		}
+	}
+	for _, arg := range n.Args {
+		needs(arg)
+	}
+	needs(n)
+}

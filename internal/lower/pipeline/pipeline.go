@@ -1,0 +1,143 @@
+// Package pipeline runs the compiler's stages, from a traced graph to a plan of kernels.
+// It takes a function and a target, and returns the plan with the constants that it reads.
+// Package exec then has a driver compile each kernel, and assigns buffers.
+//
+// It may import the rest of lower, transform, ir and sys.
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/lower/fuse"
+	"github.com/weft/weft/internal/lower/legalise"
+	"github.com/weft/weft/internal/lower/target"
+	"github.com/weft/weft/internal/sys/meter"
+	"github.com/weft/weft/internal/transform/fold"
+	"github.com/weft/weft/internal/transform/schedule"
+	"github.com/weft/weft/internal/transform/simplify"
+)
+
+// stage is one step of the pipeline.
+type stage struct {
+	name string
+	run  func(*compilation) error
+}
+
+// stages lists the pipeline in order. Up to fuse, each takes a graph and leaves a graph.
+var stages []stage
+
+// The table is filled here because fusing a loop runs it again, on the loop's body.
+func init() {
+	stages = []stage{
+		{"fold", (*compilation).fold},                      // take out work on constants, to be done once
+		{"simplify", pass(simplify.Run)},                   // drop nodes that hand on what is already there
+		{"legalise", (*compilation).legalise},              // refuse what the target lacks; rewrite what no kernel does
+		{"reads first", pass(schedule.ReadsFirst)},         // read an array before it is updated
+		{"group exchanges", pass(schedule.GroupExchanges)}, // let independent collectives travel together
+		{"fuse", (*compilation).fuse},                      // make kernels
+		{"alias", (*compilation).alias},                    // let updates overwrite dead arrays
+	}
+}
+
+// Function is a traced graph whose last inputs are constants.
+type Function struct {
+	graph.Body
+	Constants int // how many there are
+}
+
+// Result is a function as compiled for a target.
+type Result struct {
+	Plan *fuse.Plan
+	// Constants has a node of the function's graph for each of the plan's inputs after
+	// the arguments. It is one of the function's constants, or is to be computed from them.
+	Constants []*graph.Node
+}
+
+// compilation is a function on its way through the stages.
+type compilation struct {
+	Result
+	body   graph.Body
+	target *target.Target
+	meter  *meter.Meter
+}
+
+// Compile runs every stage, and leaves f as it is. It stops soon after ctx ends, and
+// before it would exhaust the process's memory. If t lacks something, the error is a [*legalise.Lack].
+func Compile(ctx context.Context, f Function, t *target.Target) (Result, error) {
+	c := start(meter.New(ctx), f, t)
+	err := c.runUntil("")
+	return c.Result, err
+}
+
+// Lacks lists all that t lacks to run f.
+func Lacks(ctx context.Context, f Function, t *target.Target) ([]legalise.Lack, error) {
+	c := start(meter.New(ctx), f, t)
+	if err := c.runUntil("legalise"); err != nil {
+		return nil, err
+	}
+	return legalise.Lacks(c.body, t), nil
+}
+
+func start(m *meter.Meter, f Function, t *target.Target) *compilation {
+	return &compilation{Result: Result{Constants: f.Inputs[len(f.Inputs)-f.Constants:]}, body: f.Body, target: t, meter: m}
+}
+
+// runUntil runs the stages before the one with some name, or all if none has it.
+func (c *compilation) runUntil(end string) error {
+	debug := startDebugging(c.target)
+	defer debug.flush()
+	if err := debug.after("trace", c); err != nil {
+		return err
+	}
+	for _, s := range stages {
+		if s.name == end {
+			break
+		}
+		if err := s.run(c); err != nil {
+			return err
+		}
+		if err := debug.after(s.name, c); err != nil {
+			return fmt.Errorf("internal error after stage %s: %w", s.name, err)
+		}
+	}
+	return nil
+}
+
+// pass makes a stage of a rewrite that needs no target.
+func pass(rewrite func(*meter.Meter, graph.Body) (graph.Body, error)) func(*compilation) error {
+	return func(c *compilation) (err error) {
+		c.body, err = rewrite(c.meter, c.body)
+		return err
+	}
+}
+
+func (c *compilation) fold() error {
+	s, err := fold.Run(c.meter, c.body, len(c.Constants), func(n *graph.Node) bool { return legalise.CanRun(n, c.target) })
+	c.body, c.Constants = s.Rest, slices.Clip(s.Constants)
+	return err
+}
+
+func (c *compilation) legalise() (err error) {
+	c.body, err = legalise.Run(c.meter, c.body, c.target)
+	return err
+}
+
+func (c *compilation) fuse() (err error) {
+	c.Plan, err = fuse.Config{Costs: c.target.Costs, Meter: c.meter, PlanBody: c.planBody}.Fuse(c.body)
+	return err
+}
+
+// planBody compiles the body of a loop. Its buffers are aliased later, with those around it.
+func (c *compilation) planBody(b graph.Body) (*fuse.Plan, error) {
+	inner := start(c.meter, Function{Body: b}, c.target)
+	err := inner.runUntil("alias")
+	return inner.Plan, err
+}
+
+func (c *compilation) alias() error {
+	c.Plan.Alias()
+	return nil
+}

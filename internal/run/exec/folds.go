@@ -1,0 +1,168 @@
+package exec
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"weak"
+
+	"github.com/weft/weft/internal/backend/access"
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/sys/meter"
+)
+
+// Folds holds the values that a function computes from constants alone, so that each is
+// computed once for all its traces. A value lasts as long as some plan uses it. The
+// zero Folds is ready for use.
+type Folds struct {
+	lock   lock
+	values map[digest]weak.Pointer[folded]
+}
+
+// digest names a computation on particular arrays.
+type digest [sha256.Size]byte
+
+// folded is a value that was computed from constants. The collector frees it.
+type folded struct {
+	Value
+	// from has a hold on each constant, so that its address, which is part of the
+	// digest, cannot come to mean other contents.
+	from []Value
+}
+
+// constants returns a value for each of some nodes, which are f's constants or depend on
+// those alone. It also returns what must stay reachable for other traces to find them.
+func (e *Engine) constants(ctx context.Context, f Trace, nodes []*graph.Node) (values []Value, kept []*folded, err error) {
+	computed := slices.DeleteFunc(slices.Clone(nodes), func(n *graph.Node) bool { return n.Kind == graph.Input })
+	if len(computed) > 0 {
+		if kept, err = e.fold(ctx, f, computed); err != nil {
+			return nil, nil, err
+		}
+	}
+	next := 0
+	for _, n := range nodes {
+		if n.Kind == graph.Input {
+			values = append(values, f.constant(n))
+		} else {
+			values, next = append(values, kept[next].Value), next+1
+		}
+	}
+	return values, kept, nil
+}
+
+// constant returns the value of one of the last inputs.
+func (t Trace) constant(input *graph.Node) Value {
+	return t.Constants[input.Slot()-len(t.Inputs)+len(t.Constants)]
+}
+
+// fold finds or computes each of the nodes.
+func (e *Engine) fold(ctx context.Context, f Trace, nodes []*graph.Node) ([]*folded, error) {
+	folds := f.Folds
+	if folds == nil {
+		folds = new(Folds)
+	}
+	if err := folds.lock.acquire(ctx); err != nil {
+		return nil, err
+	}
+	defer folds.lock.release()
+	maps.DeleteFunc(folds.values, func(_ digest, p weak.Pointer[folded]) bool { return p.Value() == nil })
+
+	digests, found := f.digests(nodes), make([]*folded, len(nodes))
+	var missing []*graph.Node
+	for i, n := range nodes {
+		if found[i] = folds.values[digests[n]].Value(); found[i] == nil {
+			missing = append(missing, n)
+		}
+	}
+	if missing == nil {
+		return found, nil
+	}
+	results, from, err := e.evaluate(ctx, f, missing)
+	if err != nil {
+		return nil, err
+	}
+	if folds.values == nil {
+		folds.values = make(map[digest]weak.Pointer[folded])
+	}
+	for i, n := range nodes {
+		if found[i] == nil {
+			found[i], results = &folded{results[0], from}, results[1:]
+			folds.values[digests[n]] = weak.Make(found[i])
+		}
+	}
+	return found, nil
+}
+
+// digests returns one for each of the nodes, and for what they depend on.
+func (t Trace) digests(nodes []*graph.Node) map[*graph.Node]digest {
+	digests, live := make(map[*graph.Node]digest), graph.Body{Graph: t.Graph, Outputs: nodes}.Live()
+	var key []byte
+	for _, n := range t.Nodes {
+		if !live[n.ID] {
+			continue
+		}
+		if n.Kind == graph.Input { // whose slot differs from trace to trace
+			v := t.constant(n)
+			key = fmt.Appendf(key[:0], "%c%p %d %s", graph.Input, v.Buffer, v.Offset, v.Layout.Key)
+		} else {
+			key = n.AppendKey(key[:0])
+		}
+		for _, arg := range n.Args {
+			d := digests[arg]
+			key = append(key, d[:]...)
+		}
+		digests[n] = sha256.Sum256(key)
+	}
+	return digests
+}
+
+// evaluate computes nodes from f's constants, on the device of the first that they need.
+// It returns dense results, and a hold on each of those constants.
+func (e *Engine) evaluate(ctx context.Context, f Trace, nodes []*graph.Node) (results, from []Value, err error) {
+	work := graph.Body{Graph: f.Graph, Outputs: nodes}
+	live := work.Live()
+	inputs := slices.DeleteFunc(slices.Clone(f.Inputs), func(n *graph.Node) bool { return !live[n.ID] })
+	for _, n := range inputs {
+		from = append(from, f.constant(n))
+	}
+	if work, err = work.Rewrite(meter.New(ctx), graph.Rewrite{Inputs: inputs}); err != nil {
+		return nil, nil, err
+	}
+	d := from[0].Buffer.Device()
+	planned, err := e.Plan(ctx, Trace{Body: work}, access.HAL.Target(d))
+	if err != nil {
+		return nil, nil, Blame(d, err)
+	}
+	program, err := e.Compile(ctx, planned, d)
+	if err != nil {
+		return nil, nil, err
+	}
+	args, copies, err := e.mirrorAll(ctx, from, d)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer ReleaseAll(copies)
+	results = make([]Value, len(nodes))
+	if err := program.Run(ctx, args, nil, results); err != nil {
+		return nil, nil, err
+	}
+	for i := 0; i < len(results) && err == nil; i++ {
+		if v := results[i]; !v.Layout.Dense { // it turned out to be a view of a constant
+			results[i], err = e.Densify(ctx, v)
+			v.Release()
+		}
+		if err == nil {
+			err = results[i].Wait(ctx)
+		}
+	}
+	if err != nil {
+		ReleaseAll(results)
+		return nil, nil, err
+	}
+	for i, v := range from {
+		from[i] = v.Again()
+	}
+	return results, from, nil
+}

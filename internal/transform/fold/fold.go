@@ -1,0 +1,116 @@
+// Package fold finds the work in a function that depends on its constants alone,
+// which are the arrays that it closes over. It takes a graph, and splits it into
+// values to compute once and a function that takes those as further inputs.
+//
+// Work is left in the function if its result would be larger than the constants that it
+// comes from. There it fuses, as it would on an argument: int8 weights that are widened
+// and scaled for a product stay int8 in memory.
+//
+// It may import ir and sys.
+package fold
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/sys/meter"
+)
+
+// smallBytes is the size up to which a result is worth keeping, whatever it comes from.
+const smallBytes = 64 << 10
+
+// Split is a function with its work on constants taken out.
+type Split struct {
+	// Rest takes the function's arguments, and then one input for each of Constants.
+	Rest graph.Body
+	// Constants are nodes of the original graph: its own constants that Rest still reads,
+	// and the values to compute from them.
+	Constants []*graph.Node
+}
+
+// facts are what is known of a node that depends on no argument and no parameter.
+type facts struct {
+	constant bool
+	closed   bool  // it depends on a constant input, and not just on numbers
+	source   int64 // bytes of the largest array in memory that it is computed from
+	foreign  bool  // the target cannot compute it
+}
+
+// Run splits b, whose last inputs are some number of constants. Whatever its size, it
+// takes out the work that leads through a node which the target cannot run.
+func Run(m *meter.Meter, b graph.Body, constants int, canRun func(*graph.Node) bool) (Split, error) {
+	args := len(b.Inputs) - constants
+	whole := Split{b, b.Inputs[args:]}
+	if constants == 0 {
+		return whole, nil
+	}
+	known := survey(b, args, canRun)
+	isFolded := func(n *graph.Node) bool {
+		f := known[n.ID]
+		return f.constant && f.closed && !n.IsTuple() && computes(n) && (f.foreign || bytes(n) <= max(f.source, smallBytes))
+	}
+	live := b.LiveAbove(isFolded)
+	var s Split
+	for _, n := range b.Nodes {
+		if live[n.ID] && (isFolded(n) || n.Kind == graph.Input && n.Slot() >= args) {
+			s.Constants = append(s.Constants, n)
+		}
+	}
+	if slices.Equal(s.Constants, whole.Constants) {
+		return whole, nil
+	}
+	var err error
+	s.Rest, err = b.Rewrite(m, graph.Rewrite{Inputs: append(b.Inputs[:args:args], s.Constants...)})
+	return s, err
+}
+
+func survey(b graph.Body, args int, canRun func(*graph.Node) bool) []facts {
+	known := make([]facts, len(b.Nodes))
+	for _, n := range b.Nodes {
+		f := facts{constant: n.Kind != graph.Param && n.Kind != graph.Exchange && n.Kind != graph.Chunks}
+		for _, arg := range n.Args {
+			from := known[arg.ID]
+			f = facts{f.constant && from.constant, f.closed || from.closed, max(f.source, from.source), f.foreign || from.foreign}
+		}
+		switch {
+		case n.Kind == graph.Input:
+			_, extent := n.Layout().Extent()
+			f.constant, f.closed, f.source = n.Slot() >= args, true, min(extent*int64(n.Type.Size()), bytes(n))
+		case !f.constant:
+		case n.Kind == graph.Assemble, n.Kind == graph.Scatter, n.Kind == graph.Result && n.Args[0].Kind == graph.Call:
+			f.source = bytes(n) // no kernel could fuse it, so each call would store it
+		case n.Kind == graph.View:
+			f.source = min(f.source, bytes(n))
+		}
+		f.foreign = f.constant && (f.foreign || !canRun(n))
+		known[n.ID] = f
+	}
+	return known
+}
+
+// computes reports whether a call would spend time on n, beyond finding its elements.
+func computes(n *graph.Node) bool {
+	if n.Kind == graph.Reshape {
+		return needsCopy(n)
+	}
+	return n.Shape.Size() > 0 && (n.Works() || n.Kind == graph.Result)
+}
+
+// needsCopy reports whether strides cannot express a Reshape.
+func needsCopy(n *graph.Node) bool {
+	var views []*graph.Node
+	x := n.Args[0]
+	for ; x.Kind == graph.View; x = x.Args[0] {
+		views = append(views, x)
+	}
+	l := x.Output(0)
+	if x.Kind == graph.Input {
+		l = x.Layout()
+	}
+	for _, v := range slices.Backward(views) {
+		l, _ = l.View(v.View())
+	}
+	return l.Reshape(n.Shape) == nil
+}
+
+func bytes(n *graph.Node) int64 { return int64(n.Shape.Size()) * int64(n.Type.Size()) }
