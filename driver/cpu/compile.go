@@ -3,7 +3,6 @@ package cpu
 import (
 	"context"
 	"fmt"
-	"strings"
 	"sync"
 
 	"github.com/weft/weft/driver/cpu/internal/lower"
@@ -11,7 +10,6 @@ import (
 	"github.com/weft/weft/driver/cpu/internal/vec"
 	"github.com/weft/weft/internal/backend/driver"
 	"github.com/weft/weft/internal/ir/kernel"
-	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/sys/cache"
 	"github.com/weft/weft/internal/sys/sysinfo"
 )
@@ -21,19 +19,20 @@ var executables = cache.New[*tunable](2048)
 
 // executable is a kernel's plan with the code for its routines.
 type executable struct {
-	isa       string
+	backend   *vec.Backend
 	stages    []plan.Stage
 	routines  []vec.Routine
 	workspace int64
 	locals    int
 	spills    int
 
-	// If the code streams its stores, their arguments must be aligned.
+	// Stores that bypass the caches need aligned buffers. Streamed lists those arguments,
+	// and unaligned compiles the kernel without such stores for a launch where one is not aligned.
 	streamed  []int
 	unaligned func() (*executable, error)
 }
 
-// generator is the version of the code that plan.Options come to.
+// generator is the version of what plan.Options mean. Raising it invalidates all tuning records.
 const generator = 2
 
 // tunable is an executable with the space that it was chosen from.
@@ -69,7 +68,7 @@ func generate(k *kernel.Kernel, b *vec.Backend, r driver.Request) (_ *tunable, e
 
 func (t *tunable) Choice() (string, driver.Params) { return t.space.Implementation, t.options.Params() }
 
-// Alternatives leaves out the options that come to a schedule already listed.
+// Alternatives leaves out the options that lead to a schedule already listed.
 func (t *tunable) Alternatives() (all []driver.Params) {
 	seen := map[string]bool{fmt.Sprint(t.space.Schedule(t.options)): true}
 	for _, o := range t.space.Near(t.options, sysinfo.Workers()) {
@@ -91,7 +90,7 @@ func build(k *kernel.Kernel, b *vec.Backend, space *plan.Space, o plan.Options) 
 	if err != nil {
 		return nil, err
 	}
-	e := &executable{isa: b.Name, stages: p.Stages, routines: routines, workspace: p.Workspace, locals: int(p.Locals)}
+	e := &executable{backend: b, stages: p.Stages, routines: routines, workspace: p.Workspace, locals: int(p.Locals)}
 	for _, r := range routines {
 		e.spills = max(e.spills, r.Spills())
 	}
@@ -106,27 +105,3 @@ func build(k *kernel.Kernel, b *vec.Backend, space *plan.Space, o plan.Options) 
 }
 
 func (e *executable) Workspace() int64 { return e.workspace }
-
-func (e *executable) Describe() string {
-	parts := make([]string, len(e.stages))
-	for i := range e.stages {
-		s := &e.stages[i]
-		parts[i] = fmt.Sprintf("tiles of %v in blocks of %d×%d", layout.Shape(s.Tile), s.Rows, s.Width)
-		if s.Tasks() > 1 {
-			parts[i] = fmt.Sprintf("%d tasks, %s", s.Tasks(), parts[i])
-		}
-		if len(s.Packs) > 0 {
-			parts[i] += ", packed"
-		}
-		if s.Prefetch > 0 {
-			parts[i] += ", prefetched"
-		}
-		if s.Threads > 0 {
-			parts[i] += fmt.Sprintf(", threads: %d", s.Threads)
-		}
-		if s.Stream {
-			parts[i] += ", streamed"
-		}
-	}
-	return e.isa + ": " + strings.Join(parts, "; then ")
-}

@@ -4,7 +4,8 @@
 // or portable, forces a choice.
 //
 // A runtime always has this driver. The package is for programs that use package
-// hal by itself.
+// hal by itself. It takes kernels through the driver interface, plans them, generates their
+// code and runs it on the host's cores. It may import hal and what lies below that.
 package cpu
 
 import (

@@ -1,9 +1,11 @@
 package cpu
 
 import (
+	"context"
 	"hash/crc64"
 	"math/rand/v2"
 
+	"github.com/weft/weft/driver/cpu/internal/plan"
 	"github.com/weft/weft/driver/cpu/internal/vec"
 	"github.com/weft/weft/hal"
 	"github.com/weft/weft/internal/backend/access"
@@ -13,8 +15,8 @@ import (
 
 var acceleratorLists = [][]string{nil, nil, {}, {driver.Product}, {driver.Contiguous}, {driver.Contiguous, driver.Product}}
 
-// anyhow compiles k for random accelerators, with the options that a random walk through their space ends at.
-func anyhow(k *kernel.Kernel, b *vec.Backend, r *rand.Rand) (*tunable, error) {
+// compileAtRandom compiles k for random accelerators, with the options that a random walk through their space ends at.
+func compileAtRandom(k *kernel.Kernel, b *vec.Backend, r *rand.Rand) (*tunable, error) {
 	const steps, workers = 60, 64
 	request := driver.Request{Accelerators: acceleratorLists[r.IntN(len(acceleratorLists))]}
 	space := newSpace(k, b, request.Accelerators)
@@ -36,10 +38,42 @@ func (d erratic) Compile(k *kernel.Kernel, r driver.Request) (driver.Executable,
 	if k.Call != nil {
 		return d.device.Compile(k, r)
 	}
-	return anyhow(k, d.backend, rand.New(rand.NewPCG(crc64.Checksum([]byte(k.Key()), crc64.MakeTable(crc64.ISO)), 0)))
+	return compileAtRandom(k, d.backend, rand.New(rand.NewPCG(crc64.Checksum([]byte(k.Key()), crc64.MakeTable(crc64.ISO)), 0)))
 }
 
 // NewErraticDevice is for the tests that import package weft, and so are outside this one.
 func NewErraticDevice(index int) (*hal.Device, error) {
 	return access.HAL.NewDevice(erratic{&device{must(chooseBackend()), lastHandle.Add(1)}}, index, 0)
+}
+
+// compileFor compiles k with its default options, for a machine that has b's instruction set and m's caches and cores.
+func compileFor(k *kernel.Kernel, b *vec.Backend, m plan.Machine) (_ *tunable, err error) {
+	m.Target = &b.Target
+	t := &tunable{space: plan.NewSpace(k, m, nil)}
+	t.options = t.space.Default
+	t.executable, err = build(k, b, t.space, t.options)
+	return t, err
+}
+
+// described is a device that plans for a described machine, and is its own stream.
+type described struct {
+	*device
+	machine  plan.Machine
+	launched *plan.Strategies
+}
+
+func (d described) Compile(k *kernel.Kernel, _ driver.Request) (driver.Executable, error) {
+	return compileFor(k, d.backend, d.machine)
+}
+
+func (d described) NewStream() (driver.Stream, error) { return d, nil }
+
+func (d described) Launch(ctx context.Context, e driver.Executable, args []driver.Region, params []uint64) error {
+	*d.launched |= strategiesOf(e.(*tunable))
+	return stream{}.Launch(ctx, e, args, params)
+}
+
+// NewDescribedDevice returns a device that plans for m, and adds the strategies of each kernel that it runs to launched.
+func NewDescribedDevice(index int, m plan.Machine, launched *plan.Strategies) (*hal.Device, error) {
+	return access.HAL.NewDevice(described{&device{must(chooseBackend()), lastHandle.Add(1)}, m, launched}, index, 0)
 }

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/weft/weft/driver/cpu/internal/plan"
 	"github.com/weft/weft/driver/cpu/internal/vec"
 )
 
@@ -74,16 +75,21 @@ func (f *fence) enclose(code []*tunable) (enclosed []*tunable) {
 }
 
 // check runs p on every backend and against each side of the fence. A stray access
-// ends the process; go test -v then shows in which case.
-func (f *fence) check(t *testing.T, p *program, want [][]byte) {
+// ends the process; go test -v then shows in which case. It returns the strategies that the first backend used.
+func (f *fence) check(t *testing.T, p *program, want [][]byte) plan.Strategies {
 	t.Helper()
 	for _, b := range backends() {
-		code := p.compile(b)
-		for _, atEnd := range []bool{true, false} {
-			f.reset(atEnd)
-			if err := p.check(f.enclose(code), f.alloc, want); err != nil {
-				t.Fatal(err)
-			}
+		f.checkCode(t, p, p.compile(b), want)
+	}
+	return strategiesOf(p.compile(backends()[0])...)
+}
+
+func (f *fence) checkCode(t *testing.T, p *program, code []*tunable, want [][]byte) {
+	t.Helper()
+	for _, atEnd := range []bool{true, false} {
+		f.reset(atEnd)
+		if err := p.check(f.enclose(code), f.alloc, want); err != nil {
+			t.Fatal(err)
 		}
 	}
 }

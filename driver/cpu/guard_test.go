@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weft/weft/driver/cpu/internal/plan"
 	"github.com/weft/weft/driver/cpu/internal/vec"
 	"github.com/weft/weft/internal/front/ops"
 	"github.com/weft/weft/internal/ir/dtype"
@@ -122,7 +123,7 @@ func shrinkCaches(t *testing.T) {
 
 func TestGuardPagesLargeKernels(t *testing.T) {
 	shrinkCaches(t)
-	f := newFence(t)
+	f, used := newFence(t), plan.Strategies(0)
 	for _, family := range families {
 		shapes := [][2]int{{2, 17003}, {131, 129}}
 		if testing.Short() {
@@ -131,10 +132,11 @@ func TestGuardPagesLargeKernels(t *testing.T) {
 		for _, shape := range shapes {
 			t.Run(fmt.Sprintf("%s/%dx%d", family.name, shape[0], shape[1]), func(t *testing.T) {
 				p := newProgram(func(b *builder) node { return family.define(b, dtype.Float32, shape[0], shape[1]) })
-				f.check(t, p, p.expected())
+				used |= f.check(t, p, p.expected())
 			})
 		}
 	}
+	wantStrategies(t, used, plan.Streamed, plan.Panels)
 }
 
 // A store that bypasses the caches faults unless it is aligned, as a buffer at the
@@ -147,7 +149,7 @@ func TestGuardPagesStreamedStores(t *testing.T) {
 			p := newProgram(func(b *builder) node {
 				return b.do(ops.Sub, b.input(dtype.Float64, shape...), b.input(dtype.Float64, shape[len(shape)-1]))
 			})
-			f.check(t, p, p.expected())
+			wantStrategies(t, f.check(t, p, p.expected()), plan.Streamed)
 		})
 	}
 }
@@ -155,7 +157,7 @@ func TestGuardPagesStreamedStores(t *testing.T) {
 // Package naive would take too long over these, so three loops stand in for it.
 func TestGuardPagesLargeMatMul(t *testing.T) {
 	shrinkCaches(t)
-	f := newFence(t)
+	f, used := newFence(t), plan.Strategies(0)
 	for _, size := range [][3]int{{67, 131, 97}, {13, 1031, 71}, {259, 33, 129}} {
 		m, k, n := size[0], size[1], size[2]
 		for _, strides := range [][]int64{{int64(n), 1}, {1, int64(k)}} {
@@ -171,10 +173,11 @@ func TestGuardPagesLargeMatMul(t *testing.T) {
 						product[i] += x[i/n*k+j] * y[j*int(strides[0])+i%n*int(strides[1])]
 					}
 				}
-				f.check(t, p, [][]byte{p.start[0], p.start[1], must(binary.Append(nil, binary.LittleEndian, product))})
+				used |= f.check(t, p, [][]byte{p.start[0], p.start[1], must(binary.Append(nil, binary.LittleEndian, product))})
 			})
 		}
 	}
+	wantStrategies(t, used, plan.Packed, plan.Panels, plan.DepthBlocks)
 }
 
 func TestBadIndexTouchesNothing(t *testing.T) {

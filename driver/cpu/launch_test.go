@@ -10,6 +10,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/weft/weft/driver/cpu/internal/plan"
 	"github.com/weft/weft/driver/cpu/internal/vec"
 	"github.com/weft/weft/driver/cpu/internal/workers"
 	"github.com/weft/weft/internal/front/ops"
@@ -23,7 +24,8 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("runtime.handleEvent"))
 }
 
-func TestThreadsDoNotChangeRounding(t *testing.T) {
+// Both the plan and the threads that run it depend on the number of cores.
+func TestCoresDoNotChangeRounding(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	noise := func(b *builder, shape ...int) node {
 		return b.filled(layout.Dense(dtype.Float32, shape), func() dtype.Scalar { return dtype.Float(b.random.NormFloat64()) })
@@ -34,21 +36,21 @@ func TestThreadsDoNotChangeRounding(t *testing.T) {
 		"total":   func(b *builder) node { return b.reduce(ops.Sum, table(b, 1031, 2053)) },
 		"rows":    func(b *builder) node { return b.reduce(ops.Sum, table(b, 37, 50021), 1) },
 		"columns": func(b *builder) node { return b.reduce(ops.Sum, table(b, 50021, 37), 0) },
-		"matmul":  func(b *builder) node { return b.do(ops.MatMul, noise(b, 37, 1531), noise(b, 1531, 67)) },
+		"matmul":  func(b *builder) node { return b.do(ops.MatMul, noise(b, 137, 1531), noise(b, 1531, 267)) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newProgram(define)
 			onEachBackend(t, func(t *testing.T, b *vec.Backend) {
-				code := p.compile(b)
 				var first [][]byte
-				for _, procs := range []int{1, 2, 3, 8} {
+				for _, procs := range []int{1, 2, 3, 16} {
 					runtime.GOMAXPROCS(procs)
 					workers.Dismiss()
+					code := p.compileFor(b, plan.Machine{L2: 128 << 10, L3: 1 << 20, Cores: procs})
 					got := must(p.run(t.Context(), code, pages.Aligned))
 					if first == nil {
 						first = got
 					} else if !slices.EqualFunc(got, first, slices.Equal) {
-						t.Errorf("%d threads give other bits than one", procs)
+						t.Errorf("%d cores give other bits than one", procs)
 					}
 				}
 			})

@@ -11,6 +11,7 @@ import (
 	"os"
 	"testing"
 
+	"github.com/weft/weft/driver/cpu/internal/plan"
 	"github.com/weft/weft/driver/cpu/internal/vec"
 	"github.com/weft/weft/internal/backend/driver"
 	"github.com/weft/weft/internal/front/ops"
@@ -31,14 +32,14 @@ func draws() int {
 	return 3
 }
 
-// checkAnyhow is check with random options.
-func (f *fence) checkAnyhow(t *testing.T, p *program, r *rand.Rand) {
+// checkAtRandom is check with random options.
+func (f *fence) checkAtRandom(t *testing.T, p *program, r *rand.Rand) {
 	want := p.expected()
 	for _, b := range backends() {
 		for range draws() {
 			var code []*tunable
 			for _, step := range p.Steps {
-				code = append(code, must(anyhow(step.Kernel, b, r)))
+				code = append(code, must(compileAtRandom(step.Kernel, b, r)))
 			}
 			for _, atEnd := range []bool{true, false} {
 				f.reset(atEnd)
@@ -59,7 +60,7 @@ func TestGuardPagesWithAnyOptions(t *testing.T) {
 			types := typesBySize[r.IntN(len(typesBySize))]
 			elem := types[r.IntN(len(types))]
 			t.Run(fmt.Sprintf("%s/%v/%dx%d", family.name, elem, shape[0], shape[1]), func(t *testing.T) {
-				f.checkAnyhow(t, newProgram(func(b *builder) node { return family.define(b, elem, shape[0], shape[1]) }), r)
+				f.checkAtRandom(t, newProgram(func(b *builder) node { return family.define(b, elem, shape[0], shape[1]) }), r)
 			})
 		}
 	}
@@ -72,7 +73,7 @@ func TestGuardPagesMatMulWithAnyOptions(t *testing.T) {
 		m, k, n := size[0], size[1], size[2]
 		for _, strides := range [][]int64{{int64(n), 1}, {1, int64(k)}} {
 			t.Run(fmt.Sprint(size, strides), func(t *testing.T) {
-				f.checkAnyhow(t, newProgram(func(b *builder) node {
+				f.checkAtRandom(t, newProgram(func(b *builder) node {
 					return b.do(ops.MatMul, b.input(dtype.Float32, m, k), b.strided(dtype.Float32, layout.Shape{k, n}, strides...))
 				}), r)
 			})
@@ -83,6 +84,7 @@ func TestGuardPagesMatMulWithAnyOptions(t *testing.T) {
 // Huge kernels are only compiled. The limits are a few milliseconds of instructions, and a few caches.
 func TestAnyOptionsKeepCallsShortAndLocalsSmall(t *testing.T) {
 	const mostInstructions, mostLocals = 16 << 20, 32 << 20
+	callCost := func(e *tunable) float64 { return e.stages[0].Cost / float64(e.stages[0].Tiles*e.stages[0].Steps) }
 	huge := func(b *builder, shape ...int) node { return b.Input(layout.Dense(dtype.Float32, shape)) }
 	kernels := map[string]func(b *builder, m, n int) node{
 		"elementwise":       func(b *builder, m, n int) node { return b.do(ops.Exp, b.do(ops.Sub, huge(b, m, n), huge(b, m, 1))) },
@@ -98,10 +100,14 @@ func TestAnyOptionsKeepCallsShortAndLocalsSmall(t *testing.T) {
 			for _, shape := range [][2]int{{5, 50_000_017}, {131, 4_000_037}, {20_011, 30_011}, {1009, 250_007}, {4_000_037, 131}} {
 				b := new(builder)
 				for _, step := range fuse.Fuse(&b.Graph, []node{define(b, shape[0], shape[1])}).Steps {
+					// Options may take as long as the default, whose depth blocks grow with the L2 cache.
+					limit := float64(mostInstructions)
+					if usual := must(generate(step.Kernel, backend, driver.Request{})); strategiesOf(usual).Has(plan.DepthBlocks) {
+						limit = max(limit, callCost(usual))
+					}
 					for range draws() {
-						e := must(anyhow(step.Kernel, backend, r))
-						s := &e.stages[0]
-						if call := s.Cost / float64(s.Tiles*s.Steps); call > mostInstructions || e.locals > mostLocals {
+						e := must(compileAtRandom(step.Kernel, backend, r))
+						if call := callCost(e); call > limit || e.locals > mostLocals {
 							t.Errorf("%s %v, %s %+v: calls of %.0f instructions, and %d bytes of locals", name, shape, e.space.Implementation, e.options, call, e.locals)
 						}
 					}

@@ -11,11 +11,13 @@ import (
 
 	"github.com/weft/weft/driver/cpu/internal/interp"
 	"github.com/weft/weft/driver/cpu/internal/native"
+	"github.com/weft/weft/driver/cpu/internal/plan"
 	"github.com/weft/weft/driver/cpu/internal/vec"
 	"github.com/weft/weft/internal/backend/driver"
 	"github.com/weft/weft/internal/front/ops"
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/ir/naive"
 	"github.com/weft/weft/internal/lower/fuse"
@@ -43,9 +45,15 @@ func backends() (all []*vec.Backend) {
 	return all
 }
 
+// onEachBackend runs a subtest for each instruction set, and skips those that this process cannot run.
 func onEachBackend(t *testing.T, test func(*testing.T, *vec.Backend)) {
-	for _, b := range backends() {
-		t.Run(b.Name, func(t *testing.T) { test(t, b) })
+	for _, set := range instructionSets {
+		t.Run(set.backend.Name, func(t *testing.T) {
+			if !slices.Contains(backends(), set.backend) {
+				t.Skip("this process cannot run it") // even under WEFT_TEST_NOSKIP, as no machine has every one
+			}
+			test(t, set.backend)
+		})
 	}
 }
 
@@ -108,21 +116,46 @@ func (b *builder) centre(x node, axis int) node {
 
 // program is a sequence of kernels with the buffers that they start from.
 type program struct {
-	*fuse.Plan
+	Steps     []step
 	start     [][]byte
 	offsets   []int64
 	tolerance float64 // relative, for floats
 }
 
+// step is a kernel, and which of the program's buffers it is given.
+type step struct {
+	Kernel  *kernel.Kernel
+	Buffers []int
+}
+
+// programOf returns the program of one kernel, whose strides are not negative. Element gives the contents of each buffer.
+func programOf(k *kernel.Kernel, element func(buffer, i int) dtype.Scalar) *program {
+	p := &program{Steps: []step{{k, layout.Span(0, len(k.Buffers))}}, start: make([][]byte, len(k.Buffers)), offsets: make([]int64, len(k.Buffers))}
+	for _, a := range k.Accesses {
+		if a.Buffer == kernel.NoBuffer {
+			continue
+		}
+		t, data := k.Buffers[a.Buffer], &p.start[a.Buffer]
+		_, n := layout.New(t, k.Dims, a.Strides).Extent()
+		for i := len(*data) / t.Size(); i < int(n); i++ {
+			*data = binary.LittleEndian.AppendUint64(*data, element(a.Buffer, i).To(t).Bits)[:len(*data)+t.Size()]
+		}
+	}
+	return p
+}
+
 func newProgram(define func(*builder) node) *program {
 	b := &builder{random: rand.New(rand.NewPCG(1, 2))}
 	result := define(b)
-	p := &program{Plan: fuse.Fuse(&b.Graph, []node{result}), start: b.data}
+	fused, p := fuse.Fuse(&b.Graph, []node{result}), &program{start: b.data}
+	for _, s := range fused.Steps {
+		p.Steps = append(p.Steps, step{s.Kernel, s.Buffers})
+	}
 	for _, in := range b.Inputs {
 		first, _ := in.Layout().Extent()
 		p.offsets = append(p.offsets, -first*int64(in.Type.Size()))
 	}
-	for _, home := range p.Homes {
+	for _, home := range fused.Homes {
 		size := home.Bytes()
 		p.start, p.offsets = append(p.start, slices.Repeat([]byte{0xa5}, int(size))), append(p.offsets, 0)
 	}
@@ -155,6 +188,33 @@ func (p *program) compile(b *vec.Backend) (code []*tunable) {
 		code = append(code, must((&device{backend: b}).Compile(step.Kernel, driver.Request{})).(*tunable))
 	}
 	return code
+}
+
+// compileFor compiles the program for a described machine.
+func (p *program) compileFor(b *vec.Backend, m plan.Machine) (code []*tunable) {
+	for _, step := range p.Steps {
+		code = append(code, must(compileFor(step.Kernel, b, m)))
+	}
+	return code
+}
+
+// strategiesOf returns the strategies that any stage of the code uses.
+func strategiesOf(code ...*tunable) (all plan.Strategies) {
+	for _, e := range code {
+		for _, s := range e.stages {
+			all |= s.Strategies
+		}
+	}
+	return all
+}
+
+func wantStrategies(t *testing.T, got plan.Strategies, want ...plan.Strategy) {
+	t.Helper()
+	for _, s := range want {
+		if !got.Has(s) {
+			t.Errorf("%v is not among the strategies: %v", plan.Strategies(0).With(s), got)
+		}
+	}
 }
 
 // run returns the buffers as the driver leaves them.

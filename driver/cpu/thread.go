@@ -34,8 +34,8 @@ func (t *thread) begin(l *launch) {
 	}
 }
 
-// allocate gives large locals a huge page, without which the system's choice of
-// small ones would decide how much of them fits the L2 cache.
+// allocate puts large locals on a huge page. With small pages, how much of them fits the
+// L2 cache would depend on which physical pages the system happened to choose.
 func (t *thread) allocate(size int) []byte {
 	if size >= pages.MappedSize/2 {
 		if data, err := pages.AllocHuge((size + pages.HugePage - 1) &^ (pages.HugePage - 1)); err == nil {
@@ -67,6 +67,11 @@ func (t *thread) do(task int) bool {
 			t.run(v.Start)
 		}
 		t.routines[v.Main].Run(&t.frame)
+		for level, period := range s.Cascade {
+			if (step+1-first)%period == 0 || step == end-1 {
+				t.routines[v.Merges[level]].Run(&t.frame)
+			}
+		}
 		if step == end-1 {
 			t.run(v.Finish)
 		}
@@ -93,7 +98,7 @@ func locate(position []int64, axes []plan.Axis, n int) (edges int) {
 	return edges
 }
 
-// pack makes the copies that the last tile has not left behind.
+// pack packs the operands that differ from those of the tile that ran last.
 func (t *thread) pack(packs []plan.Pack) {
 	for _, p := range packs {
 		stale := len(t.packedFor) == 0

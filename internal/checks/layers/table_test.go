@@ -5,7 +5,7 @@ package layers
 var layers = []string{
 	// What only tests use comes first, so that nothing else can import it.
 	"internal/checks/...",
-	"driver/cpu/internal/emit/emittest internal/testkit/conformance internal/testkit/headertest internal/testkit/gputest",
+	"driver/cpu/internal/emit/emittest driver/cpu/internal/kerneltest internal/testkit/conformance internal/testkit/headertest internal/testkit/gputest",
 	"internal/testkit/mpitest internal/testkit/nvtest internal/testkit/proptest internal/testkit/tunetest internal/testkit/vectors",
 	"internal/testkit/wefttest",
 	"internal/testkit/testrt",

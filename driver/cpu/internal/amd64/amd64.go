@@ -1,5 +1,5 @@
 // Package amd64 turns vector programs into x86-64 code, for AVX-512 or for AVX2
-// with FMA and F16C.
+// with FMA and F16C. It may import vec, emit, regalloc and native.
 //
 // A routine is a leaf that never touches the stack. It finds its frame in RDI,
 // and may overwrite every register but RSP and RBP.

@@ -1,4 +1,5 @@
 // Package arm64 turns vector programs into code for ARMv8.0 with NEON.
+// It may import vec, emit, regalloc and native.
 //
 // A routine is a leaf that never touches the stack. It finds its frame in R0, and
 // may overwrite every register but R18, R28, R29, R30, SP and FPCR.

@@ -1,5 +1,6 @@
 // Package emit is the part of generating machine code that is the same for every
 // processor: the walk through a program, its constants, and where its arguments are.
+// Packages amd64 and arm64 give it a [Selector]. It may import vec, regalloc and native.
 package emit
 
 import (

@@ -1,5 +1,6 @@
 // Package interp runs vector programs in plain Go, on any processor. Its
 // registers are long, so that decoding an instruction costs little for each lane.
+// Of the CPU driver, it imports only vec.
 package interp
 
 import (
@@ -48,12 +49,12 @@ func load(p *vec.Program) *routine {
 	for i, data := range p.Consts {
 		copy(r.consts[i*registerBytes:], data)
 	}
-	lives, _ := p.Lives()
-	places, expiring := make([]place, len(lives)), make([][]place, len(p.Code))
+	ranges, _ := p.LiveRanges()
+	places, expiring := make([]place, len(ranges)), make([][]place, len(p.Code))
 	var vacant []place
 	var heads []int
 	for i, in := range p.Code {
-		switch life := lives[in.Dst]; {
+		switch life := ranges[in.Dst]; {
 		case in.Op == vec.Const:
 			places[in.Dst] = ^place(in.Imm)
 			continue

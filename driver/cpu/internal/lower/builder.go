@@ -64,7 +64,7 @@ func (b *builder) newScope() *scope {
 
 func (b *builder) finish() *vec.Program {
 	b.p.Code = slices.Clone(b.root.code)
-	const mostKept = 4096 // as clearing a map takes as long as it has ever been
+	const mostKept = 4096 // clearing a map takes time in proportion to the largest size that it has had
 	if len(b.regs) <= mostKept {
 		clear(b.regs)
 		clear(b.emitted)
@@ -82,7 +82,7 @@ func (b *builder) newReg(c vec.Class, s *scope) vec.Reg {
 	return vec.Reg(len(b.regs) - 1)
 }
 
-// effect emits in here and now.
+// effect emits in at the current position. It is neither hoisted nor shared.
 func (b *builder) effect(in vec.Instr) { b.top.code = append(b.top.code, in) }
 
 // ordered is effect for an instruction that has a result.
@@ -92,7 +92,8 @@ func (b *builder) ordered(c vec.Class, in vec.Instr) vec.Reg {
 	return in.Dst
 }
 
-// pure returns the register that has the result of in.
+// pure returns the register that has the result of in. It reuses an equal
+// instruction, or else emits in within the outermost loop that has all its operands.
 func (b *builder) pure(c vec.Class, in vec.Instr) vec.Reg {
 	s := b.root
 	for _, r := range in.Operands() {

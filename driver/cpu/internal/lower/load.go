@@ -1,8 +1,6 @@
 package lower
 
 import (
-	"slices"
-
 	"github.com/weft/weft/driver/cpu/internal/vec"
 	"github.com/weft/weft/internal/ir/dtype"
 )
@@ -57,53 +55,13 @@ func (l *lowerer) read(a address, t dtype.DType, n int, stride int64) vec.Reg {
 	count := len(l.regs)
 	r := l.pure(vec.Vector, in)
 	if isNew := len(l.regs) > count; isNew && stride == 1 {
-		l.prefetch(a, in)
+		l.prefetchMove(a, in)
 	}
 	return r
 }
 
-// prefetch asks for what a load or a store will touch some trips later.
-func (l *lowerer) prefetch(a address, move vec.Instr) {
-	loop, trips := l.top, max(int64(l.Prefetch)/(int64(l.lanes)*a.size), 1)
-	if l.Prefetch == 0 && !l.Crossed || l.regs[a.pointer].scope != loop || loop == l.root || a.Buffer == vec.Locals ||
-		(move.Imm%cacheLine+cacheLine)%cacheLine >= int64(move.Lanes)*a.size {
-		return
-	}
-	if l.Crossed {
-		if loop, trips = loop.parent, int64(max(2/l.rows, 1)); loop == l.root || a.strides[loop.dim] == 0 {
-			return
-		}
-	}
-	move.Op, move.Args[1] = vec.Prefetch, 0
-	move.Imm += trips * a.strides[loop.dim] * int64(loop.step) * a.size
-	l.effect(move)
-}
-
-// fetchAhead asks for the block's part of the next row that the kernel reads, and of this row's results.
-func (l *lowerer) fetchAhead() {
-	for access, s := range l.streams {
-		next := s.strides[l.Kernel.Outer-1]
-		if s.Buffer < 0 || s.laneStride != 1 || next == 0 || s.Streamed || slices.Index(l.streams, s) < access {
-			continue
-		}
-		a := l.address(access)
-		if !s.written {
-			a = a.moved(next)
-		}
-		l.fetchLines(a, l.lanes)
-	}
-}
-
-// fetchLines asks for the cache lines of n elements from a on.
-func (l *lowerer) fetchLines(a address, n int) {
-	for at := int64(0); at < int64(n); at += cacheLine / a.size {
-		l.effect(a.moved(at).instr(vec.Prefetch, dtype.Uint32, 1, 1))
-	}
-}
-
-// neighbours returns the offsets of the first and last elements around a that
-// this code also reads as lane 0. Reading all of them through the same registers
-// serves each.
+// neighbours returns the offsets of the first and last elements near a that this code also
+// reads as lane 0, such as x[i, 0] to x[i, 2] in rows of three. Those loads can then share their registers.
 func (l *lowerer) neighbours(access int, a address) (lo, hi int64) {
 	lo, hi = a.offset, a.offset
 	widen := func(below, above int64) {
@@ -153,7 +111,7 @@ func (l *lowerer) readTransposed(a address, t dtype.DType, n int) vec.Reg {
 			from := a.moved(int64(i) * a.laneStride)
 			in := from.instr(vec.Load, t, rows, 1)
 			square[i] = l.pure(vec.Vector, in)
-			l.prefetch(from, in)
+			l.prefetchMove(from, in)
 		}
 		l.transpose(t.Size(), square)
 		if l.transposed == nil {

@@ -1,9 +1,18 @@
-// Package lower writes a kernel as loops over vector instructions.
+// Package lower writes a kernel as loops over vector instructions. It takes a [Nest], which is a kernel
+// of core ops with the planner's decisions, and returns a vec.Program. It makes no choices of its
+// own about blocks or tiles, and may import only vec and the kernel form.
 //
-// The loops step over blocks. A block is some lanes along one dimension, perhaps
-// for several rows along another, and its points are written out one row after
-// the other. Nothing here decides what is shared between them or what leaves a
-// loop: the builder finds both, instruction by instruction.
+// The loops step over blocks. A block is some lanes along one dimension, perhaps for several
+// rows along another (unroll and jam), and its rows are written out one after the other. The builder
+// emits each pure instruction once, outside every loop that does not change its operands.
+// That alone turns the term a[i, k] * b[k, j], in blocks of 2 rows and one register, into
+//
+//	for k:
+//		b0 = load b[k, j:j+16]
+//		acc0 += broadcast(a[i, k]) * b0
+//		acc1 += broadcast(a[i+1, k]) * b0
+//
+// The package also writes the sorting routines' code, in bitonic.go and minima.go.
 package lower
 
 import (
@@ -41,27 +50,15 @@ type Block struct {
 	// it is merged into one a level up.
 	Chain int
 
-	// Prefetch is how many bytes ahead the innermost loops ask for what they read, or 0.
-	Prefetch int
+	Prefetch Prefetch
 
-	// Ahead has the second pass over a row, which finds it in the cache and so
-	// leaves the memory idle, ask for the next.
-	Ahead bool
+	// Segments, unless 0, is the number of segments of a row that are read side by side, which keeps more
+	// memory requests in flight. The lanes must lie along the row, and the order of its points must not matter.
+	Segments int
 
-	// NextRows has a pass over rows that lie end to end ask for those of a later block.
-	NextRows bool
-
-	// Streams, unless 0, is how many stretches of a row that the lanes lie along are read side by
-	// side, which keeps more of the memory busy. The order of the row's points must not matter.
-	Streams int
-
-	// Interleaved says that a whole block is one stretch of memory, with its rows varying fastest. It is
-	// then reduced as it lies, and only the accumulators are sorted into rows. The order must not matter.
+	// Interleaved says that a whole block is one stretch of memory, with its rows varying fastest. It is then
+	// reduced in memory order, and only the accumulators are separated into rows. The order must not matter.
 	Interleaved bool
-
-	// Crossed says that the innermost loop covers too little memory for the processor
-	// to guess what comes next, so it asks for what it will touch when it next runs.
-	Crossed bool
 }
 
 // None is the Jam of a block that has one row.
@@ -84,20 +81,20 @@ type Place struct {
 type lowerer struct {
 	builder
 	Nest
-	passes  []kernel.Pass
-	outer   []kernel.Store
-	streams []*stream // by access
-	scouts  []*stream // for NextRows
+	passes          []kernel.Pass
+	outer           []kernel.Store
+	streams         []*stream // by access
+	prefetchStreams []*stream // for NextBlock
 
-	at         []int // the part of each index that no open loop supplies
-	lanes      int   // in the current block
-	row, rows  int
-	asItLies   bool        // a row is the next Width elements of an interleaved block
-	known      []value     // by kernel value, at the current point
-	reduced    [][][]value // by row, reduction and accumulator
-	transposed map[vec.Instr][]vec.Reg
-	strays     []stray
-	branches   branches
+	at            []int // the part of each index that no open loop supplies
+	lanes         int   // in the current block
+	row, rows     int
+	inMemoryOrder bool        // while an interleaved block is read: each "row" is its next Width elements
+	known         []value     // by kernel value, at the current point
+	reduced       [][][]value // by row, reduction and accumulator
+	transposed    map[vec.Instr][]vec.Reg
+	pending       []pendingLane
+	branches      branches
 }
 
 // Program returns the code for n.
@@ -107,7 +104,7 @@ func Program(n Nest, t *vec.Target) *vec.Program {
 	l.init(t, min(n.Width, k.Dims[n.Lane]))
 	l.passes, l.outer = k.Passes(k.Facts())
 	l.findStreams()
-	l.findScouts()
+	l.findPrefetchStreams()
 
 	l.walk(Order(k, n.Given, &n.Block)[:k.Outer-n.Given])
 	return l.finish()
@@ -170,10 +167,10 @@ func (l *lowerer) walk(dims []int) {
 // repeat writes body for count positions along d, step apart.
 func (l *lowerer) repeat(d, count, step int, unroll bool, body func()) {
 	if count > 1 && !unroll {
-		l.flushStrays()
+		l.flushPending()
 		l.loop(d, count, step, func() {
 			body()
-			l.flushStrays()
+			l.flushPending()
 		})
 		return
 	}
@@ -201,7 +198,7 @@ func (l *lowerer) block() {
 		l.lanes = 1
 	}
 	l.eachRow(func() { l.storeAll(l.outer) })
-	l.flushStrays()
+	l.flushPending()
 }
 
 // eachRow calls point for each row of the block, with no values known.

@@ -113,7 +113,8 @@ func (b *builder) branch(shape vec.Instr, inputs []vec.Reg, rare func() vec.Reg)
 	}
 	mask, result := inputs[0], b.newReg(vec.Vector, outer)
 
-	// With a root and a memory of its own, nothing is hoisted out of the rare code or shared with it.
+	// The rare code gets its own root scope and its own table of emitted instructions,
+	// so that nothing is hoisted out of it or shared with the code outside.
 	root, top, emitted, scalars := b.root, b.top, b.emitted, b.scalars
 	inner := &scope{depth: top.depth + 1, code: append(outer.code, instr(vec.Move, result, inputs[1]), instr(vec.If, 0, mask))}
 	b.root, b.top, b.emitted, b.scalars = inner, inner, make(map[vec.Instr]vec.Reg, 256), make(map[dtype.Scalar]value)

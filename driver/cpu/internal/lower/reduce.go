@@ -12,7 +12,7 @@ import (
 // accumulators holds a tuple for each row of a block and each reduction of a pass.
 type accumulators [][][]value
 
-// sweep is code that adds to accumulators, each of them merges times.
+// sweep is a piece of a pass, not yet written. Its code merges into each accumulator the given number of times.
 type sweep struct {
 	merges int
 	write  func(accumulators)
@@ -59,28 +59,29 @@ func (l *lowerer) pass(p *kernel.Pass) {
 	})
 }
 
-// blocks takes count whole blocks along the lanes.
+// blocks returns the sweep over count whole blocks along the lanes.
 func (s *sweeper) blocks(count int) sweep {
 	block := s.point(s.Width)
 	if s.Interleaved && s.rows == s.Rows && count > 0 {
 		return s.interleaved(s.along(s.Lane, count, s.Width, block))
-	} else if s.Streams == 0 {
+	} else if s.Segments == 0 {
 		return s.along(s.Lane, count, s.Width, block)
 	}
-	stretch, abreast := count/s.Streams, block
-	for i := 1; i < s.Streams; i++ {
-		abreast = s.then(abreast, s.Lane, i*stretch*s.Width, block)
+	length, sideBySide := count/s.Segments, block
+	for i := 1; i < s.Segments; i++ {
+		sideBySide = s.then(sideBySide, s.Lane, i*length*s.Width, block)
 	}
-	rest := s.along(s.Lane, count%s.Streams, s.Width, block)
-	return s.then(s.along(s.Lane, stretch, s.Width, abreast), s.Lane, s.Streams*stretch*s.Width, rest)
+	rest := s.along(s.Lane, count%s.Segments, s.Width, block)
+	return s.then(s.along(s.Lane, length, s.Width, sideBySide), s.Lane, s.Segments*length*s.Width, rest)
 }
 
-// interleaved runs body on blocks as they lie, and merges each lane of its accumulators into the row that it belongs to.
+// interleaved runs body on blocks in memory order, and then merges each lane of its accumulators into
+// the row that it belongs to. With three rows, the lanes hold the sums of rows 0, 1, 2, 0, 1, 2 and so on.
 func (s *sweeper) interleaved(body sweep) sweep {
 	return sweep{1, func(into accumulators) {
-		s.asItLies = true
+		s.inMemoryOrder = true
 		part := s.run(body)
-		s.asItLies = false
+		s.inMemoryOrder = false
 		s.eachTuple(func(row, i int, r *kernel.Reducer) {
 			own := make([]value, len(r.Identity))
 			for j := range own {
@@ -128,7 +129,8 @@ func (s *sweeper) run(body sweep) accumulators {
 }
 
 // along repeats body along d. Where that would make a chain of merges too long,
-// it sums runs of steps apart and then merges those, as pairwise summation does.
+// it sums runs of steps separately and then merges those, as pairwise summation does.
+// With a chain of 16, 4096 steps become three nested loops of 16, each with its own accumulators.
 func (s *sweeper) along(d, count, step int, body sweep) sweep {
 	if count <= 1 || count <= s.chain/max(body.merges, 1) {
 		return sweep{count * body.merges, func(into accumulators) {
@@ -136,7 +138,7 @@ func (s *sweeper) along(d, count, step int, body sweep) sweep {
 		}}
 	}
 	run := runLength(count, max(s.chain/body.merges, 1))
-	runs := s.along(d, count/run, step*run, s.apart(s.along(d, run, step, body)))
+	runs := s.along(d, count/run, step*run, s.separately(s.along(d, run, step, body)))
 	return s.then(runs, d, count/run*run*step, s.along(d, count%run, step, body))
 }
 
@@ -159,8 +161,8 @@ func (s *sweeper) then(first sweep, d, offset int, second sweep) sweep {
 	}}
 }
 
-// apart gives body accumulators of its own, which it then merges in one go.
-func (s *sweeper) apart(body sweep) sweep {
+// separately gives body accumulators of its own, which it then merges in one go.
+func (s *sweeper) separately(body sweep) sweep {
 	return sweep{1, func(into accumulators) {
 		part := s.run(body)
 		s.eachTuple(func(row, i int, r *kernel.Reducer) {
@@ -172,10 +174,8 @@ func (s *sweeper) apart(body sweep) sweep {
 // point is the work of the pass on n lanes of each row.
 func (s *sweeper) point(n int) sweep {
 	return sweep{1, func(into accumulators) {
-		if s.lanes = n; s.Ahead && s.Pass == &s.passes[1] {
-			s.fetchAhead()
-		}
-		s.fetchNextRows()
+		s.lanes = n
+		s.prefetchForPass(s.Pass)
 		s.eachRow(func() {
 			for i, r := range s.Reductions {
 				if s.Kernel.Scans() {

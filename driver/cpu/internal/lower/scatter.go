@@ -5,8 +5,8 @@ import (
 	"github.com/weft/weft/internal/ir/kernel"
 )
 
-// scatter stores v at offsets. Lanes that move together are one vector. Any
-// others may meet, and so go one after the other.
+// scatter stores v at offsets. Lanes that share an offset are stored as one
+// vector. Other lanes may hit the same element, so they are stored one after the other.
 func (l *lowerer) scatter(s kernel.Store, v, offsets value) {
 	a := l.address(s.Access)
 	if offsets.uniform && !l.lanesReduce() {

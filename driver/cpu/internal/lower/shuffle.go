@@ -32,7 +32,7 @@ func (b *builder) assemble(size int, lanes []lane) vec.Reg {
 	return b.merge(size, lanes)
 }
 
-// overlay has lanes from more than two registers come from one, if no two are from the same place.
+// overlay blends lanes from more than two registers into one register, if no two of them have the same position.
 func (b *builder) overlay(size int, lanes []lane) {
 	places, sources := make([]lane, b.target.Lanes(size)), make([]vec.Reg, 0, 8)
 	for _, l := range lanes {
@@ -54,8 +54,8 @@ func (b *builder) overlay(size int, lanes []lane) {
 	}
 }
 
-// unzip halves the registers that some lanes are in, for as long as they are all odd or all
-// even there. It keeps every lane of that kind, so the neighbours of these lanes share its work.
+// unzip halves the number of registers that some lanes are spread over, for as long as their positions
+// are all odd or all even. It keeps every odd or even lane, so that neighbouring loads can share the shuffles.
 func (b *builder) unzip(size int, lanes []lane) {
 	per := b.target.Lanes(size)
 	group := per // within which lanes stay

@@ -8,17 +8,18 @@ import (
 	"github.com/weft/weft/internal/ir/dtype"
 )
 
-// stray is a lane that waits for its neighbours in memory, to be stored with them.
-type stray struct {
+// pendingLane is a lane of a strided store. It waits for the lanes that are its
+// neighbours in memory, so that they can be stored as one register.
+type pendingLane struct {
 	address
 	from lane
 }
 
 func (l *lowerer) store(access int, v value) {
 	a, per := l.address(access), l.target.Lanes(v.size)
-	if l.interleaves(a) {
+	if l.fillsGaps(a) {
 		for i := range l.lanes {
-			l.strays = append(l.strays, stray{a.moved(int64(i) * a.laneStride), l.lane(v, i)})
+			l.pending = append(l.pending, pendingLane{a.moved(int64(i) * a.laneStride), l.lane(v, i)})
 		}
 		return
 	}
@@ -27,9 +28,9 @@ func (l *lowerer) store(access int, v value) {
 	}
 }
 
-// interleaves reports whether the gaps between a's lanes are small, and are all
+// fillsGaps reports whether the gaps between a's lanes are small, and are all
 // filled by the straight code that is being written.
-func (l *lowerer) interleaves(a address) bool {
+func (l *lowerer) fillsGaps(a address) bool {
 	if !l.target.Shuffles || a.laneStride < 2 || a.laneStride > MaxShuffledStride {
 		return false
 	}
@@ -46,8 +47,8 @@ func (l *lowerer) write(a address, r vec.Reg, n int, stride int64) {
 	in := a.instr(vec.Store, dtype.Unsigned(max(int(a.size), 4)), n, stride)
 	if bytes := int64(l.target.Bytes); a.Streamed && stride == 1 && int64(n)*a.size == bytes && in.Imm%bytes == 0 && l.staysAligned(a) && l.fillsLines(a) {
 		in.Op = vec.Stream
-	} else if l.Crossed && stride == 1 {
-		l.prefetch(a, in)
+	} else if l.Prefetch.Pattern == NextRun && stride == 1 {
+		l.prefetchMove(a, in)
 	}
 	in.Args[1] = r
 	l.effect(in)
@@ -71,11 +72,11 @@ func (l *lowerer) staysAligned(a address) bool {
 	return moves*a.size%int64(l.target.Bytes) == 0
 }
 
-// flushStrays stores the waiting lanes, a run of adjacent ones at a time. It
+// flushPending stores the pending lanes, a run of adjacent ones at a time. It
 // must come before the end of the loop in which they were computed.
-func (l *lowerer) flushStrays() {
-	waiting := l.strays
-	slices.SortFunc(waiting, func(a, b stray) int {
+func (l *lowerer) flushPending() {
+	waiting := l.pending
+	slices.SortFunc(waiting, func(a, b pendingLane) int {
 		return cmp.Or(cmp.Compare(a.pointer, b.pointer), cmp.Compare(a.Offset, b.Offset), cmp.Compare(a.offset, b.offset))
 	})
 	for len(waiting) > 0 {
@@ -87,5 +88,5 @@ func (l *lowerer) flushStrays() {
 		}
 		l.write(first, l.assemble(size, run), len(run), 1)
 	}
-	l.strays = l.strays[:0]
+	l.pending = l.pending[:0]
 }

@@ -8,11 +8,11 @@ import (
 	"github.com/weft/weft/internal/ir/kernel"
 )
 
-// stream is the accesses that move together, and so share a pointer.
+// stream is a group of accesses with the same buffer and strides, which therefore share a pointer.
 type stream struct {
 	Place
 	element    dtype.DType
-	size       int64 // of an element; 1 for a mere position
+	size       int64 // of an element; 1 for an Index, which has no buffer
 	strides    []int64
 	laneStride int64
 	lo, hi     int64 // the least and greatest offsets of its accesses
@@ -84,7 +84,7 @@ func (l *lowerer) addressIn(s *stream, offset int64) address {
 	for d, i := range l.at {
 		a.offset += int64(i) * s.strides[d]
 	}
-	if l.asItLies && s.laneStride != 0 {
+	if l.inMemoryOrder && s.laneStride != 0 {
 		a.offset, a.laneStride = a.offset+int64(l.row*(l.Width-1)), 1
 	}
 	return a

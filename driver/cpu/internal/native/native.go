@@ -1,4 +1,5 @@
-// Package native puts machine code into executable memory and calls it.
+// Package native puts machine code into executable memory and calls it. It takes a
+// function from vector programs to [Code], and returns a vec.Backend. It imports only vec and pages.
 package native
 
 import (
@@ -48,7 +49,11 @@ func install(code []byte) ([]byte, error) {
 
 // Backend returns the backend that runs what generate makes of each program.
 func Backend(t vec.Target, generate func(*vec.Program) Code) *vec.Backend {
-	return &vec.Backend{Target: t, Load: func(programs []*vec.Program) ([]vec.Routine, error) {
+	assemble := func(p *vec.Program) []byte {
+		c := generate(p)
+		return c.Bytes[c.Entry:]
+	}
+	return &vec.Backend{Target: t, Assemble: assemble, Load: func(programs []*vec.Program) ([]vec.Routine, error) {
 		var image []byte
 		routines, entries := make([]routine, len(programs)), make([]int, len(programs))
 		for i, p := range programs {

@@ -4,45 +4,61 @@ import (
 	"slices"
 
 	"github.com/weft/weft/driver/cpu/internal/lower"
+	"github.com/weft/weft/internal/ir/kernel"
 )
 
 const (
-	// maxCode bounds the instructions in a block, to keep them in the cache of
-	// decoded instructions and quick to compile.
+	// maxCode bounds the instructions in a block, so that they stay in the cache of
+	// decoded instructions and are quick to compile.
 	maxCode = 512
 
-	// These bound the rows of a block, each of which is a stream of reads that the caches
-	// and prefetchers have to follow. Those of a product are mostly in the cache already.
+	// maxStreams bounds the rows of a block that lie far apart, since the caches and prefetchers
+	// must follow each as a stream of its own. A product's rows are mostly cached, and it may have maxRows.
 	maxRows, maxStreams = 12, 4
 
-	// A sum takes chain terms before it goes up a level, as NumPy's does.
+	// A float sum adds chain terms before it merges them into the next level, as NumPy's does.
 	chain = 16
 
-	// The processor cannot look from one trip of a long body into the next, so it waits for each
-	// result in turn unless the block has several registers abreast. That is more code, which
-	// fewer than manyPoints do not repay.
-	longBody, abreast, manyPoints = 96, 4, 1 << 14
+	// A wide block has wideRegisters independent registers for each value. A body of longBody instructions needs one.
+	wideRegisters, longBody = 4, 96
 )
 
-// waitsForResults reports whether a block needs registers abreast to keep the processor busy.
-func (c *costs) waitsForResults() bool {
-	return c.Shuffles && c.body >= longBody && c.body <= maxCode && c.points(everyDim) >= manyPoints
+// isLatencyBound reports whether the body is so long that the processor cannot overlap one trip
+// of a loop with the next. It then waits for each result in turn, unless the block is wide.
+func (c *costs) isLatencyBound() bool {
+	return c.body >= longBody && c.allowsWideBlocks()
 }
 
-// sized returns the schedule, with no tiles yet, of a block of some shape.
-func (c *costs) sized(b lower.Block, mostUnrolled int, mayPack bool) Schedule {
+// allowsWideBlocks reports whether a block may have wideRegisters, whatever that costs in code and
+// in spills. Long chains of dependent instructions gain from it, if there are enough points to repay
+// the compiling. A shorter body gains less, so it needs more points, and no accumulators to compete with.
+func (c *costs) allowsWideBlocks() bool {
+	points := c.points(everyDim)
+	return c.Shuffles && c.body <= maxCode && (c.body >= longBody && points >= 1<<14 || len(c.k.Reductions) == 0 && points >= 1<<16)
+}
+
+func (s *scheduler) hasWideBlock() bool {
+	return s.allowsWideBlocks() && s.registers(&s.Block) >= wideRegisters
+}
+
+// registers returns how many registers one row of a block takes for each value.
+func (c *costs) registers(b *lower.Block) int {
+	return ceilDiv(min(b.Width, c.k.Dims[b.Lane]), c.Lanes(c.laneSize))
+}
+
+// costed returns a schedule with a block of the given shape, its packs and its cost, but no tiles yet.
+func (c *costs) costed(b lower.Block, mostUnrolled int, mayPack bool) Schedule {
 	b.Chain = chain
-	if c.multiplies(&b) {
+	if c.isProductBlock(&b) {
 		b.Chain = productChain
 	}
-	regs := ceilDiv(min(b.Width, c.k.Dims[b.Lane]), c.Lanes(c.laneSize)) * b.Rows
-	b.Unroll = min(maxCode/(regs*c.body), mostUnrolled)
+	b.Unroll = min(maxCode/(c.registers(&b)*b.Rows*c.body), mostUnrolled)
 	s := Schedule{Block: b}
 	c.estimate(&s, mayPack)
 	return s
 }
 
-// cheapest prefers an earlier schedule to one that costs nearly as much.
+// cheapest returns the schedule that costs least. A later one must be 2% cheaper to beat an earlier one.
 func cheapest(schedules []Schedule) *Schedule {
 	best := &schedules[0]
 	for i := range schedules {
@@ -55,7 +71,7 @@ func cheapest(schedules []Schedule) *Schedule {
 
 // blocks returns the schedules, with no tiles yet, of the blocks that are worth trying.
 func (c *costs) blocks(mayPack bool) (all []Schedule) {
-	try := func(b lower.Block) { all = append(all, c.sized(b, lower.MaxShuffledStride, mayPack)) }
+	try := func(b lower.Block) { all = append(all, c.costed(b, lower.MaxShuffledStride, mayPack)) }
 	dims := c.candidates()
 	for _, lane := range dims {
 		for _, width := range c.widths(lane) {
@@ -75,7 +91,8 @@ func (c *costs) blocks(mayPack bool) (all []Schedule) {
 }
 
 // candidates returns the dimensions that are worth trying in a block: the last
-// inner one, the last two outer ones, the longest, and those that are contiguous.
+// inner one, the last two outer ones, the longest, those that are contiguous,
+// and the longest on each side of a contraction.
 func (c *costs) candidates() []int {
 	k := c.k
 	var dims []int
@@ -88,6 +105,14 @@ func (c *costs) candidates() []int {
 			dims = append(dims, d)
 		}
 	}
+	if c.product != nil {
+		for _, side := range []kernel.DimSet{c.product.Columns, c.product.Rows} {
+			others := slices.DeleteFunc(c.outerDims(), func(d int) bool { return !side.Has(d) })
+			if d := slices.MaxFunc(others, func(d, e int) int { return k.Dims[d] - k.Dims[e] }); !slices.Contains(dims, d) {
+				dims = append(dims, d)
+			}
+		}
+	}
 	return dims
 }
 
@@ -98,7 +123,7 @@ func (c *costs) widths(lane int) []int {
 	if !c.Shuffles { // an interpreter gains nothing from more registers
 		return widths
 	}
-	if lane >= c.k.Outer && (c.k.Scans() || c.k.Scatters()) { // whose lanes follow each other
+	if lane >= c.k.Outer && (c.k.Scans() || c.k.Scatters()) { // each lane depends on the one before
 		return widths
 	}
 	// Independent registers hide latency, but each needs temporaries of its own.
@@ -106,13 +131,12 @@ func (c *costs) widths(lane int) []int {
 	if len(c.k.Reductions) == 0 || c.body > 16 {
 		most = max(c.Registers/8, 16/c.body*2)
 	}
-	code := maxCode
-	if c.waitsForResults() {
-		most, code = abreast, abreast*maxCode
-	} else if len(c.k.Reductions) == 0 && c.points(everyDim) >= 1<<16 { // whose long chains gain more than spills and compiling cost
-		most, code = max(most, abreast), 2*maxCode
+	if c.allowsWideBlocks() {
+		most = max(most, wideRegisters)
+	} else {
+		most = min(most, maxCode/c.body)
 	}
-	most = min(most, 8, code/c.body, c.Registers*3/4/max(c.accumulators(), 1)*c.laneSize/4)
+	most = min(most, 8, c.Registers*3/4/max(c.accumulators(), 1)*c.laneSize/4)
 	for _, n := range []int{2, 3, 4, 8} {
 		if n*c.laneSize/4 <= most && widths[len(widths)-1] < c.k.Dims[lane] && (n != 3 || lane < c.k.Outer && len(c.k.Reductions) > 0) {
 			widths = append(widths, n*unit)
@@ -155,8 +179,8 @@ func (c *costs) rows(lane, width, jam int) int {
 		}
 		most := min(fit, maxRows, 2*maxCode/(regs*c.body))
 		const apart = 8 // registers; rows that are nearer are read as one stream
-		if a := k.LargestLoad(); a != nil && int(abs(a.Strides[jam]))*c.laneSize >= apart*c.Bytes && !c.multiplies(&lower.Block{Lane: lane, Jam: jam}) {
-			if most = min(most, maxStreams); k.Scans() || width&(width-1) != 0 { // as stores are streams too, and lines are read whole
+		if a := k.LargestLoad(); a != nil && int(abs(a.Strides[jam]))*c.laneSize >= apart*c.Bytes && !c.isProductBlock(&lower.Block{Lane: lane, Jam: jam}) {
+			if most = min(most, maxStreams); k.Scans() || width&(width-1) != 0 { // a scan's stores are streams too, and odd widths split cache lines
 				most = 1
 			}
 		}

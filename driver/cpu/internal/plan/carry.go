@@ -4,36 +4,31 @@ import (
 	"slices"
 
 	"github.com/weft/weft/driver/cpu/internal/lower"
-	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
-	"github.com/weft/weft/internal/ir/layout"
 )
 
-// A scan down long columns would read a narrow strip of each row. Instead it goes along
-// wide stretches of the rows, and keeps what each column carries in the thread's memory.
+// A scan down long columns, a block at a time, would read a narrow strip of each row. CarriedScan instead
+// takes a few rows at a time and a long stretch of each, and keeps each column's running total in the thread's memory.
 
-// carries reports whether a schedule's scan should work so.
-func (c *costs) carries(s *Schedule) bool {
-	return c.k.Scans() && s.Jam == lower.None && c.walksStrips(s) && c.k.Dims[s.Lane]*c.laneSize >= 2*longRun &&
-		len(c.passes[0].Stores) == len(c.k.Stores)
+func (s *scheduler) scansLongColumns() bool {
+	return s.k.Scans() && s.Jam == lower.None && s.walksLongColumns() && s.k.Dims[s.Lane]*s.laneSize >= 2*longRun &&
+		len(s.passes[0].Stores) == len(s.k.Stores)
 }
 
-func (c *costs) cutCarried(s *Schedule, target int) {
-	n := c.k.Dims[s.Lane]
-	others := int(c.points(^c.k.InnerDims())) / n
-	wide := min(max(ceilDiv(n, ceilDiv(max(c.Cores, 1), others)), longRun/c.laneSize), stripBytes/c.laneSize)
+// cutCarried shares the columns among the cores. A task takes all the tiles of its columns, in order.
+func (s *scheduler) cutCarried() {
+	n := s.k.Dims[s.Lane]
+	others := int(s.points(^s.k.InnerDims())) / n
+	wide := min(max(ceilDiv(n, ceilDiv(max(s.Cores, 1), others)), longRun/s.laneSize), stripBytes/s.laneSize)
 	s.Tile[s.Lane] = balanced(n, wide+s.Width-1, s.Width)
-	c.grow(s, c.innerFirst(), target)
-	_, s.Run = c.tiles(s)
-	s.Carried = true
+	s.grow(s.innerDims(), s.packedTarget())
+	_, s.Run = s.countTiles(s.Tile)
 }
 
-// carry turns the tile's scan into updates of a local buffer, and returns the kernel that clears that first.
+// carry turns the tile's scan into updates of the running totals, and returns the kernel that clears them first.
 func (t *tile) carry() (start nest) {
-	strides, size := t.layOut(^t.InnerDims(), t.block.Lane)
-	carries := t.addAccumulators(strides, func(element dtype.DType) lower.Place { return t.local(element, size) })
+	carries := t.addLocalTotals()
 	start = t.clearing(carries)
-	start.Reorder(layout.Span(0, t.Outer), t.Outer)
 
 	r := t.Reductions[0]
 	var merged []kernel.Value

@@ -9,21 +9,22 @@ import (
 	"github.com/weft/weft/internal/ir/kernel"
 )
 
-// costs estimates how many machine instructions a kernel takes under a schedule.
+// costs estimates how many machine instructions a kernel takes with a given block.
 type costs struct {
 	Machine
-	k      *kernel.Kernel
-	given  int
-	facts  []kernel.Fact
-	passes []kernel.Pass
+	k       *kernel.Kernel
+	given   int // the leading dimensions that have no loops
+	facts   []kernel.Fact
+	passes  []kernel.Pass
+	product *kernel.Contraction // nil if the kernel is none
 
-	work     []work
+	work     []work // but for the operands' prologues
 	moves    []move
 	body     int // the instructions for one register of every value
-	laneSize int // of the values that do most of the work
+	laneSize int // in bytes, of the values that do most of the work
 }
 
-// work is the arithmetic that is repeated alike.
+// work totals the arithmetic that varies along the same dimensions and has the same size of lane.
 type work struct {
 	varies     kernel.DimSet
 	size, cost int
@@ -32,35 +33,43 @@ type work struct {
 // move is a load or a store.
 type move struct {
 	*kernel.Access
-	index    int
+	index    int // of the access
 	varies   kernel.DimSet
 	size     int // of an element
 	store    bool
-	offsets  kernel.DimSet // the dimensions along which a gather's offset varies
+	load     kernel.Value // 0 for a store
 	gathered bool
+	offsets  kernel.DimSet // the dimensions along which a gather's offset varies
+	operand  *operand      // that it is a part of; nil if it cannot be packed
 }
 
 func newCosts(k *kernel.Kernel, given int, m Machine) *costs {
-	c := &costs{Machine: m, k: k, given: given, facts: k.Facts()}
+	c := &costs{Machine: m, k: k, given: given, facts: k.Facts(), product: k.Contraction()}
 	c.passes, _ = k.Passes(c.facts)
-	rare := k.Body.Rare()
 	for i := range k.Body {
-		in, varies := &k.Body[i], c.facts[i+1].Varies
-		if in.Op == kernel.Load {
-			c.addMove(move{index: int(in.Imm), varies: varies, gathered: in.Args[0] != 0, offsets: c.facts[in.Args[0]].Varies})
-		} else if in.Op.Cost() > 0 && !rare[i+1] {
-			c.addWork(varies, max(in.Type.Size(), c.operandSize(in)), in.Op.Cost())
+		if in, v := &k.Body[i], kernel.Value(i+1); in.Op == kernel.Load {
+			c.addMove(move{index: int(in.Imm), varies: c.facts[v].Varies, load: v, gathered: in.Args[0] != 0, offsets: c.facts[in.Args[0]].Varies})
 		}
 	}
 	for _, s := range k.Stores {
 		c.addMove(move{index: s.Access, varies: k.Visits(s), store: true, offsets: c.facts[s.Offset].Varies})
+	}
+	owners, rare := c.findOperands(), k.Body.Rare()
+	for i := range k.Body {
+		in, list := &k.Body[i], &c.work
+		if o := owners[i+1]; o != nil {
+			list = &o.work
+		}
+		if in.Op != kernel.Load && in.Op.Cost() > 0 && !rare[i+1] {
+			c.addWork(list, c.facts[i+1].Varies, max(in.Type.Size(), c.operandSize(in)), in.Op.Cost())
+		}
 	}
 	for _, r := range k.Reductions {
 		varies := k.InnerDims()
 		for _, v := range r.Inputs {
 			varies |= c.facts[v].Varies
 		}
-		c.addWork(varies, r.Reducer.Identity[0].Type.Size(), mergeCost(r.Reducer))
+		c.addWork(&c.work, varies, r.Reducer.Identity[0].Type.Size(), mergeCost(r.Reducer))
 	}
 	c.findLaneSize()
 	return c
@@ -84,12 +93,12 @@ func mergeCost(r *kernel.Reducer) (cost int) {
 	return cost
 }
 
-func (c *costs) addWork(varies kernel.DimSet, size, cost int) {
+func (c *costs) addWork(list *[]work, varies kernel.DimSet, size, cost int) {
 	size, c.body = max(size, 4), c.body+cost
-	if i := slices.IndexFunc(c.work, func(w work) bool { return w.varies == varies && w.size == size }); i >= 0 {
-		c.work[i].cost += cost
+	if i := slices.IndexFunc(*list, func(w work) bool { return w.varies == varies && w.size == size }); i >= 0 {
+		(*list)[i].cost += cost
 	} else {
-		c.work = append(c.work, work{varies, size, cost})
+		*list = append(*list, work{varies, size, cost})
 	}
 }
 
@@ -131,8 +140,8 @@ const everyDim = ^kernel.DimSet(0)
 // reuse returns how many points read each element of m.
 func (c *costs) reuse(m *move) float64 { return c.points(^m.varies) }
 
-// times returns how many registers are computed in all for a value that varies
-// along some dimensions. Loops inside the last of those do not repeat it.
+// times returns how many registers are computed in all for a value that varies along
+// some dimensions. The value is hoisted out of the loops inside the last of those.
 func (c *costs) times(b *lower.Block, order []int, varies kernel.DimSet, size int) float64 {
 	n, inside := 1.0, true
 	for _, d := range slices.Backward(order) {
@@ -152,31 +161,26 @@ func (c *costs) times(b *lower.Block, order []int, varies kernel.DimSet, size in
 	return n
 }
 
-// estimate sets the cost of a schedule's block, and its packs if they are allowed.
+// estimate sets the cost of a schedule's block. If mayPack is set, it also chooses the operands to pack.
 func (c *costs) estimate(s *Schedule, mayPack bool) {
 	b := &s.Block
 	order := lower.Order(c.k, c.given, b)
-	for _, w := range c.work {
-		s.Cost += float64(w.cost) * c.times(b, order, w.varies, w.size)
-	}
-	if c.waitsForResults() { // as measured, one register takes twice as long as its share of four
-		regs := ceilDiv(min(b.Width, c.k.Dims[b.Lane]), c.Lanes(c.laneSize))
-		s.Cost *= math.Sqrt(abreast / float64(min(regs, abreast)))
+	s.Cost = c.workCost(b, order, c.work)
+	if c.isLatencyBound() { // as measured, one register takes twice as long as its share of four
+		s.Cost *= math.Sqrt(wideRegisters / float64(min(c.registers(b), wideRegisters)))
 	}
 	for i := range c.moves {
 		m := &c.moves[i]
 		times := c.times(b, order, m.varies, m.size)
-		cost := times * c.moveCost(b, m)
-		if mayPack && !m.store && !m.gathered {
-			crosses := c.crosses(b, m)
-			if packed := times + c.packCost(m); packed < cost || c.needsPanels(b, m) || crosses {
-				cost, s.Packs = min(packed, cost), append(s.Packs, m.index)
-			}
-			if crosses && b.Jam != lower.None {
-				cost *= 4 // its rows would only break up the runs of the other moves
-			}
+		switch o := m.operand; {
+		case o == nil:
+			s.Cost += times * c.moveCost(b, m)
+		case o.load == m.load:
+			s.Cost += c.operandCost(s, order, o, mayPack)
+		default:
+			continue // it is counted with its operand
 		}
-		if s.Cost += cost; c.Pairs && m.Strides[b.Lane] == 0 {
+		if c.Pairs && m.Strides[b.Lane] == 0 {
 			s.Cost += times
 		}
 	}
@@ -204,13 +208,42 @@ func (c *costs) estimate(s *Schedule, mayPack bool) {
 	}
 }
 
-// crosses reports whether m is a transposed matrix that is too large for the L2 cache. Its time goes to
-// waiting for memory, unless a tile of it is copied in long runs and then the rest is done in long runs.
-func (c *costs) crosses(b *lower.Block, m *move) bool {
+func (c *costs) workCost(b *lower.Block, order []int, all []work) (cost float64) {
+	for _, w := range all {
+		cost += float64(w.cost) * c.times(b, order, w.varies, w.size)
+	}
+	return cost
+}
+
+// operandCost returns the cost of bringing o into registers, and adds it to the schedule's packs if that pays.
+func (c *costs) operandCost(s *Schedule, order []int, o *operand, mayPack bool) float64 {
+	b := &s.Block
+	times := c.times(b, order, o.varies, o.size)
+	inline := times*c.moveCost(b, &o.move) + c.workCost(b, order, o.work)
+	for i := range o.loads {
+		m := &o.loads[i]
+		inline += c.times(b, order, m.varies, m.size) * c.moveCost(b, m)
+	}
+	if !mayPack {
+		return inline
+	}
+	packed, transposed := times+c.packCost(o), c.isTransposed(b, o)
+	if packed < inline || c.needsPanels(b, o) || transposed {
+		s.packs = append(s.packs, o)
+	}
+	if transposed && b.Jam != lower.None {
+		return 4 * min(packed, inline) // several rows would only break up the long runs of the other moves
+	}
+	return min(packed, inline)
+}
+
+// isTransposed reports whether o is a matrix that the lanes cut across, and is too large for the L2 cache.
+// The kernel then waits for memory, unless it first copies a tile of o, reading long runs of it.
+func (c *costs) isTransposed(b *lower.Block, o *operand) bool {
 	const least = 32
-	d := slices.Index(m.Strides, 1)
-	return len(c.passes) == 0 && c.given == 0 && !m.store && !m.gathered && d >= 0 && d != b.Lane && m.Strides[b.Lane] != 0 &&
-		min(c.k.Dims[d], c.k.Dims[b.Lane]) >= least && c.points(m.varies)*float64(m.size) > float64(2*c.L2)
+	d := slices.Index(o.Strides, 1)
+	return len(c.passes) == 0 && c.given == 0 && d >= 0 && d != b.Lane && o.Strides[b.Lane] != 0 &&
+		min(c.k.Dims[d], c.k.Dims[b.Lane]) >= least && c.points(o.varies)*float64(o.size) > float64(2*c.L2)
 }
 
 // unrolled reports whether the inner dimensions have no loops.
@@ -249,7 +282,7 @@ func (c *costs) byLane(lanes int) float64 {
 
 func (c *costs) transposeCost(size int) float64 { return float64(bits.Len(uint(c.Lanes(size)))) }
 
-// fillsGaps reports whether what lies between m's lanes is used by the same block.
+// fillsGaps reports whether the same block also uses the elements between m's lanes.
 func (c *costs) fillsGaps(b *lower.Block, m *move) bool {
 	for d := c.given; d < len(c.k.Dims); d++ {
 		together := d == b.Jam && b.Rows >= c.k.Dims[d] || d >= c.k.Outer && c.unrolled(b)
@@ -260,16 +293,22 @@ func (c *costs) fillsGaps(b *lower.Block, m *move) bool {
 	return !m.store || m.Strides[b.Lane] > 1 && m.Dims() != 1<<b.Lane
 }
 
-// packCost is for copying m into tiles, and doing so again for every few hundred
-// points that share an element.
-func (c *costs) packCost(m *move) float64 {
+// packCost returns the cost of computing o and storing it in tiles. That is done
+// again for every few hundred points that share an element.
+func (c *costs) packCost(o *operand) float64 {
 	const call, shared = 100, 512
-	each := c.byLane(c.Lanes(m.size))
-	if c.Shuffles && slices.Contains(m.Strides, 1) {
-		each = c.transposeCost(m.size)
+	each := c.byLane(c.Lanes(o.size))
+	if c.Shuffles && slices.Contains(o.Strides, 1) {
+		each = c.transposeCost(o.size)
 	}
-	return call + (each+2)*c.points(m.varies)/float64(c.Lanes(m.size))*(1+c.reuse(m)/shared)
+	each += float64(len(o.loads))
+	for _, w := range o.work {
+		each += float64(w.cost)
+	}
+	return call + (each+2)*c.points(o.varies)/float64(c.Lanes(o.size))*(1+c.reuse(&o.move)/shared)
 }
+
+func roundUp(n, step int) int { return ceilDiv(n, step) * step }
 
 func ceilDiv(n, d int) int { return (n + d - 1) / d }
 

@@ -7,63 +7,115 @@ import (
 	"github.com/weft/weft/driver/cpu/internal/lower"
 )
 
+// This file cuts a kernel into tiles. Products are cut in product.go, and scans down columns in carry.go.
+
 const (
-	// A task is about a minTasks-th of the kernel, so that threads can share it,
-	// but long enough to hide its claiming, and short enough for the collector
-	// and cancellation not to wait on it. The bounds count instructions.
+	// A task is about 1/minTasks of the kernel, so that threads can share the work. It has
+	// at least minTask instructions, to hide the cost of claiming it, and at most
+	// maxTask, so that the garbage collector and cancellation need not wait for it.
 	minTasks         = 32
 	minTask, maxTask = 4 << 10, 32 << 10
 
-	// A tile that is packed and read once should stay in the L1 cache.
+	// A tile that is packed and then read only once should stay in the L1 cache.
 	maxPackedBytes = 16 << 10
 
-	// Column sums go across stripRows rows at a time, stripBytes of each, so
+	// ColumnStrips takes stripRows rows at a time, and stripBytes of each, so
 	// that memory is read in a few long streams.
 	stripRows, stripBytes = 8, 16 << 10
 )
 
-// cut chooses the tiles for a schedule's block, scaled as Options has it.
-func (c *costs) cut(s *Schedule, grain, panel int) {
-	k := c.k
-	s.Tile, s.Run = make([]int, len(k.Dims)), 1
-	for d, n := range k.Dims {
-		s.Tile[d] = min(n, s.step(d))
+// cutPlain cuts a kernel that needs no special tiling.
+func (s *scheduler) cutPlain() {
+	outer, inner := s.k.Points()
+	target, rows := s.packedTarget(), volume(s.Tile[:s.k.Outer])
+	packsTooLarge := s.hasPacks() && rows*inner*s.laneSize > maxPackedCaches*s.L2
+	if s.canSplit() && (outer/rows < minTasks || inner > 8*target || packsTooLarge) {
+		s.grow(s.innerDims(), target)
+	} else {
+		copy(s.Tile[s.k.Outer:], s.k.Dims[s.k.Outer:])
 	}
-	target := int(math.Ldexp(min(max(s.Cost/minTasks, minTask), maxTask), grain) / s.Cost * c.points(everyDim))
-	for _, m := range c.moves {
-		if slices.Contains(s.Packs, m.index) && c.crosses(&s.Block, &m) {
-			target = int(math.Ldexp(float64(c.L2/4/m.size/len(s.Packs)), min(grain, 0)))
-			target = min(target, max(int(c.points(everyDim))/minTasks, maxPackedBytes), int(maxCall/4/s.Cost*c.points(everyDim)))
-		} else if slices.Contains(s.Packs, m.index) && c.reuse(&m) < 2 {
-			target = min(target, maxPackedBytes/m.size)
-		}
-	}
+	s.shareReads(target)
+	s.squareUp(target)
+	s.grow(s.outerDims(), target)
+}
 
-	outer, inner := k.Points()
-	splits := len(c.passes) == 1 && len(k.Reductions) > 0 && !k.Scans()
-	switch {
-	case k.Scatters(): // one task takes all the tiles of a row, in order
-		c.grow(s, c.innerFirst(), target)
-		c.grow(s, c.outerFirst(), target)
-		_, s.Run = c.tiles(s)
-	case c.multiplies(&s.Block):
-		c.cutProduct(s, target, panel)
-	case c.carries(s):
-		c.cutCarried(s, target)
-	case splits && c.walksStrips(s):
-		c.cutStrips(s, target)
-	default:
-		rows := tilePoints(s.Tile[:k.Outer])
-		overpacked := len(s.Packs) > 0 && rows*inner*c.laneSize > maxPackedCaches*c.L2
-		if splits && (outer/rows < minTasks || inner > 8*target || overpacked) {
-			c.grow(s, c.innerFirst(), target)
-		} else {
-			copy(s.Tile[k.Outer:], k.Dims[k.Outer:])
+// packedTarget returns the points that a tile should have for its packed copies to stay in the cache.
+func (s *scheduler) packedTarget() int {
+	target := s.target
+	for _, o := range s.packs {
+		if s.isTransposed(&s.Block, o) {
+			target = int(math.Ldexp(float64(s.L2/4/o.size/len(s.packs)), min(s.options.Grain, 0)))
+			target = min(target, max(int(s.points(everyDim))/minTasks, maxPackedBytes), s.pointsIn(maxCall/4))
+		} else if s.reuse(&o.move) < 2 {
+			target = min(target, maxPackedBytes/o.size)
 		}
-		c.shareReads(s, target)
-		c.squareUp(s, target)
-		c.grow(s, c.outerFirst(), target)
 	}
+	return target
+}
+
+// canSplit reports whether the kernel is a reduction whose rows can be reduced in pieces.
+func (s *scheduler) canSplit() bool {
+	return len(s.passes) == 1 && len(s.k.Reductions) > 0 && !s.k.Scans()
+}
+
+// shareReads extends a reduction's tile over the few rows that read the same large operand. For
+// example, a matrix times a handful of vectors then reads the matrix from memory only once.
+func (s *scheduler) shareReads(target int) {
+	a := s.k.LargestLoad()
+	if a == nil || len(s.k.Reductions) == 0 || s.k.Footprint(a)*s.k.Buffers[a.Buffer].Size() <= s.L2 {
+		return
+	}
+	for _, d := range s.outerDims() {
+		if a.Strides[d] == 0 && s.k.Dims[d] <= minReuse {
+			s.grow([]int{d}, target)
+		}
+	}
+}
+
+// squareUp gives a transposed tile some length in the direction in which it is
+// read, before it grows in the direction in which it is written.
+func (s *scheduler) squareUp(target int) {
+	for _, m := range s.moves {
+		d := slices.Index(m.Strides[:s.k.Outer], 1)
+		if d >= 0 && d != s.Lane && s.Lane < s.k.Outer && abs(m.Strides[s.Lane]) > lower.MaxShuffledStride {
+			s.Tile[d] = balanced(s.k.Dims[d], min(longRun/2/m.size, target/(volume(s.Tile)/s.Tile[d])), s.step(d))
+		}
+	}
+}
+
+func (s *scheduler) packsTransposed() bool {
+	return slices.ContainsFunc(s.packs, func(o *operand) bool { return s.isTransposed(&s.Block, o) })
+}
+
+func (s *scheduler) transposeTiles() { s.Prefetch.Pattern = lower.NextRun }
+
+func (s *scheduler) scatters() bool { return s.k.Scatters() }
+
+// cutScatter has one task take all the tiles of a row, in order.
+func (s *scheduler) cutScatter() {
+	s.grow(s.innerDims(), s.packedTarget())
+	s.grow(s.outerDims(), s.packedTarget())
+	_, s.Run = s.countTiles(s.Tile)
+}
+
+// walksLongColumns reports whether going down the columns a block at a time would
+// read a narrow strip of many long rows, which no hardware prefetcher follows.
+func (s *scheduler) walksLongColumns() bool {
+	a := s.k.LargestLoad()
+	_, inner := s.k.Points()
+	return a != nil && s.Lane < s.k.Outer && abs(a.Strides[s.Lane]) == 1 && s.k.Dims[s.Lane] > s.Width && inner > 2*stripRows &&
+		s.k.Footprint(a)*s.k.Buffers[a.Buffer].Size() > s.L2/4
+}
+
+func (s *scheduler) reducesLongColumns() bool { return s.canSplit() && s.walksLongColumns() }
+
+// cutStrips makes tiles of a few rows and many columns. A task accumulates a run of them.
+func (s *scheduler) cutStrips() {
+	s.Tile[s.Lane] = balanced(s.k.Dims[s.Lane], stripBytes/s.laneSize/s.Rows, s.Width)
+	s.grow(s.innerDims(), max(volume(s.Tile)*stripRows, stripBytes/s.laneSize))
+	_, inner := s.countTiles(s.Tile)
+	s.Run = min(max(s.packedTarget()/volume(s.Tile), chain), 2*chain)
+	s.Run = ceilDiv(inner, ceilDiv(inner, s.Run))
 }
 
 // step returns the extent of a block along d.
@@ -77,69 +129,26 @@ func (s *Schedule) step(d int) int {
 	return 1
 }
 
-// grow extends a tile along each of dims in turn until it has about target points.
-func (c *costs) grow(s *Schedule, dims []int, target int) {
+// grow extends the tile along each of dims in turn, until it has about target points.
+func (s *scheduler) grow(dims []int, target int) {
 	for _, d := range dims {
-		s.Tile[d] = balanced(c.k.Dims[d], max(target/(tilePoints(s.Tile)/s.Tile[d]), s.Tile[d]), s.step(d))
-		if s.Tile[d] < c.k.Dims[d] {
+		s.Tile[d] = balanced(s.k.Dims[d], max(target/(volume(s.Tile)/s.Tile[d]), s.Tile[d]), s.step(d))
+		if s.Tile[d] < s.k.Dims[d] {
 			return
 		}
 	}
 }
 
-// shareReads has a reduction's tile take in the few rows that share a large operand, as
-// a handful of vectors do a matrix, which would otherwise come from memory for each.
-func (c *costs) shareReads(s *Schedule, target int) {
-	a := c.k.LargestLoad()
-	if a == nil || len(c.k.Reductions) == 0 || c.k.Footprint(a)*c.k.Buffers[a.Buffer].Size() <= c.L2 {
-		return
-	}
-	for _, d := range c.outerFirst() {
-		if a.Strides[d] == 0 && c.k.Dims[d] <= minReuse {
-			c.grow(s, []int{d}, target)
-		}
-	}
-}
-
-// squareUp gives a tile that is transposed some length in the direction in which
-// it is read, before it grows in the one in which it is written.
-func (c *costs) squareUp(s *Schedule, target int) {
-	for _, m := range c.moves {
-		d := slices.Index(m.Strides[:c.k.Outer], 1)
-		if d >= 0 && d != s.Lane && s.Lane < c.k.Outer && abs(m.Strides[s.Lane]) > lower.MaxShuffledStride {
-			s.Tile[d] = balanced(c.k.Dims[d], min(longRun/2/m.size, target/(tilePoints(s.Tile)/s.Tile[d])), s.step(d))
-		}
-	}
-}
-
-// walksStrips reports whether a block at a time would take a narrow strip of
-// many long rows, which no prefetcher follows.
-func (c *costs) walksStrips(s *Schedule) bool {
-	a := c.k.LargestLoad()
-	_, inner := c.k.Points()
-	return a != nil && s.Lane < c.k.Outer && abs(a.Strides[s.Lane]) == 1 && c.k.Dims[s.Lane] > s.Width && inner > 2*stripRows &&
-		c.k.Footprint(a)*c.k.Buffers[a.Buffer].Size() > c.L2/4
-}
-
-func (c *costs) cutStrips(s *Schedule, target int) {
-	k := c.k
-	s.Tile[s.Lane] = balanced(k.Dims[s.Lane], stripBytes/c.laneSize/s.Rows, s.Width)
-	c.grow(s, c.innerFirst(), max(tilePoints(s.Tile)*stripRows, stripBytes/c.laneSize))
-	_, inner := c.tiles(s)
-	s.Run = min(max(target/tilePoints(s.Tile), chain), 2*chain)
-	s.Run = ceilDiv(inner, ceilDiv(inner, s.Run))
-}
-
-// innerFirst returns the inner dimensions, from the innermost.
-func (c *costs) innerFirst() (dims []int) {
+// innerDims returns the inner dimensions, from the innermost.
+func (c *costs) innerDims() (dims []int) {
 	for d := len(c.k.Dims) - 1; d >= c.k.Outer; d-- {
 		dims = append(dims, d)
 	}
 	return dims
 }
 
-// outerFirst returns the outer dimensions but some, from the innermost.
-func (c *costs) outerFirst(except ...int) (dims []int) {
+// outerDims returns the outer dimensions, from the innermost, except for the given ones.
+func (c *costs) outerDims(except ...int) (dims []int) {
 	for d := c.k.Outer - 1; d >= 0; d-- {
 		if !slices.Contains(except, d) {
 			dims = append(dims, d)
@@ -148,30 +157,32 @@ func (c *costs) outerFirst(except ...int) (dims []int) {
 	return dims
 }
 
-// tiles returns the number of tiles along the outer dimensions, and along the inner.
-func (c *costs) tiles(s *Schedule) (outer, inner int) {
+// countTiles returns the number of tiles along the outer dimensions, and along the inner ones.
+func (c *costs) countTiles(tile []int) (outer, inner int) {
 	outer, inner = 1, 1
 	for d, n := range c.k.Dims {
 		if d < c.k.Outer {
-			outer *= ceilDiv(n, s.Tile[d])
+			outer *= ceilDiv(n, tile[d])
 		} else {
-			inner *= ceilDiv(n, s.Tile[d])
+			inner *= ceilDiv(n, tile[d])
 		}
 	}
 	return outer, inner
 }
 
-// balanced returns the multiple of step, at most about most, that cuts n into
-// parts of nearly one length. It is n if that is short enough.
+// balanced returns a multiple of step, no more than about most, that cuts n into parts of
+// nearly equal length. It returns n if that is short enough. For example, balanced(100, 64, 16)
+// is 64, which leaves 36, and balanced(70, 64, 16) is 48, which leaves 22 and not 6.
 func balanced(n, most, step int) int {
 	steps := ceilDiv(n, step)
 	return min(ceilDiv(steps, ceilDiv(steps, max(most/step, 1)))*step, n)
 }
 
-func tilePoints(tile []int) int {
+// volume returns the number of points in a box.
+func volume(box []int) int {
 	n := 1
-	for _, extent := range tile {
-		n *= extent
+	for _, length := range box {
+		n *= length
 	}
 	return n
 }

@@ -1,39 +1,31 @@
 package plan
 
-// Options may ask for this much, or for as much as the default does.
+// Options may ask for this much, or for as much as the default options do.
 const (
-	// maxCall is about a millisecond of instructions, for which nothing can preempt a thread.
+	// maxCall is about a millisecond of instructions, during which nothing can preempt the thread.
 	maxCall = 4 << 20
 	// maxPackedCaches is how many L2 caches a thread's packed copies may fill.
 	maxPackedCaches = 4
-	// maxPartials counts the results that a first stage leaves for a second.
-	maxPartials = 1 << 22
 )
 
-// demands is what options could take too much of.
+// demands measures the resources that options from a tuning record could use too much of.
 type demands struct {
-	call     float64 // instructions for a tile
-	packed   int     // bytes for each thread
-	partials int
+	call   float64 // instructions for a tile
+	packed int     // bytes for each thread
 }
 
 func (d demands) within(usual demands, l2 int) bool {
-	return d.call <= max(usual.call, maxCall) && d.packed <= max(usual.packed, maxPackedCaches*l2) && d.partials <= max(usual.partials, maxPartials)
+	return d.call <= max(usual.call, maxCall) && d.packed <= max(usual.packed, maxPackedCaches*l2)
 }
 
-func (s *Space) demands(o Options) demands {
-	schedule := s.Schedule(o)
-	outer, _ := s.k.Points()
-	d := demands{call: schedule.Cost * float64(tilePoints(schedule.Tile)) / s.points(everyDim)}
-	if _, inner := s.tiles(&schedule); inner > schedule.Run {
-		d.partials = outer * ceilDiv(inner, schedule.Run)
-	}
-	for _, i := range schedule.Packs {
-		a := &s.k.Accesses[i]
-		size := packedType(s.k, i).Size()
-		for dim, extent := range schedule.Tile {
-			if a.Strides[dim] != 0 {
-				size *= ceilDiv(extent, schedule.step(dim)) * schedule.step(dim)
+func (space *Space) demands(o Options) demands {
+	s := space.Schedule(o)
+	d := demands{call: s.Cost * float64(volume(s.Tile)) / space.points(everyDim)}
+	for _, packed := range s.packs {
+		size := packed.element.Size()
+		for dim, length := range s.Tile {
+			if packed.varies.Has(dim) {
+				size *= roundUp(length, s.step(dim))
 			}
 		}
 		d.packed += size

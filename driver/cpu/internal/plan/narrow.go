@@ -5,20 +5,20 @@ import (
 	"github.com/weft/weft/internal/ir/kernel"
 )
 
-// narrowSums has 64-bit sums of smaller integers, such as counts, take their
-// terms in 32 bits, if the tile has too few of them to overflow that.
-func (t *tile) narrowSums() {
+// narrowSums has a 64-bit sum of smaller integers, such as a count, add in 32 bits, if
+// the tile has too few terms to overflow. It reports whether it did.
+func (t *tile) narrowSums() bool {
 	if len(t.Reductions) != 1 || t.Scans() || !t.Reductions[0].Reducer.Folds(kernel.Add) {
-		return
+		return false
 	}
 	cast := *t.Body.At(t.Reductions[0].Inputs[0])
 	if cast.Op != kernel.Cast || cast.Type.Size() != 8 || cast.Type.IsFloat() {
-		return
+		return false
 	}
 	const halfBits = 16
 	from, narrow := t.Body.At(cast.Args[0]).Type, dtype.Uint32
 	if _, terms := t.Points(); from.IsFloat() || from.Size() == 8 || terms > 1<<(32-min(8*from.Size(), halfBits)) {
-		return
+		return false
 	} else if from.IsSigned() {
 		narrow = dtype.Int32
 	}
@@ -34,10 +34,11 @@ func (t *tile) narrowSums() {
 		if from.Size() < 4 {
 			return wide(sum(x))
 		}
-		// The upper halves are added apart. What the sum that wraps has beyond them is that of the lower.
-		upper := sum(b.Apply(kernel.Shr, x, half(narrow)))
-		lower := b.Typed(kernel.Cast, dtype.Uint32, b.Apply(kernel.Sub, sum(x), b.Apply(kernel.Shl, upper, half(narrow))))
-		return b.Apply(kernel.Add, b.Apply(kernel.Shl, wide(upper), half(cast.Type)), wide(lower))
+		// Sum the high 16 bits separately. The sum of the low 16 is the wrapped 32-bit total minus high<<16.
+		high := sum(b.Apply(kernel.Shr, x, half(narrow)))
+		low := b.Typed(kernel.Cast, dtype.Uint32, b.Apply(kernel.Sub, sum(x), b.Apply(kernel.Shl, high, half(narrow))))
+		return b.Apply(kernel.Add, b.Apply(kernel.Shl, wide(high), half(cast.Type)), wide(low))
 	})
 	t.Reductions = sums
+	return true
 }

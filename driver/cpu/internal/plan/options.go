@@ -11,23 +11,26 @@ import (
 	"github.com/weft/weft/internal/sys/fault"
 )
 
-// Options are the choices that a tuner can make for a kernel's first stage. The
-// planner derives the rest, so any that a Space accepts is safe and right.
+// Options are the choices that a tuner can make for a kernel's first stage. The planner
+// derives the rest, so any options that a Space accepts are safe and give the right results.
 type Options struct {
-	// The block, which is the strategy: see lower.Block.
+	// The block: see lower.Block.
 	Lane, Width, Jam, Rows int
 	Unroll                 int
-	Prefetch               int
+	// Prefetch is the distance in bytes for the strategy Prefetched, or 0.
+	Prefetch int
 	// Grain and Panel scale, as powers of two, the size of a task and that of the
 	// part of a product's operand that stays in the cache.
 	Grain, Panel int
-	// Pack and Stream are 1 to allow those.
+	// Pack and Stream are 1 to allow packing, and stores that bypass the caches.
 	Pack, Stream int
-	// Threads is the most that share a launch, or 0 for all.
+	// Threads is the most threads that share a launch, or 0 for all.
 	Threads int
+	// Off holds the tunable strategies that must not be used.
+	Off Strategies
 }
 
-// knob is an option that takes one of a few values whatever the kernel is.
+// knob is a numeric option, with the few values that it can take for any kernel.
 type knob struct {
 	name   string
 	field  *int
@@ -47,11 +50,17 @@ func (o *Options) knobs() []knob {
 	}
 }
 
-// Params returns the options by name.
+// Params returns the options by name. A strategy that is off is a parameter with the
+// value 0. The others are left out, so a record need not know of every strategy.
 func (o Options) Params() driver.Params {
 	params := make(driver.Params)
 	for _, k := range o.knobs() {
 		params[k.name] = *k.field
+	}
+	for s := range strategyCount {
+		if o.Off.Has(s) {
+			params[strategies[s].name] = 0
+		}
 	}
 	return params
 }
@@ -65,31 +74,30 @@ type Space struct {
 	blocks []Schedule // with their costs, and no tiles
 }
 
-// NewSpace returns that of the first accelerator that takes k, or else the generic one.
+// NewSpace returns the space of the first accelerator that takes k, or else of the generic implementation.
 func NewSpace(k *kernel.Kernel, m Machine, accelerators []string) *Space {
 	n := nest{Kernel: k.Clone()}
 	n.ensureDim(0)
-	s := &Space{costs: newCosts(n.Kernel, 0, m)}
-	s.blocks = s.costs.blocks(true)
-	s.Implementation = driver.Implementation(accelerators, k, func() bool { return s.multiplies(&cheapest(s.blocks).Block) })
-	s.blocks = slices.DeleteFunc(s.blocks, func(b Schedule) bool { return !s.has(&b.Block) })
-	s.Default = s.withBlock(Options{Unroll: lower.MaxShuffledStride, Pack: 1}, cheapest(s.blocks).Block)
-	if s.outgrowsCache() {
-		s.Default.Stream = 1
+	space := &Space{costs: newCosts(n.Kernel, 0, m)}
+	space.blocks = space.costs.blocks(true)
+	space.Implementation = driver.Implementation(accelerators, k, func() bool { return space.isProductBlock(&cheapest(space.blocks).Block) })
+	space.blocks = slices.DeleteFunc(space.blocks, func(b Schedule) bool { return !space.has(&b.Block) })
+	space.Default = space.withBlock(Options{Unroll: lower.MaxShuffledStride, Pack: 1}, cheapest(space.blocks).Block)
+	if space.outgrowsCache() {
+		space.Default.Stream = 1
 	}
-	return s
+	return space
 }
 
-// has reports whether the implementation works in blocks of a shape. The generic
-// one gives each lane a row of its own, unless the rows are too few or are not
-// what the contiguous one is for.
-func (s *Space) has(b *lower.Block) bool {
+// has reports whether a block belongs to the space's implementation. Lanes along contiguous rows
+// belong to the contiguous one, so the generic one has them only if there are too few rows to give each lane its own.
+func (space *Space) has(b *lower.Block) bool {
 	const tooFew = 4
-	switch outer, _ := s.k.Points(); {
-	case s.multiplies(b) != (s.Implementation == driver.Product):
+	switch outer, _ := space.k.Points(); {
+	case space.isProductBlock(b) != (space.Implementation == driver.Product):
 		return false
-	case s.Implementation == driver.Generic && s.k.ReducesContiguous() && b.Lane >= s.k.Outer:
-		return outer < tooFew && b.Width == s.Lanes(4)
+	case space.Implementation == driver.Generic && space.k.ReducesContiguous() && b.Lane >= space.k.Outer:
+		return outer < tooFew && b.Width == space.Lanes(4)
 	}
 	return true
 }
@@ -100,75 +108,83 @@ func (*Space) withBlock(o Options, b lower.Block) Options {
 }
 
 // Parse returns the options that params name, if they are in the space.
-func (s *Space) Parse(params driver.Params) (o Options, err error) {
+func (space *Space) Parse(params driver.Params) (o Options, err error) {
 	for _, k := range o.knobs() {
 		if *k.field = params[k.name]; k.values != nil && !slices.Contains(k.values, *k.field) {
 			return o, fault.New(fault.Argument, "%s cannot be %d", k.name, *k.field)
 		}
 	}
+	for id := range strategyCount {
+		if _, named := params[strategies[id].name]; named && strategies[id].tunable {
+			o.Off = o.Off.With(id)
+		}
+	}
 	switch {
 	case !maps.Equal(o.Params(), params):
 		return o, fault.New(fault.Argument, "the parameters are not those of the CPU driver")
-	case !slices.ContainsFunc(s.shortlist(), func(b Schedule) bool { return s.withBlock(o, b.Block) == o }):
-		return o, fault.New(fault.Argument, "the %s implementation has no such block for the kernel", s.Implementation)
-	case !s.demands(o).within(s.demands(s.Default), s.L2):
+	case !slices.ContainsFunc(space.blocks, func(b Schedule) bool { return space.withBlock(o, b.Block) == o }):
+		return o, fault.New(fault.Argument, "the %s implementation has no such block for the kernel", space.Implementation)
+	case !space.demands(o).within(space.demands(space.Default), space.L2):
 		return o, fault.New(fault.Argument, "the kernel's calls would be too long, or its scratch memory too large")
 	}
 	return o, nil
 }
 
-// shortlist returns the blocks that options can have, from the cheapest.
-func (s *Space) shortlist() []Schedule {
+// shortlist returns the blocks that are worth a trial, from the cheapest.
+func (space *Space) shortlist() []Schedule {
 	const most = 12
-	byCost := slices.SortedStableFunc(slices.Values(s.blocks), func(a, b Schedule) int { return cmp.Compare(a.Cost, b.Cost) })
-	usual := slices.IndexFunc(byCost, func(b Schedule) bool { return s.withBlock(s.Default, b.Block) == s.Default })
+	byCost := slices.SortedStableFunc(slices.Values(space.blocks), func(a, b Schedule) int { return cmp.Compare(a.Cost, b.Cost) })
+	usual := slices.IndexFunc(byCost, func(b Schedule) bool { return space.withBlock(space.Default, b.Block) == space.Default })
 	return byCost[:min(len(byCost), max(most, usual+1))]
 }
 
-// Near returns the options that differ from o in the block or in one other way.
-// Some may come to the same plan, or be refused by Parse. Threads stays below workers.
-func (s *Space) Near(o Options, workers int) []Options {
-	var lanes [2][]Options // other blocks and other knobs, which then take turns
-	for _, b := range s.shortlist() {
-		lanes[0] = append(lanes[0], s.withBlock(o, b.Block))
-	}
-	other := o
-	for choice := range 7 {
-		for _, k := range other.knobs() {
-			if choice < len(k.values) {
-				if *k.field = k.values[choice]; other.Threads < workers {
-					lanes[1] = append(lanes[1], other)
-				}
-				other = o
-			}
+// Near returns the options that differ from o in the block or in one other way. Some may
+// lead to the same plan, or be refused by Parse. Threads stays below workers.
+func (space *Space) Near(o Options, workers int) []Options {
+	var blocks []Options
+	for _, b := range space.shortlist() {
+		if other := space.withBlock(o, b.Block); other != o {
+			blocks = append(blocks, other)
 		}
 	}
-	var near []Options
-	for i := range lanes {
-		lanes[i] = slices.DeleteFunc(lanes[i], func(other Options) bool { return other == o })
-	}
-	for i := range max(len(lanes[0]), len(lanes[1])) {
-		for _, lane := range lanes {
-			if i < len(lane) {
-				near = append(near, lane[i])
+	others := append(o.otherKnobs(workers), space.otherStrategies(o)...)
+
+	var near []Options // the two lists take turns
+	for i := range max(len(blocks), len(others)) {
+		for _, list := range [][]Options{blocks, others} {
+			if i < len(list) {
+				near = append(near, list[i])
 			}
 		}
 	}
 	return near
 }
 
-// Schedule returns what the options come to.
-func (s *Space) Schedule(o Options) Schedule {
-	schedule := s.sized(lower.Block{Lane: o.Lane, Width: o.Width, Jam: o.Jam, Rows: o.Rows}, o.Unroll, o.Pack == 1)
-	schedule.Prefetch, schedule.Stream, schedule.Threads = o.Prefetch, o.Stream == 1 && !s.k.Scatters(), o.Threads
-	schedule.Ahead = s.waitsForRows(&schedule.Block)
-	schedule.NextRows = s.sweepsRows(&schedule)
-	schedule.Crossed = slices.ContainsFunc(s.moves, func(m move) bool { return slices.Contains(schedule.Packs, m.index) && s.crosses(&schedule.Block, &m) })
-	s.cut(&schedule, o.Grain, o.Panel)
-	schedule.Interleaved = s.interleaves(&schedule)
-	schedule.Streams = s.streams(&schedule)
-	if outer, inner := s.tiles(&schedule); outer == 1 && inner <= schedule.Run {
-		schedule.Threads = 0 // there is one task
+// otherKnobs returns o with one knob changed: each knob's first value, then each one's second, and so on.
+func (o Options) otherKnobs(workers int) (all []Options) {
+	const mostValues = 7
+	other := o
+	for choice := range mostValues {
+		for _, k := range other.knobs() {
+			if choice < len(k.values) {
+				if *k.field = k.values[choice]; other.Threads < workers && other != o {
+					all = append(all, other)
+				}
+				other = o
+			}
+		}
 	}
-	return schedule
+	return all
+}
+
+// otherStrategies returns o with one strategy turned off that it uses, or one allowed again that it has off.
+func (space *Space) otherStrategies(o Options) (all []Options) {
+	relevant := space.Schedule(o).Strategies | o.Off
+	for id := range strategyCount {
+		if other := o; strategies[id].tunable && relevant.Has(id) {
+			other.Off ^= 1 << id
+			all = append(all, other)
+		}
+	}
+	return all
 }

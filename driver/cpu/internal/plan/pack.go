@@ -1,65 +1,83 @@
 package plan
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/weft/weft/driver/cpu/internal/lower"
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
 )
 
-// pack has the tile read an access from a local copy, and returns the routines
-// that make the copy.
-//
-// What varies along the lanes is laid out in panels, each as wide as a block, so
-// that a block's loops read one panel from start to end. A crossed tile's is in rows, and
-// is copied a register's width at a time. What is adjacent along the block's rows stays so.
-// Anything else is laid out along the innermost loop.
-func (t *tile) pack(access int) Pack {
-	from, lane, width := t.Accesses[access], t.block.Lane, t.block.Width
-	element, varies := packedType(t.Kernel, access), from.Dims()
-	panels := varies.Has(lane)
-
-	strides, size := t.layOut(varies&^(1<<lane), len(t.Dims)-1)
-	if jam := t.block.Jam; panels && t.block.Crossed {
-		strides, size = t.layOutRows(varies, lane, element)
-		width = min(t.machine.Lanes(element.Size()), width)
-	} else if !panels && jam != lower.None && from.Strides[jam] == 1 {
-		strides, size = t.layOutRows(varies, jam, element)
-	} else if panels {
-		for d := range strides {
-			strides[d] *= int64(width)
-		}
-		strides[lane], size = size, size*int64(ceilDiv(t.full[lane], width)*width)
+// packOperands has the tile load each operand from a buffer in the thread's memory,
+// and returns the routines that fill those buffers.
+func (t *tile) packOperands(operands []*operand) (packs []Pack) {
+	if len(operands) == 0 {
+		return nil
 	}
-	at := t.local(element, size)
+	original, facts := t.clone(), t.Facts()
+	for _, o := range operands {
+		packs = append(packs, t.pack(original, o, facts[o.value].Varies))
+	}
+	t.Prune()
+	return packs
+}
 
-	var p Pack
-	p.Varies = varies & (1<<t.given - 1)
-	copying := t.copier(from, element, at, strides, int64(width))
-	if n := t.Dims[lane]; !panels {
-		p.Routines = append(p.Routines, t.addRoutine(copying(0, 1, 1)))
+// packing is how an operand lies in its buffer.
+type packing struct {
+	place   lower.Place
+	strides []int64
+	width   int // the lanes that are copied together
+}
+
+// pack packs one operand, which varies along the given dimensions of the tile.
+func (t *tile) pack(original nest, o *operand, varies kernel.DimSet) Pack {
+	to := t.layOutPacked(o, varies)
+	p := Pack{Varies: varies & (1<<t.given - 1)}
+	add := func(first, panels, lanes int) {
+		p.Routines = append(p.Routines, t.addRoutine(t.packer(original, o.value, varies, to, first, panels, lanes)))
+	}
+	if n := t.Dims[t.block.Lane]; !varies.Has(t.block.Lane) {
+		add(0, 1, 1)
 	} else {
-		if n >= width {
-			p.Routines = append(p.Routines, t.addRoutine(copying(0, n/width, width)))
+		if n >= to.width {
+			add(0, n/to.width, to.width)
 		}
-		if n%width > 0 {
-			p.Routines = append(p.Routines, t.addRoutine(copying(n-n%width, 1, n%width)))
-		}
-	}
-
-	at.Packed = panels
-	packed := t.addBuffer(element, at, strides)
-	for i := range t.Body {
-		if in := &t.Body[i]; in.Op == kernel.Load && in.Args[0] == 0 && int(in.Imm) == access {
-			in.Type, in.Imm = element, uint64(packed)
+		if rest := n % to.width; rest > 0 {
+			add(n-rest, 1, rest)
 		}
 	}
+	to.place.Packed = varies.Has(t.block.Lane)
+	*t.Body.At(o.value) = t.load(t.addBuffer(o.element, to.place, to.strides))
 	return p
 }
 
-// layOutRows is layOut with rows of an odd number of cache lines, so that a column spreads over the sets.
+// layOutPacked reserves an operand's buffer, and chooses its layout.
+//
+// An operand that varies along the lanes is laid out in panels, each as wide as a block, so that
+// a block's loops read one panel from start to end. With blocks of 16 lanes, element [k, j] of a
+// (K, N) matrix goes to [j/16][k][j%16].
+func (t *tile) layOutPacked(o *operand, varies kernel.DimSet) packing {
+	lane, jam, p := t.block.Lane, t.block.Jam, packing{width: t.block.Width}
+	var size int64
+	switch {
+	case varies.Has(lane) && t.strategies.Has(TransposedTiles): // in rows, copied a register at a time
+		p.strides, size = t.layOutRows(varies, lane, o.element)
+		p.width = min(t.machine.Lanes(o.element.Size()), p.width)
+	case varies.Has(lane):
+		p.strides, size = t.layOut(varies&^(1<<lane), len(t.Dims)-1)
+		for d := range p.strides {
+			p.strides[d] *= int64(p.width)
+		}
+		p.strides[lane], size = size, size*int64(roundUp(t.full[lane], p.width))
+	case jam != lower.None && t.Accesses[o.index].Strides[jam] == 1: // the block's rows stay adjacent
+		p.strides, size = t.layOutRows(varies, jam, o.element)
+	default: // along the innermost loop
+		p.strides, size = t.layOut(varies, len(t.Dims)-1)
+	}
+	p.place = t.local(o.element, size)
+	return p
+}
+
+// layOutRows is layOut with each row padded to an odd number of cache lines, so
+// that the elements of a column fall into different sets of the cache.
 func (t *tile) layOutRows(dims kernel.DimSet, along int, element dtype.DType) (strides []int64, size int64) {
 	strides, size = t.layOut(dims&^(1<<along), len(t.Dims)-1)
 	line := cacheLine / element.Size()
@@ -71,55 +89,28 @@ func (t *tile) layOutRows(dims kernel.DimSet, along int, element dtype.DType) (s
 	return strides, size * pitch
 }
 
-// packedType returns the type to which an access of narrow elements is cast
-// wherever it is used, so that its copy can be of that, or else its own.
-func packedType(k *kernel.Kernel, access int) dtype.DType {
-	own, wide := k.Buffers[k.Accesses[access].Buffer], dtype.DType(0)
-	reads := func(v kernel.Value) bool { return k.Body.At(v).Op == kernel.Load && int(k.Body.At(v).Imm) == access }
-	if own.Size() >= 4 || slices.ContainsFunc(k.Stores, func(s kernel.Store) bool { return reads(s.Value) }) ||
-		slices.ContainsFunc(k.Reductions, func(r kernel.Reduction) bool { return slices.ContainsFunc(r.Inputs, reads) }) {
-		return own
-	}
-	for _, in := range k.Body {
-		if slices.ContainsFunc(in.Operands(), reads) {
-			if in.Op != kernel.Cast || in.Type.Size() != 4 || wide != 0 && wide != in.Type {
-				return own
-			}
-			wide = in.Type
-		}
-	}
-	return cmp.Or(wide, own)
-}
+// packer returns the kernel that computes v, with all its prologue, and stores some panels
+// of it. They start at lane first, and each has the given number of lanes.
+func (t *tile) packer(original nest, v kernel.Value, varies kernel.DimSet, to packing, first, panels, lanes int) nest {
+	n, lane := original.clone(), t.block.Lane
+	n.Stores = []kernel.Store{{Access: n.addBuffer(n.Body.At(v).Type, to.place, to.strides), Value: v}}
+	n.Prune()
 
-// copier returns a function that makes the kernel to copy some panels, from lane first on.
-func (t *tile) copier(from kernel.Access, packed dtype.DType, to lower.Place, strides []int64, width int64) func(first, panels, lanes int) nest {
-	element, lane := t.Buffers[from.Buffer], t.block.Lane
-	var b kernel.Builder
-	copied := b.Typed(kernel.Cast, packed, b.Emit(kernel.Instr{Op: kernel.Load, Type: element}))
-	return func(first, panels, lanes int) nest {
-		k := &kernel.Kernel{
-			Dims: slices.Clone(t.Dims[:t.given]), Buffers: []dtype.DType{element, packed},
-			Accesses: []kernel.Access{
-				{Buffer: 0, Offset: from.Offset + int64(first)*from.Strides[lane], Strides: slices.Clone(from.Strides[:t.given])},
-				{Buffer: 1, Offset: int64(first) * strides[lane], Strides: make([]int64, t.given)},
-			},
-			Body:   slices.Clone(b.Body),
-			Stores: []kernel.Store{{Access: 1, Value: copied}},
-		}
-		add := func(n int, read, written int64) {
-			if n > 1 && read != 0 {
-				k.Dims = append(k.Dims, n)
-				k.Accesses[0].Strides, k.Accesses[1].Strides = append(k.Accesses[0].Strides, read), append(k.Accesses[1].Strides, written)
-			}
-		}
-		for d := t.given; d < len(t.Dims); d++ {
-			if d != lane {
-				add(t.Dims[d], from.Strides[d], strides[d])
-			}
-		}
-		add(panels, from.Strides[lane]*width, strides[lane]*width)
-		add(lanes, from.Strides[lane], 1)
-		k.Outer = len(k.Dims)
-		return nest{k, []lower.Place{t.places[from.Buffer], to}}
+	// The lane dimension becomes two new ones, of panels and of the lanes in each.
+	n.Dims = append(n.Dims, panels, lanes)
+	for i := range n.Accesses {
+		a := &n.Accesses[i]
+		stride := a.Strides[lane]
+		a.Offset, a.Strides = a.Offset+int64(first)*stride, append(a.Strides, stride*int64(to.width), stride)
 	}
+	n.Accesses[n.Stores[0].Access].Strides[len(n.Dims)-1] = 1
+
+	var loops []int
+	for d, length := range n.Dims {
+		if d < t.given || length > 1 && (d >= len(t.Dims) || d != lane && varies.Has(d)) {
+			loops = append(loops, d)
+		}
+	}
+	n.Reorder(loops, len(loops))
+	return n
 }

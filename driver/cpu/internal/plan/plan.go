@@ -1,9 +1,22 @@
-// Package plan decides how a kernel runs on a CPU, and rewrites it as the smaller
-// kernels that carry that out.
+// Package plan decides how a kernel runs on a CPU. It takes a kernel, a [Machine] and
+// [Options], and returns a [Plan]: stages of tasks, and the smaller kernels that those call,
+// ready for package lower. It generates no code and knows nothing of the host. It may import
+// lower and vec, the kernel form and its expansion, and the driver interface.
 //
-// The kernel's box is cut into tiles, and a task computes one of them. Tiles at
-// the far edges, which may be shorter, get code of their own, so that no routine
-// has a length that is not a constant.
+// The planner works in three steps:
+//
+//  1. It picks a block, which is what one trip of the innermost loop computes in
+//     registers, by estimating the cost of each candidate (block.go, cost.go).
+//  2. It goes through the table of strategies (strategy.go). Among other things these cut the
+//     kernel's box into tiles, each of which is one call of generated code.
+//  3. It rewrites the kernel for a tile (tile.go), and adds kernels that pack operands
+//     (pack.go) and merge partial results (split.go).
+//
+// For example, the column sums of a (1000, 100) matrix could have blocks of 64 columns and tiles of
+// 250 rows. A first stage would then leave four partial sums of each column, and a second would add them.
+//
+// Tiles at the far edges may be shorter. They get routines of their own, so that
+// every length in a routine is a constant.
 package plan
 
 import (
@@ -27,12 +40,12 @@ type Plan struct {
 
 // Streams reports whether any stage has stores that need aligned buffers.
 func (p *Plan) Streams() bool {
-	return slices.ContainsFunc(p.Stages, func(s Stage) bool { return s.Stream })
+	return slices.ContainsFunc(p.Stages, func(s Stage) bool { return s.Strategies.Has(Streamed) })
 }
 
-// Stage is a grid of tiles. A task takes a tile of its outer axes, and a run of
-// tiles of the others. Frame.Origin has the number of the run, and then the
-// tile's position along each axis.
+// Stage is a grid of tiles. A task takes one position along the outer axes, and a
+// run of positions along the inner ones. Frame.Origin holds the number of the run,
+// and then the tile's position along each axis.
 type Stage struct {
 	Schedule
 	Axes         []Axis // the last varies fastest
@@ -57,25 +70,26 @@ type Variant struct {
 	Packs  []Pack
 	Start  []int // before the first tile of a run
 	Main   int
+	Merges []int // for each level of Schedule.Cascade
 	Finish []int // after the last
 }
 
-// Pack is routines that need not run again until a tile's position changes along Varies.
+// Pack lists the routines that pack one operand. They need not run again until the tile's position changes along Varies.
 type Pack struct {
 	Routines []int
 	Varies   kernel.DimSet // of Frame.Origin
 }
 
-// Plan plans the space's kernel. Its later stages, if it needs any, have their defaults.
-func (s *Space) Plan(o Options) *Plan {
-	p := &planner{Plan: new(Plan), machine: s.Machine, workspace: len(s.k.Buffers)}
-	n := nest{Kernel: s.k.Clone()}
-	for i := range s.k.Buffers {
+// Plan plans the space's kernel. The options apply to the first stage, and any later stages get their defaults.
+func (space *Space) Plan(o Options) *Plan {
+	p := &planner{Plan: new(Plan), machine: space.Machine, workspace: len(space.k.Buffers)}
+	n := nest{Kernel: space.k.Clone()}
+	for i := range space.k.Buffers {
 		n.places = append(n.places, lower.Place{Buffer: i})
 	}
-	for n = p.addStage(n, s.Schedule(o)); n.Kernel != nil; {
+	for n = p.addStage(n, space.Schedule(o)); n.Kernel != nil; {
 		n.ensureDim(0)
-		next := NewSpace(n.Kernel, s.Machine, nil)
+		next := NewSpace(n.Kernel, space.Machine, nil)
 		next.Default.Stream &= o.Stream
 		n = p.addStage(n, next.Schedule(next.Default))
 	}
@@ -96,7 +110,7 @@ type nest struct {
 
 func (n nest) clone() nest { return nest{n.Clone(), slices.Clone(n.places)} }
 
-// addBuffer adds a buffer with one access, and returns that.
+// addBuffer adds a buffer with one access, and returns the access.
 func (n *nest) addBuffer(t dtype.DType, at lower.Place, strides []int64) int {
 	n.Buffers, n.places = append(n.Buffers, t), append(n.places, at)
 	return n.AddAccess(kernel.Access{Buffer: len(n.Buffers) - 1, Strides: slices.Clone(strides)})
@@ -113,11 +127,11 @@ func (n *nest) ensureDim(given int) {
 	}
 }
 
-// addStage returns the kernel that merges the stage's partial results, if it has any.
+// addStage adds the stage for n. It returns the kernel that merges the stage's partial results, if it leaves any.
 func (p *planner) addStage(n nest, s Schedule) (next nest) {
 	stage := newStage(n.Kernel, s)
 	for _, store := range n.Stores {
-		n.places[n.Accesses[store.Access].Buffer].Streamed = s.Stream
+		n.places[n.Accesses[store.Access].Buffer].Streamed = s.Strategies.Has(Streamed)
 	}
 	if stage.runs() > 1 {
 		n, next = p.split(n, stage.runs())
@@ -149,32 +163,33 @@ func newStage(k *kernel.Kernel, s Schedule) Stage {
 			stage.Steps *= a.Count
 		}
 	}
-	// Tasks that share a pack follow each other. That of the lanes is the larger.
-	for _, i := range s.Packs {
-		if strides := k.Accesses[i].Strides; strides[s.Lane] != 0 {
+	// The operand that varies along the lanes has the larger packed copy. Put the axes that
+	// it varies along first, so that consecutive tasks can share that copy.
+	for _, o := range s.packs {
+		if o.varies.Has(s.Lane) {
 			slices.SortStableFunc(stage.Axes[:stage.Outer], func(a, b Axis) int {
-				return cmp.Compare(min(abs(strides[b.Dim]), 1), min(abs(strides[a.Dim]), 1))
+				return cmp.Compare(o.varies>>b.Dim&1, o.varies>>a.Dim&1)
 			})
 		}
 	}
 	return stage
 }
 
+// variant adds the routines for the tiles that are at the given edges.
 func (p *planner) variant(n nest, stage *Stage, edges int) Variant {
 	t := p.newTile(n, stage, edges)
-	var v Variant
-	for _, access := range stage.Packs {
-		v.Packs = append(v.Packs, t.pack(access))
-	}
-	if stage.Carried {
+	v := Variant{Packs: t.packOperands(stage.packs)}
+	if stage.Strategies.Has(CarriedScan) {
 		v.Start = []int{t.addRoutine(t.carry())}
 	} else if stage.Run > 1 && len(t.Reductions) > 0 {
-		start, finish := t.accumulate()
-		v.Start, v.Finish = []int{t.addRoutine(start)}, []int{t.addRoutine(finish)}
+		t.accumulate(&v, len(stage.Cascade))
 	}
-	t.narrowSums()
-	t.Kernel = p.expand(t.Kernel)
-	t.keepRows()
+	if t.narrowSums() {
+		stage.Strategies = stage.Strategies.With(NarrowSums)
+	}
+	if t.Kernel = p.expand(t.Kernel); t.cacheRows() {
+		stage.Strategies = stage.Strategies.With(CachedRows)
+	}
 	v.Main = p.add(lower.Nest{Kernel: t.Kernel, Places: t.places, Given: t.given, Block: t.block})
 	p.Locals = max(p.Locals, t.locals)
 	return v

@@ -7,121 +7,163 @@ import (
 	"github.com/weft/weft/driver/cpu/internal/lower"
 )
 
-// A matrix product has no code of its own. It is a sum whose block shares one
-// operand among its rows and the other among its lanes, which makes the usual
-// register-blocked micro-kernel, with the elementwise tail applied before the
-// accumulators are stored. This file adds the packing and the cache blocking, and
-// so serves any sum of that form, such as squared distances.
+// A matrix product has no code of its own. A block that has its rows on one side
+// of a kernel.Contraction and its lanes on the other is already the usual
+// register-blocked micro-kernel, with the epilogue applied before the accumulators
+// are stored. This file adds the cache blocking, for any term: squared distances get it too.
+//
+// Here "rows" means the side that the block's rows lie along, and "columns" that of
+// its lanes. Either may be the contraction's Rows, and either may have several dimensions.
 
 const (
-	// productChain is longer than chain, because merging costs a product more.
-	// It is about the block length of BLAS libraries.
+	// productChain is longer than chain, because merging accumulators costs a
+	// product more. It is about the block length of BLAS libraries.
 	productChain = 512
 
-	// minReuse is how often an operand must be read for a mere change of its
-	// spacing to pay.
+	// minReuse is how often each element of an operand must be read for packing to
+	// pay, if the loops could already read it with whole registers.
 	minReuse = 12
 
-	// A task that packs its own panels has between fewRows and manyRows share them.
+	// With DepthBlocks, between fewRows and manyRows share each packed panel.
 	fewRows, manyRows = 64, 512
 
-	// Each row of one operand is read again for every panel of the other, so a panel
-	// should have wideLanes, and is not worth keeping with less than narrowLanes.
+	// Each row is read again for every panel of columns. So a panel should have
+	// wideLanes columns, and is not worth keeping with fewer than narrowLanes.
 	narrowLanes, wideLanes = 32, 64
 
-	// longRun is the adjacent bytes from which memory is read at nearly its full speed.
+	// longRun is the number of adjacent bytes from which memory is read at nearly its full speed.
 	longRun = 1 << 10
 )
 
-// multiplies reports whether a block is that of a matrix product.
-func (c *costs) multiplies(b *lower.Block) bool {
-	if b.Jam == lower.None || b.Lane >= c.k.Outer || len(c.passes) != 1 || c.k.Scans() || c.k.Scatters() {
+// isProductBlock reports whether the kernel is a contraction, and b has its rows on one side and its lanes on the other.
+func (c *costs) isProductBlock(b *lower.Block) bool {
+	if c.product == nil || !c.product.Crosses(b.Jam, b.Lane) {
 		return false
 	}
-	shared := func(has, lacks int) bool {
-		return slices.ContainsFunc(c.moves, func(m move) bool {
-			return !m.store && m.varies&c.k.InnerDims() != 0 && m.varies.Has(has) && !m.varies.Has(lacks)
-		})
-	}
-	return shared(b.Lane, b.Jam) && shared(b.Jam, b.Lane)
+	// An operand that is constant along the depth is loaded outside the innermost loop, so sharing it gains nothing.
+	return c.product.Operands[0].Varies&c.product.Depth != 0 && c.product.Operands[1].Varies&c.product.Depth != 0
 }
 
-// needsPanels reports whether m, though it is cheap to load, is so spread out
-// that a product would lose it from the cache, or would widen it again and again.
-func (c *costs) needsPanels(b *lower.Block, m *move) bool {
-	if !c.multiplies(b) || m.varies&c.k.InnerDims() == 0 || c.reuse(m) < minReuse {
+func (s *scheduler) hasProductBlock() bool { return s.isProductBlock(&s.Block) }
+
+// needsPanels reports whether a product should pack o even if it is cheap to load: because it is so
+// spread out that it would fall out of the cache, or because it would be computed again and again.
+func (c *costs) needsPanels(b *lower.Block, o *operand) bool {
+	if !c.isProductBlock(b) || o.varies&c.k.InnerDims() == 0 || c.reuse(&o.move) < minReuse {
 		return false
 	}
-	step := int(abs(m.Strides[len(m.Strides)-1])) * m.size
-	matrix := int(c.points(m.varies&(c.k.InnerDims()|1<<b.Lane|1<<b.Jam))) * m.size
-	return step > 2*b.Width*m.size && matrix > c.L2/16 || packedType(c.k, m.index).Size() > m.size
+	step := int(abs(o.Strides[len(o.Strides)-1])) * o.size
+	matrix := int(c.points(o.varies&^c.product.Batch)) * o.size
+	return step > 2*b.Width*o.size && matrix > c.L2/16 || o.value != o.load
 }
 
-// cutProduct keeps a panel of the operand that the rows share in the L2 cache,
-// and runs the rows past it. If it can, the panel has whole columns and serves many tasks.
-func (c *costs) cutProduct(s *Schedule, target, panel int) {
-	k, budget := c.k, int(math.Ldexp(float64(c.L2/2/c.laneSize), panel))
-	_, depth := k.Points()
-	lanes := balanced(k.Dims[s.Lane], max(budget/2/depth, min(wideLanes, budget/depth)), s.Width)
-	switch again := lanes < k.Dims[s.Lane]; {
-	case depth*max(s.Width, min(narrowLanes, k.Dims[s.Lane])) > budget, again && c.gathersRows(s):
-		c.cutDepth(s, budget)
-	case again && k.Dims[s.Jam] < fewRows && lanes*c.laneSize < longRun && c.spreadsLanes(s):
-		c.cutDepth(s, budget)
+// side returns d, and then the other dimensions on its side of the contraction, from the innermost.
+func (s *scheduler) side(d int) []int {
+	set := s.product.Rows
+	if !set.Has(d) {
+		set = s.product.Columns
+	}
+	return append([]int{d}, slices.DeleteFunc(s.outerDims(d), func(e int) bool { return !set.Has(e) })...)
+}
+
+// cover has a tile span about n points along dims. It takes all of one before it goes on to the next.
+func (s *scheduler) cover(tile, dims []int, n int) {
+	for _, d := range dims {
+		tile[d] = balanced(s.k.Dims[d], n, s.step(d))
+		if n /= roundUp(tile[d], s.step(d)); tile[d] < s.k.Dims[d] {
+			n = 0
+		}
+	}
+}
+
+// extent returns the number of points that a box has along dims.
+func extent(box, dims []int) int {
+	n := 1
+	for _, d := range dims {
+		n *= box[d]
+	}
+	return n
+}
+
+// panelBudget returns how many elements a panel may have, to stay in the L2 cache.
+func (s *scheduler) panelBudget() int {
+	return int(math.Ldexp(float64(s.L2/2/s.laneSize), s.options.Panel))
+}
+
+// panel returns a tile that is one block high, has the whole depth, and has as many columns as suit the budget.
+func (s *scheduler) panel() []int {
+	tile, budget := slices.Clone(s.Tile), s.panelBudget()
+	_, depth := s.k.Points()
+	s.cover(tile, s.side(s.Lane), max(budget/2/depth, min(wideLanes, budget/depth)))
+	copy(tile[s.k.Outer:], s.k.Dims[s.k.Outer:])
+	return tile
+}
+
+// cutPanels gives each task a panel and some rows. Consecutive tasks have the same panel, and pack it once.
+func (s *scheduler) cutPanels() {
+	s.Tile = s.panel()
+	rows := s.side(s.Jam)
+	batch := s.outerDims(slices.Concat(rows, s.side(s.Lane))...)
+	s.grow(append(rows, batch...), s.packedTarget())
+}
+
+// needsDepthBlocks reports whether a product's panels would be too narrow if they had the whole depth.
+func (s *scheduler) needsDepthBlocks() bool {
+	if !s.hasProductBlock() {
+		return false
+	}
+	_, depth := s.k.Points()
+	columns, rows := extent(s.k.Dims, s.side(s.Lane)), extent(s.k.Dims, s.side(s.Jam))
+	switch lanes := extent(s.panel(), s.side(s.Lane)); {
+	case depth*max(s.Width, min(narrowLanes, columns)) > s.panelBudget():
+		return true
+	case lanes == columns: // there is one panel, so the rows are read once
+		return false
 	default:
-		copy(s.Tile[k.Outer:], k.Dims[k.Outer:])
-		s.Tile[s.Lane] = lanes
-		c.grow(s, append([]int{s.Jam}, c.outerFirst(s.Lane, s.Jam)...), target)
+		return s.gathersRows() || rows < fewRows && lanes*s.laneSize < longRun && s.hasContiguousColumns()
 	}
 }
 
-// sweepsRows reports whether a product reads short rows, which lie end to end, straight from
-// beyond the caches. A block goes along several at once, which no prefetcher follows.
-func (c *costs) sweepsRows(s *Schedule) bool {
-	last := len(c.k.Dims) - 1
-	return c.multiplies(&s.Block) && c.k.Outer == last && slices.ContainsFunc(c.moves, func(m move) bool {
-		endToEnd := m.Strides[s.Lane] == 0 && m.Strides[last] == 1 && m.Strides[s.Jam] == int64(c.k.Dims[last])
-		return endToEnd && !m.store && !m.gathered && !slices.Contains(s.Packs, m.index) &&
-			c.k.Dims[last]*m.size <= 4*longRun && c.points(m.varies)*float64(m.size) > float64(c.L3/2)
+// gathersRows reports whether the rows are packed from elements that lie far apart, which is slow to repeat for each panel.
+func (s *scheduler) gathersRows() bool {
+	return slices.ContainsFunc(s.packs, func(o *operand) bool {
+		return !o.varies.Has(s.Lane) && o.Strides[len(o.Strides)-1] != 1
 	})
 }
 
-// gathersRows reports whether the operand that the lanes share is copied from far apart.
-func (c *costs) gathersRows(s *Schedule) bool {
-	return slices.ContainsFunc(s.Packs, func(i int) bool {
-		strides := c.k.Accesses[i].Strides
-		return strides[s.Lane] == 0 && strides[len(strides)-1] != 1
+// hasContiguousColumns reports whether neighbouring columns are adjacent in memory.
+// A narrow panel is then a short piece of each of many lines of memory.
+func (s *scheduler) hasContiguousColumns() bool {
+	return slices.ContainsFunc(s.moves, func(m move) bool {
+		return !m.store && m.Strides[s.Lane] == 1 && m.Strides[s.Jam] == 0 && m.varies&s.k.InnerDims() != 0
 	})
 }
 
-// spreadsLanes reports whether a panel is a short stretch of each of many rows in memory.
-func (c *costs) spreadsLanes(s *Schedule) bool {
-	return slices.ContainsFunc(c.moves, func(m move) bool {
-		return !m.store && m.Strides[s.Lane] == 1 && m.Strides[s.Jam] == 0 && m.varies&c.k.InnerDims() != 0
-	})
-}
-
-// cutDepth has each task take its sums a stretch at a time, which lets its panels be wide.
-// With few rows the time goes to reading those from memory, so they are as wide as can be.
-func (c *costs) cutDepth(s *Schedule, budget int) {
-	k, depth := c.k, productChain/2
-	switch rows := k.Dims[s.Jam]; {
-	case rows >= fewRows || !c.spreadsLanes(s):
-	case len(s.Packs) > 0:
+// cutDepth has each task go through the depth in blocks, and accumulate its results in the thread's memory.
+// With few rows the time goes to reading the panels from memory, so they are as wide as possible.
+func (s *scheduler) cutDepth() {
+	rows, columns := s.side(s.Jam), s.side(s.Lane)
+	depth, budget := productChain/2, s.panelBudget()
+	switch {
+	case extent(s.k.Dims, rows) >= fewRows || !s.hasContiguousColumns():
+	case s.hasPacks():
 		depth, budget = productChain/8, budget/2
 	default:
-		depth, budget = 2*stripRows, 2*stripRows*4*longRun/c.laneSize
+		depth, budget = 2*stripRows, 2*stripRows*4*longRun/s.laneSize
 	}
-	s.Tile[s.Lane] = balanced(k.Dims[s.Lane], budget/depth, s.Width)
-	depth = min(max(depth, budget/max(s.Tile[s.Lane], s.Width)/2), productChain)
-	c.grow(s, c.innerFirst(), depth*s.Tile[s.Lane]*s.Tile[s.Jam])
+	s.cover(s.Tile, columns, budget/depth)
+	depth = min(max(depth, budget/max(extent(s.Tile, columns), s.Width)/2), productChain)
+	s.grow(s.innerDims(), depth*volume(s.Tile[:s.k.Outer]))
 
-	// The runs decide the rounding, so they are settled before the cores have a say.
-	s.Tile[s.Jam] = balanced(k.Dims[s.Jam], fewRows, s.Rows)
-	outer, inner := c.tiles(s)
-	least := ceilDiv(productChain/2, tilePoints(s.Tile[k.Outer:]))
-	s.Run = ceilDiv(inner, max(min(minTasks/outer, inner/least), ceilDiv(inner, 4*chain)))
-	const perCore = 6
-	tasks := outer * ceilDiv(inner, s.Run)
-	s.Tile[s.Jam] = balanced(k.Dims[s.Jam], min(fewRows*max(tasks/(perCore*max(c.Cores, 1)), 1), manyRows), s.Rows)
+	// The runs decide the rounding, so they are settled before the number of cores is looked at. There are
+	// enough of them to give minTasks tasks, and to keep the chain of merges in a run short.
+	const longestRun = 4 * chain
+	s.cover(s.Tile, rows, fewRows)
+	outer, inner := s.countTiles(s.Tile)
+	shortestRun := ceilDiv(productChain/2, volume(s.Tile[s.k.Outer:]))
+	s.Run = ceilDiv(inner, max(min(minTasks/outer, inner/shortestRun), ceilDiv(inner, longestRun)))
+
+	const tasksPerCore = 6
+	tasks := outer * min(ceilDiv(inner, s.Run), s.maxRuns())
+	s.cover(s.Tile, rows, min(fewRows*max(tasks/(tasksPerCore*max(s.Cores, 1)), 1), manyRows))
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"math"
 	"slices"
 
 	"github.com/weft/weft/driver/cpu/internal/lower"
@@ -8,82 +9,95 @@ import (
 	"github.com/weft/weft/internal/ir/kernel"
 )
 
-// Machine is what schedules depend on besides the kernel.
+// Machine is all that a plan depends on besides the kernel and the options.
 type Machine struct {
 	*vec.Target
 	L2, L3 int // cache sizes in bytes
-	// Cores may decide only the tiles along outer dimensions, so that it cannot change how a sum is rounded.
+
+	// Cores may affect only the tiles along outer dimensions, so that it cannot change how a sum is rounded.
 	Cores int
+
+	// MaxPartials is the most partial results that one stage may leave in the
+	// workspace for the next. Zero means 2²².
+	MaxPartials int
 }
 
-// Schedule holds every choice about how a kernel runs.
+// Schedule holds every choice about how one stage runs.
 type Schedule struct {
 	lower.Block
+	Strategies Strategies
 
-	// Tile is the extent, along each dimension, of what one call computes. Only
-	// a kernel with one pass, which reduces, carries or scatters, has its inner dimensions cut.
+	// Tile is the extent, along each dimension, of what one call of a routine computes.
+	// The inner dimensions are cut only if the kernel makes one pass over them.
 	Tile []int
 
 	// Run is how many tiles along the inner dimensions one task accumulates. If
 	// there are more, tasks leave partial results for a second stage.
 	Run int
 
-	// Carried says that a scan goes on from tile to tile of a run.
-	Carried bool
+	// Cascade lists, for CascadedTotals, after how many tiles of a run each level
+	// of a thread's totals is merged into the next.
+	Cascade []int
 
-	// Packs lists the accesses whose part of a tile is first copied to where the
-	// loops can read it in order.
-	Packs []int
-
-	// Stream has stores bypass the caches.
-	Stream bool
-
-	// Threads is the most that share the tasks, or 0 for all.
+	// Threads is the most threads that share the tasks, or 0 for all.
 	Threads int
-	// Cost estimates the machine instructions in the whole kernel.
+	// Cost estimates the machine instructions in the whole stage.
 	Cost float64
+
+	packs []*operand
 }
 
-// outgrowsCache reports whether stores should bypass the caches.
-func (c *costs) outgrowsCache() bool {
-	read, written := c.k.Traffic()
-	return written >= int64(c.L3/4) && read+written > int64(c.L3) && !c.k.Scatters()
+// scheduler completes a schedule whose block has been chosen.
+type scheduler struct {
+	*costs
+	Schedule
+	options Options
+	target  int // about how many points a tile should have
 }
 
-// waitsForRows reports whether the kernel makes several passes over rows that come from beyond the L2 cache.
-func (c *costs) waitsForRows(b *lower.Block) bool {
-	read, _ := c.k.Traffic()
-	_, row := c.k.Points()
-	return len(c.passes) > 1 && c.k.Outer > 0 && b.Lane >= c.k.Outer && read > int64(c.L2) && row*c.laneSize <= c.L2/8
-}
+// Schedule returns the schedule that the options lead to.
+func (space *Space) Schedule(o Options) Schedule {
+	block := lower.Block{Lane: o.Lane, Width: o.Width, Jam: o.Jam, Rows: o.Rows}
+	s := &scheduler{costs: space.costs, Schedule: space.costed(block, o.Unroll, o.Pack == 1), options: o}
 
-// isUnordered reports whether a schedule's lanes may take the points of their rows in any order.
-func (c *costs) isUnordered(s *Schedule) bool {
-	return len(c.passes) == 1 && len(c.passes[0].Stores) == 0 && s.Lane >= c.k.Outer &&
-		!slices.ContainsFunc(c.k.Reductions, func(r kernel.Reduction) bool { return r.Reducer.Step != nil })
-}
-
-// streams returns the Streams for a light reduction of long rows that come from beyond the caches.
-func (c *costs) streams(s *Schedule) int {
-	const light = 8
-	read, _ := c.k.Traffic()
-	if !c.isUnordered(s) || s.Rows > 1 || c.body > light || read <= int64(c.L3/2) || s.Tile[s.Lane]*c.laneSize < maxStreams*stripBytes {
-		return 0
+	// Tiles start as one block, and grow from there.
+	s.Tile, s.Run = make([]int, len(s.k.Dims)), 1
+	for d, n := range s.k.Dims {
+		s.Tile[d] = min(n, s.step(d))
 	}
-	return maxStreams
+	s.target = s.pointsIn(math.Ldexp(min(max(s.Cost/minTasks, minTask), maxTask), o.Grain))
+	s.chooseStrategies()
+	if outer, inner := s.countTiles(s.Tile); outer > 1 || inner > s.Run {
+		s.Threads = o.Threads // it means nothing for a single task
+	}
+	return s.Schedule
 }
 
-// interleaves reports whether a block's rows and lanes are one stretch of memory, in everything that tells them apart.
-func (c *costs) interleaves(s *Schedule) bool {
+// pointsIn returns how many points take about the given number of instructions.
+func (s *scheduler) pointsIn(instructions float64) int {
+	return int(instructions / s.Cost * s.points(everyDim))
+}
+
+// isUnordered reports whether the lanes lie along rows whose points may be reduced in any order.
+func (s *scheduler) isUnordered() bool {
+	return len(s.passes) == 1 && len(s.passes[0].Stores) == 0 && s.Lane >= s.k.Outer &&
+		!slices.ContainsFunc(s.k.Reductions, func(r kernel.Reduction) bool { return r.Reducer.Step != nil })
+}
+
+// canInterleave reports whether a block's rows and lanes together are one stretch of memory,
+// with the rows varying fastest, in every load that varies within the block.
+func (s *scheduler) canInterleave() bool {
 	const fewBlocks = 8
-	if !c.isUnordered(s) || s.Jam == lower.None || s.Rows != c.k.Dims[s.Jam] || len(s.Packs) > 0 || s.Tile[s.Lane] < fewBlocks*s.Width {
+	if !s.isUnordered() || s.Jam == lower.None || s.Rows != s.k.Dims[s.Jam] || s.hasPacks() || s.Tile[s.Lane] < fewBlocks*s.Width {
 		return false
 	}
-	return !slices.ContainsFunc(c.k.Body, func(in kernel.Instr) bool {
+	return !slices.ContainsFunc(s.k.Body, func(in kernel.Instr) bool {
 		if in.Op != kernel.Load && in.Op != kernel.Index {
 			return false
 		}
-		row, lane := c.k.Accesses[in.Imm].Strides[s.Jam], c.k.Accesses[in.Imm].Strides[s.Lane]
+		row, lane := s.k.Accesses[in.Imm].Strides[s.Jam], s.k.Accesses[in.Imm].Strides[s.Lane]
 		return in.Args[0] != 0 || (row != 0 || lane != 0) && (row != 1 || lane != int64(s.Rows))
 	})
 }
+
+func (s *scheduler) interleave() { s.Interleaved = true }

@@ -9,11 +9,14 @@ import (
 	"github.com/weft/weft/internal/ir/layout"
 )
 
-// A reduction that takes several calls is cut in two at its accumulators: one
-// kernel stores them, and another goes on from there.
+// A reduction that takes several calls is cut in two at its accumulators. One kernel
+// stores them, and another loads them, finishes the reduction and applies the epilogue.
+
+// totals holds the accesses of a buffer for each accumulator, by reduction and then by accumulator.
+type totals [][]int
 
 // split returns the kernel that leaves the results of each run in the workspace,
-// and the one that merges those.
+// and the kernel that merges them.
 func (p *planner) split(n nest, runs int) (first, second nest) {
 	points, _ := n.Points()
 	strides := append(layout.Shape(n.Dims[:n.Outer]).Strides(), make([]int64, len(n.Dims)-n.Outer)...)
@@ -24,7 +27,7 @@ func (p *planner) split(n nest, runs int) (first, second nest) {
 	second = first.clone()
 	first.storeAccumulators(partials, false)
 
-	// The runs take the place of the inner dimensions, and loads that of the terms.
+	// In the second kernel the runs replace the inner dimensions, and loads of the partial results replace the terms.
 	second.keepOuterStores()
 	second.Reorder(layout.Span(0, n.Outer+1), n.Outer)
 	second.Dims[n.Outer] = runs
@@ -49,29 +52,48 @@ func (p *planner) split(n nest, runs int) (first, second nest) {
 	return first, second
 }
 
-// accumulate has the tile merge its results into the thread's own, and returns
-// the kernels that clear those first and use them last.
-func (t *tile) accumulate() (start, finish nest) {
-	strides, size := t.layOut(^t.InnerDims(), t.block.Lane)
-	totals := t.addAccumulators(strides, func(element dtype.DType) lower.Place { return t.local(element, size) })
-	start, finish = t.clearing(totals), t.clone()
-	t.storeAccumulators(totals, true)
-
-	finish.keepOuterStores()
-	for v, in := range finish.Body {
-		if in.Op == kernel.Reduced {
-			i, j := in.Reduction()
-			finish.Body[v] = finish.load(totals[i][j])
+// accumulate has the tile merge its results into totals in the thread's memory, which
+// have the given number of levels above the first. It adds the routines around the tile's own to v.
+func (t *tile) accumulate(v *Variant, upperLevels int) {
+	levels := make([]totals, 1+upperLevels)
+	for i := range levels {
+		levels[i] = t.addLocalTotals()
+		v.Start = append(v.Start, t.addRoutine(t.clearing(levels[i])))
+		if i > 0 {
+			v.Merges = append(v.Merges, t.addRoutine(t.mergeLevel(levels[i-1], levels[i])))
 		}
 	}
-	for _, n := range []nest{start, finish} {
-		n.Reorder(layout.Span(0, n.Outer), n.Outer)
-	}
-	return start, finish
+	v.Finish = []int{t.addRoutine(t.epilogue(levels[upperLevels]))}
+	t.storeAccumulators(levels[0], true)
 }
 
-// clearing returns the kernel that sets some accumulators to their identities.
-func (t *tile) clearing(accesses [][]int) nest {
+// addLocalTotals adds buffers in the thread's memory, with a total for each of the tile's outer points.
+func (t *tile) addLocalTotals() totals {
+	strides, size := t.layOut(^t.InnerDims(), t.block.Lane)
+	return t.addAccumulators(strides, func(element dtype.DType) lower.Place { return t.local(element, size) })
+}
+
+// epilogue returns the kernel that does the tile's outer stores, given the finished totals.
+func (t *tile) epilogue(finished totals) nest {
+	n := t.clone()
+	n.keepOuterStores()
+	for v, in := range n.Body {
+		if in.Op == kernel.Reduced {
+			i, j := in.Reduction()
+			n.Body[v] = n.load(finished[i][j])
+		}
+	}
+	return n.withoutInnerDims()
+}
+
+// withoutInnerDims drops n's inner dimensions, and returns n.
+func (n nest) withoutInnerDims() nest {
+	n.Reorder(layout.Span(0, n.Outer), n.Outer)
+	return n
+}
+
+// clearing returns the kernel that sets some totals to their identities.
+func (t *tile) clearing(accesses totals) nest {
 	n, b := t.clone(), kernel.Builder{}
 	n.Stores = nil
 	for i, r := range n.Reductions {
@@ -80,12 +102,12 @@ func (t *tile) clearing(accesses [][]int) nest {
 		}
 	}
 	n.Body, n.Reductions = b.Body, nil
-	return n
+	return n.withoutInnerDims()
 }
 
-// addAccumulators adds a buffer for each accumulator, and returns their accesses by reduction.
-func (n *nest) addAccumulators(strides []int64, place func(dtype.DType) lower.Place) [][]int {
-	accesses := make([][]int, len(n.Reductions))
+// addAccumulators adds a buffer for each accumulator.
+func (n *nest) addAccumulators(strides []int64, place func(dtype.DType) lower.Place) totals {
+	accesses := make(totals, len(n.Reductions))
 	for i, r := range n.Reductions {
 		for _, identity := range r.Reducer.Identity {
 			accesses[i] = append(accesses[i], n.addBuffer(identity.Type, place(identity.Type), strides))
@@ -94,9 +116,9 @@ func (n *nest) addAccumulators(strides []int64, place func(dtype.DType) lower.Pl
 	return accesses
 }
 
-// storeAccumulators replaces the outer stores with those of the accumulators,
-// which it first merges with what is there if asked to.
-func (n *nest) storeAccumulators(accesses [][]int, merge bool) {
+// storeAccumulators replaces the outer stores with stores of the accumulators.
+// If merge is set, it merges them with what the buffers already hold.
+func (n *nest) storeAccumulators(accesses totals, merge bool) {
 	n.Stores = slices.DeleteFunc(n.Stores, n.isOuter)
 	b := kernel.Builder{Body: n.Body}
 	for i, r := range n.Reductions {

@@ -5,13 +5,15 @@ import (
 	"github.com/weft/weft/internal/ir/kernel"
 )
 
-// tile is a kernel whose first dimensions, which are given, choose a tile, and
-// whose others run through it.
+// tile is a stage's kernel, rewritten for one call. Its first dimensions choose the
+// tile. They are "given": they have no loops, because their indices come from Frame.Origin.
+// Its other dimensions run through the tile.
 type tile struct {
 	*planner
 	nest
-	given int
-	block lower.Block
+	given      int
+	block      lower.Block
+	strategies Strategies
 
 	// full has the dimensions of a tile that is at no edge. Local buffers are
 	// laid out for it, so that all variants agree on them.
@@ -19,9 +21,9 @@ type tile struct {
 	locals int64
 }
 
-// newTile cuts n for the variant that is last along the given axes.
+// newTile rewrites n for the tiles that are last along the axes whose Edge bits are in edges.
 func (p *planner) newTile(n nest, stage *Stage, edges int) *tile {
-	t := &tile{planner: p, nest: n.clone(), given: 1 + len(stage.Axes), block: stage.Block}
+	t := &tile{planner: p, nest: n.clone(), given: 1 + len(stage.Axes), block: stage.Block, strategies: stage.Strategies}
 	type source struct{ dim, scale int }
 	sources, extents := []source{{0, 0}}, append([]int(nil), stage.Tile...)
 	t.Dims = []int{stage.runs()}
@@ -93,12 +95,14 @@ func (t *tile) addRoutine(n nest) int {
 	n.Prune()
 	n.ensureDim(t.given)
 	block := cheapest(newCosts(n.Kernel, t.given, t.machine).blocks(false)).Block
-	block.Crossed = t.block.Crossed
+	if t.strategies.Has(TransposedTiles) {
+		block.Prefetch.Pattern = lower.NextRun
+	}
 	return t.add(lower.Nest{Kernel: t.expand(n.Kernel), Places: n.places, Given: t.given, Block: block})
 }
 
-// rewrite puts what replace returns in the place of each result of a reduction.
-// That is given the new numbers of the values so far.
+// rewrite rebuilds the body, and calls replace for a new value in place of each Reduced
+// instruction. Renamed maps the old values to the new ones, as far as they exist yet.
 func (t *tile) rewrite(replace func(b *kernel.Builder, reduced kernel.Instr, renamed []kernel.Value) kernel.Value) {
 	var b kernel.Builder
 	renamed := make([]kernel.Value, len(t.Body)+1)
@@ -115,7 +119,7 @@ func (t *tile) rewrite(replace func(b *kernel.Builder, reduced kernel.Instr, ren
 	t.replaceBody(b.Body, renamed)
 }
 
-// replaceBody takes a body in which the values have new numbers.
+// replaceBody sets the body, and renames the values that the reductions and stores refer to.
 func (t *tile) replaceBody(body kernel.Body, renamed []kernel.Value) {
 	for _, r := range t.Reductions {
 		for j, v := range r.Inputs {

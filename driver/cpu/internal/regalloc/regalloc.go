@@ -1,4 +1,5 @@
-// Package regalloc assigns machine registers while a backend emits a program.
+// Package regalloc assigns machine registers while a backend emits a vec.Program. It is asked for
+// the register of each operand and result, and has the backend emit spills and reloads. It imports only vec.
 //
 // In straight code it evicts the value whose next use is furthest off. Before a
 // loop it loads the values that the loop uses most, and at the end of each trip
@@ -51,7 +52,7 @@ type file struct {
 }
 
 type value struct {
-	vec.Life
+	vec.LiveRange
 	class   vec.Class
 	reg     int
 	home    Home
@@ -62,13 +63,13 @@ type value struct {
 // New returns an allocator of the listed registers. If there are none of class
 // Mask, masks are vectors.
 func New(p *vec.Program, regs [vec.Classes][]int, m Machine) *Allocator {
-	lives, ends := p.Lives()
-	a := &Allocator{p: p, machine: m, ends: ends, expiring: make(map[int][]vec.Reg), values: make([]value, len(lives)), at: none}
+	ranges, ends := p.LiveRanges()
+	a := &Allocator{p: p, machine: m, ends: ends, expiring: make(map[int][]vec.Reg), values: make([]value, len(ranges)), at: none}
 	for c := range regs {
 		a.files[c].regs = regs[c]
 	}
-	for r, life := range lives {
-		a.values[r] = value{Life: life, class: p.Classes[r], reg: none}
+	for r, life := range ranges {
+		a.values[r] = value{LiveRange: life, class: p.Classes[r], reg: none}
 		if regs[p.Classes[r]] == nil {
 			a.values[r].class = vec.Vector
 		}
@@ -106,7 +107,7 @@ func (a *Allocator) At(i int) {
 	}
 }
 
-// expire frees what r holds if its life is over.
+// expire frees what r holds if its live range has ended.
 func (a *Allocator) expire(r vec.Reg) {
 	v := &a.values[r]
 	if r == 0 || v.Last > a.at {

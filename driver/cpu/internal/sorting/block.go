@@ -10,11 +10,11 @@ import (
 	"github.com/weft/weft/internal/ir/dtype"
 )
 
-// fewestForBlocks is the elements from which generating code for them pays.
+// fewestForBlocks is the number of elements from which it pays to generate code for sorting them.
 const fewestForBlocks = 1 << 12
 
-// suitsBlocks reports whether generated code should sort the plan's rows. That is not
-// stable, which without positions shows only in zeros and NaNs, and restore mends those.
+// suitsBlocks reports whether generated code should sort the plan's rows. That sort is not
+// stable. Without positions this shows only in the order of zeros and NaNs, which restore then repairs.
 func suitsBlocks(p *Plan, b *vec.Backend) bool {
 	size := p.element.Size()
 	lanes := b.Lanes(size)
@@ -28,7 +28,7 @@ type block struct {
 	size int
 }
 
-// blockFor returns the least that takes n elements of a size in bytes.
+// blockFor returns the smallest block that holds n elements of the given size in bytes.
 func blockFor(n, size int, b *vec.Backend) (block, error) {
 	n = max(1<<bits.Len(uint(n-1)), b.Lanes(size)*b.Lanes(size))
 	r, err := shared(b, fmt.Sprint("block ", size, n), func() *vec.Program { return lower.Bitonic(dtype.Unsigned(size), n, &b.Target) })

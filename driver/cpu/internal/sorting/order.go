@@ -20,7 +20,7 @@ func smear[W word](x W) W { return -(x >> (width[W]() - 1)) }
 
 // ranking numbers all bit patterns in order. Inverting the magnitude of negative
 // floats puts them in the order of signed integers. The shift then makes the least
-// number 0, and so carries the NaNs below it round to the others at the top.
+// number 0, so the negative NaNs below it wrap round to join the others at the top.
 type ranking[W word] struct{ magnitude, shift, flip W }
 
 func (r ranking[W]) rank(x W) W { return ((x ^ smear(x)&r.magnitude) + r.shift) ^ r.flip }

@@ -1,4 +1,5 @@
-// Package sorting runs the kernels that sort rows.
+// Package sorting runs the kernels that sort rows. It takes such a kernel and a vec.Backend, and
+// returns a [Plan] that runs on buffers. It may import lower, vec and workers.
 //
 // Every element becomes an unsigned key of its own size, whose ascending order is
 // the one asked for, so the rest knows neither types nor directions. Keys are
@@ -30,7 +31,7 @@ const (
 	// bucket is the most keys that are sorted without a check for cancellation.
 	bucket = 1 << 17
 
-	// A selection keeps at most mostSelected elements, and one in sparsity.
+	// Selection is used if at most mostSelected elements are kept, and at most one in sparsity.
 	mostSelected, sparsity = 1 << 12, 16
 
 	// These are rough times for one element.
@@ -102,7 +103,7 @@ func (p *Plan) layOutWorkspace() {
 	if p.Indices {
 		p.back.positions = p.length
 	}
-	if p.front = p.back; p.Keep == p.length { // the outputs serve
+	if p.front = p.back; p.Keep == p.length { // the outputs can stand in for the front list
 		p.front.positions = 0
 		if p.Values {
 			p.front.keys = 0
@@ -223,7 +224,7 @@ func (l *launch[W]) sortShort(s *scratch, elements []W, out list[W]) {
 	}
 }
 
-// longRows has a job within a job. Goroutines that find no row left for them help with the others'.
+// longRows runs a job of rows, each of which runs jobs of its own. A goroutine that finds no row left helps with those.
 func (l *launch[W]) longRows(workspace arena) {
 	var taken atomic.Int64
 	l.share(l.slots, time.Duration(len(l.elements))*timeToScan, func(s *scratch, slot int) {

@@ -23,6 +23,7 @@ import (
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/ir/naive"
+	"github.com/weft/weft/internal/testkit/testenv"
 )
 
 // backends returns those that this process can run, the fastest first.
@@ -37,6 +38,15 @@ func backends() (all []*vec.Backend) {
 		all = append(all, arm64.NEON)
 	}
 	return append(all, interp.Backend)
+}
+
+// nativeBackends leaves out the interpreter, and skips the test if there is no other.
+func nativeBackends(t *testing.T) []*vec.Backend {
+	all := backends()
+	if len(all) == 1 {
+		testenv.Skip(t, "this process cannot run generated code")
+	}
+	return all[:len(all)-1]
 }
 
 // source makes element i of a test's input.
@@ -127,7 +137,8 @@ func check(t *testing.T, element dtype.DType, rows, n int, s source, descending 
 	checkOn(t, backends()[0], element, rows, n, s, descending)
 }
 
-func checkOn(t *testing.T, b *vec.Backend, element dtype.DType, rows, n int, s source, descending bool) {
+// checkOn is check on a given backend. It returns the plan that sorted whole rows for their values alone.
+func checkOn(t *testing.T, b *vec.Backend, element dtype.DType, rows, n int, s source, descending bool) (whole *Plan) {
 	t.Helper()
 	size := element.Size()
 	data := fill(element, rows*n, s)
@@ -154,8 +165,12 @@ func checkOn(t *testing.T, b *vec.Backend, element dtype.DType, rows, n int, s s
 			if !ok {
 				t.Errorf("%d×%d %v, %+v: wrong result", rows, n, element, sort)
 			}
+			if keep == n && !sort.Indices {
+				whole = p
+			}
 		}
 	}
+	return whole
 }
 
 func TestShortRows(t *testing.T) {
@@ -178,7 +193,9 @@ func TestManyShortRows(t *testing.T) {
 		t.Run(b.Name, func(t *testing.T) {
 			for i, element := range dtype.All() {
 				checkOn(t, b, element, worthCompiling+i, 1+i, anyBits, i%2 == 0)
-				checkOn(t, b, element, worthCompiling+i, 14-i, special, i%2 == 1)
+				if p := checkOn(t, b, element, worthCompiling+i, 14-i, special, i%2 == 1); b.Shuffles && p.network == nil {
+					t.Errorf("rows of %d %v get no network, but %s", 14-i, element, p.Describe())
+				}
 			}
 			checkOn(t, b, dtype.Float32, worthCompiling+1, 100, normal, false)
 		})
@@ -187,16 +204,16 @@ func TestManyShortRows(t *testing.T) {
 }
 
 func TestBlocks(t *testing.T) {
-	for _, b := range backends() {
-		if !b.Shuffles {
-			continue
-		}
+	for _, b := range nativeBackends(t) {
 		i := 0
 		for _, name := range slices.Sorted(maps.Keys(sources)) {
 			for _, element := range []dtype.DType{dtype.Float32, dtype.Int32, dtype.Uint32, dtype.Float64} {
 				i++
 				n := []int{64, 100, 256, 257, 1000, 2048, 4097, 9000, piece}[i%9]
-				checkOn(t, b, element, fewestForBlocks/n+1, n, sources[name], i%2 == 0)
+				p := checkOn(t, b, element, fewestForBlocks/n+1, n, sources[name], i%2 == 0)
+				if wanted := element.Size() == 4 || b == amd64.AVX512; wanted && p.blocks == nil {
+					t.Errorf("%s sorts rows of %d %v with no blocks: %s", b.Name, n, element, p.Describe())
+				}
 			}
 			checkOn(t, b, dtype.Float32, 1, piece+1000*i, sources[name], i%8 == 0)
 		}
@@ -205,13 +222,13 @@ func TestBlocks(t *testing.T) {
 
 // Only AVX-512 has the lanes for which eight-byte blocks pay, but their code is right on any.
 func TestWideBlocks(t *testing.T) {
-	if b := backends()[0]; b.Shuffles {
+	for _, b := range nativeBackends(t) {
 		p, args := prepare(t, b, dtype.Float64, 2, fill(dtype.Float64, 600, special), request{Keep: 300, Values: true})
 		p.Run(nil, args)
 		want := bytes.Clone(args[1].Host)
 		clear(args[1].Host[16:])
 		if err := p.addBlocks(300, 300, b); err != nil || !p.Run(nil, args) || !bytes.Equal(args[1].Host, want) {
-			t.Errorf("the blocks differ from the radix sort, %v", err)
+			t.Errorf("on %s the blocks differ from the radix sort, %v", b.Name, err)
 		}
 	}
 }
@@ -227,10 +244,7 @@ func TestLongRows(t *testing.T) {
 }
 
 func TestSieve(t *testing.T) {
-	for _, b := range backends() {
-		if !b.Shuffles {
-			continue
-		}
+	for _, b := range nativeBackends(t) {
 		for i, name := range slices.Sorted(maps.Keys(sources)) {
 			for j, element := range []dtype.DType{dtype.Float32, dtype.Int32, dtype.Float64, dtype.Uint64} {
 				n := 3*sieveGroups*sieveDepth*b.Lanes(element.Size()) + 10*sieveAfter + 37*i

@@ -13,7 +13,7 @@ const (
 	samples, knots = digits, 1 << 12
 )
 
-// quantiles estimates what share of a row comes before each rank, by straight lines through a sample.
+// quantiles estimates what share of a row comes before each rank, by linear interpolation in a sorted sample.
 type quantiles[W word] struct {
 	ranking[W]
 	low, high W
@@ -52,7 +52,7 @@ func (q *quantiles[W]) classify(cells []uint16, elements []W) {
 }
 
 // spread sorts a long row by dealing it into buckets that each fit a block. It reports false,
-// having written nothing, if the elements are too bunched for that. The cells are scratch.
+// having written nothing, if the elements are too clustered for that. The cells are scratch.
 func (l *launch[W]) spread(out, elements []W, cells []uint16, counts []histogram) bool {
 	q := newQuantiles(elements, l.order.ranking)
 	l.eachPiece(len(elements), func(p, from, to int) {

@@ -1,19 +1,19 @@
 package vec
 
-// Life is the stretch of code in which a register holds a value that is needed.
-type Life struct {
+// LiveRange is the stretch of code in which a register holds a value that is needed.
+type LiveRange struct {
 	First, Last int
 	Reads       []int // the instructions that read it, and the Ends of loops that keep it
 }
 
-// Lives returns the life of each register, and for each Loop the position of its End.
+// LiveRanges returns the live range of each register, and for each Loop the position of its End.
 // An If counts as a loop.
-func (p *Program) Lives() (lives []Life, ends map[int]int) {
-	lives, ends = make([]Life, len(p.Classes)), make(map[int]int)
+func (p *Program) LiveRanges() (ranges []LiveRange, ends map[int]int) {
+	ranges, ends = make([]LiveRange, len(p.Classes)), make(map[int]int)
 	const usualReads = 2
-	room := make([]int, usualReads*len(lives))
-	for r := range lives {
-		lives[r] = Life{First: -1, Reads: room[usualReads*r:][:0:usualReads]}
+	room := make([]int, usualReads*len(ranges))
+	for r := range ranges {
+		ranges[r] = LiveRange{First: -1, Reads: room[usualReads*r:][:0:usualReads]}
 	}
 	type loop struct {
 		start int
@@ -24,16 +24,16 @@ func (p *Program) Lives() (lives []Life, ends map[int]int) {
 
 	// A value from outside a loop is needed again on the next trip.
 	touch := func(r Reg, at int) {
-		lives[r].Last = at
+		ranges[r].Last = at
 		if len(open) > 0 {
-			if l := &open[len(open)-1]; lives[r].First <= l.start && keptBy[r] != l.start+1 {
+			if l := &open[len(open)-1]; ranges[r].First <= l.start && keptBy[r] != l.start+1 {
 				l.keeps, keptBy[r] = append(l.keeps, r), l.start+1
 			}
 		}
 	}
 	read := func(r Reg, at int) {
-		if reads := lives[r].Reads; len(reads) == 0 || reads[len(reads)-1] != at {
-			lives[r].Reads = append(reads, at)
+		if reads := ranges[r].Reads; len(reads) == 0 || reads[len(reads)-1] != at {
+			ranges[r].Reads = append(reads, at)
 		}
 		touch(r, at)
 	}
@@ -43,8 +43,8 @@ func (p *Program) Lives() (lives []Life, ends map[int]int) {
 			read(r, i)
 		}
 		if in.Dst != 0 {
-			if lives[in.Dst].First < 0 {
-				lives[in.Dst].First = i
+			if ranges[in.Dst].First < 0 {
+				ranges[in.Dst].First = i
 			}
 			touch(in.Dst, i)
 		}
@@ -59,5 +59,5 @@ func (p *Program) Lives() (lives []Life, ends map[int]int) {
 			}
 		}
 	}
-	return lives, ends
+	return ranges, ends
 }

@@ -1,7 +1,8 @@
 // Package vec defines the vector code that the CPU driver makes of a kernel:
 // counted loops and rare branches around instructions on whole registers. Every
 // length, stride and trip count is a constant. A backend only selects
-// instructions for it, or interprets it.
+// instructions for it, or interprets it. Package lower writes a [Program], and a [Backend]
+// turns it into a [Routine]. This package imports nothing else of the CPU driver.
 package vec
 
 import (
@@ -67,7 +68,7 @@ const (
 // Values of Instr.Buffer besides the number of a launch argument.
 const (
 	Locals   = -1 // Frame.Locals
-	NoBuffer = -2 // the pointer is a mere position, whose Base is 0
+	NoBuffer = -2 // the pointer only counts a position, and its Base is 0
 )
 
 // Instr is one instruction. Only the first Lanes lanes of its result matter.
@@ -147,4 +148,8 @@ type Backend struct {
 	// Load returns a routine for each program. They release what they hold
 	// when they are collected.
 	Load func([]*Program) ([]Routine, error)
+
+	// Assemble returns a program's machine instructions, without its constants,
+	// for people to read. It is nil for an interpreter.
+	Assemble func(*Program) []byte
 }

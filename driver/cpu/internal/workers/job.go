@@ -1,5 +1,5 @@
-// Package workers shares the tasks of a job among the caller and the process's
-// helper goroutines.
+// Package workers shares the tasks of a job among the caller and the process's helper
+// goroutines. It knows tasks only by their numbers, and imports only sysinfo.
 //
 // A helper that has just worked spins for a short while, in which it joins
 // another job within a fraction of a microsecond. Then it exits, so that an idle
@@ -43,13 +43,13 @@ type share struct {
 type Cursor struct {
 	job         *Job
 	share, left int
-	unposted    bool // it is the caller's, and helpers cannot see the job yet
+	unpublished bool // it is the caller's, and helpers cannot see the job yet
 }
 
 // Next claims a task. It reports false when none is left.
 func (c *Cursor) Next() (int, bool) {
-	if c.unposted {
-		c.unposted = !post(c.job)
+	if c.unpublished {
+		c.unpublished = !publish(c.job)
 	}
 	for shares := c.job.shares; c.left > 0; c.share, c.left = (c.share+1)%len(shares), c.left-1 {
 		if s := &shares[c.share]; s.next.Load() < s.end {
@@ -66,7 +66,7 @@ func (c *Cursor) Next() (int, bool) {
 func (j *Job) Run(tasks int, estimate time.Duration) {
 	n := 1
 	if most := cmp.Or(j.Most, tasks); estimate >= worthSharing && most > 1 {
-		n = min(tasks, most, recruit(min(tasks, most), estimate))
+		n = min(tasks, most, startHelpers(min(tasks, most), estimate))
 	}
 	if cap(j.shares) < n {
 		j.shares, j.left = make([]share, n), make(chan struct{}, 1)
@@ -85,13 +85,13 @@ func (j *Job) Run(tasks int, estimate time.Duration) {
 	}
 	j.state.Store(open)
 	defer j.close()
-	j.Work(Cursor{job: j, left: n, unposted: true})
+	j.Work(Cursor{job: j, left: n, unpublished: true})
 }
 
 // close turns helpers away and waits for those at work.
 func (j *Job) close() {
-	unpost(j)
-	if j.state.And(^open) == open || spin(patience, func() bool { return j.state.Load() == 0 }) {
+	withdraw(j)
+	if j.state.And(^open) == open || spin(spinTime, func() bool { return j.state.Load() == 0 }) {
 		return
 	}
 	// A helper has lost its core. Blocking lets it have this one.
@@ -114,7 +114,7 @@ func (j *Job) help(number int) {
 	left := j.left
 	if j.Most == 0 || number < j.Most {
 		j.Work(Cursor{job: j, share: number % len(j.shares), left: len(j.shares)})
-		unpost(j)
+		withdraw(j)
 	}
 	if j.state.Add(-helping) == awaited {
 		left <- struct{}{}

@@ -26,24 +26,24 @@ func await(t *testing.T, what string, done func() bool) {
 }
 
 func awaitIdle(t *testing.T) {
-	await(t, "the helpers to exit", func() bool { return crew.alive.Load() == 0 })
+	await(t, "the helpers to exit", func() bool { return pool.alive.Load() == 0 })
 }
 
 // withCrews runs a test with the real helpers, and with seven stand-ins that
 // never exit, however few cores the machine has.
 func withCrews(t *testing.T, test func(*testing.T)) {
-	t.Run("own crew", test)
-	t.Run("large crew", func(t *testing.T) {
+	t.Run("own pool", test)
+	t.Run("large pool", func(t *testing.T) {
 		const helpers = 7
 		awaitIdle(t)
-		crew.size.Store(1 + helpers)
-		crew.alive.Add(helpers)
+		pool.size.Store(1 + helpers)
+		pool.alive.Add(helpers)
 		var stop atomic.Bool
 		var wg sync.WaitGroup
 		for number := range helpers {
 			wg.Go(func() {
 				for ; !stop.Load(); runtime.Gosched() {
-					if j := board.job.Load(); j != nil {
+					if j := shared.job.Load(); j != nil {
 						j.help(1 + number)
 					}
 				}
@@ -52,8 +52,8 @@ func withCrews(t *testing.T, test func(*testing.T)) {
 		defer func() {
 			stop.Store(true)
 			wg.Wait()
-			crew.alive.Add(-helpers)
-			crew.size.Store(0)
+			pool.alive.Add(-helpers)
+			pool.size.Store(0)
 		}()
 		test(t)
 	})
@@ -99,7 +99,7 @@ func TestConcurrentJobs(t *testing.T) {
 			wg.Go(func() { countTasks(t, 15) })
 		}
 		wg.Wait()
-		if board.job.Load() != nil {
+		if shared.job.Load() != nil {
 			t.Error("a finished job is still posted")
 		}
 	})
@@ -112,7 +112,7 @@ func TestRunWaitsForSlowHelper(t *testing.T) {
 		for range 5 {
 			var joined, working atomic.Int32
 			j.Work = func(c Cursor) {
-				if !c.unposted { // a helper
+				if !c.unpublished { // a helper
 					working.Add(1)
 					joined.Add(1)
 					await(t, "the caller to block", func() bool { return j.state.Load()&awaited != 0 })
@@ -121,7 +121,7 @@ func TestRunWaitsForSlowHelper(t *testing.T) {
 				}
 				c.Next()
 				await(t, "a helper", func() bool {
-					recruit(8, worthStarting) // one may have lost patience before the job was posted
+					startHelpers(8, worthStarting) // one may have lost spinTime before the job was posted
 					return joined.Load() > 0
 				})
 			}
@@ -153,11 +153,11 @@ func TestHelpersExitWhenIdle(t *testing.T) {
 	awaitIdle(t)
 	var helped atomic.Bool
 	j := Job{Work: func(c Cursor) {
-		if !c.unposted {
+		if !c.unpublished {
 			helped.Store(true)
 		}
 		c.Next()
-		time.Sleep(patience)
+		time.Sleep(spinTime)
 	}}
 	await(t, "a helper", func() bool {
 		j.Run(2, worthStarting)

@@ -1,0 +1,116 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
+)
+
+// operand is a value that can be packed: computed ahead of a tile's loops, into
+// a buffer from which they then load it.
+//
+// In a contraction it is all that one side gives to the term. For
+// x @ ((float32(w) - zero) * scale), one operand is the load of x. The other is the
+// scaled weight, whose prologue has three loads, a cast, a subtraction and a multiply.
+// Any other load is an operand by itself, or with the cast that widens it.
+type operand struct {
+	// The embedded move is the largest load, whose strides decide the layout.
+	// Its varies is widened to that of the value.
+	move
+	value   kernel.Value
+	element dtype.DType // the value's type
+
+	// The rest of a prologue, which nothing else needs. It leaves the loops if the operand is packed.
+	work  []work
+	loads []move
+}
+
+// findOperands sets each load's operand. It returns, by value, the operand whose prologue it belongs to, if any.
+func (c *costs) findOperands() (owners []*operand) {
+	owners = make([]*operand, len(c.facts))
+	var users [][]kernel.Value
+	if c.product != nil {
+		users = c.users()
+		for _, side := range c.product.Operands {
+			for _, v := range side.Values {
+				c.addPrologue(v, users, owners)
+			}
+		}
+	}
+	for i := range c.moves {
+		m := &c.moves[i]
+		switch m.operand = owners[m.load]; {
+		case m.operand != nil && m.operand.load != m.load:
+			m.operand.loads = append(m.operand.loads, *m)
+		case m.operand == nil && !m.store && !m.gathered:
+			if users == nil && m.size < 4 {
+				users = c.users()
+			}
+			v := c.widened(m.load, users)
+			m.operand = &operand{move: *m, value: v, element: c.k.Body.At(v).Type}
+		}
+	}
+	return owners
+}
+
+// users returns, by value, the values that use it. A 0 stands for a store or a reduction.
+func (c *costs) users() [][]kernel.Value {
+	users := make([][]kernel.Value, len(c.facts))
+	for i := range c.k.Body {
+		for _, v := range c.k.Body[i].Operands() {
+			users[v] = append(users[v], kernel.Value(i+1))
+		}
+	}
+	for _, r := range c.k.Reductions {
+		for _, v := range r.Inputs {
+			users[v] = append(users[v], 0)
+		}
+	}
+	for _, s := range c.k.Stores {
+		users[s.Value] = append(users[s.Value], 0)
+	}
+	return users
+}
+
+// widened returns the cast of a narrow load to 4 bytes, if that is its only use. Otherwise it returns the load.
+func (c *costs) widened(load kernel.Value, users [][]kernel.Value) kernel.Value {
+	if c.k.Body.At(load).Type.Size() >= 4 || len(users[load]) != 1 || users[load][0] == 0 {
+		return load
+	}
+	if in := c.k.Body.At(users[load][0]); in.Op != kernel.Cast || in.Type.Size() != 4 {
+		return load
+	}
+	return users[load][0]
+}
+
+// addPrologue makes v an operand with a prologue, if v is more than a load that may
+// be widened, and if packing it would take a load along the depth out of the loops.
+func (c *costs) addPrologue(v kernel.Value, users [][]kernel.Value, owners []*operand) {
+	o := &operand{value: v, element: c.k.Body.At(v).Type}
+	private := make([]bool, len(users)) // by value: nothing but v needs it
+	private[v] = true
+	for u := v - 1; u > 0; u-- {
+		private[u] = len(users[u]) > 0 && !slices.ContainsFunc(users[u], func(user kernel.Value) bool { return !private[user] })
+	}
+	for _, m := range c.moves {
+		if private[m.load] && m.varies&c.product.Depth != 0 && (o.Access == nil || c.points(m.varies) > c.points(o.varies)) {
+			o.move = m
+		}
+	}
+	if o.Access == nil || o.load == v || !o.gathered && c.widened(o.load, users) == v {
+		return
+	}
+	o.varies = c.facts[v].Varies
+	for u := range private {
+		if private[u] {
+			owners[u] = o
+		}
+	}
+}
+
+func (s *scheduler) hasPacks() bool { return len(s.packs) > 0 }
+
+func (s *scheduler) packsPrologue() bool {
+	return slices.ContainsFunc(s.packs, func(o *operand) bool { return len(o.work) > 0 })
+}
