@@ -1,4 +1,10 @@
-// Package event describes what devices do, for whoever is profiling them.
+// Package event describes what devices do, for code that watches them.
+//
+// Package hal and the drivers make an [Event] for each kernel, transfer and allocation, and
+// pass it to any [Sink], such as the profiler. A [Follower] watches less: only when the
+// batches of one call are queued, fail and end.
+//
+// Of weft's packages it may import only those in internal/sys.
 package event
 
 import (

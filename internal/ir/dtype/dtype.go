@@ -1,4 +1,10 @@
-// Package dtype describes element types, their promotion and their scalars.
+// Package dtype describes the types of arrays' elements, and single values of those types.
+//
+// [Parse] turns a name such as "float32" into a [DType]. [Promote] takes the types of two
+// operands and gives the type of the result, by NumPy 2's rules. A [Scalar] is one value
+// with its type, and [Scalar.To] defines the casts that every device must match.
+//
+// Of weft's packages it may import only those in internal/sys.
 package dtype
 
 import (

@@ -19,7 +19,9 @@ var spellings = [...]string{
 	Float32: "single f4 f32 fp32 flex32", Float64: "float double f8 f64 fp64",
 }
 
-var refusals = sync.OnceValue(func() map[string]*regexp.Regexp {
+// unsupportedNames matches the names of types that other libraries have and weft lacks, by
+// the kind of type, so that the error can say more than "unknown".
+var unsupportedNames = sync.OnceValue(func() map[string]*regexp.Regexp {
 	return map[string]*regexp.Regexp{
 		"complex":   regexp.MustCompile(`^(complex\d*|c(8|16|32|64|128)|c(half|float|single|double|longdouble))$`),
 		"quantised": regexp.MustCompile(`^(qu?int\d.*|u?int[124]|(float|fp)[468](_.*)?|f8_?e\d.*|nf4|q\d_.+)$`),
@@ -33,8 +35,8 @@ func Parse(name string) (DType, error) {
 	for _, prefix := range []string{"np.", "numpy.", "jnp.", "torch.", "tf.", "weft."} {
 		bare = strings.TrimPrefix(bare, prefix)
 	}
-	marked := bare != "" && strings.ContainsRune("<=|", rune(bare[0]))
-	if marked {
+	hasByteOrder := bare != "" && strings.ContainsRune("<=|", rune(bare[0]))
+	if hasByteOrder {
 		bare = bare[1:]
 	}
 	for _, t := range All() {
@@ -42,13 +44,15 @@ func Parse(name string) (DType, error) {
 			return t, nil
 		}
 	}
+	// "i8" means 8 bytes to NumPy, and 8 bits to others. Only NumPy writes a byte order before
+	// it.
 	if eight, ok := map[string][2]DType{"i8": {Int8, Int64}, "u8": {Uint8, Uint64}}[bare]; ok {
-		if marked {
+		if hasByteOrder {
 			return eight[1], nil
 		}
 		return Invalid, fault.New(fault.DType, "dtype %q is ambiguous: write %v or %v", name, eight[0], eight[1])
 	}
-	for kind, pattern := range refusals() {
+	for kind, pattern := range unsupportedNames() {
 		if pattern.MatchString(bare) {
 			return Invalid, fault.New(fault.DType, "dtype %q is %w: weft has no %s types", name, fault.Unsupported, kind)
 		}

@@ -27,8 +27,9 @@ func Promote(a, b DType) DType {
 	return Signed(2 * b.Size())
 }
 
-// PromoteWeak returns the type of an operation on an array of type t and a
-// weak scalar, which decides only when it is of a higher kind.
+// PromoteWeak returns the type of an operation on an array of type t and a weak scalar,
+// which is a Go number. The array keeps its type unless the scalar is of a higher kind, in
+// the order bool, integer, float. So int8 + 1 is int8, but int8 + 1.5 is float64.
 func PromoteWeak(t DType, s Scalar) DType {
 	switch {
 	case t == Invalid:

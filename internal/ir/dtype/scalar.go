@@ -39,13 +39,16 @@ func Truth(v bool) Scalar {
 	return Scalar{Bool, 0}
 }
 
-// Weak returns a Go number as a Bool, Int64 or Float64 scalar, or as a Uint64
-// if only that holds it. A Scalar stays as it is. It reports false if v is not a number.
+// Weak returns a Go number as a Bool, Int64 or Float64 scalar, or as a Uint64 if only that
+// holds it. A Scalar stays as it is. It reports false if v is not a number.
+//
+// Such a scalar is "weak" in NumPy's sense: its kind counts in promotion, but its size does
+// not.
 func Weak(v any) (Scalar, bool) {
 	switch v := v.(type) {
 	case Scalar:
 		return v, true
-	case DType: // an integer to reflect, and surely a mistake
+	case DType: // reflection would take it for an integer, but passing one is a mistake
 		return Scalar{}, false
 	case int:
 		return Int(int64(v)), true
@@ -136,7 +139,7 @@ func (s Scalar) To(t DType) Scalar {
 	case t == Float64:
 		return Float(s.Float())
 	case t.IsFloat():
-		return Scalar{t, narrow(s.oddFloat(), t)}
+		return Scalar{t, narrow(s.roundToOdd(), t)}
 	}
 	v := uint64(s.Int())
 	if s.Type.IsFloat() {
@@ -145,9 +148,13 @@ func (s Scalar) To(t DType) Scalar {
 	return Scalar{t, v & (math.MaxUint64 >> (64 - 8*t.Size()))}
 }
 
-// oddFloat returns s as a float64 whose last bit is set if any were lost, so
-// that rounding it again is the same as rounding s once.
-func (s Scalar) oddFloat() float64 {
+// roundToOdd returns s as a float64 whose last bit is set if the conversion lost any bits.
+// Rounding that again to a narrower type gives the same result as rounding s directly.
+//
+// Rounding to nearest twice does not. 2^60 + 2^36 + 1 lies just above the midpoint of two
+// float32 values, and must round up. The nearest float64 drops the 1, which leaves a tie
+// that rounds down.
+func (s Scalar) roundToOdd() float64 {
 	if s.Type.IsFloat() {
 		return s.Float()
 	}
@@ -167,7 +174,7 @@ func narrow(v float64, t DType) uint64 {
 	if t == Float32 {
 		return uint64(single)
 	}
-	if rounded := float64(float32(v)); rounded != v && !math.IsNaN(v) { // round to odd, as above
+	if rounded := float64(float32(v)); rounded != v && !math.IsNaN(v) { // round to odd, as in roundToOdd
 		if math.Abs(rounded) > math.Abs(v) {
 			single--
 		}
@@ -182,6 +189,7 @@ func narrow(v float64, t DType) uint64 {
 	return uint64((single + 0x7fff + single>>16&1) >> 16)
 }
 
+// saturate truncates v to the integer type t, and clamps it to the range of t. NaN gives 0.
 func saturate(v float64, t DType) uint64 {
 	width := 8 * t.Size()
 	if t.IsSigned() {

@@ -18,7 +18,9 @@ type Layout struct {
 	Key     string // equal for equal layouts, and never a prefix of another's
 }
 
-// New returns the layout with the given strides, which it takes over.
+// New returns the layout with the given strides. It keeps that slice, and sets the stride
+// of each axis of length 1 to 0, so that layouts which read the same elements have the same
+// key.
 func New(t dtype.DType, shape Shape, strides []int64) *Layout {
 	l := &Layout{Type: t, Shape: shape, Strides: strides, Size: shape.Size(), Dense: true}
 	key := append(make([]byte, 0, 64), byte(t), byte(len(shape)))
@@ -53,8 +55,9 @@ func (s Shape) Strides() []int64 {
 // Bytes returns the size of a dense copy.
 func (l *Layout) Bytes() int64 { return int64(l.Size) * int64(l.Type.Size()) }
 
-// Extent returns the lowest offset of an element, and the number of positions
-// from there to the highest.
+// Extent returns the range of memory that the layout touches: the lowest offset of any
+// element, and the number of positions from there up to and including the highest. With
+// shape (3,) and stride -2 the offsets are 0, -2 and -4, so the extent is (-4, 5).
 func (l *Layout) Extent() (first, n int64) {
 	if l.Size == 0 {
 		return 0, 0
@@ -81,14 +84,17 @@ func (l *Layout) View(v *View) (view *Layout, offset int64) {
 	return view, offset
 }
 
-// Reshape returns the layout that reads l's elements in row-major order as
-// shape, or nil if no strides can.
+// Reshape returns the layout that reads l's elements in row-major order as shape, or nil if
+// no strides can do that and a copy is needed. For example, shape (2, 6) with strides (8,
+// 1) can be read as (2, 2, 3) with strides (8, 3, 1), but not as (12,), because of the gap
+// after each row.
 func (l *Layout) Reshape(shape Shape) *Layout {
 	if l.Dense {
 		return Dense(l.Type, shape)
 	}
-	// Walk both shapes from the end. A run is a stretch of l's axes that
-	// one stride covers, and each new axis must divide what is left of it.
+	// Walk both shapes from the last axis. Neighbouring old axes with no gap between them
+	// merge into a run of evenly spaced elements. Each new axis takes its length out of the
+	// run, and more old axes are merged in until that length divides the run.
 	strides := make([]int64, len(shape))
 	next, run, stride := len(l.Shape)-1, 1, int64(0)
 	for a, n := range slices.Backward(shape) {

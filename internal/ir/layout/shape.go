@@ -1,4 +1,3 @@
-// Package layout does the arithmetic of shapes, strides and views.
 package layout
 
 import (
@@ -43,7 +42,7 @@ func (s Shape) Size() int {
 	return size
 }
 
-// Check reports why no array can have shape s, if that is so.
+// Check returns an error if no array can have shape s.
 func (s Shape) Check() error {
 	if len(s) > MaxRank {
 		return fault.New(fault.Shape, "%d axes exceed the limit of %d", len(s), MaxRank)
@@ -92,7 +91,8 @@ func Axis(axis, rank int) (int, error) {
 	return axis, nil
 }
 
-// AxisFor returns the axis for array i of n, from an option that gives one for each or one for all.
+// AxisFor returns the axis of the ith of n arrays. The axes come from an option, such as
+// InAxes, that gives either one axis for each array or one for all of them.
 func AxisFor(option string, axes []int, i, n int) (int, error) {
 	switch len(axes) {
 	case 1:

@@ -21,8 +21,8 @@ type Spec struct {
 	HasLo, HasHi, HasStep bool
 }
 
-// Slice returns the view that NumPy's basic indexing gives. It keeps the whole of
-// an axis that is Indexed.
+// Slice returns the view that NumPy's basic indexing gives. An Indexed axis is kept whole,
+// for the caller to gather from.
 func Slice(s Shape, specs []Spec) (*View, error) {
 	var counts [Indexed + 1]int
 	for _, spec := range specs {

@@ -6,15 +6,19 @@ import (
 	"github.com/weft/weft/internal/sys/fault"
 )
 
-// View is a way to look at an array without copying it: any mix of
-// transposing, slicing, flipping, broadcasting and adding or dropping axes.
+// View is a way to look at an array without copying it: any mix of transposing, slicing,
+// flipping, broadcasting and adding or dropping axes. It says, for each axis of the viewed
+// array, how the index along that axis follows from the view's index.
+//
+// The transpose of a (2, 3) array has the Shape (3, 2), and From is {Axis: 1, Step: 1} and
+// {Axis: 0, Step: 1}. An axis of the view that no Source steps along is broadcast.
 type View struct {
 	Shape Shape
 	From  []Source // one for each axis of the array that is viewed
 }
 
-// Source gives the index along one axis of a viewed array: Start, plus Step
-// times the view's index along Axis.
+// Source gives the index along one axis of a viewed array: Start + Step*i, where i is the
+// view's index along Axis. With a Step of 0 the index is always Start, and Axis is unused.
 type Source struct{ Axis, Start, Step int }
 
 // Identity returns the view that changes nothing.
@@ -26,8 +30,8 @@ func Identity(s Shape) *View {
 	return v
 }
 
-// Place returns the view of the given shape in which axis a of s becomes axis
-// at[a]. It repeats s along the other axes, and along its own of length 1.
+// Place returns the view of the given shape in which axis a of s becomes axis at[a]. The
+// array is broadcast along the other axes of the view, and along its own axes of length 1.
 func Place(s, shape Shape, at []int) *View {
 	v := &View{Shape: shape, From: make([]Source, len(s))}
 	for a, n := range s {
@@ -38,7 +42,7 @@ func Place(s, shape Shape, at []int) *View {
 	return v
 }
 
-// Span returns the n axes that start at first.
+// Span returns the n consecutive numbers from first on, as a list of axes.
 func Span(first, n int) []int {
 	axes := make([]int, n)
 	for i := range axes {
@@ -157,7 +161,7 @@ func SwapAxes(s Shape, a, b int) (*View, error) {
 	return Transpose(s, order)
 }
 
-// Stretch returns the view of n elements along an axis, from start on.
+// Stretch returns the view that slices one axis to [start:start+n].
 func Stretch(s Shape, axis, start, n int) *View {
 	v := Identity(slices.Clone(s))
 	v.Shape[axis], v.From[axis].Start = n, start
@@ -177,7 +181,8 @@ func Diagonal(s Shape, k int) (*View, error) {
 	return v, nil
 }
 
-// Then returns the one view that is v followed by a view of that.
+// Then composes two views: it returns the view that is equal to taking v, and then taking
+// next of the result.
 func (v *View) Then(next *View) *View {
 	both := &View{Shape: next.Shape, From: slices.Clone(v.From)}
 	for a, from := range v.From {

@@ -1,5 +1,11 @@
-// Package atomicfile writes a file so that readers see all of the old contents
-// or all of the new, whatever fails on the way.
+// Package atomicfile writes a file so that readers see all of the old contents or all of
+// the new, whatever fails on the way.
+//
+// It takes a path and the bytes to write. These go to a temporary file in the same folder,
+// which is flushed and then renamed to the path. [Write] does all of that in one call, and
+// [Create] is for a writer that needs to seek.
+//
+// It imports no other package of weft.
 package atomicfile
 
 import (
@@ -45,8 +51,8 @@ func appendTo(path string, write func(io.Writer) error) error {
 	return f.Close()
 }
 
-// renamed returns err as a failure to write path, whichever file it was about.
-func renamed(err error, path string) error {
+// pathError returns err as a failure to write path, whichever file it was about.
+func pathError(err error, path string) error {
 	if err == nil {
 		return nil
 	}

@@ -30,7 +30,8 @@ func link(f *os.File, name string) error {
 	return os.NewSyscallError("linkat", unix.Linkat(unix.AT_FDCWD, descriptorPath(f), unix.AT_FDCWD, name, unix.AT_SYMLINK_FOLLOW))
 }
 
-// writeBack waits for the writing that it last started, and starts that of the rest.
+// writeBack waits for the disk writes that its last call started, and then starts writing
+// the pages that have been dirtied since.
 func writeBack(f *os.File) error {
 	err := unix.SyncFileRange(int(f.Fd()), 0, 0, unix.SYNC_FILE_RANGE_WAIT_BEFORE|unix.SYNC_FILE_RANGE_WRITE)
 	if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, unix.EPERM) || errors.Is(err, unix.EINVAL) { // as in a sandbox

@@ -13,22 +13,25 @@ import (
 // ErrIrregular is the error of [Create] for what cannot be replaced, such as a pipe.
 var ErrIrregular = errors.New("not a regular file")
 
-// File is a temporary file that stands in for a path, which its errors name.
+// File is a temporary file that will replace the file at a path. Its errors name that path.
 type File struct {
-	file         *os.File
-	path, target string
-	name         string // beside the target, which it has from the start or takes at the end
-	named        bool
+	file   *os.File
+	path   string // as the caller gave it
+	target string // path, with its symbolic links followed
+	name   string // the temporary name, in the target's folder
+	named  bool   // the file has had that name from the start; if not, Commit links it there
 
-	mu          sync.Mutex
-	end, behind int64 // of the last write, and the bytes up to there that were written in a row since writeBack
+	mu        sync.Mutex
+	end       int64 // the offset at which the last write ended
+	unflushed int64 // bytes written in sequence up to end since the last writeBack
 }
 
-// maxBehind bounds the bytes that a long file's writer gets ahead of the disk. The
-// flush in Commit cannot be interrupted, not even by the end of the process.
-const maxBehind = 32 << 20
+// maxUnflushed bounds how far the writer of a long file gets ahead of the disk. That keeps
+// the flush in Commit short, which matters because nothing can interrupt it, not even
+// exiting.
+const maxUnflushed = 32 << 20
 
-// tryUnnamed is a variable for tests, which go the other systems' way too.
+// tryUnnamed is a variable so that tests on Linux can take the path that other systems do.
 var tryUnnamed = openUnnamed
 
 // Create starts a file that is to replace the one at path, by the rules of [Write].
@@ -37,9 +40,9 @@ func Create(path string) (*File, error) {
 	mode := fs.FileMode(0o666)
 	switch {
 	case err != nil:
-		return nil, renamed(err, path)
+		return nil, pathError(err, path)
 	case old != nil && !old.Mode().IsRegular():
-		return nil, renamed(ErrIrregular, path)
+		return nil, pathError(ErrIrregular, path)
 	case old != nil:
 		// A rename asks only the directory for permission, so ask the file here.
 		if err := appendTo(path, func(io.Writer) error { return nil }); err != nil {
@@ -54,7 +57,7 @@ func Create(path string) (*File, error) {
 	if named {
 		f, err = track(name, func() (*os.File, error) { return os.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_EXCL, mode) })
 		if err != nil {
-			return nil, renamed(err, path)
+			return nil, pathError(err, path)
 		}
 	}
 	if old != nil {
@@ -70,62 +73,64 @@ func Create(path string) (*File, error) {
 func (f *File) Write(p []byte) (int, error) {
 	n, err := f.file.Write(p)
 	if err == nil {
-		err = f.wrote(n, atEnd)
+		err = f.throttle(n, atEnd)
 	}
-	return n, renamed(err, f.path)
+	return n, pathError(err, f.path)
 }
 
 // WriteAt implements [io.WriterAt].
 func (f *File) WriteAt(p []byte, offset int64) (int, error) {
 	n, err := f.file.WriteAt(p, offset)
 	if err == nil {
-		err = f.wrote(n, offset)
+		err = f.throttle(n, offset)
 	}
-	return n, renamed(err, f.path)
+	return n, pathError(err, f.path)
 }
 
 // atEnd is the offset of a write that follows the last.
 const atEnd = -1
 
-// wrote keeps pace with the disk, unless the writes are scattered and would touch its pages again.
-func (f *File) wrote(n int, offset int64) error {
+// throttle counts a write of n bytes, and starts writing back to the disk after each
+// maxUnflushed bytes in sequence. Scattered writes restart the count, since they may dirty
+// the same pages again.
+func (f *File) throttle(n int, offset int64) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if offset != atEnd && offset != f.end {
-		f.end, f.behind = offset, 0
+		f.end, f.unflushed = offset, 0
 	}
-	if f.end, f.behind = f.end+int64(n), f.behind+int64(n); f.behind < maxBehind {
+	if f.end, f.unflushed = f.end+int64(n), f.unflushed+int64(n); f.unflushed < maxUnflushed {
 		return nil
 	}
-	f.behind = 0
+	f.unflushed = 0
 	return writeBack(f.file)
 }
 
-// ReadAt reads back what was written. It takes the end of the file for a failure.
+// ReadAt reads back what was written. Reading past the end is an error like any other.
 func (f *File) ReadAt(p []byte, offset int64) (int, error) {
 	n, err := f.file.ReadAt(p, offset)
-	return n, renamed(err, f.path)
+	return n, pathError(err, f.path)
 }
 
 // Truncate sets the file's size.
-func (f *File) Truncate(size int64) error { return renamed(f.file.Truncate(size), f.path) }
+func (f *File) Truncate(size int64) error { return pathError(f.file.Truncate(size), f.path) }
 
 // Commit puts the file in its place. It flushes it first, or a crash could leave
 // the name on a file with no data.
 func (f *File) Commit() error {
 	if err := f.file.Sync(); err != nil && !errors.Is(err, errors.ErrUnsupported) {
-		return renamed(err, f.path)
+		return pathError(err, f.path)
 	}
 	if !f.named {
 		if _, err := track(f.name, func() (*os.File, error) { return f.file, link(f.file, f.name) }); err != nil {
-			return renamed(err, f.path)
+			return pathError(err, f.path)
 		}
 	}
 	if err := f.file.Close(); err != nil {
-		return renamed(err, f.path)
+		return pathError(err, f.path)
 	}
 	if err := os.Rename(f.name, f.target); err != nil {
-		return renamed(err, f.path)
+		return pathError(err, f.path)
 	}
 	forget(f.name)
 	return nil

@@ -5,13 +5,15 @@ import (
 	"sync"
 )
 
-// pending has the temporary files that have names, by those.
+// pending holds the temporary files that exist under a name, so that Abandon can remove
+// them.
 var pending struct {
 	sync.Mutex
 	files map[string]*os.File
 }
 
-// track calls create, which is to give a file the name.
+// track calls create, which must make a file with the given name, and adds that file to
+// pending.
 func track(name string, create func() (*os.File, error)) (*os.File, error) {
 	pending.Lock()
 	defer pending.Unlock()

@@ -47,8 +47,8 @@ func holdsDescriptors(dir string) bool {
 	return dir == "/dev/fd" || strings.HasPrefix(dir, "/proc/") && strings.HasSuffix(dir, "/fd")
 }
 
-// descriptor is an entry of /dev/fd. Even if a regular file is behind it, to
-// replace that would cut off whoever holds it open.
+// descriptor describes an entry of /dev/fd as irregular, so that it is appended to. Even if
+// a regular file is behind it, replacing that file would cut off whoever holds it open.
 type descriptor struct{ fs.FileInfo }
 
 func (descriptor) Mode() fs.FileMode { return fs.ModeIrregular }

@@ -1,8 +1,11 @@
-// Package dynlib calls the C libraries of a machine's vendors without cgo, on
-// Linux, macOS and Windows for amd64 and arm64. Elsewhere no library opens.
+// Package dynlib calls vendors' C libraries without cgo, on Linux, macOS and Windows for
+// amd64 and arm64. Elsewhere no library opens.
 //
-// On Linux, importing it makes a program dynamically linked, so only packages
-// that users choose to import may do so.
+// [Open] takes the names of a library, and [Library.Bind] fills a struct with its
+// functions, each a [Func] that can be called.
+//
+// It imports no other package of weft. On Linux it makes a program dynamically linked, so
+// only packages that users opt into, such as the GPU drivers and mpi, may import it.
 package dynlib
 
 import (
@@ -22,8 +25,9 @@ type Library struct {
 	handle uintptr
 }
 
-// Named returns the library that an environment variable names, or else
-// those of the usual names that have the form of this system's.
+// Named returns the names to try for a library. That is the value of the environment
+// variable if it is set. Otherwise it is the usual names that suit this system: those that
+// end in .dll on Windows, and the others elsewhere.
 func Named(variable string, usual ...string) []string {
 	if name := os.Getenv(variable); name != "" {
 		return []string{name}
@@ -48,7 +52,8 @@ func Open(names ...string) (Library, error) {
 	return Library{}, errors.New(strings.Join(reasons, "; "))
 }
 
-// Close unloads a library, which must have no threads left, and so runs its handlers for exit.
+// Close unloads a library, which runs its exit handlers. The library must have no threads
+// left.
 func (l Library) Close() error { return unload(l.handle) }
 
 // Symbol returns the address of a function or variable.
@@ -60,8 +65,11 @@ func (l Library) Symbol(name string) (uintptr, error) {
 	return address, nil
 }
 
-// Bind takes a pointer to a struct of exported Funcs, and sets each to the
-// function that has its name after a prefix, and then the field's tag "version".
+// Bind takes a pointer to a struct whose fields are exported Funcs, and sets each field to
+// the library's function of that name. The name is the prefix, the field's name and the
+// field's tag "version". With the prefix "cu", this field gets cuMemAlloc_v2:
+//
+//	MemAlloc dynlib.Func `version:"_v2"`
 func (l Library) Bind(prefix string, table any) error {
 	for field, value := range reflect.ValueOf(table).Elem().Fields() {
 		address, err := l.Symbol(prefix + field.Name + field.Tag.Get("version"))

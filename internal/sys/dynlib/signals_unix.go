@@ -7,14 +7,15 @@ import (
 	"syscall"
 )
 
-// The handlers that are no function.
+// SIG_DFL and SIG_IGN, the two handlers that are not functions.
 const (
 	defaultAction = 0
 	ignore        = 1
 )
 
-// kept has the actions from before the earliest of the calls that are under way.
-// A later call would see what a library has done in the meantime.
+// kept holds the signal actions from before the first of any overlapping calls of
+// KeepSignals. A later call must not read them again, as a library may have replaced some
+// by then.
 var kept struct {
 	sync.Mutex
 	calls   int

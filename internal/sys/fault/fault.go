@@ -1,4 +1,10 @@
-// Package fault holds the sentinel errors that every layer shares.
+// Package fault holds the kinds of error that every layer shares.
+//
+// [New] takes a kind and a message, and returns an error that prints the message and
+// matches the kind with errors.Is. The root package exports the kinds as ErrShape, ErrDType
+// and so on.
+//
+// It imports no other package of weft.
 package fault
 
 import (

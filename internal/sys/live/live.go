@@ -1,8 +1,12 @@
-// Package live keeps a list of objects without keeping them alive.
+// Package live keeps a list of objects without keeping them alive. Objects come in through
+// [Set.Add], and [Set.All] gives those that are still in use. Weft lists live arrays with
+// it.
 //
-// A weak pointer costs about as much as a whole op on a tiny array. So a new
-// object waits in a short list of ordinary pointers, and gets a weak one only if
-// it is still in use when that list fills or the collector next runs.
+// A weak pointer costs about as much as a whole op on a tiny array. So a new object first
+// goes into a nursery, a short list of ordinary pointers. It gets a weak pointer only if it
+// is still in use when the nursery fills or the garbage collector next runs.
+//
+// It imports no other package of weft.
 package live
 
 import (
@@ -24,16 +28,17 @@ type Set[T any] struct {
 }
 
 type shard[T any] struct {
-	mu      sync.Mutex
-	ended   func(*T) bool
-	nursery []*T
-	watched bool // the next collection will empty the nursery
-	older   []weak.Pointer[T]
-	sweepAt int
-	_       [64]byte
+	mu         sync.Mutex
+	ended      func(*T) bool
+	nursery    []*T
+	hasCleanup bool // afterGC is registered to run after the next collection
+	older      []weak.Pointer[T]
+	sweepAt    int      // the length of older at which its dead entries are next dropped
+	_          [64]byte // keeps shards in separate cache lines
 }
 
-// New returns a set that forgets the objects that have ended.
+// New returns an empty set. It drops an object once ended reports true for it, even if the
+// object is still reachable.
 func New[T any](ended func(*T) bool) *Set[T] {
 	s := new(Set[T])
 	for i := range s.shards {
@@ -42,45 +47,48 @@ func New[T any](ended func(*T) bool) *Set[T] {
 	return s
 }
 
-// Add lists p. Unless it is precious, it may outlive one more collection than it would have.
-func (s *Set[T]) Add(p *T, precious bool) {
-	// A processor allocates from spans of its own, so it keeps to one shard for a
-	// while. The address is only hashed.
+// Add lists p. The nursery may keep an object alive for one more collection, so a large
+// one, whose memory matters, gets its weak pointer at once.
+func (s *Set[T]) Add(p *T, large bool) {
+	// The shard comes from the object's address. Each of Go's processors allocates from spans
+	// of its own, so it stays with one shard for a while and seldom contends for the lock.
 	sh := &s.shards[uintptr(unsafe.Pointer(p))>>13%shards]
 	sh.mu.Lock()
 	defer sh.mu.Unlock()
-	if precious {
-		sh.weaken(p)
+	if large {
+		sh.addWeak(p)
 		return
 	}
 	if len(sh.nursery) == nurserySize {
 		sh.promote()
 	}
 	sh.nursery = append(sh.nursery, p)
-	if !sh.watched {
-		sh.watched = true
-		runtime.AddCleanup(new(*T), (*shard[T]).collected, sh)
+	if !sh.hasCleanup {
+		sh.hasCleanup = true
+		// This object is garbage at once, so its cleanup runs after the next collection.
+		runtime.AddCleanup(new(*T), (*shard[T]).afterGC, sh)
 	}
 }
 
-func (sh *shard[T]) collected() {
+func (sh *shard[T]) afterGC() {
 	sh.mu.Lock()
 	defer sh.mu.Unlock()
 	sh.promote()
-	sh.watched = false
+	sh.hasCleanup = false
 }
 
+// promote empties the nursery, and gives a weak pointer to each object that has not ended.
 func (sh *shard[T]) promote() {
 	for _, p := range sh.nursery {
 		if !sh.ended(p) {
-			sh.weaken(p)
+			sh.addWeak(p)
 		}
 	}
 	clear(sh.nursery)
 	sh.nursery = sh.nursery[:0]
 }
 
-func (sh *shard[T]) weaken(p *T) {
+func (sh *shard[T]) addWeak(p *T) {
 	if len(sh.older) >= sh.sweepAt {
 		sh.sweep(func(*T) {})
 	}

@@ -4,12 +4,13 @@ package pages
 // faster, and the system's limit on the number of mappings would be near.
 const MappedSize = 256 << 10
 
-// hugeSize is the size from which a block has huge pages. Below it the TLB covers
-// small ones, and those are the safer choice: a hypervisor that takes back its
-// guest's free huge pages makes touching one cost milliseconds.
+// hugeSize is the size from which a block uses huge pages. Below it the TLB can cover
+// ordinary pages, which are the safer choice: under a hypervisor that reclaims its guest's
+// free huge pages, the first touch of one takes milliseconds.
 const hugeSize = 4 * HugePage
 
-// AllocBlock returns size bytes that start at a cache line, from wherever suits their size.
+// AllocBlock returns size bytes that start at a cache line. A small block comes from the Go
+// heap, and a large one is mapped.
 func AllocBlock(size int) ([]byte, error) {
 	if size < MappedSize {
 		return Aligned(size), nil

@@ -2,5 +2,6 @@ package pages
 
 import "golang.org/x/sys/unix"
 
-// adviseHuge makes first touches ten times cheaper. Refusal only costs that.
+// adviseHuge asks for transparent huge pages, which make first touches ten times cheaper.
+// If the system refuses, the memory is only slower.
 func adviseHuge(data []byte) { _ = unix.Madvise(data, unix.MADV_HUGEPAGE) }

@@ -1,5 +1,10 @@
-// Package pages takes memory straight from the operating system, outside the Go
-// heap. Running out of it is an error, where running out of heap is fatal.
+// Package pages takes memory straight from the operating system, outside the Go heap.
+// Running out of it is an error, whereas running out of heap ends the process.
+//
+// It takes a size and returns a byte slice, which the caller must free. [AllocBlock] is for
+// arrays' storage, and [Executable] for generated machine code.
+//
+// Of weft's packages it may import only fault.
 package pages
 
 import "github.com/weft/weft/internal/sys/fault"

@@ -11,8 +11,9 @@ var stranded struct {
 	parts [][]byte
 }
 
-// Strand keeps the block that has some bytes for as long as the process lives, even
-// if it is freed. That is for memory which a library may go on using, and cannot be told not to.
+// Strand leaks, on purpose, the block that contains part: FreeBlock will never unmap it.
+// That is for memory which a C library may go on using, such as the buffer of a failed MPI
+// transfer.
 func Strand(part []byte) {
 	stranded.Lock()
 	defer stranded.Unlock()
