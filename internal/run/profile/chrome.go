@@ -56,10 +56,12 @@ func (t track) name(lane int) string {
 	return name
 }
 
-// lanes splits spans, which are sorted, into as few lists without overlaps as it
-// can. The format would let one span lie inside another, but that reads as a call,
-// and these may be from unrelated goroutines. Spans that only touch are kept apart
-// too, as a reader's rounding could make them overlap.
+// lanes deals spans, which are sorted by their start, into as few lists as it can without
+// overlaps. So 0-5, 1-2 and 3-4 make two lanes: 0-5, and 1-2 with 3-4.
+//
+// The trace format would let one span lie inside another, but viewers show that as a call,
+// and these may come from unrelated goroutines. Spans that only touch are kept apart too,
+// since a viewer's rounding could make them overlap.
 func lanes(spans []*span) (lanes [][]*span) {
 	var ends []time.Duration
 	for _, s := range spans {
@@ -72,7 +74,8 @@ func lanes(spans []*span) (lanes [][]*span) {
 	return lanes
 }
 
-// writeTrace makes a process of each device, and a thread of each lane of a track.
+// writeTrace writes the timeline. In the terms of the format, each device is a process, and
+// each lane of a track is a thread.
 func (r *Recorder) writeTrace(w io.Writer) error {
 	tracks := make(map[track][]*span)
 	for _, s := range r.timeline.sorted() {
@@ -113,8 +116,9 @@ type traceWriter struct {
 	err             error
 }
 
-// Perfetto takes a thread's number to be unique among all processes, and the one
-// with its process's number to be a main thread, so both come from one count.
+// beginProcess starts the events of a device. Processes and threads take their numbers from
+// one counter, because Perfetto expects thread numbers to be unique across processes, and
+// treats a thread with its process's number as the main one.
 func (w *traceWriter) beginProcess(name string) {
 	w.thread++
 	w.process = w.thread

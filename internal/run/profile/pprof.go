@@ -39,9 +39,9 @@ func values(kind event.Kind, t *tally) []int64 {
 	return nil
 }
 
-// frames returns a sample's stack, from the inside out: the work, the line that
-// traced it, and the user's callers. The work poses as a function at the nearest of
-// those lines, so that pprof's -top is by kernel, and with -lines by kernel and line.
+// frames returns a sample's stack, innermost first: the work, the line that traced it, and
+// the user's callers. The work appears as a function that is located at the first of those
+// lines. So pprof -top groups by kernel, and with -lines by kernel and line.
 func frames(l label, callers stack) []site.Site {
 	frames := []site.Site{{}}
 	if l.site != (site.Site{}) {

@@ -1,5 +1,3 @@
-// Package profile gathers devices' events in bounded memory, and writes them as a
-// Chrome trace, a pprof profile and a text summary.
 package profile
 
 import (
@@ -39,7 +37,7 @@ type Recorder struct {
 	timeline timeline
 }
 
-// label is what events that are counted together have in common.
+// label is the key by which events are grouped into totals.
 type label struct {
 	kind         event.Kind
 	name, device string
@@ -59,7 +57,7 @@ func (t *tally) add(u tally) {
 	t.time += u.time
 }
 
-// row is the total for one label, and its split among callers.
+// row is the total for one label, and its breakdown by call stack.
 type row struct {
 	label
 	total  tally
@@ -105,7 +103,7 @@ func (r *Recorder) Record(e event.Event) {
 	}
 	row := r.rowOf(l)
 	row.total.add(cost)
-	r.shareOf(row, callers).add(cost)
+	r.stackTally(row, callers).add(cost)
 
 	s := r.timeline.next()
 	if s == nil {
@@ -118,6 +116,8 @@ func (r *Recorder) Record(e event.Event) {
 	}
 }
 
+// rowOf returns the row for a label. Once there are maxRows, new labels share an overflow
+// row for each kind of event.
 func (r *Recorder) rowOf(l label) *row {
 	if known := r.rows[l]; known != nil {
 		return known
@@ -132,7 +132,9 @@ func (r *Recorder) rowOf(l label) *row {
 	return r.rows[l]
 }
 
-func (r *Recorder) shareOf(row *row, callers []byte) *tally {
+// stackTally returns a row's tally for one call stack. Once there are maxStacks, new stacks
+// are counted under the empty one.
+func (r *Recorder) stackTally(row *row, callers []byte) *tally {
 	if known := row.stacks[stack(callers)]; known != nil {
 		return known
 	}

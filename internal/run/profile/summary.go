@@ -15,13 +15,13 @@ import (
 
 // snapshot is what a summary needs, copied so that no event waits for its formatting.
 type snapshot struct {
-	elapsed time.Duration
-	kernels []row // without their stacks
-	kinds   [len(kindNames)]tally
-	fresh   tally
-	dropped int64
-	merged  bool // whether any label went to an overflow row
-	crowded bool // whether the stacks reached their limit
+	elapsed    time.Duration
+	kernels    []row // without their stacks
+	kinds      [len(kindNames)]tally
+	fresh      tally
+	dropped    int64
+	rowsFull   bool // whether any label went to an overflow row
+	stacksFull bool // whether the stacks reached their limit
 }
 
 func (r *Recorder) snapshot() snapshot {
@@ -29,7 +29,7 @@ func (r *Recorder) snapshot() snapshot {
 	defer r.mu.Unlock()
 	s := snapshot{
 		elapsed: r.elapsed, kinds: r.kinds, fresh: r.fresh, dropped: r.timeline.dropped,
-		merged: len(r.rows) > maxRows, crowded: r.stacks == maxStacks,
+		rowsFull: len(r.rows) > maxRows, stacksFull: r.stacks == maxStacks,
 	}
 	if !r.stopped {
 		s.elapsed = time.Since(r.start)
@@ -50,10 +50,10 @@ func (r *Recorder) Summary() string {
 	if s.dropped > 0 {
 		text += fmt.Sprintf("\nThe timeline kept the first %d events and dropped %d. The totals count them all.\n", maxSpans, s.dropped)
 	}
-	if s.merged {
+	if s.rowsFull {
 		text += fmt.Sprintf("\nAfter %d different kernels and other activities, new ones were counted as %s.\n", maxRows, overflow)
 	}
-	if s.crowded {
+	if s.stacksFull {
 		text += fmt.Sprintf("\nAfter %d different stacks, new ones were counted without their callers.\n", maxStacks)
 	}
 	return text
@@ -131,7 +131,7 @@ func duration(d time.Duration) string {
 	return fmt.Sprintf("%.2f s", d.Seconds())
 }
 
-// rate returns billions for each second.
+// rate formats n per d in billions per second.
 func rate(n int64, d time.Duration) string {
 	if n == 0 || d == 0 {
 		return "-"

@@ -16,28 +16,30 @@ import (
 	"github.com/weft/weft/internal/sys/fault"
 )
 
-// shortestSample is long enough to hide the clock, and the waking of threads.
+// shortestSample is the least time that one measurement takes. That is long enough for the
+// resolution of the clock and the waking of threads not to matter.
 const shortestSample = time.Millisecond
 
-// bench runs a kernel's candidates on scratch buffers with made-up contents. It
-// never sees the arrays of the call that it is for.
+// bench runs a kernel's candidates on scratch buffers with generated inputs. It never
+// touches the arrays of the call that caused the search.
 type bench struct {
 	*Subject
-	ctx     context.Context
-	usual   driver.Executable
-	params  []uint64
-	written []bool // by buffer
-	// The candidates run on trial. The default's results go to expected, which has the same inputs.
+	ctx       context.Context
+	byDefault driver.Executable
+	params    []uint64
+	written   []bool // by buffer
+	// Candidates run on the trial buffers, and the default on the expected ones. The two lists
+	// share their inputs and have separate outputs.
 	trial, expected []access.Binding
 
-	contents     []contents // with which the default succeeds
-	usualSeconds float64
-	launches     int // in a sample
+	patterns       []inputPattern // those on which the default succeeds
+	defaultSeconds float64
+	launches       int // in a sample
 }
 
-func newBench(ctx context.Context, s *Subject, usual driver.Executable) (b *bench, err error) {
+func newBench(ctx context.Context, s *Subject, byDefault driver.Executable) (b *bench, err error) {
 	k := s.Kernel
-	b = &bench{Subject: s, ctx: ctx, usual: usual, params: make([]uint64, k.Params), written: make([]bool, len(k.Buffers)), launches: 1}
+	b = &bench{Subject: s, ctx: ctx, byDefault: byDefault, params: make([]uint64, k.Params), written: make([]bool, len(k.Buffers)), launches: 1}
 	for _, in := range k.Body {
 		if in.Op == kernel.Param {
 			b.params[in.Imm] = dtype.Int(1).To(in.Type).Bits
@@ -47,7 +49,7 @@ func newBench(ctx context.Context, s *Subject, usual driver.Executable) (b *benc
 		b.written[k.Accesses[store.Access].Buffer] = true
 	}
 	if err = b.allocate(); err == nil {
-		err = b.chooseContents()
+		err = b.choosePatterns()
 	}
 	if err == nil {
 		err = b.calibrate()
@@ -87,18 +89,20 @@ func (b *bench) release() {
 	}
 }
 
-// chooseContents keeps the contents that index nothing out of range, and leaves the last in place.
-func (b *bench) chooseContents() (err error) {
+// choosePatterns picks up to two input patterns on which the default succeeds. A pattern
+// can fail if the kernel uses an input as an index. The buffers are left holding the last
+// pattern that was picked.
+func (b *bench) choosePatterns() (err error) {
 	const enough = 2
-	for _, c := range []contents{signedWhole, positive, zeroOrOne, zero} {
-		if len(b.contents) == enough {
+	for _, c := range []inputPattern{signedWhole, positive, zeroOrOne, zero} {
+		if len(b.patterns) == enough {
 			return nil
 		}
 		if err = b.fill(c); err == nil {
-			err = b.run(b.usual, b.expected, 1)
+			err = b.run(b.byDefault, b.expected, 1)
 		}
 		if err == nil {
-			b.contents = append(b.contents, c)
+			b.patterns = append(b.patterns, c)
 		} else if !errors.Is(err, fault.Index) {
 			return err
 		}
@@ -106,19 +110,21 @@ func (b *bench) chooseContents() (err error) {
 	return err
 }
 
+// calibrate times the default, and sets how many launches make a sample of at least
+// shortestSample.
 func (b *bench) calibrate() error {
 	const mostLaunches, samples = 4096, 3
 	best := 0.0
 	for i := range 2 * samples {
-		seconds, err := b.time(b.usual)
+		seconds, err := b.time(b.byDefault)
 		if err != nil {
 			return err
 		}
 		if i == 0 || seconds < best {
 			best = seconds
 		}
-		b.usualSeconds, b.launches = best, int(min(1+shortestSample.Seconds()/best, mostLaunches))
-		if b.sample() > 20*shortestSample { // too slow to repeat, and no less exact
+		b.defaultSeconds, b.launches = best, int(min(1+shortestSample.Seconds()/best, mostLaunches))
+		if b.sample() > 20*shortestSample { // one long sample is accurate enough, and more would be costly
 			break
 		}
 	}
@@ -127,12 +133,13 @@ func (b *bench) calibrate() error {
 
 // sample returns how long one timing of the default takes.
 func (b *bench) sample() time.Duration {
-	return time.Duration(b.usualSeconds * float64(b.launches) * float64(time.Second))
+	return time.Duration(b.defaultSeconds * float64(b.launches) * float64(time.Second))
 }
 
-// warm gets e past its first launch, which may compile or touch new memory. It reports
-// false if e is so much slower than the default that a whole sample would waste the budget.
-func (b *bench) warm(e driver.Executable) (ok bool, err error) {
+// warmUp gets e past its first launch, which may compile or touch new memory. It then
+// launches e in growing batches, and reports false as soon as one shows that e is far
+// slower than the default, since a whole sample of it would waste the budget.
+func (b *bench) warmUp(e driver.Executable) (ok bool, err error) {
 	const growth, hopeless = 8, 4
 	err = b.run(e, b.trial, 1)
 	for n := 1; n < b.launches && err == nil; n *= growth {
@@ -151,7 +158,7 @@ func (b *bench) time(e driver.Executable) (float64, error) {
 	return max(time.Since(began), time.Nanosecond).Seconds() / float64(b.launches), err
 }
 
-// run launches e some times, and waits for that.
+// run launches e the given number of times, and waits for the launches to end.
 func (b *bench) run(e driver.Executable, buffers []access.Binding, times int) error {
 	l := driver.Launch{Executable: e, Params: layout.Span(0, len(b.params)), Event: event.Event{Kind: event.Kernel, Name: "tuning trial"}}
 	script, table := new(driver.Script), slices.Clone(buffers)

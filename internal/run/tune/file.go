@@ -25,10 +25,10 @@ const (
 	maxFileSize   = 128 << 20
 	maxRecordSize = 1 << 20
 	maxParams     = 64
-	lockPatience  = 30 * time.Second
+	lockTimeout   = 30 * time.Second
 )
 
-// File is what is saved. docs/kernels.md describes it.
+// File is the contents of a tuning file, which docs/kernels.md describes.
 type File struct {
 	Format  string  `json:"format"`
 	Version int     `json:"version"`
@@ -106,7 +106,8 @@ func decode(data []byte) (*File, error) {
 	if bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff}) {
 		return nil, fault.New(fault.Argument, "it is in UTF-16, and a tuning file must be in UTF-8")
 	}
-	// A newer version's records may have another form, so they come second.
+	// Check the version before decoding the records, since a newer version may give them
+	// another form.
 	var head struct {
 		Format  string
 		Version int
@@ -148,8 +149,8 @@ func (c *Context) Load(path string) error {
 	return c.Add(file.Records...)
 }
 
-// Save merges the records into the file, which it replaces at once or not at all.
-// It leaves alone a file that it could not load.
+// Save merges the records with those in the file, and replaces the file atomically. It
+// refuses to overwrite a file that it cannot load.
 func (c *Context) Save(path string) (err error) {
 	unlock, err := lock(path)
 	if err != nil {
@@ -194,7 +195,8 @@ func checkWritable(path string) error {
 	return errors.Join(err, unlock())
 }
 
-// lock takes a file beside path. That stays, since removing it would let two processes lock different ones.
+// lock locks the file path + ".lock". That file is never removed, because two processes
+// could then lock different files of the same name.
 func lock(path string) (unlock func() error, err error) {
 	if path == "" {
 		return nil, fault.New(fault.Argument, "the path is empty")
@@ -202,7 +204,7 @@ func lock(path string) (unlock func() error, err error) {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
 	defer cancel()
 	l := flock.New(path+".lock", flock.SetPermissions(0o666))
 	if _, err := l.TryLockContext(ctx, 2*time.Millisecond); err != nil {

@@ -1,4 +1,3 @@
-// Package tune finds the fastest way to launch a kernel on a device, and remembers it.
 package tune
 
 import (
@@ -11,7 +10,8 @@ import (
 	"github.com/weft/weft/internal/sys/fault"
 )
 
-// Problem is all that the best parameters depend on. A record serves only an equal one.
+// Problem is everything that the best parameters depend on. A record applies only to an
+// equal problem.
 type Problem struct {
 	Kernel         string `json:"kernel"`    // the names of the ops that it computes
 	Body           string `json:"body"`      // a hash of all that it does
@@ -31,7 +31,7 @@ type Record struct {
 	Trials         int           `json:"trials"`
 }
 
-// MaxRecords is the most that a context, or a file, holds.
+// MaxRecords is the most records that a context or a file can hold.
 const MaxRecords = 1 << 16
 
 var errFull = fault.New(fault.Unsupported, "there would be more than the limit of %d tuning records", MaxRecords)
@@ -88,7 +88,8 @@ func (c *Context) Clear() {
 	c.records = nil
 }
 
-// Records returns them all, in an order that depends only on their problems.
+// Records returns all the records, sorted by their problems, so that a saved file is
+// reproducible.
 func (c *Context) Records() []Record {
 	c.mu.Lock()
 	defer c.mu.Unlock()

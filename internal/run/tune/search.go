@@ -13,15 +13,15 @@ import (
 )
 
 const (
-	// A winner must take at most this share of its rival's time, in nearly every round.
-	margin = 0.95
-	// A challenge has a few rounds. The last, against the default, has more if they
-	// fit the budget, since among many challengers one may have been lucky.
-	rounds, mostRounds = 5, 15
+	// To win, a candidate must take at most this fraction of the baseline's time in at least
+	// four rounds out of five.
+	winningRatio = 0.95
+	// A comparison has a few rounds. The final one, against the default, has more if the
+	// budget allows, because among many candidates one may have won by luck.
+	rounds, maxRounds = 5, 15
 )
 
-// search climbs from the default parameters: it tries those near the best so far,
-// and moves to any that is right and clearly faster.
+// search is one hill climb from the default parameters, as the package comment describes.
 type search struct {
 	*Config
 	ctx     context.Context
@@ -31,45 +31,45 @@ type search struct {
 	record  Record
 }
 
-// from returns the best that it finds, and fills in the record.
-func (s *search) from(usual driver.Tunable) (best driver.Tunable, err error) {
-	if s.bench, err = newBench(s.ctx, s.subject, usual); err != nil {
+// run returns the best executable that the search finds, and fills in the record.
+func (s *search) run(byDefault driver.Tunable) (best driver.Tunable, err error) {
+	if s.bench, err = newBench(s.ctx, s.subject, byDefault); err != nil {
 		return nil, err
 	}
 	defer s.bench.release()
-	s.record.DefaultSeconds, s.record.Trials = s.bench.usualSeconds, 1
-	s.lead(usual, 1)
+	s.record.DefaultSeconds, s.record.Trials = s.bench.defaultSeconds, 1
+	s.setBest(byDefault, 1)
 
-	best, tried := usual, map[string]bool{fmt.Sprint(s.record.Params): true}
-	for pending := usual.Alternatives(); len(pending) > 0 && s.hasTime(); {
+	best, tried := byDefault, map[string]bool{fmt.Sprint(s.record.Params): true}
+	for pending := byDefault.Alternatives(); len(pending) > 0 && s.hasTime(); {
 		params := pending[0]
 		if pending = pending[1:]; tried[fmt.Sprint(params)] {
 			continue
 		}
 		tried[fmt.Sprint(params)] = true
-		challenger, ratio, err := s.try(params, best)
+		candidate, ratio, err := s.try(params, best)
 		if err != nil {
 			return nil, err
 		}
-		if s.record.Trials++; challenger != nil {
-			best, pending = challenger, challenger.Alternatives()
-			s.lead(best, ratio*s.record.TunedSeconds/s.record.DefaultSeconds)
+		if s.record.Trials++; candidate != nil {
+			best, pending = candidate, candidate.Alternatives()
+			s.setBest(best, ratio*s.record.TunedSeconds/s.record.DefaultSeconds)
 		}
 		s.report(false)
 	}
 	if s.record.TunedSeconds == s.record.DefaultSeconds {
-		return usual, nil
+		return byDefault, nil
 	}
-	ratio, won, err := s.duel(best, usual, s.finalRounds())
+	ratio, won, err := s.compareTimes(best, byDefault, s.finalRounds())
 	if !won {
-		best, ratio = usual, 1
+		best, ratio = byDefault, 1
 	}
-	s.lead(best, ratio)
+	s.setBest(best, ratio)
 	return best, err
 }
 
-// lead records e as the best, taking a share of the default's time.
-func (s *search) lead(e driver.Tunable, share float64) {
+// setBest records e as the best so far. Share is its time as a fraction of the default's.
+func (s *search) setBest(e driver.Tunable, share float64) {
 	_, s.record.Params = e.Choice()
 	s.record.TunedSeconds = share * s.record.DefaultSeconds
 }
@@ -80,25 +80,28 @@ func (s *search) report(done bool) {
 	}
 }
 
-// finalRounds returns how many take a quarter of the budget, within their bounds.
+// finalRounds returns the number of rounds in the final comparison: as many as take a
+// quarter of the budget, but from rounds to maxRounds.
 func (s *search) finalRounds() int {
-	return int(min(max(s.Budget/4/max(2*s.bench.sample(), 1), rounds), mostRounds))
+	return int(min(max(s.Budget/4/max(2*s.bench.sample(), 1), rounds), maxRounds))
 }
 
-// hasTime reports whether another trial, and the final duel, can be expected to fit the budget.
+// hasTime reports whether another trial and the final comparison are likely to fit the
+// budget.
 func (s *search) hasTime() bool {
 	spent := time.Since(s.began)
 	trial, final := spent/time.Duration(s.record.Trials+1), 2*time.Duration(s.finalRounds())*s.bench.sample()
 	return s.record.Trials < s.Trials && spent+trial+final < s.Budget
 }
 
-// try returns the executable for some parameters if it should replace the best, and its share of that one's time.
+// try compiles a candidate. If it is faster than best and its results are right, try
+// returns it with its time as a fraction of best's. Otherwise it returns nil.
 func (s *search) try(params driver.Params, best driver.Tunable) (driver.Tunable, float64, error) {
 	var ratio float64
 	var won bool
 	e, err := s.subject.compile(params)
 	if err == nil {
-		ratio, won, err = s.duel(e, best, rounds)
+		ratio, won, err = s.compareTimes(e, best, rounds)
 	}
 	if won {
 		won, err = s.bench.agrees(e)
@@ -106,7 +109,8 @@ func (s *search) try(params driver.Params, best driver.Tunable) (driver.Tunable,
 	if won {
 		return e, ratio, nil
 	}
-	// A candidate that fails only loses, but these would fail every one.
+	// A candidate that fails just loses. But a cancelled context or a lost device would fail
+	// every candidate, so they end the search.
 	if fatal := cmp.Or(s.ctx.Err(), s.subject.Device.Err()); fatal != nil {
 		return nil, 0, fatal
 	}
@@ -116,11 +120,13 @@ func (s *search) try(params driver.Params, best driver.Tunable) (driver.Tunable,
 	return nil, 0, nil
 }
 
-// duel times two executables by turns, each going first in every other round. It
-// returns the median share of the rival's time that the challenger took.
-func (s *search) duel(challenger, rival driver.Executable, rounds int) (ratio float64, won bool, err error) {
-	pair := [2]driver.Executable{challenger, rival}
-	if ok, err := s.bench.warm(challenger); !ok {
+// compareTimes times two executables in alternation, swapping which goes first in each
+// round. If the candidate wins, ratio is the median of its time divided by the baseline's.
+// The comparison stops as soon as the candidate cannot win, or if it is 50% slower in the
+// first round.
+func (s *search) compareTimes(candidate, baseline driver.Executable, rounds int) (ratio float64, won bool, err error) {
+	pair := [2]driver.Executable{candidate, baseline}
+	if ok, err := s.bench.warmUp(candidate); !ok {
 		return 0, false, err
 	}
 	var ratios []float64
@@ -133,7 +139,7 @@ func (s *search) duel(challenger, rival driver.Executable, rounds int) (ratio fl
 			}
 		}
 		ratios = append(ratios, seconds[0]/seconds[1])
-		if seconds[0] > margin*seconds[1] {
+		if seconds[0] > winningRatio*seconds[1] {
 			losses++
 		}
 		if losses > rounds/5 || round == 0 && ratios[0] > 1.5 {

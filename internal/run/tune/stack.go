@@ -6,20 +6,21 @@ import (
 	"sync"
 )
 
-// Stack holds a runtime's open tuners, of which the latest is in force, and their
-// contexts, which outlast them. It is safe for concurrent use.
+// Stack holds a runtime's open tuners. The one that was opened last is active. The stack
+// also keeps their contexts, which outlive them. It is safe for concurrent use.
 type Stack struct {
-	enforce func(*Tuner)
+	onChange func(*Tuner)
 
 	mu       sync.Mutex
 	contexts map[string]*Context
 	open     []*Tuner
 }
 
-// NewStack returns an empty stack. Whenever kernels must be looked up again, it
-// calls enforce with the tuner that is in force, or nil.
-func NewStack(enforce func(*Tuner)) *Stack {
-	return &Stack{enforce: enforce, contexts: make(map[string]*Context)}
+// NewStack returns an empty stack. Whenever the active tuner or the records change, so that
+// compiled kernels may be out of date, it calls onChange with the active tuner, or with nil
+// if there is none.
+func NewStack(onChange func(*Tuner)) *Stack {
+	return &Stack{onChange: onChange, contexts: make(map[string]*Context)}
 }
 
 // changed is called with the lock held.
@@ -28,11 +29,11 @@ func (s *Stack) changed() {
 	if len(s.open) > 0 {
 		latest = s.open[len(s.open)-1]
 	}
-	s.enforce(latest)
+	s.onChange(latest)
 }
 
-// Open puts a new tuner in force. If the stack has a context with the key of c's,
-// the tuner gets that one, with the records of both.
+// Open makes a new tuner the active one. If the stack already has a context with the same
+// key as c's, the tuner uses that context, with c's records added to it.
 func (s *Stack) Open(c Config) (*Tuner, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -64,7 +65,7 @@ func (s *Stack) Close(t *Tuner) error {
 	return t.Context.Save(t.SaveTo)
 }
 
-// Tuners returns those that are open, the oldest first.
+// Tuners returns the open tuners, the oldest first.
 func (s *Stack) Tuners() []*Tuner {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -89,8 +90,8 @@ func (s *Stack) Keys() []string {
 	return slices.Sorted(maps.Keys(s.contexts))
 }
 
-// Clear drops the records under some keys, or under all if none is given, and the
-// contexts too unless an open tuner has them.
+// Clear drops the records under the given keys, or under all keys if none is given. It
+// drops their contexts too, except those that an open tuner uses.
 func (s *Stack) Clear(keys ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

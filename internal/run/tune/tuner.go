@@ -18,7 +18,7 @@ import (
 	"github.com/weft/weft/internal/ir/kernel"
 )
 
-// Subject is a kernel to compile for a device.
+// Subject is a kernel to compile, with the device that it is for.
 type Subject struct {
 	Device  *hal.Device
 	Kernel  *kernel.Kernel
@@ -28,7 +28,7 @@ type Subject struct {
 	Name, Arguments string // as in Problem
 }
 
-// Span is the positions in a buffer that a kernel can reach, in elements.
+// Span is the range of elements in a buffer that a kernel can touch, from First up to End.
 type Span struct{ First, End int64 }
 
 // Progress describes a search, after each of its trials and at its end.
@@ -48,8 +48,9 @@ type Config struct {
 	Logger   *slog.Logger
 }
 
-// Load adds the records of a file, which need not exist, unless the path is empty.
-// It finds now, not after the searches, what would keep them from being saved.
+// Load adds the records of the file at path, which need not exist. An empty path does
+// nothing. Load also checks that SaveTo can be written, so that the user hears of a problem
+// before the searches and not after them.
 func (c *Config) Load(path string) error {
 	if path == "" {
 		return nil
@@ -65,7 +66,8 @@ func (c *Config) Load(path string) error {
 	return nil
 }
 
-// Tuner compiles kernels with the parameters that its context has, or that it finds.
+// Tuner compiles kernels with the parameters that its context has recorded, and searches
+// for those that it lacks.
 type Tuner struct {
 	Config
 	stopped  context.Context
@@ -73,8 +75,9 @@ type Tuner struct {
 	searches atomic.Int64
 }
 
-// turn is held for a search. Two at once would spoil each other's timings.
-var turn = make(chan struct{}, 1)
+// searchLock lets one search run at a time in the process, since two would spoil each
+// other's timings. It is a channel so that waiting for it can be cancelled.
+var searchLock = make(chan struct{}, 1)
 
 func newTuner(c Config) *Tuner {
 	t := &Tuner{Config: c}
@@ -89,22 +92,22 @@ func (t *Tuner) Searches() int { return int(t.searches.Load()) }
 // does not compile, the device is lost, or ctx ends during a search.
 func (t *Tuner) Compile(ctx context.Context, s Subject) (driver.Executable, error) {
 	e, err := access.HAL.Compile(s.Device, s.Kernel, s.Request)
-	usual, tunable := e.(driver.Tunable)
+	byDefault, tunable := e.(driver.Tunable)
 	if err != nil || !tunable {
 		return e, err
 	}
-	problem := s.problem(usual)
-	recalled, err := t.recall(s, problem)
+	problem := s.problem(byDefault)
+	recorded, err := t.fromRecord(s, problem)
 	if err != nil {
 		t.Logger.Warn("weft: a tuning record is not usable", "kernel", problem.Kernel, "device", problem.Device, "error", err)
 	}
-	if recalled != nil {
-		return recalled, nil
+	if recorded != nil {
+		return recorded, nil
 	}
-	if t.Trials == 0 || t.Context.Len() >= MaxRecords || len(usual.Alternatives()) == 0 {
-		return usual, nil
+	if t.Trials == 0 || t.Context.Len() >= MaxRecords || len(byDefault.Alternatives()) == 0 {
+		return byDefault, nil
 	}
-	best, err := t.search(ctx, s, problem, usual)
+	best, err := t.search(ctx, s, problem, byDefault)
 	switch {
 	case err == nil:
 		return best, nil
@@ -113,7 +116,7 @@ func (t *Tuner) Compile(ctx context.Context, s Subject) (driver.Executable, erro
 	case t.stopped.Err() == nil && s.Device.Err() == nil:
 		t.Logger.Warn("weft: a kernel could not be tuned", "kernel", problem.Kernel, "device", problem.Device, "error", err)
 	}
-	return usual, s.Device.Err()
+	return byDefault, s.Device.Err()
 }
 
 func (s *Subject) problem(e driver.Tunable) Problem {
@@ -126,7 +129,9 @@ func (s *Subject) problem(e driver.Tunable) Problem {
 	}
 }
 
-// storable returns text that comes back from a file as it went in, and keeps a record within its limit.
+// storable makes text fit for a record. It cuts long text short, adding a hash, to keep the
+// record within its size limit. It replaces invalid UTF-8, which would not survive JSON
+// unchanged.
 func storable(text string) string {
 	const most = 4096
 	if len(text) > most {
@@ -143,8 +148,9 @@ func (s *Subject) compile(params driver.Params) (driver.Tunable, error) {
 	return e.(driver.Tunable), nil
 }
 
-// recall returns what the problem's record compiles to, or nil if it has none.
-func (t *Tuner) recall(s Subject, p Problem) (driver.Tunable, error) {
+// fromRecord compiles the subject with the parameters recorded for p. It returns nil if
+// there is no such record.
+func (t *Tuner) fromRecord(s Subject, p Problem) (driver.Tunable, error) {
 	r, ok := t.Context.Find(p)
 	if !ok {
 		return nil, nil
@@ -152,29 +158,30 @@ func (t *Tuner) recall(s Subject, p Problem) (driver.Tunable, error) {
 	return s.compile(r.Params)
 }
 
-// search waits its turn. By then another caller may have done the work.
-func (t *Tuner) search(ctx context.Context, s Subject, p Problem, usual driver.Tunable) (driver.Tunable, error) {
+// search takes searchLock and runs a search, unless another caller has recorded the problem
+// in the meantime.
+func (t *Tuner) search(ctx context.Context, s Subject, p Problem, byDefault driver.Tunable) (driver.Tunable, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(t.stopped, cancel)()
 	select {
-	case turn <- struct{}{}:
-		defer func() { <-turn }()
+	case searchLock <- struct{}{}:
+		defer func() { <-searchLock }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	if recalled, _ := t.recall(s, p); recalled != nil {
-		return recalled, nil
+	if recorded, _ := t.fromRecord(s, p); recorded != nil {
+		return recorded, nil
 	}
 	if err := cmp.Or(ctx.Err(), t.stopped.Err()); err != nil {
 		return nil, err
 	}
-	run := &search{Config: &t.Config, ctx: ctx, subject: &s, began: time.Now(), record: Record{Problem: p}}
-	best, err := run.from(usual)
+	climb := &search{Config: &t.Config, ctx: ctx, subject: &s, began: time.Now(), record: Record{Problem: p}}
+	best, err := climb.run(byDefault)
 	if err = errors.Join(err, t.stopped.Err()); err == nil {
-		err = t.Context.Add(run.record)
+		err = t.Context.Add(climb.record)
 		t.searches.Add(1)
 	}
-	run.report(true)
+	climb.report(true)
 	return best, err
 }

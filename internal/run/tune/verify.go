@@ -14,20 +14,21 @@ import (
 	"github.com/weft/weft/internal/ir/kernel"
 )
 
-// contents draws an element for a scratch input.
-type contents func(*rand.Rand) float64
+// inputPattern draws the elements of a scratch input.
+type inputPattern func(*rand.Rand) float64
 
-// Whole numbers of both signs keep a sum small and exact, so that one missing term
-// shows. Positive ones suit functions such as log. The rest are for kernels that
-// index a short axis.
+// Small whole numbers of both signs keep a sum exact, so that one missing term shows.
+// Positive numbers suit functions such as log. The last two patterns are for kernels that
+// use an input to index a short axis.
 func signedWhole(r *rand.Rand) float64 { return float64((1 + r.IntN(3)) * (2*r.IntN(2) - 1)) }
 func positive(r *rand.Rand) float64    { return 0.5 + 2*r.Float64() }
 func zeroOrOne(r *rand.Rand) float64   { return float64(r.IntN(2)) }
 func zero(*rand.Rand) float64          { return 0 }
 
-// fill gives the inputs some contents, and the outputs a value that shows where nothing was written.
-func (b *bench) fill(c contents) (err error) {
-	const period, unwritten = 8191, 0x3f // a prime, which no stride is a multiple of
+// fill draws the inputs from a pattern, and fills the outputs with a marker that shows
+// where nothing was written.
+func (b *bench) fill(c inputPattern) (err error) {
+	const period, unwritten = 8191, 0x3f // an input repeats with a prime period, so that its rows differ
 	for i, t := range b.Kernel.Buffers {
 		buffer := b.trial[i].Buffer
 		if b.written[i] {
@@ -49,10 +50,10 @@ func (b *bench) fill(c contents) (err error) {
 	return err
 }
 
-// agrees reports whether e's results are the default's, for each of the contents.
+// agrees reports whether e gives the same results as the default, on each input pattern.
 func (b *bench) agrees(e driver.Executable) (bool, error) {
-	for _, c := range b.contents {
-		if err := cmp.Or(b.fill(c), b.run(b.usual, b.expected, 1), b.run(e, b.trial, 1)); err != nil {
+	for _, c := range b.patterns {
+		if err := cmp.Or(b.fill(c), b.run(b.byDefault, b.expected, 1), b.run(e, b.trial, 1)); err != nil {
 			return false, err
 		}
 		for i, written := range b.written {
@@ -67,8 +68,9 @@ func (b *bench) agrees(e driver.Executable) (bool, error) {
 	return true, nil
 }
 
-// compare holds an output to the default's bits, unless a reduction rounds. Then it
-// allows what another order of merging could change, relative to the greatest result.
+// compare reports whether an output has the same bits as the default's. If the kernel has a
+// reduction that rounds, a different order of its terms may change the result, so floats
+// may differ by a tolerance relative to the largest result.
 func (b *bench) compare(output int) (bool, error) {
 	const chunk = 1 << 20
 	t, size := b.Kernel.Buffers[output], b.trial[output].Buffer.Size()
