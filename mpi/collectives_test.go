@@ -52,9 +52,7 @@ func TestStandardABI(t *testing.T) {
 }
 
 func TestMessagesAbove2GiB(t *testing.T) {
-	if os.Getenv("WEFT_TEST_LONG") == "" {
-		t.Skip("it takes 9 GiB; set WEFT_TEST_LONG")
-	}
+	testenv.SkipUnlessLong(t, "it takes 9 GiB")
 	mpitest.Each(t, func(t *testing.T, l mpitest.Launcher) { mustPass(t, launch(t, l, 2, "huge"), 2) })
 }
 

@@ -47,7 +47,7 @@ var launched = map[string]func(rank){}
 func TestAsRank(t *testing.T) {
 	names := os.Getenv("WEFT_TEST_SCENARIOS")
 	if names == "" {
-		return
+		t.Skip("it runs only in the jobs that other tests launch")
 	}
 	w, err := Init(t.Context(), Config{})
 	if err != nil {

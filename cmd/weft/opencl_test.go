@@ -29,7 +29,7 @@ func TestDigitsOnOpenCL(t *testing.T) {
 	}
 	out, err := execWith(t, env, "weft", "run", "../../examples/digits.weft", "data=../../examples/digits.csv.gz", "--device", "opencl:0")
 	if strings.Contains(out, "has no float64") { // which CSV loads as
-		t.Skip(out)
+		testenv.Skip(t, "%s", out)
 	} else if err != nil || out != "1776\n" {
 		t.Errorf("got %v and %q", err, out)
 	}

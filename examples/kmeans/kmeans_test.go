@@ -23,7 +23,7 @@ func TestSeveralDevicesAgreeWithOne(t *testing.T) {
 		}
 		// Pixels are small integers, so their sums are exact in any order.
 		if got.steps != want.steps || !slices.Equal(got.sizes, want.sizes) || !slices.Equal(got.centres, want.centres) ||
-			math.Abs(got.inertia/want.inertia-1) > 1e-12 {
+			!(math.Abs(got.inertia/want.inertia-1) <= 1e-12) {
 			t.Errorf("%d devices give %+v, and one %+v", devices, got, want)
 		}
 	}

@@ -94,7 +94,7 @@ func checkCircular[T float32 | float64](t *testing.T, xs []T, width, digits, lea
 		x := weft.FromSlice(rt, xs, len(xs))
 		for i, f := range circular {
 			if first[i] == nil {
-				first[i], _ = weft.ToSlice[T](f.of(x))
+				first[i] = wefttest.Elements[T](t, f.of(x))
 			}
 			for _, y := range wefttest.BothWays(func(in ...*weft.Array) *weft.Array { return f.of(in[0]) }, x) {
 				wefttest.Expect(t, y, first[i]...)

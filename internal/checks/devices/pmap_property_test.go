@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/testkit/testenv"
 	"github.com/weft/weft/internal/testkit/wefttest"
 )
 
@@ -265,7 +265,7 @@ func checkMappedProgram(t *testing.T, rt *weft.Runtime, g *weft.Group, seed uint
 
 func TestRandomMappedPrograms(t *testing.T) {
 	count := 30
-	if os.Getenv("WEFT_TEST_LONG") != "" {
+	if testenv.IsLong() {
 		count = 1000
 	} else if testing.Short() {
 		count = 10

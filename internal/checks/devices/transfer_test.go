@@ -51,7 +51,7 @@ func TestTransfersBetweenAnyDevices(t *testing.T) {
 func TestTransferRunsOnTheChosenQueue(t *testing.T) {
 	eachRoute(t, func(t *testing.T, from, to *weft.Runtime) {
 		if from == to {
-			return
+			t.Skip("a transfer to the same device uses no queue")
 		}
 		for _, side := range []*weft.Runtime{from, to} {
 			q, x, release := newQueue(t, side.DefaultDevice()), wefttest.Vector(from, 1, 2), make(chan struct{})

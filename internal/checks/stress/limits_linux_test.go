@@ -251,7 +251,10 @@ func TestProgramsPastTheLimits(t *testing.T) {
 		})
 	}
 	t.Run("plain", func(t *testing.T) { refuse(t, plainExcesses...) })
-	for _, e := range longExcesses[:testenv.Scale(0, len(longExcesses))] {
-		t.Run(e.name, func(t *testing.T) { refuse(t, e) })
+	for _, e := range longExcesses {
+		t.Run(e.name, func(t *testing.T) {
+			testenv.SkipUnlessLong(t, "it traces a million ops")
+			refuse(t, e)
+		})
 	}
 }

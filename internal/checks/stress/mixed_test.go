@@ -68,12 +68,16 @@ func mix(t *testing.T, closes bool, all *tally) {
 	for range goroutines {
 		crew.Go(func() {
 			for range each {
+				n, action := begun.Add(1), rand.N(100)
+				if n <= rareActions { // a short run would often draw none of them
+					action = int(n) - 1
+				}
 				// Several in a row, so that Close races with itself too.
-				if n := begun.Add(1); closes && n >= closeAt && n < closeAt+3 {
+				if closes && n >= closeAt && n < closeAt+3 {
 					c.closing.Store(true)
 					fake.close(t)
 				}
-				if err := c.act(t.Context(), all); err != nil {
+				if err := c.act(t.Context(), action, all); err != nil {
 					t.Error(err)
 					return
 				}
@@ -100,8 +104,11 @@ func mix(t *testing.T, closes bool, all *tally) {
 	}
 }
 
-// act does something at random, and returns any failure that the others do not explain.
-func (c *crowd) act(ctx context.Context, all *tally) error {
+// The actions below rareActions tune, profile or clear caches.
+const rareActions = 5
+
+// act does one of 100 actions, and returns any failure that other goroutines' actions do not explain.
+func (c *crowd) act(ctx context.Context, action int, all *tally) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if rand.N(4) == 0 {
@@ -109,15 +116,15 @@ func (c *crowd) act(ctx context.Context, all *tally) error {
 	}
 	var err error
 	r, shares := c.rigs[rand.N(len(c.rigs))], false
-	switch n := rand.N(100); {
-	case n < 2:
+	switch {
+	case action < 2:
 		err = c.tune(ctx, r)
-	case n < 4:
+	case action < 4:
 		err = c.profile(ctx, r)
-	case n < 5:
+	case action < rareActions:
 		r.rt.ClearTuning()
 		r.rt.DefaultDevice().Allocator().ClearCache()
-	case n < 50:
+	case action < 50:
 		err, shares = c.share(ctx, r), true
 	default:
 		err = work(ctx, r)

@@ -195,8 +195,11 @@ func (s saver) prepare(t *testing.T, dir string) trial {
 	if r.after = s.finish(t, dir, 2); len(r.before) == 0 || maps.Equal(r.before, r.after) {
 		t.Fatal("the two versions are the same")
 	}
-	for _, data := range r.after {
+	for name, data := range r.after {
 		r.largest = max(r.largest, int64(len(data)))
+		if s.whole != nil && (s.whole(name, data) != nil || s.whole(name, data[:len(data)/2]) == nil) {
+			t.Fatalf("the check cannot tell a whole %s from half of one", name)
+		}
 	}
 	return r
 }
@@ -240,9 +243,9 @@ func TestSavesThatAreCutShort(t *testing.T) {
 	for _, s := range savers {
 		t.Run(s.name, func(t *testing.T) {
 			r := s.prepare(t, tempDir(t))
-			r.kill(t)
-			r.limitFileSize(t)
-			r.fillDisk(t)
+			t.Run("kill", r.kill)
+			t.Run("file size limit", r.limitFileSize)
+			t.Run("full disk", r.fillDisk)
 		})
 	}
 }
@@ -271,6 +274,9 @@ func (r trial) kill(t *testing.T) {
 			t.Errorf("the save after a kill has made another %s", name)
 		}
 	}
+	if kills == 0 {
+		t.Skip("every save ended before it could be killed")
+	}
 }
 
 // limitFileSize has writing fail at the start of a file, in its last block, and between.
@@ -297,8 +303,7 @@ func (r trial) fillDisk(t *testing.T) {
 	}
 	mount := tempDir(t)
 	if err := syscall.Mount("none", mount, "tmpfs", 0, fmt.Sprint("size=", size+2*r.largest)); err != nil {
-		t.Log("no disk was filled:", err)
-		return
+		t.Skip("this process may not mount a file system:", err)
 	}
 	defer func() { _ = syscall.Unmount(mount, syscall.MNT_DETACH) }()
 	r.dir = filepath.Join(mount, "files")

@@ -45,7 +45,7 @@ func TestEndlessShapes(t *testing.T) {
 		rows, columns := testenv.Scale(40, 250), testenv.Scale(100, 400)
 		shapes := rows * columns
 		chosen := slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool {
-			return testenv.Scale(0, 1) == 0 && w.name != "eager" && w.name != "jit" // a short run could fill the caches of no more
+			return !testenv.IsLong() && w.name != "eager" && w.name != "jit" // a short run could fill the caches of no more
 		})
 		var full footprint
 		for i := range shapes {

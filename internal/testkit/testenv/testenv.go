@@ -1,7 +1,11 @@
-// Package testenv finds what tests need from outside the repository.
+// Package testenv gives tests what they need from their environment: outside test data,
+// child processes, and how long to run.
 //
-// A test that lacks something is skipped, with the reason. Where nothing should
-// be lacking, as in CI, setting WEFT_TEST_NOSKIP turns each skip into a failure.
+// A test that lacks something is skipped, with the reason. Where nothing should be lacking,
+// as in CI, setting WEFT_TEST_NOSKIP turns each such skip into a failure. WEFT_TEST_LONG
+// asks for the long form of the tests.
+//
+// It imports no other package of weft.
 package testenv
 
 import (
@@ -61,9 +65,21 @@ func RunChild(t testing.TB, env ...string) string {
 	return string(out)
 }
 
-// Scale returns one of two amounts of work, as WEFT_TEST_LONG asks.
+// IsLong reports whether WEFT_TEST_LONG asks for the long form of the tests.
+func IsLong() bool { return os.Getenv("WEFT_TEST_LONG") != "" }
+
+// SkipUnlessLong skips a test that only the long form runs, with the reason. That is
+// no failure under WEFT_TEST_NOSKIP, so such a test needs a step of its own in .ci/run.
+func SkipUnlessLong(t testing.TB, reason string) {
+	t.Helper()
+	if !IsLong() {
+		t.Skip(reason + "; set WEFT_TEST_LONG to run it")
+	}
+}
+
+// Scale returns one of two amounts of work: long in the long form, and otherwise plain.
 func Scale(plain, long int) int {
-	if os.Getenv("WEFT_TEST_LONG") != "" {
+	if IsLong() {
 		return long
 	}
 	return plain

@@ -7,10 +7,10 @@ import (
 	"github.com/weft/weft/internal/ir/dtype"
 )
 
-// exact gives, in float64, the true results of the cases whose recorded ones are
-// so far off that the true ones would fail their check. Those of cosh and sinh are
-// several ULP out, and the running sum was rounded to bfloat16 at each step, where
-// weft accumulates in float32.
+// exact computes, in float64, the true results of the few cases whose recorded results are
+// wrong by more than their own tolerance. The recorded cosh and sinh are several ULP out.
+// The recorded running sum was rounded to bfloat16 at each step, whereas weft accumulates
+// in float32.
 var exact = map[string]func(x tensor, i int) float64{
 	"cosh_float32_20_20_chlo": func(x tensor, i int) float64 { return math.Cosh(x.at(i).Float()) },
 	"sinh_float32_20_20_chlo": func(x tensor, i int) float64 { return math.Sinh(x.at(i).Float()) },

@@ -1,5 +1,8 @@
-// Package vectors runs StableHLO's single-op test cases through weft's Go API, on
-// whichever device a runtime uses. The cases are outside test data.
+// Package vectors runs StableHLO's single-op test cases through weft's Go API, on whichever
+// device a runtime uses. It reads the cases from the outside test data, and checks each
+// result by the case's own tolerance.
+//
+// It may import the root package and what is below it, and testenv.
 package vectors
 
 import (
@@ -30,7 +33,7 @@ type testCase struct {
 }
 
 // Run runs every case on rt's default device, each as one compiled function. It
-// logs the names of those whose op weft lacks, or whose types the device does.
+// skips those whose op weft lacks, or whose types the device lacks, in a subtest for the op.
 func Run(t *testing.T, rt *weft.Runtime) {
 	t.Helper()
 	Sample(t, rt, 1)
@@ -53,7 +56,7 @@ func Sample(t *testing.T, rt *weft.Runtime, stride int) {
 			}
 		}
 		if left != nil {
-			t.Logf("not run, for want of %s or of a type: %s", op, strings.Join(left, " "))
+			t.Run(op, func(t *testing.T) { t.Skip("weft lacks the op, or the device a type:", strings.Join(left, " ")) })
 		}
 		for j := i % max(min(stride, len(cases)), 1); j < len(cases); j += max(stride, 1) {
 			if err := cases[j].run(t.Context(), rt); err != nil {

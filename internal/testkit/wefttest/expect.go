@@ -59,6 +59,9 @@ func ExpectClose(t *testing.T, results []*weft.Array, want []float64, relative f
 	t.Helper()
 	for _, y := range results {
 		got := Elements[float32](t, y)
+		if len(got) != len(want) {
+			t.Fatalf("got %d elements, want %d", len(got), len(want))
+		}
 		for i, v := range want {
 			if !(math.Abs(float64(got[i])-v) <= relative*math.Abs(v)) {
 				t.Fatalf("element %d of shape %v is %v, want %v", i, y.Shape(), got[i], v)
