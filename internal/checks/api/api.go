@@ -1,4 +1,8 @@
-// Package api holds tests to the records, in the folder api, of what every release must keep.
+// Package api checks that nothing which was released has changed. The folder api at the top
+// of the repository records the exported Go names and the command line's flags, and [Check]
+// compares today's list with a record.
+//
+// It imports no other package of weft, and only tests may import it.
 package api
 
 import (

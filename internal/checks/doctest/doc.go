@@ -1,5 +1,5 @@
-// Package doctest holds README.md and the pages in docs to what weft does. It has
-// only tests.
+// Package doctest checks that the code, commands and links in README.md and docs still
+// work, and print what the pages say.
 //
 // A page's blocks run in order, in one folder that starts with the digits example
 // in it. What is done with a block depends on the words after its opening fence:
@@ -17,4 +17,6 @@
 //   - text, or nothing: it is left alone.
 //
 // Links are checked in every Markdown file of the repository.
+//
+// It has only tests, which may import any package of the module.
 package doctest

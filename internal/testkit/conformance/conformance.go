@@ -1,5 +1,10 @@
-// Package conformance is the suite that every driver must pass. It reaches the
-// driver through package hal, as weft's arrays do.
+// Package conformance is the suite that every driver must pass.
+//
+// [Run] takes a function that opens a device, and tests its memory, queues, semaphores and
+// a few hand-written kernels. It reaches the driver through package hal, as weft's arrays
+// do, and compares kernels' results with package naive.
+//
+// Of weft's packages it may import hal and those below it, but not the root.
 package conformance
 
 import (

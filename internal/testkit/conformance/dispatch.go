@@ -158,7 +158,8 @@ func (s suite) scripts() {
 	s.fails("a cancelled dispatch", done.err, context.Canceled)
 }
 
-// gather has a launch with a bad index in flight between two good ones, each with one that depends on it.
+// gather queues a launch with a bad index between two good ones, and after each a launch
+// that depends on it. Only the bad launch and its dependant may fail.
 func (s suite) gather() {
 	k, next, q := gatherKernel(), scaleKernel(dtype.Int32), s.device.Queue()
 	gather, scale := s.prepare(k), s.prepare(next)

@@ -12,32 +12,32 @@ const (
 	rows, columns = 37, 131
 )
 
-// draft is a kernel that is being built.
-type draft struct {
+// builder assembles a kernel.
+type builder struct {
 	kernel.Builder
 	k kernel.Kernel
 }
 
-func newDraft(name string, outer int, dims ...int) *draft {
-	return &draft{k: kernel.Kernel{Name: name, Dims: dims, Outer: outer}}
+func newDraft(name string, outer int, dims ...int) *builder {
+	return &builder{k: kernel.Kernel{Name: name, Dims: dims, Outer: outer}}
 }
 
 // buffer adds an argument, and returns an access to it.
-func (d *draft) buffer(t dtype.DType, offset int64, strides ...int64) int {
+func (d *builder) buffer(t dtype.DType, offset int64, strides ...int64) int {
 	d.k.Buffers = append(d.k.Buffers, t)
 	return d.k.AddAccess(kernel.Access{Buffer: len(d.k.Buffers) - 1, Offset: offset, Strides: strides})
 }
 
-func (d *draft) load(t dtype.DType, offset int64, strides ...int64) kernel.Value {
+func (d *builder) load(t dtype.DType, offset int64, strides ...int64) kernel.Value {
 	return d.Emit(kernel.Instr{Op: kernel.Load, Type: t, Imm: uint64(d.buffer(t, offset, strides...))})
 }
 
-func (d *draft) fold(op kernel.Op, v kernel.Value) kernel.Value {
+func (d *builder) fold(op kernel.Op, v kernel.Value) kernel.Value {
 	d.k.Reductions = append(d.k.Reductions, kernel.Reduction{Reducer: kernel.Fold(op, d.Type(v)), Inputs: []kernel.Value{v}})
 	return d.Reduced(d.Type(v), len(d.k.Reductions)-1, 0)
 }
 
-func (d *draft) store(v kernel.Value, strides ...int64) *kernel.Kernel {
+func (d *builder) store(v kernel.Value, strides ...int64) *kernel.Kernel {
 	d.k.Body, d.k.Stores = d.Body, []kernel.Store{{Access: d.buffer(d.Type(v), 0, strides...), Value: v}}
 	return &d.k
 }

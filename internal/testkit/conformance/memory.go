@@ -38,7 +38,8 @@ func (s suite) memoryTypes() {
 	}
 }
 
-// transfers compares each operation, on its own and in a batch, with the same on slices.
+// transfers runs each fill and copy, alone and in a batch, and compares with the same
+// operation on Go slices.
 func (s suite) transfers() {
 	for _, size := range []int64{0, 1, 67, 4099, pooled + 3} {
 		buffers := append(s.everyMemory(size), s.everyMemory(size)...)
@@ -97,7 +98,7 @@ func (s suite) transfers() {
 	}
 }
 
-// largeTransfers passes the size at which transfers go in pieces.
+// largeTransfers moves so much that a driver must split the transfer into pieces.
 func (s suite) largeTransfers() {
 	const size = 5<<20 + 8
 	want := s.noise(size)

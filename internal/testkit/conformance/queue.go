@@ -9,7 +9,8 @@ import (
 	"github.com/weft/weft/hal"
 )
 
-// order passes a byte along a buffer, which takes each copy to follow the last.
+// order checks that the commands of a queue run in order. It copies one byte along a buffer
+// a step at a time, which works only if each copy follows the last.
 func (s suite) order() {
 	const steps = 60
 	b, q := s.upload(make([]byte, steps+1)), s.device.Queue()
@@ -22,7 +23,8 @@ func (s suite) order() {
 	s.holds("the chain", b, filled(b, 9))
 }
 
-// semaphores does the same on three queues, submitting the last step first.
+// semaphores makes the same copies as order on three queues, and submits the last step
+// first.
 func (s suite) semaphores() {
 	const steps = 30
 	b := s.upload(make([]byte, steps+1))

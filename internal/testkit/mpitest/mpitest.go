@@ -1,4 +1,9 @@
-// Package mpitest starts jobs under real MPI launchers, on loopback only.
+// Package mpitest starts jobs under real MPI launchers, on the loopback interface only.
+//
+// [Launcher.Command] takes a program and a number of ranks, and returns the mpirun command
+// for them. [Each] runs a test under both Open MPI and MPICH.
+//
+// Of weft's packages it may import only testenv.
 package mpitest
 
 import (

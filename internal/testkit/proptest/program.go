@@ -9,7 +9,7 @@ import (
 	"github.com/weft/weft"
 )
 
-// role says how a compiled function comes by a node.
+// role says how a compiled function gets the value of a node.
 type role uint8
 
 const (
@@ -30,7 +30,8 @@ func (p program) live() []*node {
 	return ancestors(p.outputs, func(n *node) bool { return p.roles[n.id] == traced })
 }
 
-// ancestors returns, in order, the given arrays and the operands of each that is open.
+// ancestors returns the given nodes and all that they are computed from, in program order.
+// It looks behind only the nodes for which open is true.
 func ancestors(of []*node, open func(*node) bool) []*node {
 	var all []*node
 	seen := make(map[*node]bool)
@@ -45,9 +46,9 @@ func ancestors(of []*node, open func(*node) bool) []*node {
 	return all
 }
 
-// results returns the compiled function's outputs: the program's own, and each
-// reduction whose value may differ from the eager one. It also returns all the
-// nodes whose values may.
+// results returns the compiled function's outputs: the program's own, and each loose
+// reduction. It also returns the set of loose nodes, whose values may differ from the eager
+// ones.
 func (p program) results() (results []*node, loose map[*node]bool) {
 	results, loose = slices.Clone(p.outputs), make(map[*node]bool)
 	for _, n := range p.live() {
@@ -61,7 +62,8 @@ func (p program) results() (results []*node, loose map[*node]bool) {
 	return results, loose
 }
 
-// values holds the nodes that have other values than their eager ones.
+// values maps nodes to stand-ins, such as their tracers. A node that is not in it stands
+// for itself.
 type values map[*node]*node
 
 func (v values) resolve(n *node) *node { return either(v[n] == nil, n, v[n]) }
@@ -99,7 +101,7 @@ func (p program) compile(rt *weft.Runtime) (*weft.Program, []*weft.Array) {
 	return weft.Compile(rt, func(in ...*weft.Array) []*weft.Array { return p.trace(params, in) }), args
 }
 
-// check returns how the compiled program strays from the eager one, or from itself.
+// check compiles and calls the program, and returns the first way in which it goes wrong.
 func (p program) check(rt *weft.Runtime) (err error) {
 	defer guard(&err)
 	compiled, args := p.compile(rt)
@@ -153,8 +155,8 @@ func (p program) replay(compiled []*weft.Array) (right values, err error) {
 	return right, nil
 }
 
-// shrink returns a program that fails as p does, but can lose no output and pass
-// no more of its nodes as arguments.
+// shrink returns a smaller program that still fails. It drops outputs and turns nodes into
+// arguments, until no such step keeps the failure.
 func (p program) shrink(rt *weft.Runtime) program {
 	for shrunk := true; shrunk; {
 		shrunk = false

@@ -1,29 +1,3 @@
-// Package proptest holds a device to the meaning of weft's ops, on random programs.
-//
-// A program is built one op at a time through the public API. Each op runs
-// eagerly, and its result is checked against a naive evaluator that is given the
-// op's actual operands, so errors never add up and every bound is that of one op.
-// The evaluator has its own promotion, broadcasting and indexing.
-//
-// The program is then compiled, and must give the eager results bit for bit,
-// except that any NaN stands for any other. Only a reduction or matrix product
-// whose result depends on the order of its terms may differ. Such a node becomes
-// one more output, is checked against its bound, and what follows it is run again
-// eagerly from the compiled value. Many programs hold small whole numbers, for
-// which no order rounds, so that fusion across reductions is checked undisturbed.
-// Last, it is called with some of its arguments donated, which must change nothing, and
-// traced again for other shapes if it computes from closed-over arrays alone. In the
-// end every eager result must still have its value, as nothing may write to an array.
-//
-// # Adding an op
-//
-// An elementwise op is a row in elementwise.go, and a reduction a row in
-// reduce.go. Any other is a method of generator with a row in moves.
-//
-// # Long runs
-//
-// A program depends only on its seed and the limits in [Config]. WEFT_PROPTEST_SEED
-// and WEFT_PROPTEST_COUNT override the first seed and the number of programs.
 package proptest
 
 import (

@@ -90,8 +90,8 @@ func fold(op kernel.Op, result scalar, row []scalar) scalar {
 	return result
 }
 
-// maxChain is how many terms a sum may add one after another, before it turns to
-// adding pairwise.
+// maxChain is how many terms a sum may add in sequence. Beyond that it must add pairwise,
+// which bounds its error.
 const maxChain = 64
 
 func sum(row tensor) interval {
@@ -130,8 +130,8 @@ func position(op kernel.Op) func(tensor) interval {
 	}
 }
 
-// series adds floats, and keeps what is needed to tell how far another order of
-// adding them could stray.
+// series adds floats, and tracks what it needs to bound the error of adding them in any
+// other order.
 type series struct {
 	terms       int
 	sum, lost   float64 // of the finite terms, with the rounding errors kept apart
@@ -175,7 +175,8 @@ func (s *series) total(t weft.DType, depth int) interval {
 	return only(dtype.Float(s.sum).To(t))
 }
 
-// grain returns the greatest power of two that divides v, which is finite and not 0.
+// grain returns the largest power of two that divides v, which is finite and not 0. The
+// grain of 12 is 4, and of 0.75 is 0.25.
 func grain(v float64) float64 {
 	whole := math.Float64bits(math.Abs(v))
 	if whole&(1<<52-1) == 0 {

@@ -1,7 +1,11 @@
-// Package testdevice is a driver for tests. Like a GPU's, its devices hide their
-// memory from the host and from each other, and work behind their callers' backs.
-// They evaluate kernels with package naive, refuse whatever breaks the driver
-// contract, and fail on demand.
+// Package testdevice is a driver for tests. [New] takes a [Config] and returns a device
+// that behaves like a GPU: its memory is hidden from the host and from other devices, and
+// it runs its work asynchronously.
+//
+// The device evaluates kernels with package naive, panics on any breach of the driver
+// contract, and can be told to fail or pause at a chosen [Point].
+//
+// Of weft's packages it may import only driver and those below it.
 package testdevice
 
 import (
@@ -124,7 +128,7 @@ func (d *Device) Allocations() int {
 	return len(d.allocations)
 }
 
-// MemoryUse knows nothing of processes.
+// MemoryUse reports the memory in use, but not by which process.
 func (d *Device) MemoryUse() (total, used, process int64) {
 	d.mu.Lock()
 	defer d.mu.Unlock()

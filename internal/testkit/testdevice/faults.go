@@ -27,8 +27,8 @@ type faults struct {
 	executed atomic.Int64
 }
 
-// Hook has the device call f whenever it comes to a point, and fail with its
-// error. Nil stops that.
+// Hook makes the device call hook each time it reaches a point, and fail with any error
+// that hook returns. A nil hook removes it.
 func (f *faults) Hook(at Point, hook func() error) { f.hooks[at].Store(&hook) }
 
 // FailNext has the device fail with err the next time that it comes to a point.

@@ -1,4 +1,7 @@
-// Package testrt opens runtimes for tests.
+// Package testrt opens runtimes for tests, and closes them when the test ends: one with the
+// default devices, one for each CPU instruction set, or a view on a test device.
+//
+// It may import the root package and what is below it, and testdevice.
 package testrt
 
 import (

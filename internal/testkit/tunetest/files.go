@@ -23,7 +23,8 @@ func fileOf(t *testing.T, r tune.Record) string {
 	return path
 }
 
-// record returns that of the sums of a matrix's rows, and leaves no context behind.
+// record returns the tuning record for summing the rows of a matrix, and leaves no context
+// behind.
 func (s suite) record(t *testing.T) tune.Record {
 	tuner := s.optimize(t, weft.TuneConfig{})
 	defer s.rt.ClearTuning()
@@ -91,7 +92,8 @@ func (s suite) misses(t *testing.T) {
 	}
 }
 
-// hostileParameters are each refused, and so searched for again.
+// hostileParameters checks that a record with invalid parameters is refused, and that the
+// kernel is searched for again.
 func (s suite) hostileParameters(t *testing.T) {
 	x, made := matrix(s.rt, rows), s.record(t)
 	for _, name := range append(slices.Collect(maps.Keys(made.Params)), "unknown") {

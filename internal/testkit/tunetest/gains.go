@@ -50,9 +50,10 @@ func awkward() (all []problem) {
 	return all
 }
 
-// Benchmark tunes each awkward problem, and then times it afresh with and without its
-// records, by turns. Both use the same memory, whose place alone can be worth 5%. It
-// prints the ratios of the times, and fails if tuning has made any more than 5% longer.
+// Benchmark tunes each awkward problem, and then times it with and without its records, in
+// alternation. Both use the same memory, since its placement alone can change a time by 5%.
+// It prints the ratios of the times, and fails if tuning has made any problem more than 5%
+// slower.
 func Benchmark(b *testing.B, rt *weft.Runtime, budget time.Duration) {
 	const tolerated = 1.05
 	for b.Loop() {

@@ -1,8 +1,11 @@
-// Package tunetest holds a driver to what accelerators and the tuner promise, and
-// measures what tuning gains on it.
+// Package tunetest checks that accelerators and the tuner keep their promises on a driver.
+// [Run] takes a runtime on that driver's device, and [Benchmark] measures what tuning gains
+// there.
 //
-// No check depends on which candidate wins. Most searches try only the default,
-// since a candidate can cost a GPU driver a compilation.
+// No check depends on which candidate wins. Most searches try only the default, since each
+// candidate can cost a GPU driver a compilation.
+//
+// It may import the root package and what is below it.
 package tunetest
 
 import (
@@ -64,7 +67,7 @@ func wait(t testing.TB, x *weft.Array) {
 	succeeds(t, x.Wait(context.Background()))
 }
 
-// costs checks how many searches the computing of an array takes.
+// costs checks how many searches it takes to compute an array.
 func costs(t *testing.T, tuner *weft.Tuner, want int, what string, compute func() *weft.Array) {
 	t.Helper()
 	before := tuner.Searches()
@@ -74,7 +77,7 @@ func costs(t *testing.T, tuner *weft.Tuner, want int, what string, compute func(
 	}
 }
 
-// records returns the tuner's, as it saves them.
+// records returns the tuner's records, as it saves them.
 func records(t *testing.T, tuner *weft.Tuner) []tune.Record {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "records.json")
