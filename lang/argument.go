@@ -154,9 +154,10 @@ func (a argument) operand(other value) weft.Operand {
 	return a.number()
 }
 
-func (a argument) operandOr(other value, otherwise weft.Operand) weft.Operand {
+// operandOrNil is operand for a parameter that may be None.
+func (a argument) operandOrNil(other value) weft.Operand {
 	if a.value == nil {
-		return otherwise
+		return nil
 	}
 	return a.operand(other)
 }

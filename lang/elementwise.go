@@ -143,7 +143,7 @@ func where(_ *weft.Runtime, a []argument) value {
 
 func clip(_ *weft.Runtime, a []argument) value {
 	x := a[0].array()
-	return x.Clip(a[1].operandOr(x, nil), a[2].operandOr(x, nil))
+	return x.Clip(a[1].operandOrNil(x), a[2].operandOrNil(x))
 }
 
 func divMod(rt *weft.Runtime, a []argument) value {

@@ -17,7 +17,7 @@ func nanToNum(_ *weft.Runtime, a []argument) value {
 	if !isFloat(x) { // there is nothing to replace, so the other arguments do not matter
 		return x
 	}
-	return x.NanToNum(weft.NanToNumConfig{NaN: a[2].operandOr(x, nil), PosInf: a[3].operandOr(x, nil), NegInf: a[4].operandOr(x, nil)})
+	return x.NanToNum(weft.NanToNumConfig{NaN: a[2].operandOrNil(x), PosInf: a[3].operandOrNil(x), NegInf: a[4].operandOrNil(x)})
 }
 
 // closeness defines isclose or allclose. Numbers and lists become arrays of the type in which they are compared.

@@ -136,7 +136,7 @@ func pad(_ *weft.Runtime, a []argument) value {
 		c.Widths = append(c.Widths, [2]int{pair[0].integer(), pair[1].integer()})
 	}
 	if _, differ := a[3].value.(*sequence); !differ {
-		c.Value = a[3].operandOr(x, nil)
+		c.Value = a[3].operandOrNil(x)
 		return x.Pad(c)
 	}
 	widths := c.Widths
