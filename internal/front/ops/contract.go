@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/sys/fault"
@@ -47,7 +48,7 @@ type factor struct {
 	labels []int
 }
 
-// contraction is a sum of products in the making.
+// contraction is the state of an einsum: the factors that are still to be multiplied, two at a time.
 type contraction struct {
 	builder
 	lengths map[int]int // by label
@@ -90,7 +91,7 @@ func (c *contraction) shape(labels []int) layout.Shape {
 	return shape
 }
 
-// newFactor takes the diagonal of the axes that share a label.
+// newFactor drops the axes of length 1, and takes the diagonal of those that share a label.
 func (c *contraction) newFactor(x node, labels []int) factor {
 	var distinct []int
 	for a, label := range labels {
@@ -101,7 +102,7 @@ func (c *contraction) newFactor(x node, labels []int) factor {
 	return factor{c.arrange(factor{x, labels}, distinct), distinct}
 }
 
-// arrange returns f with an axis for each of the labels, which include its own.
+// arrange views f with one axis for each of the labels, and broadcasts it along those that it lacks.
 func (c *contraction) arrange(f factor, labels []int) node {
 	at, shape := make([]int, len(f.labels)), c.shape(labels)
 	check(shape.Check())
@@ -111,7 +112,7 @@ func (c *contraction) arrange(f factor, labels []int) node {
 	return c.View(f.node, layout.Place(f.Shape, shape, at))
 }
 
-// needed returns the labels of the output and of all factors but some.
+// needed returns the labels that cannot be summed yet: those of the output, and of the factors other than except.
 func (c *contraction) needed(except ...int) []int {
 	labels := slices.Clone(c.output)
 	for i, f := range c.factors {
@@ -134,6 +135,7 @@ func partition(labels, set []int) (in, out []int) {
 	return in, out
 }
 
+// sumOut sums f over the labels that are not needed.
 func (c *contraction) sumOut(f factor, needed []int) factor {
 	kept, summed := partition(f.labels, needed)
 	if summed == nil {
@@ -164,20 +166,19 @@ func (c *contraction) cheapestPair() (first, second int) {
 	return first, second
 }
 
-// multiply makes a batched matrix product of two factors, where they are matrices at all.
+// multiply returns the product of two factors, summed over the labels that are not needed.
+// In "bthd,bshd->bhts", b and h are the batch, t the rows, s the columns and d the depth.
+// The operands are only viewed in that order, so strided ones are not copied.
 func (c *contraction) multiply(x, y factor, needed []int) factor {
 	both, rows := partition(x.labels, y.labels)
 	_, columns := partition(y.labels, x.labels)
-	batch, inner := partition(both, needed)
+	batch, depth := partition(both, needed)
 	labels := slices.Concat(batch, rows, columns)
-	if inner == nil || rows == nil && columns == nil {
-		all := slices.Concat(labels, inner)
+	if depth == nil || rows == nil && columns == nil { // an elementwise or outer product, or dot products
+		all := slices.Concat(labels, depth)
 		return c.sumOut(factor{c.Map(kernel.Mul, c.arrange(x, all), c.arrange(y, all)), all}, labels)
 	}
-	matrices := func(f factor, rows, columns []int) node {
-		arranged := c.arrange(f, slices.Concat(batch, rows, columns))
-		return c.Reshape(arranged, append(c.shape(batch), c.shape(rows).Size(), c.shape(columns).Size()))
-	}
 	check(c.shape(labels).Check())
-	return factor{c.Reshape(c.MatMul(matrices(x, rows, inner), matrices(y, inner, columns)), c.shape(labels)), labels}
+	left, right := c.arrange(x, slices.Concat(batch, rows, depth)), c.arrange(y, slices.Concat(batch, depth, columns))
+	return factor{c.Contract(graph.Contraction{Batch: len(batch), Depth: len(depth)}, x.Type, left, right), labels}
 }
