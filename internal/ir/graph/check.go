@@ -78,7 +78,9 @@ func arity(n *Node, want int) error {
 
 func checkInput(n *Node) error { return cmp.Or(arity(n, 0), is(n, n.Layout().Type, n.Layout().Shape)) }
 
-func checkScalar(n *Node) error { return cmp.Or(arity(n, 0), is(n, n.Type, nil)) }
+func checkParam(n *Node) error { return cmp.Or(arity(n, 0), is(n, n.Type, nil)) }
+
+func checkConst(n *Node) error { return cmp.Or(arity(n, 0), is(n, n.Scalar().Type, nil)) }
 
 func checkEmpty(n *Node) error { return arity(n, 0) }
 
@@ -228,6 +230,9 @@ func checkChunks(n *Node) error {
 	for _, run := range l.Runs {
 		err = cmp.Or(err, run.Check(),
 			require(len(run.Inputs) == len(l.In) && len(run.Outputs) == len(l.Out) && len(run.Params) == 0, "a body has other inputs or outputs than the loop"))
+		for i, in := range run.Inputs {
+			err = cmp.Or(err, require(in.Type == n.Args[i].Type, "a body takes another type than the loop"))
+		}
 	}
 	return err
 }

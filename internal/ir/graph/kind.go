@@ -51,8 +51,8 @@ var primitives [Kinds]primitive
 func init() {
 	primitives = [Kinds]primitive{
 		Input:    {name: "input", check: checkInput},
-		Param:    {name: "param", check: checkScalar},
-		Const:    {name: "const", check: checkScalar},
+		Param:    {name: "param", check: checkParam},
+		Const:    {name: "const", check: checkConst},
 		Iota:     {name: "iota", works: true, check: checkIota},
 		Empty:    {name: "empty", check: checkEmpty},
 		Map:      {name: "map", works: true, check: checkMap},
