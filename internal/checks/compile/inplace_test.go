@@ -116,6 +116,10 @@ func TestAnArrayThatIsStillNeededIsNotOverwritten(t *testing.T) {
 			y := x.SetAt(-1, weft.At(0))
 			return y.Sub(x), y
 		},
+		"by a gather from a copy": func(x *weft.Array) (a, b *weft.Array) {
+			at := x.Runtime().Arange(weft.Int64, 4*tableRows).Mod(5)
+			return x.SetAt(x.ExpandDims(1).Slice(weft.By(at), weft.At(0)).Add(1), weft.By(at)), at
+		},
 		"by its own values": func(x *weft.Array) (a, b *weft.Array) {
 			return x.AddAt(x.Slice(weft.Until(-1)), weft.From(1)), x.Sum()
 		},

@@ -32,6 +32,7 @@ func (p *Plan) Alias() {
 	for i, step := range p.Steps {
 		if p.copiesOwnBuffer(step) && p.canShare(lives, i) {
 			shared[step.Buffers[1]] = rename(step.Buffers[0])
+			lives[step.Buffers[0]].output = true // its buffer lives on, so no other copy can have that
 			continue
 		}
 		step.Buffers = slices.Clone(step.Buffers)

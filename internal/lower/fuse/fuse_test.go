@@ -9,7 +9,6 @@ import (
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/layout"
-	"github.com/weft/weft/internal/ir/naive"
 	"github.com/weft/weft/internal/lower/fuse"
 )
 
@@ -49,7 +48,7 @@ func plan(t *testing.T, define func(builder) nodes) *fuse.Plan {
 	b := builder{new(graph.Graph)}
 	p := fuse.Fuse(b.Graph, define(b))
 	for _, step := range p.Steps {
-		if err := naive.Validate(step.Kernel); err != nil {
+		if err := step.Kernel.Check(); err != nil {
 			t.Fatal(err)
 		}
 	}
