@@ -3,8 +3,10 @@ package weft
 import (
 	"context"
 	"reflect"
+	"slices"
 
 	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/front/trace"
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/run/exec"
 	"github.com/weft/weft/internal/sys/fault"
@@ -14,7 +16,8 @@ import (
 // it takes the type of the arrays beside it, unless it is of a higher kind.
 type Operand = any
 
-// apply runs op where its arrays are, or records it if one is a tracer.
+// apply runs op where its arrays are, or records it if one is a tracer. Inside a traced
+// function, an op that has no tracer is deferred.
 func apply(op ops.Op, operands ...Operand) *Array {
 	return applyOn(nil, op, operands...)
 }
@@ -47,7 +50,7 @@ func applyOn(rt *Runtime, op ops.Op, operands ...Operand) *Array {
 		if err := x.flaw(); err != nil {
 			return failed(op.Name, err)
 		}
-		if rt == nil || x.rt.isInside(rt) {
+		if rt == nil || x.rt.trace.IsInside(rt.trace) {
 			rt = x.rt
 		}
 		typed, arrays = append(typed, ops.Operand{Scalar: dtype.Scalar{Type: x.layout.Type}}), append(arrays, x)
@@ -59,7 +62,16 @@ func applyOn(rt *Runtime, op ops.Op, operands ...Operand) *Array {
 		return rt.fail(op.Name, err)
 	}
 	if rt.trace != nil {
-		return rt.trace.apply(op, typed, arrays)
+		x, err := rt.trace.Apply(op, typed, arrays)
+		if err != nil {
+			return rt.fail(op.Name, err)
+		}
+		return x
+	}
+	if rt.shared.callerIsTraced() && !slices.ContainsFunc(arrays, (*Array).isDonated) {
+		if x := rt.postponeOp(op, slices.Clone(typed), slices.Clone(arrays)); x != nil {
+			return x
+		}
 	}
 
 	v, err := rt.eager(op, typed, arrays)
@@ -67,6 +79,31 @@ func applyOn(rt *Runtime, op ops.Op, operands ...Operand) *Array {
 		return failed(op.Name, err)
 	}
 	return rt.adopt(v)
+}
+
+// postponeOp defers op, or returns nil if it must run now.
+func (rt *Runtime) postponeOp(op ops.Op, operands []ops.Operand, arrays []*Array) *Array {
+	return rt.postponeOne(work{Name: op.Name, Operands: arrays, Build: trace.OpBuilder(op, operands)},
+		func(arrays []*Array) (exec.Value, error) { return rt.eager(op, operands, arrays) })
+}
+
+// postponeOne defers work that has one result, or returns nil if it must be done now. Alone
+// does the work on stored operands.
+func (rt *Runtime) postponeOne(w work, alone func([]*Array) (exec.Value, error)) *Array {
+	w.Alone = func(operands []*Array) ([]*Array, error) {
+		v, err := alone(operands)
+		if err != nil {
+			return nil, err
+		}
+		return []*Array{rt.private(v)}, nil
+	}
+	switch results, err := rt.postpone(w); {
+	case err != nil:
+		return failed(w.Name, err)
+	case results != nil:
+		return results[0]
+	}
+	return nil
 }
 
 // eager runs op on rt's device. There is an array for each operand that is not a scalar.
@@ -94,7 +131,7 @@ func (rt *Runtime) eager(op ops.Op, operands []ops.Operand, arrays []*Array) (ex
 func (rt *Runtime) fail(op string, err error) *Array {
 	x := failed(op, err)
 	if rt != nil && rt.trace != nil {
-		rt.trace.note(x.err)
+		rt.trace.NoteFailure(x.err)
 	}
 	return x
 }

@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 
 	"github.com/weft/weft/hal"
+	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/front/trace"
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/run/exec"
@@ -28,28 +30,35 @@ type Array struct {
 	donor  atomic.Pointer[Array] // in place of buffer, if this came from Donate
 	shards *sharding             // in place of buffer, if it is spread over a group
 
+	deferred atomic.Pointer[deferred] // in place of buffer, if a traced function made it from closed-over arrays
+
 	node *graph.Node // only for a tracer
 }
 
 var (
 	errNoArray   = fault.New(fault.Argument, "the array is nil, or was not made by weft")
 	errNoContext = fault.New(fault.Argument, "the context is nil")
-	errFreed     = fault.New(fault.Freed, "the array was freed or donated")
+	errFreed     = trace.ErrFreed
 	errTracer    = fault.New(fault.Tracer, "an array inside a compiled function has no value yet; return it instead")
-	errLeaked    = fault.New(fault.Tracer, "an array from inside a compiled function was kept after that returned")
 )
 
 // adopt returns a handle that takes over v, which is on rt's device.
 func (rt *Runtime) adopt(v exec.Value) *Array {
-	x := &Array{rt: rt, layout: v.Layout, offset: v.Offset, ready: v.Ready}
-	x.buffer.Store(v.Buffer)
+	x := rt.private(v)
 	const precious = 4 << 10 // bytes that should not wait for an extra collection
 	rt.shared.arrays.Add(x, v.Buffer.Size() >= precious)
 	return x
 }
 
+// private is adopt for a handle that no user sees, and that [Runtime.LiveArrays] leaves out.
+func (rt *Runtime) private(v exec.Value) *Array {
+	x := &Array{rt: rt, layout: v.Layout, offset: v.Offset, ready: v.Ready}
+	x.buffer.Store(v.Buffer)
+	return x
+}
+
 func (x *Array) isFreed() bool {
-	return x.buffer.Load() == nil && (x.shards == nil || x.shards.freed.Load())
+	return x.buffer.Load() == nil && x.deferred.Load() == nil && (x.shards == nil || x.shards.freed.Load())
 }
 
 // flaw returns the error that x was made with, if any.
@@ -63,20 +72,27 @@ func (x *Array) flaw() error {
 	return errNoArray
 }
 
-// hold returns x's value, which the caller must release.
+// hold returns x's value, which the caller must release. It computes a deferred array.
 func (x *Array) hold() (exec.Value, error) {
 	if err := x.flaw(); err != nil {
 		return exec.Value{}, err
 	}
 	if x.node != nil {
-		if x.rt.trace.hasEnded() {
-			return exec.Value{}, errLeaked
+		if x.rt.trace.HasEnded() {
+			return exec.Value{}, trace.ErrLeaked
 		}
 		return exec.Value{}, errTracer
 	}
 	owner := x.owner()
 	if owner.shards != nil {
 		return owner.gather()
+	}
+	if d := owner.deferred.Load(); d != nil {
+		stored, err := d.Value()
+		if err != nil {
+			return exec.Value{}, err
+		}
+		owner = stored
 	}
 	b := owner.buffer.Load()
 	if b == nil || b.Retain() != nil {
@@ -86,13 +102,19 @@ func (x *Array) hold() (exec.Value, error) {
 		b.Release()
 		return exec.Value{}, errFreed
 	}
-	return exec.Value{Buffer: b, Offset: x.offset, Layout: x.layout, Ready: x.ready}, nil
+	return exec.Value{Buffer: b, Offset: owner.offset, Layout: owner.layout, Ready: owner.ready}, nil
+}
+
+// staysDeferred reports whether x has yet to be computed, and a view of it need not change that.
+func (x *Array) staysDeferred() bool {
+	d := x.owner().deferred.Load()
+	return d != nil && x.rt.shared.callerIsTraced() && d.IsPending()
 }
 
 // Err returns the error that the array carries, without waiting for work that
-// is still running.
+// is still running. If the array's work was deferred (see [Compile]), Err starts it.
 func (x *Array) Err() error {
-	if x.flaw() == nil && x.node != nil && !x.rt.trace.hasEnded() {
+	if x.flaw() == nil && x.node != nil && !x.rt.trace.HasEnded() {
 		return nil
 	}
 	return x.withParts(context.Background(), "array", exec.Value.Err)
@@ -129,6 +151,8 @@ func (x *Array) Free() {
 	}
 	if b := x.buffer.Swap(nil); b != nil {
 		b.Release()
+	} else if d := x.deferred.Swap(nil); d != nil {
+		d.Release()
 	} else if x.shards != nil {
 		x.shards.free()
 	} else {
@@ -201,3 +225,122 @@ func (x *Array) Runtime() *Runtime {
 }
 
 func cloneShape(shape []int) layout.Shape { return slices.Clone(shape) }
+
+func mapSlice[A, B any](from []A, f func(A) B) []B {
+	to := make([]B, len(from))
+	for i, a := range from {
+		to[i] = f(a)
+	}
+	return to
+}
+
+// view returns x seen through the view that of gives for its shape. It copies nothing.
+func (x *Array) view(op string, of func(layout.Shape) (*layout.View, error)) *Array {
+	if err := x.flaw(); err != nil {
+		return failed(op, err)
+	}
+	view, err := of(x.layout.Shape)
+	if err != nil {
+		return x.fail(op, err)
+	}
+	if x.node != nil {
+		results, err := x.rt.trace.Extend([]*Array{x}, trace.ViewBuilder(op, view))
+		if err != nil {
+			return x.fail(op, err)
+		}
+		return results[0]
+	}
+	if x.staysDeferred() {
+		w := work{Name: op, Operands: []*Array{x}, Build: trace.ViewBuilder(op, view), IsView: true}
+		if y := x.rt.postponeOne(w, func(in []*Array) (exec.Value, error) { return in[0].holdView(view) }); y != nil {
+			return y
+		}
+	}
+	v, err := x.holdView(view)
+	if err != nil {
+		return failed(op, err)
+	}
+	return x.rt.adopt(v)
+}
+
+// holdView is hold for a view of x.
+func (x *Array) holdView(view *layout.View) (exec.Value, error) {
+	v, err := x.hold()
+	if err != nil {
+		return v, err
+	}
+	return v.View(view), nil
+}
+
+// again returns another handle on x.
+func (x *Array) again(op string) *Array {
+	return x.view(op, func(s layout.Shape) (*layout.View, error) { return layout.Identity(s), nil })
+}
+
+// Reshape returns x's elements, in row-major order, with another shape. One
+// length may be -1, which stands for what is left. It copies only if strides
+// cannot express the result.
+func (x *Array) Reshape(shape ...int) *Array {
+	if x.flaw() == nil && x.node == nil && !x.staysDeferred() {
+		resolved, err := layout.Reshaped(x.layout.Shape, shape)
+		if err != nil {
+			return failed(ops.Reshape.Name, err)
+		}
+		v, err := x.hold()
+		if err != nil {
+			return failed(ops.Reshape.Name, err)
+		}
+		if v.Layout = v.Layout.Reshape(resolved); v.Layout != nil {
+			return x.rt.adopt(v)
+		}
+		v.Release()
+	}
+	return apply(ops.Reshape.With(shape), x)
+}
+
+// Transpose returns the view whose axis i is axis axes[i] of x. With no axes it
+// reverses their order.
+func (x *Array) Transpose(axes ...int) *Array {
+	return x.view("transpose", func(s layout.Shape) (*layout.View, error) { return layout.Transpose(s, axes) })
+}
+
+// MatrixTranspose returns the view in which the last two axes have changed places.
+func (x *Array) MatrixTranspose() *Array {
+	return x.view("matrix_transpose", func(s layout.Shape) (*layout.View, error) { return layout.SwapAxes(s, -2, -1) })
+}
+
+// SwapAxes returns the view in which two axes have changed places.
+func (x *Array) SwapAxes(a, b int) *Array {
+	return x.view("swapaxes", func(s layout.Shape) (*layout.View, error) { return layout.SwapAxes(s, a, b) })
+}
+
+// MoveAxis returns the view in which one axis has another position, and the rest keep their order.
+func (x *Array) MoveAxis(from, to int) *Array {
+	return x.view("moveaxis", func(s layout.Shape) (*layout.View, error) { return layout.MoveAxis(s, from, to) })
+}
+
+// Flip returns the view that reverses the given axes, or all if none is given.
+func (x *Array) Flip(axes ...int) *Array {
+	return x.view("flip", func(s layout.Shape) (*layout.View, error) { return layout.Flip(s, axes) })
+}
+
+// ExpandDims returns the view that has new axes of length 1 at the given
+// positions of the result.
+func (x *Array) ExpandDims(axes ...int) *Array {
+	return x.view("expand_dims", func(s layout.Shape) (*layout.View, error) { return layout.ExpandDims(s, axes) })
+}
+
+// Squeeze returns the view without the given axes of length 1, or without all
+// such axes if none is given.
+func (x *Array) Squeeze(axes ...int) *Array {
+	return x.view("squeeze", func(s layout.Shape) (*layout.View, error) { return layout.Squeeze(s, axes) })
+}
+
+// BroadcastTo returns the view that repeats x over shape.
+func (x *Array) BroadcastTo(shape ...int) *Array {
+	return x.view("broadcast_to", func(s layout.Shape) (*layout.View, error) { return layout.BroadcastTo(s, shape) })
+}
+
+// Copy returns x in row-major storage of its own. A small view keeps all of a
+// large array's memory alive, and its copy does not.
+func (x *Array) Copy() *Array { return apply(ops.Copy, x) }

@@ -5,8 +5,6 @@ import (
 
 	"github.com/weft/weft/internal/front/ops"
 	"github.com/weft/weft/internal/ir/graph"
-	"github.com/weft/weft/internal/ir/layout"
-	"github.com/weft/weft/internal/run/exec"
 	"github.com/weft/weft/internal/sys/fault"
 )
 
@@ -18,12 +16,6 @@ import (
 type Axis struct {
 	index *Array // a tracer
 	size  int
-}
-
-// recordReplica is record for one of some number of replicas, whose index is the first parameter.
-func recordReplica(home *Runtime, f func(Axis, ...*Array) []*Array, replicas int, args []*layout.Layout) (exec.Trace, error) {
-	t := newTrace(home)
-	return t.call(func(in ...*Array) []*Array { return f(Axis{t.tracer(t.graph.ReplicaIndex()), replicas}, in...) }, args)
 }
 
 // Size returns the number of replicas.

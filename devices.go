@@ -1,11 +1,18 @@
 package weft
 
 import (
+	"cmp"
+	"context"
 	"fmt"
+	"math"
+	"path"
+	"reflect"
 	"strings"
 
 	"github.com/weft/weft/driver/cpu"
 	"github.com/weft/weft/hal"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/sys/fault"
 )
 
@@ -96,4 +103,93 @@ func (s *shared) checkDevice(d *Device) error {
 		return fault.New(fault.Device, "%v is not a device of this runtime", d)
 	}
 	return nil
+}
+
+// ArraySpec describes an argument that need not exist.
+type ArraySpec struct {
+	DType DType
+	Shape []int
+}
+
+// Support tells which of a runtime's devices can run a function.
+type Support struct {
+	Devices []*Device // those that can
+	Lacks   []Lack    // why each of the others cannot, perhaps for several reasons
+}
+
+// Lack is something that a device does not have, with an op that needs it.
+type Lack struct {
+	Device *Device
+	DType  DType  // the type that it lacks, unless Sort is set
+	Sort   bool   // it cannot sort
+	Op     string // "argument" for one that no op uses
+	File   string // where the op was first called; empty if unknown
+	Line   int
+}
+
+// String returns a sentence such as "opencl:0 lacks float64 for mean (at fit.go:12)".
+func (l Lack) String() string {
+	text := fmt.Sprintf("%v lacks %v for %s", l.Device, l.DType, l.Op)
+	if l.Sort {
+		text = fmt.Sprintf("%v lacks sorting for %s", l.Device, l.Op)
+	}
+	if l.File != "" {
+		text += fmt.Sprintf(" (at %s:%d)", path.Base(l.File), l.Line)
+	}
+	return text
+}
+
+// Support traces the program for dense arguments, along with the compiled functions
+// that it calls, and compares what it needs with what each device has. It runs nothing.
+func (p *Program) Support(ctx context.Context, args ...ArraySpec) (Support, error) {
+	home, err := p.place(ctx, nil)
+	if err != nil {
+		return Support{}, p.blame(err)
+	}
+	if p.mapping != nil {
+		return Support{}, p.blame(fault.New(fault.Unsupported, "a program from PMap has its devices already"))
+	}
+	layouts := make([]*layout.Layout, len(args))
+	for i, arg := range args {
+		shape := cloneShape(arg.Shape)
+		if err := cmp.Or(dtype.Check(arg.DType), shape.Check()); err != nil {
+			return Support{}, p.blame(err)
+		}
+		layouts[i] = layout.Dense(arg.DType, shape)
+	}
+	if p.splitting != nil { // one chunk needs what many do
+		c := p.splitting.SplitConfig
+		c.ChunkSize = math.MaxInt
+		p = Compile(p.rt, Split(p.rt, p.body, c).many(), WithName(p.name))
+	}
+	found, err := p.planFor(ctx, home, layouts)
+	if err != nil {
+		return Support{}, p.blame(err)
+	}
+	var s Support
+	for _, d := range p.rt.Devices() {
+		unmet, err := found.plan.Lacks(ctx, d)
+		if err != nil {
+			return Support{}, p.blame(err)
+		}
+		if len(unmet) == 0 {
+			s.Devices = append(s.Devices, d)
+		}
+		for _, need := range unmet {
+			lack := Lack{Device: d, DType: need.Type, Sort: need.Routine != "", Op: "argument"}
+			if o := need.Origin; o != nil {
+				lack.Op, lack.File, lack.Line = o.Name, o.Site.File, o.Site.Line
+			}
+			s.Lacks = append(s.Lacks, lack)
+		}
+	}
+	return s, nil
+}
+
+// SupportFor is [Program.Support] for a function, which may be a single op such as (*Array).Tanh.
+func SupportFor[F Func](rt *Runtime, f F, args ...ArraySpec) (Support, error) {
+	if t := reflect.TypeFor[F](); !t.IsVariadic() && t.NumIn() != len(args) {
+		return Support{}, blame("support", fault.New(fault.Argument, "the function takes %d arguments, not %d", t.NumIn(), len(args)))
+	}
+	return Compile(rt, variadic(reflect.ValueOf(f)), WithName("support")).Support(context.Background(), args...)
 }

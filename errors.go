@@ -59,11 +59,17 @@ func (e *Error) Unwrap() error { return e.Err }
 // blame returns err as a failure of op at the caller's line, unless it is nil or
 // is already that of an earlier op.
 func blame(op string, err error) error {
-	if _, earlier := err.(*Error); earlier || err == nil { //nolint:errorlint // a wrapped one is a new failure
+	if err == nil || isBlamed(err) {
 		return err
 	}
 	at := site.Caller()
 	return &Error{Op: op, File: at.File, Line: at.Line, Err: err}
+}
+
+// isBlamed reports whether err is already the failure of an op.
+func isBlamed(err error) bool {
+	_, ok := err.(*Error) //nolint:errorlint // a wrapped one is a new failure
+	return ok
 }
 
 // failed returns the array that carries the failure of op.

@@ -2,6 +2,7 @@ package weft_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 
@@ -31,6 +32,23 @@ func ExampleSplit() {
 	// 4 of 5
 	// 5 of 5
 	// [5. 6.]
+}
+
+func ExampleSplitConfig_checkRows() {
+	rt := open()
+	defer rt.Close()
+
+	x := weft.FromSlice(rt, []float32{1, 2, 3, 4, 5, 6}, 3, 2)
+	for _, axis := range []int{1, 0} {
+		centre := weft.Split(rt, func(in ...*weft.Array) []*weft.Array {
+			return []*weft.Array{in[0].Sub(in[0].Mean(axis).ExpandDims(axis))}
+		}, weft.SplitConfig{ChunkSize: 2, CheckRows: true})
+		_, err := centre.Call(context.Background(), x)
+		fmt.Println("axis", axis, "refused:", errors.Is(err, weft.ErrArgument)) // the error names Mean and its line
+	}
+	// Output:
+	// axis 1 refused: false
+	// axis 0 refused: true
 }
 
 // printer is a sink that prints its parts. Package arrayio has one that writes a file.

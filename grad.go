@@ -2,6 +2,7 @@ package weft
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"slices"
 
@@ -39,7 +40,7 @@ func ValueAndGrad(f func(in ...*Array) []*Array, c GradConfig) func(in ...*Array
 		}
 		var all []*Array
 		if err == nil {
-			all, err = evaluate(slices.Concat(in, traced.free), func(g *graph.Graph, args []*graph.Node) ([]*graph.Node, error) {
+			all, err = evaluate(context.Background(), "grad", slices.Concat(in, traced.Captured), func(g *graph.Graph, args []*graph.Node) ([]*graph.Node, error) {
 				call := grad.Forward(g, traced.Body, args, nil)
 				grads, err := c.backward(g, call, args, []*graph.Node{g.Const(dtype.Int(1).To(call.Outputs[0].Type))})
 				return append(call.Outputs, grads...), err
@@ -85,8 +86,8 @@ func VJP(f func(in ...*Array) []*Array, c GradConfig) func(in ...*Array) (outs [
 		traced, err := c.trace(f, in)
 		var outs, arrays []*Array
 		if err == nil {
-			arrays = slices.Concat(in, traced.free)
-			outs, err = evaluate(arrays, func(g *graph.Graph, args []*graph.Node) ([]*graph.Node, error) {
+			arrays = slices.Concat(in, traced.Captured)
+			outs, err = evaluate(context.Background(), "vjp", arrays, func(g *graph.Graph, args []*graph.Node) ([]*graph.Node, error) {
 				keys := g.ParamsLike(traced.Params)
 				return append(g.Call(traced.Body, args, keys), keys...), nil
 			})
@@ -127,7 +128,7 @@ func (c GradConfig) pullback(body graph.Body, arrays, seeds []*Array) ([]*Array,
 			given, arrays = append(given, i), append(slices.Clip(arrays), x)
 		}
 	}
-	return evaluate(arrays, func(g *graph.Graph, nodes []*graph.Node) ([]*graph.Node, error) {
+	return evaluate(context.Background(), "vjp", arrays, func(g *graph.Graph, nodes []*graph.Node) ([]*graph.Node, error) {
 		args, rest := nodes[:len(body.Inputs)], nodes[len(body.Inputs):]
 		of := make([]*graph.Node, len(seeds))
 		for i, slot := range given {
@@ -167,7 +168,7 @@ func (c GradConfig) trace(f func(...*Array) []*Array, in []*Array) (closure, err
 			return closure{}, fault.New(fault.DType, "argument %d is %v, and only floats have gradients", i, t)
 		}
 	}
-	return enclose(home, f, layoutsOf(in))
+	return home.enclose(context.Background(), f, layoutsOf(in))
 }
 
 func checkLoss(outputs []*graph.Node) error {

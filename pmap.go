@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/weft/weft/internal/front/trace"
+	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/run/collective"
 	"github.com/weft/weft/internal/run/exec"
@@ -118,11 +120,9 @@ func (p *Program) intend(ctx context.Context, args []*Array, values []exec.Value
 // run returns each replica's outputs.
 func (g *Group) run(ctx context.Context, plan *collective.Mapped, call *collective.Call, args []*Array, values []exec.Value) (_ [][]exec.Value, err error) {
 	size, first := g.group.Transport.Replicas()
-	var keys []uint64
-	if plan.Keys > 0 {
-		if keys, err = g.home.drawKeys(size * plan.Keys); err != nil {
-			return nil, err
-		}
+	keys, err := g.home.drawKeys(size * plan.Keys)
+	if err != nil {
+		return nil, err
 	}
 	for i := range g.group.Devices {
 		call.Bind(i, values[i*len(args):][:len(args)], append([]uint64{uint64(first + i)}, keys[2*plan.Keys*(first+i):][:2*plan.Keys]...))
@@ -171,7 +171,10 @@ func (p *Program) prepareMapped(ctx context.Context, args []*Array, values []exe
 	plan, ok := m.plans.Get(key)
 	if !ok {
 		var err error
-		if plan, err = traceOnce(ctx, p.function, m.plans, string(key), func() (*collective.Mapped, error) { return m.trace(ctx, values[:len(args)], axes) }); err != nil {
+		plan, err = trace.Once(ctx, &p.recursion, m.plans, string(key), func() (*collective.Mapped, error) {
+			return p.traceMapped(ctx, values[:len(args)], axes)
+		})
+		if err != nil {
 			return nil, nil, err
 		}
 	}
@@ -179,9 +182,13 @@ func (p *Program) prepareMapped(ctx context.Context, args []*Array, values []exe
 	return plan, call, err
 }
 
-// trace plans the function for one replica's values, which were mapped over some axes.
-func (m *mapping) trace(ctx context.Context, values []exec.Value, in []int) (*collective.Mapped, error) {
-	t, err := recordReplica(m.group.home, m.body, m.group.Size(), exec.Layouts(values))
+// traceMapped plans the function for one replica's values, which were mapped over some axes.
+func (p *Program) traceMapped(ctx context.Context, values []exec.Value, in []int) (*collective.Mapped, error) {
+	m := p.mapping
+	// Processes must have the same program, but each may close over arrays that it works out in its own way.
+	spansProcesses := m.group.Size() > len(m.group.group.Devices)
+	recording := m.group.home.newTrace(ctx, traceConfig{Eager: spansProcesses})
+	t, err := p.record(recording, asReplica(recording, m.body, m.group.Size()), exec.Layouts(values))
 	if err != nil {
 		return nil, err
 	}
@@ -190,4 +197,18 @@ func (m *mapping) trace(ctx context.Context, values []exec.Value, in []int) (*co
 		exec.ReleaseAll(t.Constants)
 	}
 	return plan, err
+}
+
+// asReplica returns f as the function that t is to trace for one of some number of
+// replicas. The replica's index is the graph's first parameter.
+func asReplica(t *tracing, f func(Axis, ...*Array) []*Array, replicas int) func(...*Array) []*Array {
+	return func(in ...*Array) []*Array {
+		index, err := t.Extend(nil, func(g *graph.Graph, _ []*graph.Node) ([]*graph.Node, error) {
+			return []*graph.Node{g.ReplicaIndex()}, nil
+		})
+		if err != nil {
+			return []*Array{failed("pmap", err)}
+		}
+		return f(Axis{index[0], replicas}, in...)
+	}
 }

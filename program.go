@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/weft/weft/internal/front/trace"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/run/exec"
 	"github.com/weft/weft/internal/sys/cache"
@@ -24,11 +25,28 @@ type function struct {
 	name      string
 	maxTraces int
 	body      func(...*Array) []*Array
-	traces    *cache.Cache[*exec.Portable]
+	traces    *cache.Cache[*planned]
 	mapping   *mapping   // in place of traces, for a function from PMap
 	splitting *splitting // or for one from Split
 	err       error
-	reentry
+	recursion trace.Recursion
+	folds     exec.Folds // what its traces compute from constants alone
+}
+
+// planned is a function as traced for some layouts, with its plan, which holds its constants.
+type planned struct {
+	trace exec.Trace
+	plan  *exec.Portable
+}
+
+// run calls the function's body.
+func (f *function) run(args ...*Array) []*Array {
+	err := f.recursion.Enter()
+	defer f.recursion.Leave()
+	if err != nil {
+		return []*Array{failed(f.name, err)}
+	}
+	return f.body(args...)
 }
 
 // CompileOption configures [Compile] and [JIT].
@@ -45,10 +63,13 @@ func WithMaxTraces(n int) CompileOption { return func(f *function) { f.maxTraces
 //
 // The program runs f on tracers once for each set of shapes, strides and types
 // that it is called with, and afterwards only repeats the ops that f made. So f
-// must not depend on anything else that changes. Arrays that it closes over are
-// constants, and compiled functions that it calls are inlined, except that one from
-// [Split] stays a loop. It may call its own compiled form, up to 10,000 deep. It
-// draws random numbers through an argument's runtime: see [Runtime.NextKey].
+// must not depend on anything else that changes. Compiled functions that it calls are
+// inlined, except that one from [Split] stays a loop. It may call its own compiled form, up
+// to 10,000 deep. It draws random numbers through an argument's runtime: see [Runtime.NextKey].
+//
+// Arrays that f closes over are constants. An op on those alone is deferred: it is fused
+// with the ops that use its result, and runs by itself only if that result is read, or is
+// used outside the function.
 func Compile(rt *Runtime, f func(in ...*Array) []*Array, opts ...CompileOption) *Program {
 	fn := &function{name: "call", maxTraces: defaultMaxTraces, body: f}
 	for _, apply := range opts {
@@ -62,7 +83,7 @@ func Compile(rt *Runtime, f func(in ...*Array) []*Array, opts ...CompileOption) 
 	case fn.maxTraces < 1:
 		fn.err = blame("compile", fault.New(fault.Argument, "a function must keep at least 1 trace, not %d", fn.maxTraces))
 	}
-	fn.traces = cache.New[*exec.Portable](fn.maxTraces)
+	fn.traces = cache.New[*planned](fn.maxTraces)
 	return &Program{rt, fn}
 }
 
@@ -120,23 +141,26 @@ func (p *Program) call(ctx context.Context, into, args []*Array) ([]*Array, erro
 	if home.trace != nil {
 		return p.inline(into, args)
 	}
+	if home.shared.callerIsTraced() {
+		if results, err := p.postpone(ctx, home, slices.Clone(args)); results != nil || err != nil {
+			return append(into, results...), err
+		}
+	}
 	values, err := home.shared.holdAll(ctx, make([]exec.Value, 0, 8), args, home.device, p.rt.soft)
 	if err != nil {
 		return nil, err
 	}
 	defer exec.ReleaseAll(values)
 	compiled, keys, err := p.prepare(ctx, home, values)
-	if err == errEntangled { //nolint:errorlint // blamed on an op, it is an outer trace's failure
+	if err == trace.ErrEntangled { //nolint:errorlint // blamed on an op, it is an outer trace's failure
 		return p.inline(into, args)
 	} else if err != nil {
 		return nil, err
 	}
 
-	var params []uint64
-	if keys > 0 {
-		if params, err = home.drawKeys(keys); err != nil {
-			return nil, err
-		}
+	params, err := home.drawKeys(keys)
+	if err != nil {
+		return nil, err
 	}
 	results := slices.Grow(make([]exec.Value, 0, 4), compiled.Outputs())[:compiled.Outputs()]
 	donated, err := home.shared.consume(args)
@@ -167,7 +191,7 @@ func (p *Program) place(ctx context.Context, args []*Array) (*Runtime, error) {
 		if x.rt.shared != p.rt.shared {
 			return nil, errOtherRuntime
 		}
-		if x.node != nil && (traced == nil || x.rt.isInside(traced)) {
+		if x.node != nil && (traced == nil || x.rt.trace.IsInside(traced.trace)) {
 			traced = x.rt
 		}
 	}
@@ -176,8 +200,8 @@ func (p *Program) place(ctx context.Context, args []*Array) (*Runtime, error) {
 		return nil, errNoContext
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
-	case traced != nil && traced.trace.hasEnded():
-		return nil, errLeaked
+	case traced != nil && traced.trace.HasEnded():
+		return nil, trace.ErrLeaked
 	case traced != nil:
 		return traced, nil
 	case len(args) > 0 && (!p.rt.pinned || p.rt.device == args[0].rt.device):
@@ -186,6 +210,29 @@ func (p *Program) place(ctx context.Context, args []*Array) (*Runtime, error) {
 	return p.rt.shared.home(p.rt.device), nil
 }
 
+// postpone defers a call that a traced function makes on closed-over arrays. If it returns
+// neither arrays nor an error, the call must run now.
+func (p *Program) postpone(ctx context.Context, home *Runtime, args []*Array) ([]*Array, error) {
+	for _, x := range args {
+		if x.isDonated() || x.rt.device != home.device || x.owner().isFreed() {
+			return nil, nil
+		}
+	}
+	found, err := p.planFor(ctx, home, mapSlice(args, (*Array).described))
+	if err == trace.ErrEntangled { //nolint:errorlint // as in call
+		return p.inline([]*Array{}, args)
+	} else if err != nil {
+		return nil, err
+	}
+	for _, v := range found.trace.Constants {
+		constant := home.shared.home(v.Buffer.Device()).private(v.Again())
+		defer constant.Free()
+		args = append(args, constant)
+	}
+	return home.postpone(work{Name: p.name, Operands: args, Body: found.trace.Body})
+}
+
+// inline runs the function's body as part of its caller's.
 func (p *Program) inline(into, args []*Array) ([]*Array, error) {
 	for _, x := range p.run(slices.Clone(args)...) {
 		result := x.again(p.name) // a handle of its own, should x be an argument or a constant
@@ -204,27 +251,27 @@ func (p *Program) prepare(ctx context.Context, home *Runtime, values []exec.Valu
 	for _, v := range values {
 		layouts = append(layouts, v.Layout)
 	}
-	plan, err := p.planFor(ctx, home, layouts)
+	found, err := p.planFor(ctx, home, layouts)
 	if err != nil {
 		return nil, 0, err
 	}
-	compiled, err := home.shared.engine.Program(ctx, plan, home.device)
-	return compiled, plan.Keys, err
+	compiled, err := home.shared.engine.Program(ctx, found.plan, home.device)
+	return compiled, found.plan.Keys, err
 }
 
 // planFor returns the plan for arguments with the given layouts, tracing it if need be.
-func (p *Program) planFor(ctx context.Context, home *Runtime, layouts []*layout.Layout) (*exec.Portable, error) {
+func (p *Program) planFor(ctx context.Context, home *Runtime, layouts []*layout.Layout) (*planned, error) {
 	key := layout.AppendKeys(make([]byte, 0, 128), layouts)
-	if plan, ok := p.traces.Get(key); ok {
-		return plan, nil
+	if found, ok := p.traces.Get(key); ok {
+		return found, nil
 	}
 	kept := slices.Clone(layouts)
-	return traceOnce(ctx, p.function, p.traces, string(key), func() (*exec.Portable, error) {
-		t, err := record(home, p.run, kept)
+	return trace.Once(ctx, &p.recursion, p.traces, string(key), func() (*planned, error) {
+		t, err := p.record(home.newTrace(ctx, traceConfig{}), p.run, kept)
 		if err != nil {
 			return nil, err
 		}
-		return t.Portable(), nil
+		return &planned{t, t.Portable()}, nil
 	})
 }
 

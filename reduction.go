@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"errors"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/weft/weft/internal/front/custom"
 	"github.com/weft/weft/internal/sys/fault"
 )
 
@@ -48,6 +50,15 @@ type Reduction struct {
 
 	text *textKernel
 }
+
+// textKernel stands in for the functions of a Reduction that package lang made.
+// What its text means depends on the inputs' types, which only Map would see.
+type textKernel struct {
+	results int
+	body    textBody
+}
+
+type textBody = func(rt *Runtime, name string, axes []int, in []*Array) ([]*Array, error)
 
 // Apply reduces the inputs along some axes: all of them if axes is nil, and none
 // if it is empty. If it fails, each result carries the error.
@@ -105,19 +116,40 @@ func printableName(name string) string {
 
 // trace records the reduction of tracers.
 func (r *Reduction) trace(axes []int, in []*Array) []*Array {
-	record := r.traceFunctions
-	if r.text != nil {
-		record = r.traceText
-	}
-	results, err := record(axes, in)
-	if err == nil {
-		return results
-	}
 	var rt *Runtime
 	if x := tracerAmong(in); x != nil {
 		rt = x.rt
 	}
-	return r.failAll(rt.fail(r.name(), err))
+	results, err := r.record(rt, axes, in)
+	if inCombine, ok := errors.AsType[*custom.CombineError](err); ok && !isBlamed(err) && isBlamed(inCombine.Err) {
+		err = inCombine.Err // an op's own failure passes on as it is
+	}
+	if err != nil {
+		return r.failAll(rt.fail(r.name(), err))
+	}
+	return results
+}
+
+// record adds the reduction to rt's trace. Rt is nil if no input is a tracer.
+func (r *Reduction) record(rt *Runtime, axes []int, in []*Array) ([]*Array, error) {
+	hasFunctions := r.Map != nil || r.Combine != nil || r.Finish != nil || r.Identity != nil || r.Whole != nil || r.Indexed
+	switch _, flaw := homeOf(in); {
+	case r.text != nil && hasFunctions:
+		return nil, fault.New(fault.Argument, "a reduction that was made from text can have no field set but Name")
+	case len(in) == 0:
+		return nil, fault.New(fault.Argument, "there are no inputs")
+	case flaw != nil:
+		return nil, flaw
+	case rt == nil:
+		return nil, fault.New(fault.Tracer, "it closes over an array that is being traced; pass that as an input")
+	case r.text != nil:
+		return rt.trace.AsOneOp(r.name(), func() ([]*Array, error) { return r.text.body(rt, r.name(), axes, in) })
+	}
+	use := custom.Reduction[*Array]{
+		Trace: rt.trace, Name: r.name(),
+		Map: r.Map, Indexed: r.Indexed, Whole: r.Whole, Combine: r.Combine, Identity: r.Identity, Finish: r.Finish,
+	}
+	return use.Record(axes, in)
 }
 
 // failAll returns a failure once for each result.

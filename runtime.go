@@ -3,10 +3,18 @@ package weft
 import (
 	"errors"
 	"log/slog"
+	"math/rand/v2"
+	"os"
+	"strconv"
 	"sync"
 	"sync/atomic"
 
 	"github.com/weft/weft/hal"
+	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/front/threefry"
+	"github.com/weft/weft/internal/front/trace"
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/run/exec"
 	"github.com/weft/weft/internal/run/tune"
 	"github.com/weft/weft/internal/sys/cache"
@@ -23,8 +31,8 @@ type Runtime struct {
 	device *Device
 	pinned bool // its programs run on device, wherever their operands are
 	soft   bool
-	trace  *trace // where its arrays are recorded, if it came from a tracer
-	err    error  // why it cannot create arrays
+	trace  *tracing // where its arrays are recorded, if it came from a tracer
+	err    error    // why it cannot create arrays
 }
 
 // shared is what all views of a runtime have in common.
@@ -37,7 +45,7 @@ type shared struct {
 	generators   exec.PerDevice[*generator]
 	splitFactors exec.PerDevice[*atomic.Pointer[float64]]
 	uploads      exec.PerDevice[*hal.Queue] // for chunks
-	tracing      atomic.Int32               // how many functions are being traced
+	tracing      trace.Active[*Array]
 
 	reductions *cache.Cache[*Program] // compiled, by Reduction and axes
 	tuners     *tune.Stack
@@ -142,4 +150,163 @@ func (rt *Runtime) view() *Runtime {
 		return &Runtime{err: rt.check()}
 	}
 	return new(*rt)
+}
+
+// maxCPUDevices is the most logical CPU devices that a runtime can have.
+const maxCPUDevices = 1024
+
+// Option configures [Open]. An option overrides the environment.
+type Option func(*config)
+
+type config struct {
+	cpuDevices    *int
+	memoryLimit   int64
+	defaultDevice string
+	softPlacement bool
+	logger        *slog.Logger
+}
+
+// WithCPUDevices gives the runtime n logical CPU devices, from 1 to 1024, which
+// share the machine's cores. The default is WEFT_CPU_DEVICES, or else 1.
+func WithCPUDevices(n int) Option { return func(c *config) { c.cpuDevices = &n } }
+
+// WithMemoryLimit bounds the memory that weft holds on each device. The default,
+// 0, leaves only the device's own bound.
+func WithMemoryLimit(bytes int64) Option { return func(c *config) { c.memoryLimit = bytes } }
+
+// WithDefaultDevice names the device on which arrays are created. The default is
+// WEFT_DEVICE, or else "auto": the first working GPU of an imported driver, or
+// "cpu:0" if there is none.
+func WithDefaultDevice(name string) Option { return func(c *config) { c.defaultDevice = name } }
+
+// WithSoftPlacement makes eager ops move their operands to the device of the
+// first, where they would fail with [ErrDevice], and makes the runtime
+// [Runtime.Soft].
+func WithSoftPlacement() Option { return func(c *config) { c.softPlacement = true } }
+
+// WithLogger sends warnings to l. By default they go to [slog.Default].
+func WithLogger(l *slog.Logger) Option { return func(c *config) { c.logger = l } }
+
+func newConfig(opts []Option) (*config, error) {
+	c := &config{defaultDevice: os.Getenv("WEFT_DEVICE")}
+	for _, apply := range opts {
+		if apply != nil {
+			apply(c)
+		}
+	}
+	if text := os.Getenv("WEFT_CPU_DEVICES"); c.cpuDevices == nil {
+		n, err := strconv.Atoi(text)
+		if text == "" {
+			n = 1
+		} else if err != nil {
+			return nil, fault.New(fault.Argument, "WEFT_CPU_DEVICES is %q, which is not a number", text)
+		}
+		c.cpuDevices = &n
+	}
+	if n := *c.cpuDevices; n < 1 || n > maxCPUDevices {
+		return nil, fault.New(fault.Argument, "there can be 1 to %d CPU devices, not %d", maxCPUDevices, n)
+	}
+	if c.memoryLimit < 0 {
+		return nil, fault.New(fault.Argument, "the memory limit %d is negative", c.memoryLimit)
+	}
+	if c.defaultDevice == "" {
+		c.defaultDevice = "auto"
+	}
+	if c.logger == nil {
+		c.logger = slog.Default()
+	}
+	return c, nil
+}
+
+// generator is a device's source of random keys. Seeding replaces its stream.
+type generator struct{ atomic.Pointer[stream] }
+
+// stream gives the encryptions of 0, 1, 2, … under a seed, which all differ.
+type stream struct {
+	seed  uint64
+	drawn atomic.Uint64
+}
+
+func (rt *Runtime) generator() *generator {
+	g, _ := rt.shared.generators.Load(rt.device, func() (*generator, error) {
+		g := new(generator)
+		g.Store(&stream{seed: rand.Uint64()}) // which Go seeds from the system's entropy
+		return g, nil
+	})
+	return g
+}
+
+const nextKeyOp = "next_key"
+
+var (
+	errSeedInTrace = fault.New(fault.Tracer, "a compiled function cannot seed a generator; seed it before the call")
+	errFrozenKey   = fault.New(fault.Tracer, "random numbers that are drawn apart from a compiled function's arguments "+
+		"would be the same on every call; use x.Runtime().NextKey() for an argument x, or pass a key in")
+)
+
+// Seed restarts the generator of the view's device, so that [Runtime.NextKey] gives
+// the keys of random.Split(random.Key(rt, seed), n) in turn. Other devices are not
+// affected. Until it is seeded, a generator starts from the system's entropy.
+//
+// Inside a compiled function, which runs only when it is traced, Seed is [ErrTracer].
+func (rt *Runtime) Seed(seed uint64) error {
+	if err := rt.check(); err != nil {
+		return blame("seed", err)
+	}
+	if rt.trace != nil || rt.shared.callerIsTraced() {
+		return blame("seed", errSeedInTrace)
+	}
+	rt.generator().Store(&stream{seed: seed})
+	return nil
+}
+
+// NextKey returns a new key for package random from the generator of the view's
+// device. No key comes twice from one seeding, however many goroutines draw.
+//
+// Inside a compiled function, call it on an argument's runtime: x.Runtime().NextKey().
+// Each call of the function then takes a new key from the device that it runs on, the
+// same one that it would take uncompiled. On a runtime that the function closes
+// over, the key would be a constant, so that is [ErrTracer].
+func (rt *Runtime) NextKey() *Array {
+	if err := rt.check(); err != nil {
+		return failed(nextKeyOp, err)
+	}
+	if rt.trace != nil {
+		return rt.recordKey()
+	}
+	words, err := rt.drawKeys(1)
+	if err != nil {
+		return failed(nextKeyOp, err)
+	}
+	return rt.generate(ops.Key, dtype.Scalar{Type: Uint32, Bits: words[0]}, dtype.Scalar{Type: Uint32, Bits: words[1]})
+}
+
+// recordKey records a key whose words are parameters, which each call fills in.
+func (rt *Runtime) recordKey() *Array {
+	keys, err := rt.trace.Extend(nil, func(g *graph.Graph, _ []*graph.Node) ([]*graph.Node, error) {
+		key, err := ops.Key.Apply(g, g.Key())
+		return []*graph.Node{key}, err
+	})
+	if err != nil {
+		return rt.fail(nextKeyOp, err)
+	}
+	return keys[0]
+}
+
+// drawKeys returns the words of the next n keys, as launch arguments.
+func (rt *Runtime) drawKeys(n int) ([]uint64, error) {
+	if n == 0 {
+		return nil, nil
+	}
+	if rt.shared.callerIsTraced() {
+		return nil, errFrozenKey
+	}
+	s := rt.generator().Load()
+	first := s.drawn.Add(uint64(n)) - uint64(n)
+	words := make([]uint64, 0, 2*n)
+	for i := range uint64(n) {
+		key := threefry.Block(threefry.Words(s.seed), threefry.Words(first+i))
+		words = append(words, uint64(key[0]), uint64(key[1]))
+	}
+	return words, nil
 }

@@ -1,11 +1,15 @@
 package weft
 
 import (
-	"fmt"
-	"math"
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
 	"slices"
 	"sync/atomic"
 
+	"github.com/weft/weft/internal/front/trace"
+	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/run/split"
 	"github.com/weft/weft/internal/sys/cache"
@@ -42,6 +46,19 @@ type SplitConfig struct {
 	// axis stands for all, and the default is that of the first argument that is cut.
 	OutputAxes []int
 
+	// CheckRows makes a call fail with [ErrArgument], before it does any work, unless weft
+	// can show that the chunks give what one call on the whole arguments would, up to rounding.
+	// The error names the op that mixes rows, which are the positions along InputAxes, and its line.
+	//
+	// With SplitConcat, each row of a result must come from the same row of the arguments
+	// alone, and lie along OutputAxes. With SplitSum a result must be a sum over the rows, and
+	// with SplitMean a mean, to which only linear ops are applied afterwards. Otherwise no result may
+	// depend on the number of rows, on their positions, or on [Runtime.NextKey].
+	//
+	// The check traces the function three more times for each shape of the arguments, once on
+	// their whole length. It refuses some functions that are right, such as a custom [Reduction] over the rows.
+	CheckRows bool
+
 	// StopGradients applies [Array.StopGradient] to each chunk's results.
 	StopGradients bool
 
@@ -53,8 +70,9 @@ type SplitConfig struct {
 // splitting is what a function from Split has besides a plain one's.
 type splitting struct {
 	SplitConfig
-	chunks *cache.Cache[*split.Trace] // by the shapes and types of a chunk's arguments
-	plans  *split.Plans
+	chunks  *cache.Cache[*split.Trace] // by the shapes and types of a chunk's arguments
+	plans   *split.Plans
+	checked *cache.Cache[struct{}] // the shapes and types of whole arguments that passed CheckRows
 }
 
 // Split returns the program that calls f on chunks of its arguments, one after
@@ -71,7 +89,7 @@ type splitting struct {
 func Split(rt *Runtime, f func(in ...*Array) []*Array, c SplitConfig) *Program {
 	p := Compile(rt, f, WithName("split"))
 	c.InputAxes, c.OutputAxes = slices.Clone(c.InputAxes), slices.Clone(c.OutputAxes)
-	p.splitting = &splitting{c, cache.New[*split.Trace](p.maxTraces), split.NewPlans(p.maxTraces)}
+	p.splitting = &splitting{c, cache.New[*split.Trace](p.maxTraces), split.NewPlans(p.maxTraces), cache.New[struct{}](p.maxTraces)}
 	switch {
 	case f == nil:
 		p.err = p.blame(fault.New(fault.Argument, "the function is nil"))
@@ -83,56 +101,88 @@ func Split(rt *Runtime, f func(in ...*Array) []*Array, c SplitConfig) *Program {
 	return p
 }
 
-// job describes a call on arguments with some types and shapes.
-func (c *SplitConfig) job(args []*layout.Layout) (*split.Job, error) {
-	j := &split.Job{Mode: split.Mode(c.Mode), Args: args, In: make([]int, len(args)), Out: c.OutputAxes, StopGradients: c.StopGradients}
-	first := -1
-	for i, arg := range args {
-		var axis int
-		var err error
-		if len(c.InputAxes) > 0 {
-			if axis, err = layout.AxisFor("InputAxes", c.InputAxes, i, len(args)); err != nil {
-				return nil, err
-			}
-		}
-		if j.In[i] = axis; axis == NoAxis {
-			continue
-		}
-		if j.In[i], err = layout.Axis(axis, len(arg.Shape)); err != nil {
-			return nil, fmt.Errorf("argument %d: %w", i, err)
-		}
-		length := arg.Shape[j.In[i]]
-		if first < 0 {
-			first, j.Length = i, length
-		} else if length != j.Length {
-			return nil, fault.New(fault.Shape, "argument %d has length %d, but argument %d has %d", first, j.Length, i, length)
-		}
-		if len(j.Out) == 0 {
-			j.Out = []int{axis}
-		}
+// splitJob describes a call on arguments with some types and shapes.
+func (p *Program) splitJob(ctx context.Context, home *Runtime, args []*layout.Layout) (*split.Job, error) {
+	c := p.splitting
+	j := &split.Job{Mode: split.Mode(c.Mode), Args: args, Out: c.OutputAxes, StopGradients: c.StopGradients}
+	err := j.SetAxes(c.InputAxes)
+	if err == nil && c.CheckRows {
+		_, err = trace.Once(ctx, &p.recursion, c.checked, string(layout.AppendKeys(nil, args)), func() (struct{}, error) {
+			return struct{}{}, p.checkRows(ctx, home, j)
+		})
 	}
-	if first < 0 {
-		return nil, fault.New(fault.Argument, "there is no argument to cut into chunks")
-	}
-	return j, nil
+	return j, err
 }
 
-// chunkSize returns the length of a job's chunks on rt's device, and whether weft
-// chose it by what each length would need of a share of the free memory.
-func (c *SplitConfig) chunkSize(rt *Runtime, j *split.Job, share float64, need func(n int) (int64, error)) (n int, chosen bool, err error) {
-	most := max(j.Length, 1)
-	if c.MaxChunkSize > 0 {
-		most = c.MaxChunkSize
+func (p *Program) checkRows(ctx context.Context, home *Runtime, j *split.Job) error {
+	var sketches []closure
+	defer func() {
+		for _, c := range sketches {
+			c.release()
+		}
+	}()
+	_, err := j.CheckRows(func(args []*layout.Layout) (graph.Body, error) {
+		c, err := home.enclose(ctx, split.RowsInPlace(j, p.run), args)
+		sketches = append(sketches, c)
+		return c.Body, err
+	}, true)
+	if err != nil {
+		return err
 	}
-	if c.ChunkSize > 0 {
-		return min(c.ChunkSize, j.Length), false, nil
+	// A graph does not show what is in the arrays that the function makes from Go values.
+	if !slices.EqualFunc(sketches[0].Captured, sketches[1].Captured, func(x, y *Array) bool { return sameElements(ctx, x, y) }) {
+		err = fault.New(fault.Argument, "the function makes an array that depends on the number of rows, and a chunk has only some")
 	}
-	if f, ok := rt.SplitFactor(); ok {
-		return int(min(1+math.RoundToEven(float64(most-1)*f), float64(j.Length))), false, nil
+	return cmp.Or(context.Cause(ctx), err)
+}
+
+// sameElements reports whether two arrays are one, or hold the same bytes in the same shape.
+func sameElements(ctx context.Context, x, y *Array) bool {
+	a, errA := traceHost{x.rt}.Inspect(x)
+	b, errB := traceHost{x.rt}.Inspect(y)
+	switch {
+	case errA != nil || errB != nil || a.Node != b.Node || a.Layout.Key != b.Layout.Key:
+		return false
+	case a.Storage == b.Storage && a.Offset == b.Offset && a.Deferred == b.Deferred:
+		return true
 	}
+	first, second := sha256.New(), sha256.New()
+	return WriteRaw(ctx, first, x) == nil && WriteRaw(ctx, second, y) == nil && bytes.Equal(first.Sum(nil), second.Sum(nil))
+}
+
+// sizing returns what decides the length of the chunks on rt's device.
+func (c *SplitConfig) sizing(rt *Runtime) split.Sizing {
 	pool := rt.device.Allocator().Stats()
-	n, err = split.Fit(min(most, j.Length), int64(share*float64(pool.Limit-pool.Active)), need)
-	return n, true, err
+	return split.Sizing{Size: c.ChunkSize, Max: c.MaxChunkSize, Factor: rt.splitFactor().Load(), Free: pool.Limit - pool.Active}
+}
+
+// recordSplit adds a call of a program from Split to the trace that its arguments,
+// or the arrays that it closes over, belong to.
+func (p *Program) recordSplit(ctx context.Context, home *Runtime, args []*Array) ([]*Array, error) {
+	job, err := p.splitJob(ctx, home, layoutsOf(args))
+	if err != nil {
+		return nil, err
+	}
+	closures := make(map[int]closure) // by the chunk's length
+	defer func() {
+		for _, c := range closures {
+			c.release()
+		}
+	}()
+	loop, cuts, err := job.PlanNested(ctx, home.device, p.splitting.sizing(home), func(n int) (_ graph.Body, err error) {
+		if closures[n].Graph == nil {
+			closures[n], err = home.enclose(ctx, p.run, job.Chunk(n))
+		}
+		return closures[n].Body, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	arrays := slices.Clone(args)
+	for _, cut := range cuts {
+		arrays = append(arrays, closures[cut.Size].Captured...)
+	}
+	return evaluate(ctx, p.name, arrays, func(g *graph.Graph, in []*graph.Node) ([]*graph.Node, error) { return loop.Record(g, p.name, in) })
 }
 
 // SetSplitFactor has [Split] cut chunks of length 1 + round((max − 1)·f) on the view's

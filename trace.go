@@ -1,11 +1,9 @@
 package weft
 
 import (
-	"errors"
-	"sync"
-	"sync/atomic"
+	"context"
 
-	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/front/trace"
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/run/exec"
@@ -13,205 +11,222 @@ import (
 	"github.com/weft/weft/internal/sys/site"
 )
 
-// trace records the ops of one run of a function. The function may use goroutines.
-type trace struct {
-	rt    *Runtime // the view that its tracers belong to
-	ended atomic.Bool
+// This file joins package trace to arrays and devices.
 
-	// entangled is set if the function met a tracer of an earlier trace: that
-	// of a caller whose arrays it closes over.
-	serial    uint64
-	entangled atomic.Bool
-	// encloses has such tracers, and any other arrays, become inputs instead.
-	encloses bool
+type (
+	tracing     = trace.Trace[*Array]
+	traceConfig = trace.Config[*Array]
+	deferred    = trace.Deferred[*Array]
+	work        = trace.Work[*Array]
+)
 
-	mu       sync.Mutex
-	graph    graph.Graph
-	captured []exec.Value // the arrays that became inputs, after the arguments
-	free     []*Array     // or those that did so if it encloses
-	inputs   map[*Array]*graph.Node
-	firstErr error
-	at       site.Site // of the ops from now on, if they come from text
+// traceHost is a view of a runtime as a [trace.Host], which documents the methods.
+type traceHost struct{ rt *Runtime }
+
+func (h traceHost) Active() *trace.Active[*Array] { return &h.rt.shared.tracing }
+
+func (h traceHost) Inside(t *tracing) trace.Host[*Array] {
+	view := new(*h.rt)
+	view.trace = t
+	return traceHost{view}
 }
 
-var lastTrace atomic.Uint64
-
-var errEntangled = fault.New(fault.Tracer, "arrays from two compiled functions that are being traced were mixed")
-
-// record traces f on tracers with the given layouts. It returns errEntangled itself
-// if f must be inlined in its caller.
-func record(home *Runtime, f func(...*Array) []*Array, args []*layout.Layout) (exec.Trace, error) {
-	return newTrace(home).call(f, args)
+func (h traceHost) Tracer(n *graph.Node) *Array {
+	return &Array{rt: h.rt, layout: &layout.Layout{Type: n.Type, Shape: n.Shape, Size: n.Shape.Size()}, node: n}
 }
 
-func newTrace(home *Runtime) *trace {
-	t := &trace{rt: new(*home), serial: lastTrace.Add(1), inputs: make(map[*Array]*graph.Node)}
-	t.rt.trace = t
-	return t
+func (h traceHost) Handle(d *deferred) *Array {
+	x := &Array{rt: h.rt, layout: d.Layout}
+	x.deferred.Store(d)
+	h.rt.shared.arrays.Add(x, true)
+	return x
 }
 
-// call runs f on tracers with the given layouts.
-func (t *trace) call(f func(...*Array) []*Array, args []*layout.Layout) (exec.Trace, error) {
-	in := make([]*Array, len(args))
-	for i, l := range args {
-		in[i] = t.tracer(t.graph.Input(l))
-	}
-	results, err := t.run(f, in)
+func (traceHost) Flaw(x *Array) error { return x.flaw() }
 
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	outputs := make([]*graph.Node, len(results))
-	for i := 0; i < len(results) && err == nil; i++ {
-		outputs[i], err = t.nodeOf(results[i])
+func (h traceHost) Inspect(x *Array) (array trace.Array[*Array], err error) {
+	if err := x.flaw(); err != nil {
+		return array, err
 	}
-	if t.entangled.Load() {
-		err = errEntangled
+	array.Layout, array.Offset, array.Here = x.layout, x.offset, x.rt.device == h.rt.device
+	if x.node != nil {
+		array.Trace, array.Node = x.rt.trace, x.node
+		return array, nil
 	}
+	owner := x.owner()
+	array.Deferred, array.Storage = owner.deferred.Load(), owner.buffer.Load()
+	switch {
+	case owner.isFreed():
+		return array, errFreed
+	case x.rt.shared != h.rt.shared:
+		return array, errOtherRuntime
+	case owner.shards != nil:
+		array.Storage = owner.shards
+	}
+	return array, nil
+}
+
+func (traceHost) Keep(x *Array) (*Array, error) {
+	if x.node != nil {
+		return x, nil
+	}
+	if d := x.owner().deferred.Load(); d != nil {
+		kept := &Array{rt: x.rt, layout: x.layout}
+		kept.deferred.Store(d)
+		return kept, d.Retain()
+	}
+	v, err := x.hold()
 	if err != nil {
-		exec.ReleaseAll(t.captured)
+		return nil, err
+	}
+	return x.rt.private(v), nil
+}
+
+func (traceHost) Free(x *Array) { x.Free() }
+
+func (h traceHost) Run(body graph.Body, inputs []*Array) ([]*Array, error) {
+	ctx := context.Background()
+	values, err := h.rt.shared.holdAll(ctx, nil, inputs, h.rt.device, false)
+	if err != nil {
+		return nil, err
+	}
+	defer exec.ReleaseAll(values)
+	results, err := h.rt.runOnce(ctx, body, values)
+	return mapSlice(results, h.rt.private), err
+}
+
+func (traceHost) Blame(op string, at site.Site, err error) error {
+	if isBlamed(err) {
+		return err
+	}
+	return &Error{Op: op, File: at.File, Line: at.Line, Err: err}
+}
+
+// callerIsTraced reports whether this goroutine is inside a function that is being traced.
+func (s *shared) callerIsTraced() bool { return s.tracing.Current() != nil }
+
+// postpone defers work on stored or deferred arrays if this goroutine is inside a function
+// that is being traced. If it returns neither arrays nor an error, the caller must do the work now.
+func (rt *Runtime) postpone(w work) ([]*Array, error) {
+	t := rt.shared.tracing.Current()
+	if t == nil {
+		return nil, nil
+	}
+	return t.Defer(traceHost{rt}, w)
+}
+
+// record traces a function that is to be compiled. It returns [trace.ErrEntangled] itself if
+// the function must be inlined in its caller.
+func (f *function) record(t *tracing, body func(...*Array) []*Array, args []*layout.Layout) (exec.Trace, error) {
+	traced, err := t.Call(body, args)
+	if err != nil {
 		return exec.Trace{}, err
 	}
-	return exec.Trace{Body: graph.Body{Graph: &t.graph, Outputs: outputs}, Constants: t.captured}, nil
+	defer freeAll(traced.Captured)
+	constants := make([]exec.Value, len(traced.Captured))
+	for i, x := range traced.Captured {
+		if constants[i], err = x.hold(); err != nil {
+			exec.ReleaseAll(constants)
+			return exec.Trace{}, err
+		}
+	}
+	return exec.Trace{Body: traced.Body, Constants: constants, Folds: &f.folds}, nil
 }
 
-// run calls f. If f panics after one of its ops has failed, most likely on the
-// failed array's empty shape, the op's failure is the result. An op that entangled
-// the trace counts as one of its own, wherever it was to be recorded.
-func (t *trace) run(f func(...*Array) []*Array, in []*Array) (results []*Array, err error) {
-	t.rt.shared.tracing.Add(1)
-	defer t.rt.shared.tracing.Add(-1)
-	returned := false
-	defer func() {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		t.ended.Store(true)
-		if !returned && (t.firstErr != nil || t.entangled.Load()) && recover() != nil {
-			err = t.firstErr
-		}
-	}()
-	results = f(in...)
-	returned = true
+// newTrace returns a trace whose tracers are on rt's device.
+func (rt *Runtime) newTrace(ctx context.Context, c traceConfig) *tracing {
+	c.Outer = rt.trace
+	return trace.New(ctx, trace.Host[*Array](traceHost{rt}), c)
+}
+
+// closure is a function that was traced by itself, so that it can be transformed, though
+// it may use the tracers of its caller.
+type closure trace.Result[*Array]
+
+// enclose traces f as a closure.
+func (rt *Runtime) enclose(ctx context.Context, f func(...*Array) []*Array, args []*layout.Layout) (closure, error) {
+	traced, err := rt.newTrace(ctx, traceConfig{Kind: trace.Nested}).Call(f, args)
+	return closure(traced), err
+}
+
+// release ends the closure's handles on what it closes over.
+func (c closure) release() { freeAll(c.Captured) }
+
+// evaluate records a computation if one of the arrays is a tracer, and else defers or runs it.
+func evaluate(ctx context.Context, op string, arrays []*Array, build trace.Builder) ([]*Array, error) {
+	home, err := homeOf(arrays)
+	if err != nil {
+		return nil, err
+	}
+	if home.trace != nil {
+		return home.trace.Extend(arrays, build)
+	}
+	if results, err := home.postpone(work{Name: op, Operands: arrays, Build: build}); results != nil || err != nil {
+		return results, err
+	}
+	values, err := home.shared.holdAll(ctx, nil, arrays, home.device, home.shared.config.softPlacement)
+	if err != nil {
+		return nil, err
+	}
+	defer exec.ReleaseAll(values)
+	g, in := new(graph.Graph), make([]*graph.Node, len(values))
+	for i, v := range values {
+		values[i].Donated = false
+		in[i] = g.Input(v.Layout)
+	}
+	outputs, err := build(g, in)
+	if err != nil {
+		return nil, err
+	}
+	results, err := home.runOnce(ctx, graph.Body{Graph: g, Outputs: outputs}, values)
+	return mapSlice(results, home.adopt), err
+}
+
+// runOnce compiles a body for rt's device and runs it, without keeping the program.
+func (rt *Runtime) runOnce(ctx context.Context, body graph.Body, args []exec.Value) ([]exec.Value, error) {
+	plan := exec.Trace{Body: body}.Portable()
+	compiled, err := rt.shared.engine.Program(ctx, plan, rt.device)
+	if err != nil {
+		return nil, err
+	}
+	keys, err := rt.drawKeys(plan.Keys)
+	if err != nil {
+		return nil, err
+	}
+	results := make([]exec.Value, len(body.Outputs))
+	if err := compiled.Run(ctx, args, keys, results); err != nil {
+		return nil, err
+	}
 	return results, nil
 }
 
-// callerIsTraced reports whether this goroutine is inside a function that is being
-// traced. Only its stack can tell, which is read only while some trace is under way.
-func (s *shared) callerIsTraced() bool {
-	if s.tracing.Load() == 0 {
-		return false
-	}
-	return site.Within((*trace).run)
-}
-
-func (t *trace) hasEnded() bool { return t.ended.Load() }
-
-func (t *trace) note(err error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.firstErr == nil && !errors.Is(err, errEntangled) {
-		t.firstErr = err
-	}
-}
-
-func (t *trace) tracer(n *graph.Node) *Array {
-	return &Array{rt: t.rt, layout: &layout.Layout{Type: n.Type, Shape: n.Shape, Size: n.Shape.Size()}, node: n}
-}
-
-// record returns the tracer for the node that build adds.
-func (t *trace) record(op string, build func(*graph.Graph) (*graph.Node, error)) *Array {
-	n, err := t.locked(build)
-	if err != nil {
-		return t.rt.fail(op, err)
-	}
-	return t.tracer(n)
-}
-
-func (t *trace) locked(build func(*graph.Graph) (*graph.Node, error)) (*graph.Node, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.hasEnded() {
-		return nil, errLeaked
-	}
-	if err := t.graph.CheckSize(); err != nil {
-		return nil, err
-	}
-	return build(&t.graph)
-}
-
-// apply records op. There is an array for each operand that is not a scalar.
-func (t *trace) apply(op ops.Op, operands []ops.Operand, arrays []*Array) *Array {
-	return t.record(op.Name, func(g *graph.Graph) (_ *graph.Node, err error) {
-		g.Site = t.site()
-		in, next := make([]*graph.Node, len(operands)), 0
-		for i, o := range operands {
-			if o.Weak {
-				in[i] = g.Const(o.Scalar)
-			} else if in[i], err = t.nodeOf(arrays[next]); err != nil {
-				return nil, err
-			} else {
-				next++
-			}
+// homeOf returns the view that results of the arrays belong to: that of the
+// innermost tracer, or else of the first array.
+func homeOf(arrays []*Array) (home *Runtime, err error) {
+	for _, x := range arrays {
+		if err := x.flaw(); err != nil {
+			return nil, err
 		}
-		return op.Apply(g, in)
-	})
-}
-
-// nextKey records a key whose words are parameters, which each call fills in.
-func (t *trace) nextKey() *Array {
-	return t.record(nextKeyOp, func(g *graph.Graph) (*graph.Node, error) {
-		g.Site = t.site()
-		return ops.Key.Apply(g, g.Key())
-	})
-}
-
-// site returns the place of the op that is being recorded. The caller holds the lock.
-func (t *trace) site() site.Site {
-	if t.at == (site.Site{}) {
-		return site.Caller()
-	}
-	return t.at
-}
-
-// nodeOf returns x's node, capturing x as a constant if it is no tracer. The
-// caller holds the lock.
-func (t *trace) nodeOf(x *Array) (*graph.Node, error) {
-	if err := x.flaw(); err != nil {
-		return nil, err
-	}
-	if x.rt.trace == t {
-		return x.node, nil
-	}
-	if t.encloses && x.rt.shared == t.rt.shared && !x.rt.isInside(t.rt) {
-		if t.inputs[x] == nil {
-			held := x
-			if x.node == nil { // the function may free it
-				held = x.again("capture")
-			}
-			if err := held.flaw(); err != nil {
-				return nil, err
-			}
-			t.inputs[x], t.free = t.graph.Input(layout.Dense(x.layout.Type, x.layout.Shape)), append(t.free, held)
+		if home == nil || x.rt.trace.IsInside(home.trace) {
+			home = x.rt
 		}
-		return t.inputs[x], nil
 	}
-	v, err := x.hold()
-	switch {
-	case errors.Is(err, errTracer):
-		inner := t
-		if x.rt.trace.serial > t.serial {
-			inner = x.rt.trace
+	if home == nil {
+		return nil, fault.New(fault.Argument, "there are no arrays")
+	}
+	return home, nil
+}
+
+// tracerAmong returns a tracer of the innermost trace, or nil.
+func tracerAmong(arrays []*Array) (tracer *Array) {
+	for _, x := range arrays {
+		if x != nil && x.node != nil && (tracer == nil || x.rt.trace.IsInside(tracer.rt.trace)) {
+			tracer = x
 		}
-		inner.entangled.Store(true)
-		return nil, errEntangled
-	case err != nil:
-		return nil, err
-	case x.rt.shared != t.rt.shared:
-		v.Release()
-		return nil, errOtherRuntime
-	case t.inputs[x] != nil:
-		v.Release()
-	default:
-		t.inputs[x], t.captured = t.graph.Input(v.Layout), append(t.captured, v)
 	}
-	return t.inputs[x], nil
+	return tracer
+}
+
+func layoutsOf(arrays []*Array) []*layout.Layout {
+	return mapSlice(arrays, func(x *Array) *layout.Layout { return layout.Dense(x.layout.Type, x.layout.Shape) })
 }

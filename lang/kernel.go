@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/front/custom"
+	"github.com/weft/weft/internal/front/bridge"
 )
 
-var root = custom.Root.(custom.Hooks[weft.Runtime, array, weft.Reduction])
+var root = bridge.Get[weft.Runtime, weft.Array, weft.Reduction, weft.Group, weft.Axis]()
 
 // kernel is what the two kinds of custom kernel have in common.
 type kernel struct{ in, out []kernelParam }

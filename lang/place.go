@@ -35,6 +35,6 @@ func (p *placer) place(at pos) {
 	}
 	if p.rt != nil && line != p.at.Line {
 		p.at.Line = line
-		site.Place(p.rt, p.at)
+		root.Place(p.rt, p.at)
 	}
 }

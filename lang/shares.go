@@ -16,10 +16,12 @@ import (
 // sketch is a script that was traced only to be studied. The line of each node's
 // site is its position in the text, plus one.
 type sketch struct {
-	*graph.Graph
-	outputs  []*graph.Node
+	graph.Body
 	measured []measurement
 }
+
+// watch has an evaluator note its measurements in s, and give its ops positions in place of lines.
+func (s *sketch) watch(e *evaluator) { e.measured, e.lines.starts = &s.measured, nil }
 
 // measurement is a place where a script takes the shape of an array without its elements.
 type measurement struct {
@@ -27,7 +29,7 @@ type measurement struct {
 	shape layout.Shape
 }
 
-// measure notes a call of a function, if that is a measurement.
+// measure notes a call of the named function, if that function reads only its argument's shape.
 func (e *evaluator) measure(at pos, name string, args []argument) {
 	if e.measured != nil && (slices.Contains([]string{"shape", "size", "len", "imag"}, name) || strings.HasSuffix(name, "_like")) {
 		if x, ok := args[0].value.(*array); ok {
@@ -37,8 +39,7 @@ func (e *evaluator) measure(at pos, name string, args []argument) {
 }
 
 func (r *groupRunner) sketch(replicas int, args []*layout.Layout) (s sketch, err error) {
-	f := r.replica(func(e *evaluator) { e.measured, e.lines.starts = &s.measured, nil })
-	s.Graph, s.outputs, err = graph.Sketch(r.program.rt, f, replicas, args)
+	s.Body, err = root.Sketch(r.program.rt, r.replica(s.watch), replicas, args)
 	return s, err
 }
 
@@ -58,9 +59,9 @@ func (r *groupRunner) study(args []*layout.Layout) (axes []int, shapes []layout.
 	if err != nil {
 		return nil, nil, err
 	}
-	deps := make([]rows.Rows, len(whole.outputs))
+	deps := make([]rows.Rows, len(whole.Outputs))
 	for i := 0; i < len(deps) && r.group.Size() > 1; i++ {
-		if deps[i] = rows.Of(whole.Graph, r.isSharded, whole.outputs[i]); deps[i].Dependence == rows.Mixed {
+		if deps[i] = rows.Of(whole.Graph, r.isSharded, whole.Outputs[i]); deps[i].Dependence == rows.Mixed {
 			return nil, nil, r.program.script.catch(func() { r.refuseMixed(r.program.script.resultAt(i), deps[i].Fault) })
 		}
 	}
@@ -71,7 +72,7 @@ func (r *groupRunner) study(args []*layout.Layout) (axes []int, shapes []layout.
 	if err != nil {
 		return nil, nil, err
 	}
-	for i, out := range whole.outputs {
+	for i, out := range whole.Outputs {
 		axes, shapes = append(axes, weft.NoAxis), append(shapes, out.Shape)
 		if deps[i].Dependence == rows.RowWise {
 			axes[i] = deps[i].Axis
@@ -134,15 +135,13 @@ func (s *Script) resultAt(i int) pos {
 // compare fails if a result depends on how many rows a device has, other than through a collective.
 func (r *groupRunner) compare(whole, part sketch, deps []rows.Rows) {
 	differs := whole.firstDifference(part)
-	// What a collective gives may change with the number of devices, and rightly.
-	strict := differs >= 0 || !whole.exchanges()
-	for i, out := range whole.outputs {
-		want := slices.Clone(out.Shape)
-		if by := deps[i]; by.Dependence == rows.RowWise {
-			want[by.Axis] = want[by.Axis] / by.Count * r.share(by.Count)
-		}
-		free := deps[i].Dependence == rows.Independent && whole.isExchanged(out)
-		if len(part.outputs) == len(deps) && (free || slices.Equal(part.outputs[i].Shape, want)) && (!strict || rows.Alike(out, part.outputs[i])) {
+	// A collective's result may rightly change with the number of devices. So in a script that has
+	// one, the graphs must be alike only if the script also took the shape of a sharded array.
+	mustBeAlike := differs >= 0 || !whole.exchanges()
+	for i, out := range whole.Outputs {
+		want := deps[i].ShapeFor(out.Shape, r.share(deps[i].Count))
+		anyShape := deps[i].Dependence == rows.Independent && whole.isExchanged(out)
+		if len(part.Outputs) == len(deps) && (anyShape || slices.Equal(part.Outputs[i].Shape, want)) && (!mustBeAlike || rows.Alike(out, part.Outputs[i])) {
 			continue
 		}
 		at := r.program.script.resultAt(i)

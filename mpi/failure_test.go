@@ -295,6 +295,19 @@ func TestStepsAreCounted(t *testing.T) {
 	})
 }
 
+// Ranks must have the same program, so their work on closed-over arrays must stay out of it.
+func TestRanksMayWorkOutTheirOwnConstants(t *testing.T) {
+	inMemory(t, 2, func(r rank) {
+		rt, g := r.group(1)
+		total := weft.PMap(g, func(ax weft.Axis, in ...*weft.Array) arrays {
+			return arrays{ax.Sum(in[0].Mul(rt.Ones(weft.Int8).Add(r.Rank())))}
+		}, weft.InAxes(weft.NoAxis), weft.OutAxes(weft.NoAxis))
+		out, err := total.Call(r.Context(), rt.Ones(weft.Int8))
+		r.must(err)
+		r.expect("the total", out[0], 3)
+	})
+}
+
 // TestWholeArgumentsStayPut checks that weights which are the same everywhere are not sent.
 func TestWholeArgumentsStayPut(t *testing.T) {
 	const size = 1 << 20

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/front/bridge"
 	"github.com/weft/weft/internal/run/collective"
 	"github.com/weft/weft/internal/sys/fault"
 	"github.com/weft/weft/internal/sys/site"
@@ -105,7 +106,7 @@ func (w *World) LocalRank() int { return w.orEmpty().host.ranks.place }
 // LocalSize returns the number of ranks on this host.
 func (w *World) LocalSize() int { return w.orEmpty().host.ranks.among }
 
-var span = collective.Span.(collective.SpanFunc[weft.Runtime, weft.Group])
+var root = bridge.Get[weft.Runtime, weft.Array, weft.Reduction, weft.Group, weft.Axis]()
 
 // Group returns the group of the devices that each rank gives, in the order of the ranks.
 // They need not give equally many. A program on it takes and returns only this rank's shards.
@@ -123,7 +124,7 @@ func (w *World) Group(ctx context.Context, rt *weft.Runtime, devices ...*weft.De
 	if len(devices) == 0 {
 		devices = w.host.devices(rt)
 	}
-	g, err := span(ctx, w.turns, rt, devices, failure)
+	g, err := root.Span(ctx, w.turns, rt, devices, failure)
 	if err == nil && g.Devices()[0].Driver() == "cpu" {
 		w.host.warnOfIdleCores(rt)
 	}

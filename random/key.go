@@ -2,11 +2,14 @@ package random
 
 import (
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/front/bridge"
 	"github.com/weft/weft/internal/front/ops"
 	"github.com/weft/weft/internal/front/threefry"
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/sys/fault"
 )
+
+var root = bridge.Get[weft.Runtime, weft.Array, weft.Reduction, weft.Group, weft.Axis]()
 
 // maxSplit is the most keys that Split gives, each of which is a handle.
 const maxSplit = 1 << 20
@@ -14,7 +17,7 @@ const maxSplit = 1 << 20
 // Key returns the key for a seed, on rt's device.
 func Key(rt *weft.Runtime, seed uint64) *weft.Array {
 	word := func(i int) dtype.Scalar { return dtype.Int(int64(threefry.Words(seed)[i])).To(weft.Uint32) }
-	return ops.Run(rt, ops.Key, word(0), word(1)).(*weft.Array)
+	return root.Apply(rt, ops.Key, word(0), word(1))
 }
 
 // Split derives n independent keys from key, which should not be used again. If it
@@ -38,9 +41,9 @@ func Split(key *weft.Array, n int) []*weft.Array {
 func FoldIn(key *weft.Array, data weft.Operand) *weft.Array { return run(key, ops.FoldIn, data) }
 
 func run(key *weft.Array, op ops.Op, parameters ...weft.Operand) *weft.Array {
-	return ops.Run(key.Runtime(), op, append([]weft.Operand{key}, parameters...)...).(*weft.Array)
+	return root.Apply(key.Runtime(), op, append([]weft.Operand{key}, parameters...)...)
 }
 
 func fail(key *weft.Array, op string, err error) *weft.Array {
-	return ops.Fail(key.Runtime(), op, err).(*weft.Array)
+	return root.FailOn(key.Runtime(), op, err)
 }

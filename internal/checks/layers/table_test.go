@@ -20,6 +20,7 @@ var layers = []string{
 	"arrayio/internal/decimal arrayio/internal/source",
 
 	".",
+	"internal/front/bridge",
 
 	"internal/run/collective internal/run/split",
 	"internal/run/exec",
@@ -43,7 +44,9 @@ var layers = []string{
 	"internal/lower/expand internal/lower/fuse internal/lower/legalise",
 	"internal/lower/target",
 
-	"internal/front/custom internal/front/format internal/front/ops",
+	"internal/front/custom",
+	"internal/front/trace",
+	"internal/front/format internal/front/ops",
 	"internal/front/threefry",
 
 	"internal/transform/fold internal/transform/grad internal/transform/rows internal/transform/schedule internal/transform/simplify",
@@ -56,7 +59,7 @@ var layers = []string{
 	"internal/sys/meter",
 	"internal/sys/dynlib internal/sys/hostmem",
 	"internal/sys/pages",
-	"internal/sys/atomicfile internal/sys/cache internal/sys/fault internal/sys/live internal/sys/site internal/sys/sysinfo",
+	"internal/sys/atomicfile internal/sys/cache internal/sys/fault internal/sys/goroutine internal/sys/live internal/sys/site internal/sys/sysinfo",
 }
 
 // keptFromRoot lists, with all beneath them, what the root package must not bring

@@ -10,12 +10,12 @@ import (
 	"github.com/weft/weft/internal/sys/fault"
 )
 
-// Identity is the kind of failure of a reduction whose identity is none.
+// Identity is the kind of failure of a reduction whose Identity is not an identity of its Combine.
 var Identity = fault.New(fault.Argument, "wrong identity")
 
-// Samples returns the tuples that f makes of a few values of some types, less any
+// sampleTuples returns the tuples that f makes of a few values of some types, less any
 // with a NaN. If it is indexed, its last argument is a position.
-func Samples(f *kernel.Func, args []dtype.DType, indexed bool) (tuples [][]dtype.Scalar) {
+func sampleTuples(f *kernel.Func, args []dtype.DType, indexed bool) (tuples [][]dtype.Scalar) {
 	for _, v := range []int64{3, -5, 7} {
 		values := make([]dtype.Scalar, len(args))
 		for i, t := range args {
@@ -33,9 +33,9 @@ func Samples(f *kernel.Func, args []dtype.DType, indexed bool) (tuples [][]dtype
 	return tuples
 }
 
-// CheckIdentity merges r's identity with itself and with each of the samples. It
+// checkIdentity merges r's identity with itself and with each of the samples. It
 // allows for rounding, which a merge such as that of two means may bring.
-func CheckIdentity(r *kernel.Reducer, samples [][]dtype.Scalar) error {
+func checkIdentity(r *kernel.Reducer, samples [][]dtype.Scalar) error {
 	near := func(x, y dtype.Scalar) bool {
 		const slack = 1e-5
 		return x == y || x.Type.IsFloat() && math.Abs(x.Float()-y.Float()) <= slack*min(math.Abs(y.Float()), math.MaxFloat64)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"github.com/weft/weft/hal"
 	"github.com/weft/weft/internal/sys/fault"
 )
 
@@ -32,12 +31,6 @@ var (
 	// ErrAlarm is for a network to report another rank's alarm with.
 	ErrAlarm = errors.New("another rank has failed")
 )
-
-// SpanFunc makes a group over a world. If it is given a failure, it tells that to the other ranks instead.
-type SpanFunc[Runtime, Group any] func(ctx context.Context, w *World, rt *Runtime, devices []*hal.Device, failure error) (*Group, error)
-
-// Span is the root package's [SpanFunc], which it sets when it is initialised.
-var Span any
 
 // World is the ranks of a job. They take turns together: each turn starts with their
 // agreement on what it is for, and they have one at a time, whichever groups it involves.

@@ -1,12 +1,51 @@
 package split
 
 import (
+	"context"
 	"slices"
 
+	"github.com/weft/weft/hal"
 	"github.com/weft/weft/internal/front/ops"
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/fault"
 )
+
+const (
+	// maxNestedChunks bounds a loop in a compiled function, whose plan lists every launch.
+	maxNestedChunks = 1 << 16
+	// nestedShare is the part of free memory that such a loop plans for. The rest is for
+	// what surrounds it, and for its backward pass.
+	nestedShare = 1.0 / 4
+)
+
+// PlanNested plans the job as a loop inside another graph on d, and returns the cut of each of its
+// runs. Body returns the function as traced for chunks of n, and the same one if it is asked again.
+func (j *Job) PlanNested(ctx context.Context, d *hal.Device, s Sizing, body func(n int) (graph.Body, error)) (*Loop, []Cut, error) {
+	size, _, err := s.choose(j.Length, nestedShare, func(n int) (int64, error) {
+		b, err := body(n)
+		if err != nil {
+			return 0, err
+		}
+		footprint, err := Measure(ctx, b, d)
+		return j.Need(n, footprint, func(int) bool { return false }, func(int) bool { return true }), err
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	cuts := Cuts(j.Length, size)
+	bodies := make([]graph.Body, len(cuts))
+	for i, cut := range cuts {
+		if bodies[i], err = body(cut.Size); err != nil {
+			return nil, nil, err
+		}
+	}
+	l, err := j.Loop(cuts, bodies)
+	if err == nil && l.Calls() > maxNestedChunks {
+		err = fault.New(fault.Unsupported, "%d chunks of %d exceed the limit of %d inside a compiled function", l.Calls(), size, maxNestedChunks)
+	}
+	return l, cuts, err
+}
 
 // Record adds the loop to a graph under some name, which it can do once. It takes
 // the arguments followed by what each body closes over.

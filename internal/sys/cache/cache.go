@@ -3,6 +3,7 @@
 //
 // It is not a library's LRU because hits are on the path of every call: they
 // take keys as bytes without allocating, and write no shared memory but a lock's.
+// It imports nothing of weft's.
 package cache
 
 import (
@@ -15,13 +16,13 @@ import (
 // that has not been used lately.
 type Cache[V any] struct {
 	capacity int
-	newest   atomic.Pointer[entry[V]] // is often the only one, and is found without writing to a lock
+	newest   atomic.Pointer[entry[V]] // often the only entry, which Get then finds without locking
 
 	mu      sync.RWMutex
 	entries map[string]*entry[V]
-	ring    []*entry[V] // swept by hand, as in the clock algorithm
+	ring    []*entry[V] // the clock algorithm evicts the first unused entry from hand on
 	hand    int
-	making  map[string]chan struct{}
+	making  map[string]chan struct{} // the keys being built; each channel is closed when its build ends
 }
 
 type entry[V any] struct {
@@ -52,17 +53,11 @@ func (c *Cache[V]) Get(key []byte) (value V, ok bool) {
 
 // Load returns the value for key, calling build if there is none. Concurrent
 // callers share one call that succeeds; failures are not kept.
-func (c *Cache[V]) Load(ctx context.Context, key string, build func() (V, error)) (value V, err error) {
+func (c *Cache[V]) Load(ctx context.Context, key string, build func() (V, error)) (V, error) {
 	for {
-		c.mu.Lock()
-		e, pending := c.entries[key], c.making[key]
-		if e == nil && pending == nil {
-			return c.build(key, build)
-		}
-		c.mu.Unlock()
-		if e != nil {
-			e.used.Store(true)
-			return e.value, nil
+		value, pending, err := c.TryLoad(key, build)
+		if pending == nil {
+			return value, err
 		}
 		select {
 		case <-pending:
@@ -70,6 +65,23 @@ func (c *Cache[V]) Load(ctx context.Context, key string, build func() (V, error)
 			return value, context.Cause(ctx)
 		}
 	}
+}
+
+// TryLoad is Load without the wait. If another call is building the value, TryLoad returns
+// only a channel that is closed when that call ends.
+func (c *Cache[V]) TryLoad(key string, build func() (V, error)) (value V, pending <-chan struct{}, err error) {
+	c.mu.Lock()
+	e, pending := c.entries[key], c.making[key]
+	if e == nil && pending == nil {
+		value, err = c.build(key, build)
+		return value, nil, err
+	}
+	c.mu.Unlock()
+	if e == nil {
+		return value, pending, nil
+	}
+	e.used.Store(true)
+	return e.value, nil, nil
 }
 
 // build is entered with the lock held, and releases it.

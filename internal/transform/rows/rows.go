@@ -42,6 +42,20 @@ type Rows struct {
 // One graph cannot show that a constant or a length was worked out from the number
 // of rows. For that, trace a part too, and see whether the outputs are [Alike].
 func Of(g *graph.Graph, split func(slot int) bool, out *graph.Node) Rows {
+	return table(g, split, out)[out.ID]
+}
+
+// ShapeFor returns the shape that an array has on count rows, given the one that it was traced with.
+func (r Rows) ShapeFor(traced layout.Shape, count int) layout.Shape {
+	shape := slices.Clone(traced)
+	if r.Dependence == RowWise {
+		shape[r.Axis] = shape[r.Axis] / r.Count * count
+	}
+	return shape
+}
+
+// table returns the dependence of each node up to out.
+func table(g *graph.Graph, split func(slot int) bool, out *graph.Node) []Rows {
 	rows := make([]Rows, out.ID+1)
 	for _, n := range g.Nodes[:out.ID+1] {
 		if n.Kind == graph.Input && split(n.Slot()) {
@@ -50,7 +64,7 @@ func Of(g *graph.Graph, split func(slot int) bool, out *graph.Node) Rows {
 			rows[n.ID] = rules[n.Kind](n, rows)
 		}
 	}
-	return rows[out.ID]
+	return rows
 }
 
 // rule gives a node's dependence from those of the nodes before it.

@@ -5,53 +5,44 @@ import (
 
 	"github.com/weft/weft/driver/cpu"
 	"github.com/weft/weft/hal"
-	"github.com/weft/weft/internal/front/custom"
-	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/front/bridge"
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/run/collective"
-	"github.com/weft/weft/internal/run/exec"
 	"github.com/weft/weft/internal/sys/site"
 )
 
-// Packages random, lang and mpi need parts of this one that are not for users. They
-// reach those through variables of internal packages, where each is documented.
+// Packages random, lang and mpi need parts of this one that are not for users. Package
+// bridge documents each.
 func init() {
-	ops.Run = func(rt any, op ops.Op, operands ...any) any {
-		return rt.(*Runtime).generate(op, operands...)
-	}
-	ops.Fail = func(rt any, op string, err error) any { return rt.(*Runtime).failCreation(op, err) }
-	site.Place = placeOps
-	graph.Sketch = sketch
-	collective.Span = collective.SpanFunc[Runtime, Group](span)
-	custom.Root = custom.Hooks[Runtime, Array, Reduction]{
-		Define: func(name string, results int, body custom.Body[Runtime, Array]) *Reduction {
+	bridge.Provide(&bridge.Root[Runtime, Array, Reduction, Group, Axis]{
+		Apply:  (*Runtime).generate,
+		FailOn: (*Runtime).failCreation,
+		Place: func(rt *Runtime, at site.Site) {
+			if rt.trace != nil {
+				rt.trace.Place(at)
+			}
+		},
+		Sketch: (*Runtime).sketch,
+		Define: func(name string, results int, body textBody) *Reduction {
 			return &Reduction{Name: name, text: &textKernel{results, body}}
 		},
 		Fail: func(name string, err error) *Array { return failed(printableName(name), err) },
 		Bare: openBare,
-	}
+		Span: span,
+	})
 }
 
-func placeOps(tracerRuntime any, at site.Site) {
-	if t := tracerRuntime.(*Runtime).trace; t != nil {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		t.at = at
-	}
-}
-
-func sketch(runtime, f any, replicas int, args []*layout.Layout) (*graph.Graph, []*graph.Node, error) {
-	rt := runtime.(*Runtime)
+func (rt *Runtime) sketch(f func(Axis, ...*Array) []*Array, replicas int, args []*layout.Layout) (graph.Body, error) {
 	if err := rt.check(); err != nil {
-		return nil, nil, err
+		return graph.Body{}, err
 	}
-	t, err := recordReplica(rt.shared.home(rt.device), f.(func(Axis, ...*Array) []*Array), replicas, args)
-	exec.ReleaseAll(t.Constants)
-	return t.Graph, t.Outputs, err
+	t := rt.shared.home(rt.device).newTrace(context.Background(), traceConfig{})
+	traced, err := t.Call(asReplica(t, f, replicas), args)
+	freeAll(traced.Captured)
+	return traced.Body, err
 }
 
-// span returns the group of the devices that each of a world's processes gives.
 func span(ctx context.Context, w *collective.World, rt *Runtime, devices []*Device, failure error) (*Group, error) {
 	g, err := rt.localGroup(devices)
 	var local *collective.Local

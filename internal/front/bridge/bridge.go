@@ -1,0 +1,60 @@
+// Package bridge is how packages random, lang and mpi reach the parts of the root package
+// that are not for users. The root provides them when it is initialised, and each of
+// those packages fetches them once:
+//
+//	var root = bridge.Get[weft.Runtime, weft.Array, weft.Reduction, weft.Group, weft.Axis]()
+//
+// The root's types are type parameters because the root imports this package. This one may
+// import anything below the root.
+package bridge
+
+import (
+	"context"
+
+	"github.com/weft/weft/hal"
+	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/run/collective"
+	"github.com/weft/weft/internal/sys/site"
+)
+
+// Root is what the root package provides.
+type Root[Runtime, Array, Reduction, Group, Axis any] struct {
+	// Apply runs or records op where its arrays are, or on rt if it has none.
+	Apply func(rt *Runtime, op ops.Op, operands ...any) *Array
+	// FailOn returns an array that carries err as the failure of an op on rt, or that
+	// carries rt's own error if it has one.
+	FailOn func(rt *Runtime, op string, err error) *Array
+
+	// Place sets the site of the ops that are traced from now on through a tracer's
+	// runtime, for a caller whose user writes something other than Go.
+	Place func(rt *Runtime, at site.Site)
+	// Sketch traces f as PMap would for some number of replicas, for a caller that
+	// wants to study its graph and not to run it.
+	Sketch func(rt *Runtime, f func(Axis, ...*Array) []*Array, replicas int, args []*layout.Layout) (graph.Body, error)
+
+	// Define returns a custom kernel that calls body when it is traced. It has the
+	// caching, the failures and the name of any reduction. No input of body has failed.
+	Define func(name string, results int, body func(rt *Runtime, name string, axes []int, in []*Array) ([]*Array, error)) *Reduction
+	// Fail returns an array that carries the failure of a custom kernel.
+	Fail func(name string, err error) *Array
+	// Bare returns a runtime with a CPU and no other device.
+	Bare func() (*Runtime, error)
+
+	// Span returns the group of the devices that each of a world's processes gives. If it
+	// is given a failure, it tells that to the other processes instead.
+	Span func(ctx context.Context, w *collective.World, rt *Runtime, devices []*hal.Device, failure error) (*Group, error)
+}
+
+var provided any
+
+// Provide is for the root package to call, once.
+func Provide[Runtime, Array, Reduction, Group, Axis any](root *Root[Runtime, Array, Reduction, Group, Axis]) {
+	provided = root
+}
+
+// Get returns what was provided.
+func Get[Runtime, Array, Reduction, Group, Axis any]() *Root[Runtime, Array, Reduction, Group, Axis] {
+	return provided.(*Root[Runtime, Array, Reduction, Group, Axis])
+}

@@ -1,0 +1,172 @@
+package trace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/fault"
+	"github.com/weft/weft/internal/sys/site"
+)
+
+// The ways to misuse a tracer.
+var (
+	// ErrLeaked is for a tracer that is used after its function has returned.
+	ErrLeaked = fault.New(fault.Tracer, "an array from inside a compiled function was kept after that returned")
+	// ErrEntangled is for a function that closes over a tracer of its caller. When
+	// [Trace.Call] returns this very error, the function must be inlined in that caller.
+	ErrEntangled = fault.New(fault.Tracer, "arrays from two compiled functions that are being traced were mixed")
+)
+
+// Kind says what a trace is for, and so what it does with the arrays that its function closes over.
+type Kind uint8
+
+// The kinds of trace.
+const (
+	// Compiled is for a function that is compiled by itself. It captures only stored arrays.
+	Compiled Kind = iota
+	// Nested is for a function that is transformed and then joins another graph, as with a
+	// gradient or a loop. It may capture any array, even a tracer of an outer trace.
+	Nested
+	// Scalar is for a function of single values, which is refused if it needs any other
+	// array. It captures a deferred array as it is, and neither replays nor computes it.
+	Scalar
+)
+
+// Config describes a trace.
+type Config[A any] struct {
+	Kind Kind
+	// Eager runs ops on closed-over arrays at once, here and in the traces within this
+	// one. The graph then does not depend on what those ops are.
+	Eager bool
+	// Outer is the trace that this one is within. The default is the goroutine's current one.
+	Outer *Trace[A]
+}
+
+// Trace records the ops of one run of a function. It is safe for concurrent use, since the
+// function may use goroutines.
+type Trace[A any] struct {
+	host   Host[A]
+	ctx    context.Context
+	kind   Kind
+	eager  bool
+	serial uint64 // a trace has a greater one than those that it is within
+
+	ended     atomic.Bool
+	entangled atomic.Bool
+	place     atomic.Pointer[site.Site] // of the ops from now on, if they come from text
+
+	mu       sync.Mutex
+	graph    *graph.Graph
+	captured []A
+	inputs   map[identity]*graph.Node   // of the captured arrays
+	replayed map[*step[A]][]*graph.Node // the results of deferred steps
+	reading  *step[A]                   // if the trace has no function, the step that it is to compute
+	firstErr error
+}
+
+var lastSerial atomic.Uint64
+
+// New returns a trace whose tracers are on h's device. Its ops fail once ctx has ended. If
+// ctx cannot end, the outer trace's context takes its place.
+func New[A any](ctx context.Context, h Host[A], c Config[A]) *Trace[A] {
+	t := &Trace[A]{ctx: ctx, kind: c.Kind, eager: c.Eager, serial: lastSerial.Add(1), graph: new(graph.Graph)}
+	if outer := cmp.Or(c.Outer, h.Active().Current()); outer != nil {
+		if t.eager = t.eager || outer.eager; ctx.Done() == nil {
+			t.ctx = outer.ctx
+		}
+	}
+	t.host = h.Inside(t)
+	return t
+}
+
+// Result is a function as it was traced.
+type Result[A any] struct {
+	graph.Body
+	// Captured has a handle for each input after the arguments. The caller frees them.
+	Captured []A
+}
+
+// Call runs f on tracers with the given layouts, and ends the trace.
+func (t *Trace[A]) Call(f func(...A) []A, args []*layout.Layout) (Result[A], error) {
+	in := make([]A, len(args))
+	for i, l := range args {
+		in[i] = t.host.Tracer(t.graph.Input(l))
+	}
+	results, err := t.run(f, in)
+
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var outputs []*graph.Node
+	if err == nil {
+		outputs, err = t.nodesOf(results)
+	}
+	if t.ctx.Err() != nil { // f may have made something else of the ops that failed
+		err = context.Cause(t.ctx)
+	} else if t.entangled.Load() {
+		err = ErrEntangled
+	}
+	captured := t.captured
+	t.captured, t.inputs, t.replayed = nil, nil, nil
+	if err != nil {
+		freeAll(t.host, captured)
+		return Result[A]{}, err
+	}
+	return Result[A]{graph.Body{Graph: t.graph, Outputs: outputs}, captured}, nil
+}
+
+// run calls f. If f panics after one of its ops has failed, most likely on the failed
+// array's empty shape, the op's failure is the result. Any other panic passes through.
+func (t *Trace[A]) run(f func(...A) []A, in []A) (results []A, err error) {
+	defer t.host.Active().enter(t)()
+	returned := false
+	defer func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.ended.Store(true)
+		if !returned && (t.firstErr != nil || t.entangled.Load()) && recover() != nil {
+			err = t.firstErr
+		}
+	}()
+	results = f(in...)
+	returned = true
+	return results, nil
+}
+
+// NoteFailure tells the trace that one of its ops has failed.
+func (t *Trace[A]) NoteFailure(err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.firstErr == nil && !errors.Is(err, ErrEntangled) {
+		t.firstErr = err
+	}
+}
+
+// HasEnded reports whether the function has returned.
+func (t *Trace[A]) HasEnded() bool { return t.ended.Load() }
+
+// IsInside reports whether an op on tracers of both traces belongs to t. Either may be nil,
+// which stands for no trace.
+func (t *Trace[A]) IsInside(other *Trace[A]) bool {
+	return t != nil && (other == nil || t.serial > other.serial)
+}
+
+// Host returns the host that the trace's tracers belong to.
+func (t *Trace[A]) Host() Host[A] { return t.host }
+
+// Place sets the site of the ops from now on, for a caller whose user writes something
+// other than Go. By default an op's site is the Go line that called it.
+func (t *Trace[A]) Place(at site.Site) { t.place.Store(&at) }
+
+// site returns the place of the op that is being recorded. Finding it costs time for each
+// frame between here and the user's code, so callers ask before they go deeper.
+func (t *Trace[A]) site() site.Site {
+	if at := t.place.Load(); at != nil {
+		return *at
+	}
+	return site.Caller()
+}
