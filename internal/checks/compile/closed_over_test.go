@@ -10,7 +10,9 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/backend/access"
+	"github.com/weft/weft/internal/backend/driver"
 	"github.com/weft/weft/internal/backend/event"
+	"github.com/weft/weft/internal/testkit/testdevice"
 	"github.com/weft/weft/internal/testkit/testrt"
 	"github.com/weft/weft/internal/testkit/wefttest"
 	"github.com/weft/weft/random"
@@ -64,7 +66,7 @@ func constantWork(rt *weft.Runtime) map[string]func() *weft.Array {
 		"views":    func() *weft.Array { return w.Neg().Transpose().Reshape(16).Flip().Reshape(4, 4).Sin() },
 		"a stride": func() *weft.Array { return w.Neg().Slice(weft.At(1)).BroadcastTo(4, 4) },
 		"creation": func() *weft.Array {
-			return rt.Eye(weft.Float32, 4).Add(rt.Arange(weft.Float32, 4)).Sub(rt.Ones(weft.Float32))
+			return rt.Eye(weft.Float32, 4).Add(rt.Arange(weft.Int8, 4)).Sub(rt.Ones(weft.Float32))
 		},
 		"a draw":   func() *weft.Array { return random.Normal(random.Split(key, 2)[1], weft.Float32, 4, 4) },
 		"a call":   func() *weft.Array { a, b := scaled(w.Neg()); return a.Sub(b) },
@@ -339,5 +341,25 @@ func TestACallOnClosedOverArraysKeepsItsOwnTrace(t *testing.T) {
 	wefttest.Expect[float32](t, weft.JIT(rt, func(x *weft.Array) *weft.Array { return x.Add(inner(inner(c))) })(c), 15)
 	if traces != 1 {
 		t.Errorf("the inner function was traced %d times", traces)
+	}
+}
+
+func TestConstantWorkNeedsNothingOfTheDevice(t *testing.T) {
+	rt := testrt.Open(t)
+	narrow := testrt.On(t, rt, testdevice.New(testdevice.Config{Info: driver.Info{DTypes: []weft.DType{weft.Float32}, Routines: []string{}}}))
+	w := wefttest.Doubles(rt, 0, 1, 2)
+	for name, ramp := range map[string]func() *weft.Array{
+		"a cast":  func() *weft.Array { return w.Abs().AsType(weft.Float32) },
+		"a range": func() *weft.Array { return rt.Linspace(weft.Float32, 0, 2, 3) },
+		"a chain": func() *weft.Array { return rt.Arange(weft.Float64, 3).Square().Sqrt().AsType(weft.Float32) },
+		"a sort":  func() *weft.Array { return rt.Arange(weft.Int32, 3).Flip().Sort(0).AsType(weft.Float32) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := func(x *weft.Array) *weft.Array { return x.Add(ramp()) }
+			if s, err := weft.SupportFor(rt, f, weft.ArraySpec{DType: weft.Float32}); err != nil || len(s.Lacks) > 0 {
+				t.Errorf("got %v and the error %v", s.Lacks, err)
+			}
+			wefttest.ExpectOn(t, weft.JIT(rt, f)(narrow.Ones(weft.Float32)), narrow, 1, 2, 3)
+		})
 	}
 }

@@ -1,8 +1,10 @@
 package trace
 
 import (
+	"slices"
 	"sync"
 
+	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/sys/fault"
@@ -75,6 +77,15 @@ func (e extent) isExcessive() bool {
 	return e.nodes > maxNodes || e.held > fewBytes && e.held/maxArrays > e.largest
 }
 
+// hidesNeeds reports whether work needs what some devices lack, though its results do not:
+// a routine such as sorting, or float64, in which a range of float32 is computed. Passes leave
+// such work to the device of its stored operands. Work that has none must run now, or it would
+// keep the whole function off those devices.
+func hidesNeeds(b graph.Body) bool {
+	isWide := func(n *graph.Node) bool { return n.Type == dtype.Float64 }
+	return b.Has(func(n *graph.Node) bool { return n.Kind == graph.Call }) || b.Has(isWide) && !slices.ContainsFunc(b.Outputs, isWide)
+}
+
 // Defer puts off some work on h's device, and returns a deferred array for each result. It
 // is for the goroutine whose current trace is t. If it returns neither arrays nor an error,
 // the caller must do the work now.
@@ -98,7 +109,7 @@ func (t *Trace[A]) Defer(h Host[A], w Work[A]) ([]A, error) {
 		s.results[i] = Deferred[A]{Layout: layout.Dense(n.Type, n.Shape), step: s, slot: i, holders: 1}
 		s.extent.largest = max(s.extent.largest, s.results[i].Layout.Bytes())
 	}
-	if s.extent.isExcessive() {
+	if s.extent.isExcessive() || s.extent.held == 0 && hidesNeeds(s.body) {
 		err := s.storeOperands(eachStep)
 		s.dropOperands()
 		return nil, err
