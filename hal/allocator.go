@@ -165,7 +165,7 @@ func (a *Allocator) allocate(ctx context.Context, p *pool, sizes []int64, into [
 			if cause := checkContext(ctx); cause != nil {
 				return false, cause
 			}
-			if err = d.heed(err); err == d.loss() { //nolint:errorlint // that one names the device already
+			if err = d.noteLoss(err); err == d.loss() { //nolint:errorlint // that one names the device already
 				return false, err
 			}
 			return false, fmt.Errorf("%s: %w", d.observer.device, err)

@@ -89,12 +89,13 @@ type batch struct {
 	unbounded bool
 
 	// These are guarded by the queue's lock.
-	serial  uint64
-	turn    uint64 // in the ready lane
-	element *list.Element
-	state   batchState
-	unmet   int   // timepoints
-	err     error // until the batch is ready
+	serial    uint64
+	turn      uint64 // in the ready lane
+	element   *list.Element
+	state     batchState
+	unmet     int   // timepoints
+	extraHold int64 // what it has added to each buffer's holders besides 1
+	err       error // until the batch is ready
 
 	// These belong to the goroutine that has the batch.
 	unhooks []func()
@@ -174,7 +175,9 @@ func (b *batch) end() {
 		unhook()
 	}
 	b.trail.collect()
-	releaseAll(b.buffers)
+	for _, buffer := range b.buffers {
+		buffer.drop(1 + b.extraHold)
+	}
 	for _, buffer := range b.buffers[:b.entered] {
 		buffer.device.gate.leave()
 	}

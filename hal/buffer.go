@@ -19,8 +19,8 @@ type Buffer struct {
 	device     *Device
 	memory     driver.Memory
 	size       int64
-	block      *block // nil if the buffer is small
-	holders    atomic.Int32
+	block      *block       // nil if the buffer is small
+	holders    atomic.Int64 // their number, plus lineHold for each that is a batch in line
 	memoryType MemoryType
 	usage      Usage
 }
@@ -69,11 +69,26 @@ func (b *Buffer) Retain() error {
 
 // Release removes a holder. Work that was submitted holds its own buffers.
 func (b *Buffer) Release() {
-	if b != nil && b.holders.Add(-1) == 0 && b.block != nil {
+	b.drop(1)
+}
+
+func (b *Buffer) drop(hold int64) {
+	if b != nil && b.holders.Add(-hold) == 0 && b.block != nil {
 		b.block.cleanup.Stop()
 		b.block.put()
 		runtime.KeepAlive(b) // or the cleanup could have been queued before it was stopped
 	}
+}
+
+// lineHold counts, in the upper half of Buffer.holders, a launch that is in line on the
+// queue of a device with its own memory. Any later launch there runs after it. The two
+// counts share a word so that they can be read together.
+const lineHold = 1 << 32
+
+// competitors returns how many holders could see what a new launch writes to the buffer.
+func (b *Buffer) competitors() int {
+	n := max(b.holders.Load(), 0)
+	return int(n%lineHold - n/lineHold)
 }
 
 // Map calls use with the buffer's bytes, which it must not keep, and returns its

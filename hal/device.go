@@ -265,9 +265,9 @@ func (d *Device) loss() error {
 	return nil
 }
 
-// heed returns an error from the driver, having noted whether it ends the device.
+// noteLoss returns an error from the driver, having noted whether it ends the device.
 // Other errors, such as a context's cause, may tell of the loss of another.
-func (d *Device) heed(err error) error {
+func (d *Device) noteLoss(err error) error {
 	if err == nil || !errors.Is(err, driver.ErrLost) {
 		return err
 	}

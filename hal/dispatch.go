@@ -24,7 +24,7 @@ func (d *Device) compile(k *kernel.Kernel, r driver.Request) (driver.Executable,
 	defer d.gate.leave()
 	defer d.observer.watch().end(event.Compile, k.Name)
 	e, err := d.impl.Compile(k, r)
-	return e, d.heed(err)
+	return e, d.noteLoss(err)
 }
 
 type binding = driver.Binding[Buffer]

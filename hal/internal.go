@@ -40,4 +40,8 @@ func (internal) Target(d *Device) *target.Target { return &d.described().target 
 func (internal) Generator(d *Device) string { return d.described().info.Generator }
 
 // Holders returns how many a buffer has. One that finds itself alone may overwrite the buffer.
-func (internal) Holders(b *Buffer) int { return max(int(b.described().holders.Load()), 0) }
+func (internal) Holders(b *Buffer) int { return int(max(b.described().holders.Load(), 0) % lineHold) }
+
+// CanOverwrite reports whether a launch on the queue of a buffer's device may overwrite
+// the buffer, which the caller holds. Its other holders must be launches that will run first.
+func (internal) CanOverwrite(b *Buffer) bool { return b.described().competitors() == 1 }

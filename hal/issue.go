@@ -56,14 +56,14 @@ func (s issuer) enqueued(e event.Event, err error) error {
 	if s.trail != nil && err == nil {
 		s.trail.untimed = append(s.trail.untimed, e)
 	}
-	return s.device.heed(err)
+	return s.device.noteLoss(err)
 }
 
 // onHost does work once the stream has caught up.
 func (s issuer) onHost(e event.Event, work func() error) error {
 	if s.async != nil {
 		if err := s.async.Flush()(); err != nil {
-			return s.device.heed(err)
+			return s.device.noteLoss(err)
 		}
 	}
 	defer s.trail.time(e)()

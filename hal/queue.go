@@ -200,6 +200,12 @@ func (q *Queue) review(b *batch) {
 	if b.pure {
 		b.signal[0].Semaphore.inLine.Store(true)
 	}
+	if b.pure && q == q.device.queue && !q.device.info.OnHost { // a CPU may run a later launch at once, on its caller's goroutine
+		b.extraHold = lineHold
+		for _, buffer := range b.buffers {
+			buffer.holders.Add(lineHold)
+		}
+	}
 }
 
 func (q *Queue) errClosed() error { return fault.New(fault.Closed, "%v is closed", q) }

@@ -81,7 +81,7 @@ func (q *Queue) start(b *batch) error {
 	if q.async == nil {
 		opened, err := q.device.impl.NewStream()
 		if err != nil {
-			return q.device.heed(err)
+			return q.device.noteLoss(err)
 		}
 		q.async = opened.(driver.AsyncStream)
 	}
@@ -99,7 +99,7 @@ func (q *Queue) start(b *batch) error {
 func (q *Queue) retire(b *batch) {
 	var late error
 	if b.fence != nil {
-		late = q.device.heed(b.fence())
+		late = q.device.noteLoss(b.fence())
 	}
 	b.err = cmp.Or(b.inherited(), late, b.err)
 	if b.err != nil && b.reported {

@@ -88,6 +88,34 @@ func TestUpdatesCostWhatTheyTouch(t *testing.T) {
 	})
 }
 
+// On a GPU each call is queued while the last, which holds the same array, has yet to run.
+func TestQueuedUpdatesNeedNotBeWaitedFor(t *testing.T) {
+	onEachKindOfDevice(t, func(t *testing.T, rt *weft.Runtime) {
+		x, row := wefttest.Ready(t, table(rt, weft.Float32).Copy()), wefttest.Ready(t, wefttest.Counting(rt, tableColumns))
+		want := wefttest.Ready(t, x.AddAt(row.Mul(50), weft.At(3)))
+		var seen arrays
+		got, w := measure(t, rt, func() arrays {
+			for range 50 {
+				seen = append(seen, copyAndFree(x.Slice(weft.At(3), weft.At(1))))
+				x = x.Donate().AddAt(row, weft.At(3))
+			}
+			return arrays{x}
+		})
+		wefttest.ExpectSame(t, got[0], want)
+		for i, element := range seen { // each read saw the updates before it, and no other
+			wefttest.Expect(t, element, float32((3*tableColumns+1)%7+i))
+		}
+		if w.bytes > int64(4*x.Size()) {
+			t.Errorf("they moved %d bytes", w.bytes)
+		}
+	})
+}
+
+func copyAndFree(x *weft.Array) *weft.Array {
+	defer x.Free()
+	return x.Copy()
+}
+
 func TestAChainOfUpdatesCopiesOnce(t *testing.T) {
 	rt := testrt.Open(t)
 	x, row, at := table(rt, weft.Float32), wefttest.Counting(rt, tableColumns), weft.FromSlice(rt, []int64{9, 4, 9})

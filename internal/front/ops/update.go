@@ -64,15 +64,10 @@ func (b builder) fitValues(values node, t dtype.DType, shape layout.Shape) node 
 }
 
 // scatter assigns values at the indices if op is Invalid, and otherwise merges them by op.
-// It merges in a type of at least 4 bytes, so that halves are rounded only once.
 func (b builder) scatter(op kernel.Op, x, values node, v *layout.View, axes []int, indices ...node) node {
 	v = pinAxes(x.Shape, v, axes)
 	if op == kernel.Invalid {
 		return b.Scatter(nil, x, values, v, axes, indices...)
 	}
-	t := computeType(x.Type)
-	if t.Size() < 4 {
-		t = dtype.Int32
-	}
-	return b.Cast(b.Scatter(kernel.Fold(op, t), b.Cast(x, t), b.Cast(values, t), v, axes, indices...), x.Type)
+	return b.Scatter(kernel.Fold(op, x.Type), x, values, v, axes, indices...)
 }

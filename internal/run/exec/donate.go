@@ -22,7 +22,7 @@ func (p *Program) bindDonated(args []Value, table []access.Binding) *driver.Scri
 			slot := p.outputs[d.Output]
 			return table[slot].Buffer == nil && p.script.Sizes[slot-len(args)] == b.Size()
 		})
-		if chosen < 0 || arg.Offset != 0 || access.HAL.Holders(b) != 1 || b.Device() != p.device {
+		if chosen < 0 || arg.Offset != 0 || !access.HAL.CanOverwrite(b) || b.Device() != p.device {
 			access.HAL.Note(p.device, event.Event{Kind: event.MissedDonation, Name: arg.Layout.Type.String() + arg.Layout.Shape.String(), Bytes: arg.Layout.Bytes()})
 			continue
 		}

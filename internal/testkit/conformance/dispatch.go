@@ -42,7 +42,7 @@ func expected(k *kernel.Kernel, params []uint64, inputs ...[]byte) []byte {
 // prepare returns the script that launches k on the caller's buffers, with a new one for the result.
 func (s suite) prepare(k *kernel.Kernel) *driver.Script {
 	s.Helper()
-	s.ok(naive.Validate(k))
+	s.ok(k.Check())
 	e, err := access.HAL.Compile(s.device, k, driver.Request{})
 	s.ok(err)
 	if e.Describe() == "" {

@@ -20,7 +20,6 @@ import (
 	"github.com/weft/weft/internal/backend/driver"
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
-	"github.com/weft/weft/internal/ir/naive"
 	"github.com/weft/weft/internal/sys/fault"
 )
 
@@ -140,7 +139,7 @@ func (*Device) Utilization(context.Context, time.Duration) (system, process floa
 
 // Compile validates k.
 func (d *Device) Compile(k *kernel.Kernel, r driver.Request) (driver.Executable, error) {
-	if err := cmp.Or(d.fault(Compile), naive.Validate(k)); err != nil {
+	if err := cmp.Or(d.fault(Compile), k.Check()); err != nil {
 		return nil, err
 	}
 	for _, in := range k.Body {

@@ -16,8 +16,13 @@ import (
 	"github.com/weft/weft/internal/sys/meter"
 )
 
-// smallBytes is the size up to which a result is worth keeping, whatever it comes from.
-const smallBytes = 64 << 10
+const (
+	// smallBytes is the size up to which a result is worth keeping, whatever it comes from.
+	smallBytes = 64 << 10
+	// fewElements is the size up to which a constant is treated as a number is, such as a
+	// scale or a literal. Work on those fuses, and is not worth a compilation of its own.
+	fewElements = 16
+)
 
 // Split is a function with its work on constants taken out.
 type Split struct {
@@ -31,7 +36,7 @@ type Split struct {
 // facts are what is known of a node that depends on no argument and no parameter.
 type facts struct {
 	constant bool
-	closed   bool  // it depends on a constant input, and not just on numbers
+	elements int   // of the largest constant input that it depends on, if any
 	source   int64 // bytes of the largest array in memory that it is computed from
 	foreign  bool  // the target cannot compute it
 }
@@ -47,7 +52,8 @@ func Run(m *meter.Meter, b graph.Body, constants int, canRun func(*graph.Node) b
 	known := survey(b, args, canRun)
 	isFolded := func(n *graph.Node) bool {
 		f := known[n.ID]
-		return f.constant && f.closed && !n.IsTuple() && computes(n) && (f.foreign || bytes(n) <= max(f.source, smallBytes))
+		worthIt := f.elements > fewElements && bytes(n) <= max(f.source, smallBytes)
+		return f.constant && (worthIt || f.foreign && f.elements > 0) && !n.IsTuple() && computes(n)
 	}
 	live := b.LiveAbove(isFolded)
 	var s Split
@@ -70,12 +76,12 @@ func survey(b graph.Body, args int, canRun func(*graph.Node) bool) []facts {
 		f := facts{constant: n.Kind != graph.Param && n.Kind != graph.Exchange && n.Kind != graph.Chunks}
 		for _, arg := range n.Args {
 			from := known[arg.ID]
-			f = facts{f.constant && from.constant, f.closed || from.closed, max(f.source, from.source), f.foreign || from.foreign}
+			f = facts{f.constant && from.constant, max(f.elements, from.elements), max(f.source, from.source), f.foreign || from.foreign}
 		}
 		switch {
 		case n.Kind == graph.Input:
 			_, extent := n.Layout().Extent()
-			f.constant, f.closed, f.source = n.Slot() >= args, true, min(extent*int64(n.Type.Size()), bytes(n))
+			f.constant, f.elements, f.source = n.Slot() >= args, n.Shape.Size(), min(extent*int64(n.Type.Size()), bytes(n))
 		case !f.constant:
 		case n.Kind == graph.Assemble, n.Kind == graph.Scatter, n.Kind == graph.Result && n.Args[0].Kind == graph.Call:
 			f.source = bytes(n) // no kernel could fuse it, so each call would store it
