@@ -13,21 +13,23 @@ import (
 	"github.com/weft/weft/internal/sys/fault"
 )
 
-// identity is what the ranks compare of a turn, and how they speak of it.
+// identity says what a rank is about to do. The ranks compare the fingerprints, and the
+// texts go into error messages.
 type identity struct {
 	fingerprint uint64
-	description string // of what a rank does
-	name        string // of what it waits for the others in
+	description string // follows "rank 3", as in "makes a group"
+	name        string // follows "before", as in "the making of a group"
 }
 
-// The fingerprints of the turns that are no programs.
+// The fingerprints of the turns that run no program.
 const (
-	failing = iota
-	joining
-	closing
+	failingTurn = iota
+	joiningTurn
+	closingTurn
 )
 
-// identify returns the identity of a plan, which does not depend on devices or on the values of constants.
+// identify returns the identity of a plan. It does not depend on devices or on the values
+// of constants, so it is the same on every rank that runs the same program.
 func identify(plan *fuse.Plan, signature string) identity {
 	h, name := sha256.New(), ""
 	fmt.Fprintln(h, signature, plan.Inputs)
@@ -52,15 +54,14 @@ func identify(plan *fuse.Plan, signature string) identity {
 	return identity{fingerprint, fmt.Sprintf("calls program %08x on %s", uint32(fingerprint), signature), name}
 }
 
-// motion is what a rank asks a turn for.
-type motion struct {
+// request is what one rank wants to do in a turn.
+type request struct {
 	identity
 	group, common uint64
-	failure       error // that keeps it from taking part
+	failure       error // why the rank cannot take part, or nil
 }
 
-// A ballot has each field and then its complement, so that merging ballots by the
-// least of each word shows whether any field differs.
+// The fields of a vote. Each is sent as two words: its value, and the complement of that.
 const (
 	turnField = iota
 	groupField
@@ -68,27 +69,28 @@ const (
 	commonField
 	fields
 
-	ballotSize = 16 * fields
+	voteSize = 16 * fields
 )
 
-// agree returns once every rank has asked for the same, or else fails on all of them.
-func (w *World) agree(ctx context.Context, number uint64, m motion) (Turn, error) {
+// agree returns a turn once every rank has made the same request. Otherwise it fails on all
+// of them.
+func (w *World) agree(ctx context.Context, number uint64, m request) (Turn, error) {
 	if w.size == 1 {
 		return Turn{Alike: true}, m.failure
 	}
 	if m.failure != nil {
-		m.identity = identity{failing, "fails: " + m.failure.Error(), "a call that failed here"}
+		m.identity = identity{failingTurn, "fails: " + m.failure.Error(), "a call that failed here"}
 	}
 	differs, err := w.vote(ctx, [fields]uint64{number, m.group, m.fingerprint, m.common})
 	switch {
 	case err != nil && m.failure != nil:
-		return Turn{}, w.shatter(m.failure)
+		return Turn{}, w.abort(m.failure)
 	case err != nil:
-		return Turn{}, w.shatter(fmt.Errorf("before %s: %w", m.name, err))
+		return Turn{}, w.abort(fmt.Errorf("before %s: %w", m.name, err))
 	case differs[turnField]:
-		return Turn{}, w.shatter(fault.New(ErrMismatch, "the ranks have made different numbers of calls, as some were made at the same time as others"))
+		return Turn{}, w.abort(fault.New(ErrMismatch, "the ranks have made different numbers of calls, as some were made at the same time as others"))
 	case differs[fingerprintField]:
-		return Turn{}, w.dissent(ctx, m)
+		return Turn{}, w.describeMismatch(ctx, m)
 	case m.failure != nil:
 		return Turn{}, m.failure
 	case differs[groupField]:
@@ -97,9 +99,13 @@ func (w *World) agree(ctx context.Context, number uint64, m motion) (Turn, error
 	return Turn{Number: number, Alike: !differs[commonField]}, nil
 }
 
-// vote reports which of the fields are not the same on every rank.
+// vote reports which of the values are not the same on every rank.
+//
+// It is an all-reduce that takes the minimum of each word. The minimum of the complements
+// is the complement of the maximum, so every rank learns both the minimum and the maximum
+// of each field. The field differs if those do.
 func (w *World) vote(ctx context.Context, values [fields]uint64) (differs [fields]bool, err error) {
-	mine, theirs, order := w.ballots[0][:], w.ballots[1][:], binary.LittleEndian
+	mine, theirs, order := w.votes[0][:], w.votes[1][:], binary.LittleEndian
 	for i, v := range values {
 		order.PutUint64(mine[16*i:], v)
 		order.PutUint64(mine[16*i+8:], ^v)
@@ -111,10 +117,10 @@ func (w *World) vote(ctx context.Context, values [fields]uint64) (differs [field
 		if h.receives {
 			w.receive(h.rank, theirs)
 		}
-		if err := w.carry(ctx); err != nil {
+		if err := w.swapRound(ctx); err != nil {
 			return differs, err
 		}
-		for at := 0; h.receives && at < ballotSize; at += 8 {
+		for at := 0; h.receives && at < voteSize; at += 8 {
 			order.PutUint64(mine[at:], min(order.Uint64(mine[at:]), order.Uint64(theirs[at:])))
 		}
 	}
@@ -124,13 +130,14 @@ func (w *World) vote(ctx context.Context, values [fields]uint64) (differs [field
 	return differs, nil
 }
 
-// dissent returns the error that says what the ranks do, when that is not the same.
-func (w *World) dissent(ctx context.Context, m motion) error {
+// describeMismatch gathers what each rank is about to do, and returns an error that lists
+// the differences.
+func (w *World) describeMismatch(ctx context.Context, m request) error {
 	const longest, mostShown = 1024, 4
 	all := make([]byte, w.size*longest)
 	copy(all[w.rank*longest:][:longest], m.description)
 	if err := w.gather(ctx, all, func(rank int) int { return rank * longest }); err != nil {
-		return w.shatter(err)
+		return w.abort(err)
 	}
 	if m.failure != nil {
 		return m.failure

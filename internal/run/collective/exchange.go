@@ -16,16 +16,18 @@ import (
 	"github.com/weft/weft/internal/run/exec"
 )
 
-// Exchanges of up to packedSize bytes cost mostly latency, and so travel together.
+// An exchange of up to packedSize bytes costs mostly latency, so several of them are packed
+// into one.
 const packedSize = 64 << 10
 
-// exchange carries out a phase's exchanges, none of which needs another.
+// exchange carries out the exchanges of a phase, which are independent of each other. It
+// packs small ones of the same kind together.
 func (r *run) exchange(steps []fuse.Step) error {
 	done := make([]bool, len(steps))
 	for i := range steps {
 		packet := make([]*fuse.Step, 0, 4)
 		for j := i; j < len(steps); j++ {
-			if !done[j] && (j == i || len(packet) > 0 && !r.Transport.Direct() && packs(&steps[i], &steps[j])) {
+			if !done[j] && (j == i || len(packet) > 0 && !r.Transport.Direct() && canPack(&steps[i], &steps[j])) {
 				packet, done[j] = append(packet, &steps[j]), true
 			}
 		}
@@ -38,14 +40,14 @@ func (r *run) exchange(steps []fuse.Step) error {
 	return nil
 }
 
-// packs reports whether two exchanges are small, and of one kind.
-func packs(a, b *fuse.Step) bool {
+// canPack reports whether two exchanges are small and of the same kind.
+func canPack(a, b *fuse.Step) bool {
 	x, y, c := a.Operands[0].Layout, b.Operands[0].Layout, a.Collective
 	return x.Type == y.Type && max(x.Bytes(), y.Bytes()) <= packedSize &&
 		c.Pattern == b.Collective.Pattern && c.Op == b.Collective.Op && slices.Equal(c.Sources, b.Collective.Sources)
 }
 
-// send makes one exchange of a packet's arrays.
+// send carries out the exchanges of a packet as a single one.
 func (r *run) send(packet []*fuse.Step) error {
 	began, c := time.Now(), packet[0].Collective
 	w, sent := &work{ctx: r.ctx, engine: r.Engine}, make([]exec.Value, len(r.replicas))
@@ -78,7 +80,9 @@ func (r *run) send(packet []*fuse.Step) error {
 	return w.err
 }
 
-// pack lays dense arrays side by side, in a row for each replica if they are dealt out, and else in one.
+// pack joins dense arrays into one matrix, side by side. If the collective sends a
+// different part to each replica, the matrix has a row for each replica. Otherwise it has
+// one row. For an all-to-all of two replicas, shapes (2, 3) and (2, 5) give (2, 8).
 func (w *work) pack(d *hal.Device, c *graph.Collective, parts []exec.Value) exec.Value {
 	if len(parts) == 1 {
 		return parts[0]
@@ -88,12 +92,13 @@ func (w *work) pack(d *hal.Device, c *graph.Collective, parts []exec.Value) exec
 		rows = parts[0].Layout.Shape[0]
 	}
 	for i, v := range parts {
-		parts[i] = stretch(v, 0, layout.Shape{rows, v.Layout.Size / rows})
+		parts[i] = segment(v, 0, layout.Shape{rows, v.Layout.Size / rows})
 	}
 	return w.apply(d, ops.Concat.With(ops.AxisAttrs{Axis: 1}), parts)
 }
 
-// unpack appends each step's columns of what arrived, or nothing after a failure.
+// unpack undoes pack: it appends to parts each step's columns of the array that arrived. It
+// returns nil after a failure.
 func (w *work) unpack(parts []exec.Value, d *hal.Device, arrived exec.Value, packet []*fuse.Step) []exec.Value {
 	if len(packet) == 1 {
 		arrived.Layout = packet[0].Operands[1].Layout
@@ -103,7 +108,7 @@ func (w *work) unpack(parts []exec.Value, d *hal.Device, arrived exec.Value, pac
 	shape, start := layout.Shape{arrived.Layout.Size / width, width}, 0
 	for _, step := range packet {
 		l := step.Operands[1].Layout
-		part := stretch(arrived, 0, shape).View(layout.Stretch(shape, 1, start, l.Size/shape[0]))
+		part := segment(arrived, 0, shape).View(layout.Stretch(shape, 1, start, l.Size/shape[0]))
 		if start += l.Size / shape[0]; !part.Layout.Dense {
 			part = w.apply(d, ops.Copy, []exec.Value{part})
 		}

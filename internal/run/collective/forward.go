@@ -8,8 +8,9 @@ import (
 	"github.com/weft/weft/internal/run/exec"
 )
 
-// copiedFrom returns the buffer that each of a last phase's outputs is a copy of,
-// or nil if the phase does more than copy what has arrived.
+// copiedFrom recognises a last phase that only copies the results of exchanges to the
+// outputs, as when a function returns an all-reduce. It returns the buffer that each output
+// is copied from, or nil if the phase does anything else.
 func copiedFrom(last fuse.Phase, inputs int) (sources []int) {
 	if len(last.Plan.Steps) != len(last.Plan.Outputs) {
 		return nil
@@ -27,8 +28,9 @@ func copiedFrom(last fuse.Phase, inputs int) (sources []int) {
 	return sources
 }
 
-// forward returns what has arrived as the replica's outputs, if it is as good as a copy:
-// on the replica's device, and in storage of its own.
+// forward skips a phase that only copies, and returns the results of the exchanges as the
+// replica's outputs. Each must be on the replica's device, and be the only user of its
+// whole buffer. Otherwise forward returns nil, and the phase must run.
 func (r *replica) forward(last *phase) []exec.Value {
 	if last.copies == nil || slices.ContainsFunc(r.buffers, func(v exec.Value) bool { return v.Donated }) {
 		return nil

@@ -11,8 +11,9 @@ import (
 	"github.com/weft/weft/internal/run/exec"
 )
 
-// scatterSize is the bytes for each replica from which a reduction or a broadcast is shared out.
-// Each device then sends and receives under twice the array, however many there are.
+// scatterSize is the bytes per replica from which an all-reduce or a broadcast is done in
+// parts, one on each device. Each device then sends and receives less than twice the array,
+// however many devices there are.
 const scatterSize = 32 << 10
 
 // Local is the transport among the devices of one process.
@@ -43,8 +44,9 @@ func isCPU(d *hal.Device) bool { return d.Driver() == "cpu" }
 func (l *Local) Exchange(ctx context.Context, c *graph.Collective, values []exec.Value) ([]exec.Value, error) {
 	w := &work{ctx: ctx, engine: l.Engine}
 	results, t, shape := make([]exec.Value, len(values)), values[0].Layout.Type, values[0].Layout.Shape
-	// everywhere makes a value once for all the CPU devices, and once on each other.
-	everywhere := func(make func(d *hal.Device) exec.Value) {
+	// toEachReplica sets every result. The CPU devices can share one value, so it makes just
+	// one for them.
+	toEachReplica := func(make func(d *hal.Device) exec.Value) {
 		cpu := slices.IndexFunc(l.Devices, isCPU)
 		for i, d := range l.Devices {
 			if isCPU(d) && i > cpu {
@@ -60,34 +62,34 @@ func (l *Local) Exchange(ctx context.Context, c *graph.Collective, values []exec
 	case graph.AllReduce:
 		if !large {
 			merged := w.merge(l.Devices[0], c.Op, t, values)
-			everywhere(func(d *hal.Device) exec.Value { return w.reach(d, merged) })
+			toEachReplica(func(d *hal.Device) exec.Value { return w.moveTo(d, merged) })
 			break
 		}
 		parts := make([]exec.Value, n)
 		for i, d := range l.Devices {
-			start, part := share(shape, i, n)
-			parts[i] = w.merge(d, c.Op, t, stretches(values, start, part))
+			start, part := evenPart(shape, i, n)
+			parts[i] = w.merge(d, c.Op, t, segments(values, start, part))
 		}
-		everywhere(func(d *hal.Device) exec.Value { return w.join(d, parts, shape) })
+		toEachReplica(func(d *hal.Device) exec.Value { return w.join(d, parts, shape) })
 	case graph.ReduceScatter:
 		for i, d := range l.Devices {
-			results[i] = w.merge(d, c.Op, t, stretches(values, i*shape[1:].Size(), shape[1:]))
+			results[i] = w.merge(d, c.Op, t, segments(values, i*shape[1:].Size(), shape[1:]))
 		}
 	case graph.AllGather:
-		everywhere(func(d *hal.Device) exec.Value { return w.join(d, values, slices.Concat(layout.Shape{n}, shape)) })
+		toEachReplica(func(d *hal.Device) exec.Value { return w.join(d, values, slices.Concat(layout.Shape{n}, shape)) })
 	case graph.AllToAll:
 		for i, d := range l.Devices {
-			results[i] = w.join(d, stretches(values, i*shape[1:].Size(), shape[1:]), shape)
+			results[i] = w.join(d, segments(values, i*shape[1:].Size(), shape[1:]), shape)
 		}
 	case graph.Permute:
-		if root, ok := broadcaster(c); ok && large && n > 2 {
+		if root, ok := broadcastRoot(c); ok && large && n > 2 {
 			parts := make([]exec.Value, n)
 			for i, d := range l.Devices {
-				start, part := share(shape, i, n)
-				parts[i] = w.reach(d, stretch(values[root], start, part))
+				start, part := evenPart(shape, i, n)
+				parts[i] = w.moveTo(d, segment(values[root], start, part))
 			}
-			everywhere(func(d *hal.Device) exec.Value {
-				if reads(d, values[root]) {
+			toEachReplica(func(d *hal.Device) exec.Value {
+				if canRead(d, values[root]) {
 					return values[root]
 				}
 				return w.join(d, parts, shape)
@@ -96,7 +98,7 @@ func (l *Local) Exchange(ctx context.Context, c *graph.Collective, values []exec
 		}
 		for i, d := range l.Devices {
 			if source := c.Sources[i]; source != graph.NoSource {
-				results[i] = w.reach(d, values[source])
+				results[i] = w.moveTo(d, values[source])
 			} else {
 				results[i] = w.apply(d, ops.Zeros, values[i:i+1])
 			}
@@ -105,7 +107,7 @@ func (l *Local) Exchange(ctx context.Context, c *graph.Collective, values []exec
 	return w.finish(results)
 }
 
-// Gather returns the dense array on the first device that has the values along an axis.
+// Gather stacks the values along an axis, into a dense array on the first device.
 func (l *Local) Gather(ctx context.Context, values []exec.Value, axis int) (exec.Value, error) {
 	w := &work{ctx: ctx, engine: l.Engine}
 	whole := w.apply(l.Devices[0], ops.Stack.With(ops.AxisAttrs{Axis: axis}), values)
@@ -119,7 +121,8 @@ func (l *Local) Gather(ctx context.Context, values []exec.Value, axis int) (exec
 	return results[0], nil
 }
 
-// broadcaster returns the source of a permutation in which every replica has the same.
-func broadcaster(c *graph.Collective) (root int, ok bool) {
+// broadcastRoot reports whether a permutation is a broadcast, in which all replicas have
+// the same source, and returns that source.
+func broadcastRoot(c *graph.Collective) (root int, ok bool) {
 	return c.Sources[0], c.Sources[0] != graph.NoSource && slices.Min(c.Sources) == slices.Max(c.Sources)
 }

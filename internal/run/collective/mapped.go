@@ -20,14 +20,14 @@ import (
 // Mapped is a program whose arguments and results are mapped over a group.
 type Mapped struct {
 	*Program
-	Axes   []int            // of the results
-	Wholes []*layout.Layout // of the same, with all their parts
+	Axes   []int            // for each result, the axis that its replicas' parts lie along, or graph.NoAxis
+	Wholes []*layout.Layout // for each result, its layout with this process's parts joined
 	Trust  Trust
 }
 
-// Map plans a function that was traced for one replica. In has the axis that each
-// argument was mapped over, and out those of the results, as the user gave them.
-// Unless it fails, the plan takes over the function's constants.
+// Map plans a function that was traced for one replica. The list in has the axis that each
+// argument is mapped over, and out has the results' axes as the user gave them. If Map
+// succeeds, the plan owns the trace's constants.
 func (g *Group) Map(ctx context.Context, t exec.Trace, in, out []int) (_ *Mapped, err error) {
 	size, _ := g.Transport.Replicas()
 	m := new(Mapped)
@@ -35,7 +35,7 @@ func (g *Group) Map(ctx context.Context, t exec.Trace, in, out []int) (_ *Mapped
 		return nil, err
 	}
 	if size > len(g.Devices) {
-		if m.Trust, err = trustIn(ctx, g.Engine, t, m.Axes); err != nil {
+		if m.Trust, err = findLocalResults(ctx, g.Engine, t, m.Axes); err != nil {
 			return nil, err
 		}
 	}
@@ -62,13 +62,14 @@ func (g *Group) plan(ctx context.Context, t exec.Trace) (*exec.Planned, error) {
 	planned, err := g.Engine.Plan(ctx, t, common)
 	if lack, ok := errors.AsType[*legalise.Lack](err); ok {
 		d := g.Devices[slices.IndexFunc(g.Devices, func(d *hal.Device) bool { return lack.In(access.HAL.Target(d)) })]
-		return nil, blame(d, exec.Blame(d, lack))
+		return nil, onDevice(d, exec.Blame(d, lack))
 	}
 	return planned, err
 }
 
-// placeResults returns the axis of each of b's outputs. It replaces one that has
-// none, and may differ among the replicas, with that of replica 0.
+// placeResults returns the axis that each of b's outputs is mapped along. An output with no
+// such axis must be the same on every replica. Where it might not be, placeResults changes
+// b to broadcast the value of replica 0.
 func placeResults(b graph.Body, replicas int, in, out []int) ([]int, error) {
 	axes := make([]int, len(b.Outputs))
 	uniform := b.Uniform(func(slot int) bool { return slot >= len(in) || in[slot] == graph.NoAxis })

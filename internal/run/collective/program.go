@@ -34,8 +34,8 @@ type phase struct {
 	copies  []int // see copiedFrom
 }
 
-// newProgram returns the program for a plan that may have exchanges. Its signature
-// describes its arguments and results, for people and to tell it from others.
+// newProgram cuts a plan into phases. The signature describes the arguments and results. It
+// appears in error messages, and is part of the program's identity.
 func newProgram(whole *exec.Planned, keys int, signature string) *Program {
 	const heavyWork = 1 << 19 // bytes and operations
 	p := &Program{Planned: whole, Keys: keys, identity: sync.OnceValue(func() identity { return identify(whole.Plan, signature) })}
@@ -74,14 +74,14 @@ func (p *Program) Prepare(ctx context.Context, g *Group) (*Call, error) {
 	for i, d := range g.Devices {
 		r := replica{device: d, kernels: kernels[i*len(p.phases):][:len(p.phases)], buffers: values[i*buffers:][:buffers]}
 		if err := d.Err(); err != nil {
-			return nil, blame(d, err)
+			return nil, onDevice(d, err)
 		}
 		constants, err := g.Engine.Constants(ctx, p.Planned, d)
 		for j := 0; j < len(p.phases) && err == nil; j++ {
 			r.kernels[j], err = g.Engine.Compile(ctx, p.phases[j].kernels, d)
 		}
 		if err != nil {
-			return nil, blame(d, err)
+			return nil, onDevice(d, err)
 		}
 		copy(r.buffers[p.Plan.Inputs-len(constants):], constants)
 		c.replicas[i] = r

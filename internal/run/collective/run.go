@@ -13,14 +13,15 @@ import (
 	"github.com/weft/weft/internal/run/exec"
 )
 
-// Bind gives a replica its arguments, which stay the caller's, and its parameters.
+// Bind gives a replica its arguments and parameters. The caller still owns the arguments.
 func (c *Call) Bind(replica int, args []exec.Value, params []uint64) {
 	copy(c.replicas[replica].buffers, args)
 	c.replicas[replica].params = params
 }
 
-// Run returns each replica's outputs once they are complete. The first failure
-// stops all the replicas, and is returned with its device once none is at work.
+// Run returns each replica's outputs once they are complete. The first failure stops all
+// the replicas. Run waits until they have stopped, and returns that failure with the name
+// of its device.
 func (c *Call) Run(ctx context.Context) (outputs [][]exec.Value, err error) {
 	outputs = make([][]exec.Value, len(c.replicas))
 	run := &run{Call: c, ctx: ctx}
@@ -30,8 +31,8 @@ func (c *Call) Run(ctx context.Context) (outputs [][]exec.Value, err error) {
 	}
 	for n := 0; n < len(c.program.phases) && err == nil; n++ {
 		phase, last := &c.program.phases[n], n == len(c.program.phases)-1
-		if last && n > 0 && run.hasDonations() { // work that is still reading them holds them
-			err = run.settle()
+		if last && n > 0 && run.hasDonations() { // their buffers can be reused only once earlier phases have let go
+			err = run.wait()
 		}
 		if err == nil {
 			err = run.each(phase.heavy, func(i int) (err error) {
@@ -47,7 +48,7 @@ func (c *Call) Run(ctx context.Context) (outputs [][]exec.Value, err error) {
 	if err != nil {
 		run.fail(err)
 	}
-	if err = run.settle(); err != nil {
+	if err = run.wait(); err != nil {
 		c.release(layout.Span(c.program.Plan.Inputs, len(c.program.Plan.Homes)))
 		for _, values := range outputs {
 			exec.ReleaseAll(values)
@@ -70,8 +71,8 @@ func (c *Call) hasDonations() bool {
 	return slices.ContainsFunc(c.replicas[0].buffers, func(v exec.Value) bool { return v.Donated })
 }
 
-// isInline reports whether all the work will be done in turn on the caller's
-// goroutine, so that there is never any to stop or to wait for.
+// isInline reports whether all the work will run on the caller's goroutine, one replica
+// after another. The call then has nothing to cancel or wait for.
 func (c *Call) isInline() bool {
 	for _, r := range c.replicas {
 		if !isCPU(r.device) || slices.ContainsFunc(r.buffers, func(v exec.Value) bool { return !v.IsReady() }) {
@@ -81,18 +82,19 @@ func (c *Call) isInline() bool {
 	return !slices.ContainsFunc(c.program.phases, func(p phase) bool { return p.heavy })
 }
 
-// run is the state of Call.Run. It follows the batches that are queued for it.
+// run is the state of one Call.Run. It is the [event.Follower] of the batches that the call
+// queues.
 type run struct {
 	*Call
 	ctx        context.Context
 	cancel     context.CancelCauseFunc // nil if the call is inline
 	unfinished sync.WaitGroup
-	first      atomic.Pointer[error] // failure, which causes any others
+	first      atomic.Pointer[error] // the first failure; any others follow from it
 }
 
 func (r *run) Queued()                         { r.unfinished.Add(1) }
 func (r *run) Ended()                          { r.unfinished.Done() }
-func (r *run) Failed(device string, err error) { r.fail(blameNamed(device, err)) }
+func (r *run) Failed(device string, err error) { r.fail(onDeviceNamed(device, err)) }
 
 // fail stops every replica.
 func (r *run) fail(err error) {
@@ -108,25 +110,25 @@ func (r *run) failure() error {
 	return nil
 }
 
-// settle waits for all the work that has been submitted, and returns the first failure.
-func (r *run) settle() error {
+// wait waits for all the work that has been submitted, and returns the first failure.
+func (r *run) wait() error {
 	r.unfinished.Wait()
 	return r.failure()
 }
 
-// each does some work for every replica: at once if it is heavy, and else in turn,
-// which for a device with a queue of its own is only submitting it.
+// each calls work for every replica. Heavy work runs on a goroutine per replica. Light work
+// runs in sequence, which for a device with its own queue only means submitting it.
 func (r *run) each(heavy bool, work func(replica int) error) error {
 	if !heavy {
 		for i, replica := range r.replicas {
 			if err := work(i); err != nil {
-				return blame(replica.device, err)
+				return onDevice(replica.device, err)
 			}
 		}
 		return nil
 	}
 	do := func(i int) {
-		if err := blame(r.replicas[i].device, work(i)); err != nil {
+		if err := onDevice(r.replicas[i].device, work(i)); err != nil {
 			r.fail(err)
 		}
 	}
@@ -139,7 +141,8 @@ func (r *run) each(heavy bool, work func(replica int) error) error {
 	return r.failure()
 }
 
-// launch runs a replica's kernels of a phase. It returns the results of the last, and keeps any others.
+// launch runs the kernels of phase n on replica i. In the last phase it returns their
+// results. In any other it keeps them in the replica's buffers.
 func (r *run) launch(i, n int, last bool) ([]exec.Value, error) {
 	replica, phase := &r.replicas[i], &r.program.phases[n]
 	if len(phase.Plan.Outputs) == 0 {
@@ -167,7 +170,9 @@ func (r *run) launch(i, n int, last bool) ([]exec.Value, error) {
 	return nil, nil
 }
 
-// Unify replaces some of every replica's outputs with those of replica 0. If it fails, it releases them all.
+// Unify replaces the listed outputs of every replica with those of replica 0. It is the
+// fallback for when the digests of [Trust] differ. If it fails, it releases all the
+// outputs.
 func (c *Call) Unify(ctx context.Context, outputs [][]exec.Value, which []int) (err error) {
 	size, _ := c.Transport.Replicas()
 	w, fromFirst := &work{ctx: ctx, engine: c.Engine}, &graph.Collective{Pattern: graph.Permute, Sources: make([]int, size)}

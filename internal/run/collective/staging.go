@@ -8,16 +8,16 @@ import (
 )
 
 // stage returns v once it is in the host's memory. A CPU device's value is there already.
-func (x *crossing) stage(v exec.Value) exec.Value {
-	staged := x.reach(x.host, v)
+func (x *rankExchange) stage(v exec.Value) exec.Value {
+	staged := x.moveTo(x.host, v)
 	if x.err == nil {
-		x.err = blame(v.Buffer.Device(), staged.Wait(x.ctx))
+		x.err = onDevice(v.Buffer.Device(), staged.Wait(x.ctx))
 	}
 	return staged
 }
 
-// allocate returns a value on the host. After a failure it has only its layout.
-func (x *crossing) allocate(l *layout.Layout) exec.Value {
+// allocate returns a new value on the host. After a failure the value has only a layout.
+func (x *rankExchange) allocate(l *layout.Layout) exec.Value {
 	if x.err != nil {
 		return exec.Value{Layout: l}
 	}
@@ -25,40 +25,41 @@ func (x *crossing) allocate(l *layout.Layout) exec.Value {
 	return x.keep(x.host, v, err)
 }
 
-// fill copies a value from any device over one on the host.
-func (x *crossing) fill(dst, src exec.Value) {
-	x.mapped([]exec.Value{dst}, func(data [][]byte) error { return blame(src.Buffer.Device(), x.engine.Read(x.ctx, src, data[0])) })
+// fill copies src, which may be on any device, into dst, which is on the host.
+func (x *rankExchange) fill(dst, src exec.Value) {
+	x.withBytes([]exec.Value{dst}, func(data [][]byte) error { return onDevice(src.Buffer.Device(), x.engine.Read(x.ctx, src, data[0])) })
 }
 
-// parcel is a dense value on the host that goes to a rank, or comes from one.
-type parcel struct {
+// valueMessage is a dense value on the host that goes to a rank, or comes from one.
+type valueMessage struct {
 	rank  int
 	value exec.Value
 }
 
-func (x *crossing) post(sends, receives []parcel) {
+func (x *rankExchange) swapValues(sends, receives []valueMessage) {
 	values := make([]exec.Value, 0, 2)
-	for _, parcels := range [][]parcel{sends, receives} {
-		for _, p := range parcels {
+	for _, messages := range [][]valueMessage{sends, receives} {
+		for _, p := range messages {
 			values = append(values, p.value)
 		}
 	}
-	x.mapped(values, func(data [][]byte) error {
+	x.withBytes(values, func(data [][]byte) error {
 		for i, p := range sends {
 			x.world.send(p.rank, data[i])
 		}
 		for i, p := range receives {
 			x.world.receive(p.rank, data[len(sends)+i])
 		}
-		return x.world.carry(x.ctx)
+		return x.world.swapRound(x.ctx)
 	})
 }
 
 // abandoned holds the buffers that a network may still be using, so that no pool hands them out again.
 var abandoned sync.Map
 
-// mapped calls use with the bytes of some dense values on the host. If that fails, their buffers are held for good.
-func (x *crossing) mapped(values []exec.Value, use func(data [][]byte) error) {
+// withBytes calls use with the bytes of some dense values on the host. If that fails, their
+// buffers are never released, since the network may still be using them.
+func (x *rankExchange) withBytes(values []exec.Value, use func(data [][]byte) error) {
 	if x.err != nil {
 		return
 	}

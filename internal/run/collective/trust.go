@@ -9,39 +9,44 @@ import (
 	"github.com/weft/weft/internal/run/exec"
 )
 
-// Trust is what a plan takes for granted when it leaves a result that is replica 0's
-// to each replica to compute: that the arrays which they all get whole are the same.
-// In one process they are. Several compare digests, and if those differ, they send the results after all.
+// Trust lists the unmapped results that each replica computes for itself, which saves a
+// broadcast from replica 0. A model's updated weights are the usual example.
+//
+// That is right only if the replicated inputs that these results depend on are identical.
+// Within one process they are. Several processes first compare digests of those inputs, and
+// if the digests differ they fall back to [Call.Unify].
 type Trust struct {
 	Results   []int
-	args      []int
-	constants []byte // their digest
+	args      []int  // the replicated arguments that the results depend on
+	constants []byte // a digest of the constants that they depend on
 }
 
-// trustIn returns the trust in a function whose outputs lie along some axes.
-func trustIn(ctx context.Context, engine *exec.Engine, t exec.Trace, axes []int) (Trust, error) {
-	var given Trust
-	var doubtful []*graph.Node
-	sure := t.Uniform(func(int) bool { return false })
+// findLocalResults finds the unmapped outputs that are the same on every replica only if
+// the replicated inputs are, and which inputs those are.
+func findLocalResults(ctx context.Context, engine *exec.Engine, t exec.Trace, axes []int) (Trust, error) {
+	var local Trust
+	var dependent []*graph.Node
+	independent := t.Uniform(func(int) bool { return false })
 	for i, out := range t.Outputs {
-		if axes[i] == graph.NoAxis && !sure[out.ID] {
-			given.Results, doubtful = append(given.Results, i), append(doubtful, out)
+		if axes[i] == graph.NoAxis && !independent[out.ID] {
+			local.Results, dependent = append(local.Results, i), append(dependent, out)
 		}
 	}
 	h, args := sha256.New(), len(t.Inputs)-len(t.Constants)
-	for _, slot := range t.Reached(doubtful, sure) {
+	for _, slot := range t.Reached(dependent, independent) {
 		if slot < args {
-			given.args = append(given.args, slot)
+			local.args = append(local.args, slot)
 		} else if err := engine.Write(ctx, t.Constants[slot-args], h); err != nil {
 			return Trust{}, err
 		}
 	}
-	given.constants = h.Sum(nil)
-	return given, nil
+	local.constants = h.Sum(nil)
+	return local, nil
 }
 
-// Digest stands for the trusted arrays of a call. An argument whose stamp is not 0
-// is an earlier call's result, and goes by that, unread.
+// Digest hashes the replicated inputs that the results depend on. An argument with a stamp
+// other than 0 is the result of an earlier call, so the stamp is hashed in place of its
+// elements, which need not be read.
 func (t *Trust) Digest(ctx context.Context, engine *exec.Engine, args []exec.Value, stamp func(arg int) uint64) (uint64, error) {
 	if len(t.Results) == 0 {
 		return 0, nil

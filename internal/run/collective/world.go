@@ -14,7 +14,7 @@ type Network interface {
 	// Swap starts all the transfers, and returns when they have ended. Messages from one
 	// rank to another arrive in order. After a failure the network may still use their bytes.
 	Swap(ctx context.Context, sends, receives []Message) error
-	// Alarm fails the Swap that each other rank is waiting in, or its next, with a reason.
+	// Alarm makes every other rank's current or next Swap fail, with the given reason.
 	Alarm(reason string)
 }
 
@@ -32,26 +32,29 @@ var (
 	ErrAlarm = errors.New("another rank has failed")
 )
 
-// World is the ranks of a job. They take turns together: each turn starts with their
-// agreement on what it is for, and they have one at a time, whichever groups it involves.
+// World is the processes of a job, as one of them sees it. The ranks work in turns. A turn
+// is one call, the making of a group or the closing of the world, and it starts with a vote
+// that all ranks are doing the same. Only one turn runs at a time, whichever group it is
+// for.
 type World struct {
 	net        Network
 	rank, size int
 	hops       []hop
 
-	asked atomic.Uint64 // turns, counting those that were refused
+	asked atomic.Uint64 // how many turns were asked for, including refused ones
 	busy  atomic.Bool
 	ended atomic.Pointer[error] // why there are no more turns
 
 	// These belong to whoever has the turn.
 	groups          uint64
 	sends, receives []Message // of the next round
-	ballots         [2][ballotSize]byte
+	votes           [2][voteSize]byte
 }
 
-// NewWorld returns the world of a rank among some. A world of one needs no network.
+// NewWorld returns the world of the given rank, among size ranks. A world of one needs no
+// network.
 func NewWorld(net Network, rank, size int) *World {
-	return &World{net: net, rank: rank, size: size, hops: doubling(rank, size)}
+	return &World{net: net, rank: rank, size: size, hops: recursiveDoubling(rank, size)}
 }
 
 var (
@@ -60,7 +63,7 @@ var (
 )
 
 // begin takes a turn. If it succeeds, end must follow.
-func (w *World) begin(ctx context.Context, m motion) (Turn, error) {
+func (w *World) begin(ctx context.Context, m request) (Turn, error) {
 	number := w.asked.Add(1)
 	if !w.busy.CompareAndSwap(false, true) {
 		return Turn{}, errConcurrent
@@ -76,20 +79,22 @@ func (w *World) begin(ctx context.Context, m motion) (Turn, error) {
 	return turn, err
 }
 
-// end gives up the turn. If that failed, the other ranks may be anywhere in it.
+// end ends a turn. If the turn failed, the other ranks may be stuck at any point of it, so
+// the world is aborted.
 func (w *World) end(err error) error {
 	defer w.busy.Store(false)
 	if err == nil || w.size == 1 {
 		return err
 	}
-	return w.shatter(err)
+	return w.abort(err)
 }
 
-// shatter breaks the world for good, tells the other ranks why, and returns the error to report.
-func (w *World) shatter(cause error) error {
+// abort makes every later turn fail, tells the other ranks why, and returns the error to
+// report.
+func (w *World) abort(cause error) error {
 	later := fault.New(ErrBroken, "the MPI world was broken by an earlier failure: %v", cause)
 	w.ended.Store(&later)
-	if !errors.Is(cause, ErrAlarm) { // or they have all been told
+	if !errors.Is(cause, ErrAlarm) { // if it is, they have all been told already
 		w.net.Alarm(fmt.Sprintf("rank %d: %v", w.rank, cause))
 	}
 	return fault.New(ErrBroken, "%w", cause)
@@ -98,7 +103,7 @@ func (w *World) shatter(cause error) error {
 // Close ends the world once every rank closes it. After a failure the ranks cannot be
 // relied on to shut their network down together. Closing again is [fault.Closed].
 func (w *World) Close(ctx context.Context) error {
-	_, err := w.begin(ctx, motion{identity: identity{fingerprint: closing, description: "closes its world", name: "the end"}})
+	_, err := w.begin(ctx, request{identity: identity{fingerprint: closingTurn, description: "closes its world", name: "the end"}})
 	if errors.Is(err, ErrMismatch) { // this rank is leaving regardless
 		later := fault.New(ErrBroken, "the MPI world was closed while other ranks were using it")
 		w.ended.Store(&later)

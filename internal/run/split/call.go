@@ -11,12 +11,13 @@ import (
 	"github.com/weft/weft/internal/sys/fault"
 )
 
-// Call is one run of a job on a device. It waits for each chunk before it counts
-// it, so a chunk that fails can be run again in parts. It must be released.
+// Call is one run of a job on a device. It waits for each chunk to finish before it counts
+// that chunk as done, so a chunk that runs out of memory can be retried in smaller pieces.
+// The caller must call Release.
 type Call struct {
 	Job     *Job
 	Sources []Source // by argument
-	Sinks   []Sink   // by result; one that has none stays in memory
+	Sinks   []Sink   // by result; a result without a sink stays in memory
 
 	Engine *exec.Engine
 	Device *hal.Device
@@ -30,19 +31,19 @@ type Call struct {
 	whole   []exec.Value // by argument: those that are not cut
 	size    int          // of the chunks that are planned
 	past    []Cut        // the chunks that are done
-	done    int          // and their length
+	done    int          // the total length of those chunks
 	loop    *plannedLoop
 	results []partial
 }
 
-// Run runs the chunks that were planned. If it may shrink them, it halves them and
-// carries on when memory runs out.
+// Run runs the chunks that Plan chose. If memory runs out and mayShrink is set, it halves
+// the chunk size and continues from the chunk that failed.
 func (c *Call) Run(ctx context.Context, mayShrink bool) error {
 	if err := c.fetchWhole(ctx); err != nil {
 		return err
 	}
 	for {
-		err := c.pass(ctx)
+		err := c.runRemaining(ctx)
 		if !mayShrink || !errors.Is(err, fault.OutOfMemory) || errors.As(err, new(unrepeatable)) {
 			return err
 		}
@@ -52,8 +53,8 @@ func (c *Call) Run(ctx context.Context, mayShrink bool) error {
 	}
 }
 
-// pass runs the chunks that are left.
-func (c *Call) pass(ctx context.Context) error {
+// runRemaining runs the chunks that are left.
+func (c *Call) runRemaining(ctx context.Context) error {
 	var next *fetch
 	defer func() { next.free(ctx) }()
 	cuts, first := c.loop.cuts, len(c.past)
@@ -80,7 +81,8 @@ func (c *Call) pass(ctx context.Context) error {
 	return nil
 }
 
-// step makes one of the calls of a run, and adds its results to the others. It frees the chunk.
+// step calls the function on one chunk, adds its results to those so far, and frees the
+// chunk. Run is the index of the chunk's [Cut].
 func (c *Call) step(ctx context.Context, run int, chunk *fetch) error {
 	defer chunk.free(ctx)
 	if ctx.Err() != nil {
@@ -117,7 +119,7 @@ func (c *Call) step(ctx context.Context, run int, chunk *fetch) error {
 	return c.collect(ctx, run, outputs)
 }
 
-// Release lets go of all that the call holds.
+// Release frees the results and arguments that the call holds.
 func (c *Call) Release() {
 	c.releaseResults()
 	exec.ReleaseAll(c.whole)

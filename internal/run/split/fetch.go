@@ -11,14 +11,16 @@ import (
 	"github.com/weft/weft/internal/sys/fault"
 )
 
-// Source is an argument of a call.
+// Source supplies one argument of a call, a chunk at a time.
 type Source struct {
 	// Read returns n positions along an axis, from start on, or everything if the axis
 	// is graph.NoAxis. The value is on the call's device, and is the caller's to release.
 	Read func(ctx context.Context, axis, start, n int) (exec.Value, error)
-	// View is the layout of an array that is on the device already, whose chunks are views.
+	// View is the argument's layout if it is an array that is already on the device. Its
+	// chunks are then views, and nothing is copied.
 	View *layout.Layout
-	// Outside is set if it is no array, so that a read may take any time.
+	// Outside is set if the source is not an array but the user's code, such as a file reader.
+	// A read may then take any time.
 	Outside bool
 }
 
@@ -34,7 +36,7 @@ func (c *Call) isRemote() bool {
 	return false
 }
 
-// fetch is the arguments of one call on their way to the device.
+// fetch is the arguments of one chunk, while they are being read or copied to the device.
 type fetch struct {
 	args     []exec.Value
 	err      error
@@ -43,7 +45,8 @@ type fetch struct {
 	cancel   context.CancelFunc
 }
 
-// fetch gets n positions from start on, in the background unless they are views.
+// fetch starts to get the chunk of n positions from start on. It works in the background,
+// unless the chunks are all views.
 func (c *Call) fetch(ctx context.Context, start, n int) *fetch {
 	f := &fetch{args: make([]exec.Value, len(c.Sources)), done: make(chan struct{}), cancel: func() {}}
 	if !c.isRemote() {
@@ -51,15 +54,16 @@ func (c *Call) fetch(ctx context.Context, start, n int) *fetch {
 		close(f.done)
 		return f
 	}
-	// A source may take any time. A copy of an array ends soon, and if it were
-	// cancelled its queue would report a failure to whoever next waits for that.
+	// Only a fetch from an outside source can be cancelled. A copy of an array ends soon
+	// anyway, and cancelling it would make its queue report a failure to the next caller who
+	// waits.
 	if slices.ContainsFunc(c.Sources, func(s Source) bool { return s.Outside }) {
 		ctx, f.cancel = context.WithCancel(ctx)
 	}
 	go func() {
 		defer close(f.done)
 		defer func() { f.panicked = recover() }()
-		f.err = errSourceExited // unless it returns
+		f.err = errSourceExited // stays if the source calls runtime.Goexit
 		f.err = c.readAll(ctx, f.args, start, n)
 	}()
 	return f
@@ -67,7 +71,8 @@ func (c *Call) fetch(ctx context.Context, start, n int) *fetch {
 
 var errSourceExited = fault.New(fault.Argument, "a source ended its goroutine")
 
-// wait returns the outcome. It repeats a source's panic on the caller's goroutine, where it can be recovered.
+// wait returns the fetch's error. If a source panicked, wait panics again on the caller's
+// goroutine, where the user can recover.
 func (f *fetch) wait() error {
 	if <-f.done; f.panicked != nil {
 		panic(f.panicked)
@@ -75,8 +80,8 @@ func (f *fetch) wait() error {
 	return f.err
 }
 
-// free ends a fetch, which may be nil. It waits for the copies that have begun, so
-// that their memory is there for a shorter chunk.
+// free ends a fetch, which may be nil. It waits for the copies that have begun, so that
+// their memory is free again before a retry with a shorter chunk.
 func (f *fetch) free(ctx context.Context) {
 	if f == nil {
 		return
@@ -112,7 +117,8 @@ func (c *Call) fetchWhole(ctx context.Context) (err error) {
 	return err
 }
 
-// read returns a chunk of argument i, which it does not trust the source to have got right.
+// read returns a chunk of argument i, after checking that the source gave the right type
+// and shape.
 func (c *Call) read(ctx context.Context, i, start, n int) (exec.Value, error) {
 	v, err := c.Sources[i].Read(ctx, c.Job.In[i], start, n)
 	if err != nil {

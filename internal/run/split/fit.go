@@ -13,42 +13,48 @@ import (
 	"github.com/weft/weft/internal/lower/target"
 )
 
-// Fit returns the longest chunk, up to most, that needs no more than some bytes. If
-// none fits, it is one that needs about as little as any.
+// Fit returns about the longest chunk, up to most, for which need is at most the given
+// bytes. If no chunk fits, it returns one that needs about as little as any.
 //
-// Each length that it asks about costs a trace, so it follows the line through the
-// last two, and keeps only a length's leading bits: free memory is seldom the same twice.
+// Each call of need costs a trace, so Fit extrapolates along the line through its last two
+// tries, as the secant method does. Say that a chunk needs 1000 bytes and 10 more for each
+// row, and that 2000 are free. Then 1000 rows need 11000, which suggests 181, rounded down
+// to 176. Those need 2760, and the line through the two tries gives 100.
+//
+// Lengths are rounded down to five significant bits. Free memory is seldom the same twice,
+// and this lets later calls reuse the traces.
 func Fit(most int, bytes int64, need func(n int) (int64, error)) (int, error) {
-	n, longer, more := most, 0, int64(0)
+	n, tooLong, tooLongNeeds := most, 0, int64(0)
 	for {
 		needed, err := need(n)
-		if err == nil && needed <= bytes && longer > 0 {
-			return lengthen(n, needed, longer, more, bytes, need)
+		if err == nil && needed <= bytes && tooLong > 0 {
+			return grow(n, needed, tooLong, tooLongNeeds, bytes, need)
 		} else if err != nil || needed <= bytes || n <= 1 {
 			return n, err
 		}
 		guess := float64(n) * float64(bytes) / float64(needed)
-		if longer > 0 {
-			if more-needed <= needed/64 && longer >= 2*n { // what is left does not depend on the chunk
+		if tooLong > 0 {
+			if tooLongNeeds-needed <= needed/64 && tooLong >= 2*n { // halving barely helped, so the rest is a fixed cost
 				return n, nil
 			}
-			guess = float64(n) - float64(needed-bytes)*float64(longer-n)/float64(max(more-needed, 1))
+			guess = float64(n) - float64(needed-bytes)*float64(tooLong-n)/float64(max(tooLongNeeds-needed, 1))
 		}
 		if guess < 1 {
 			guess = float64(n) / 8
 		}
-		longer, more, n = n, needed, leading(max(min(int(guess), n-1), 1))
+		tooLong, tooLongNeeds, n = n, needed, roundDown(max(min(int(guess), n-1), 1))
 	}
 }
 
-// lengthen searches between a length that fits and one that does not, for as long as
-// much is left unused. That is so where the need grows faster than the length.
-func lengthen(n int, needed int64, longer int, more, bytes int64, need func(n int) (int64, error)) (int, error) {
+// grow searches between a length n that fits and one that is too long, until at least 7/8
+// of the bytes are used. It is needed where memory grows faster than the length, which
+// makes a linear guess fall short.
+func grow(n int, needed int64, tooLong int, tooLongNeeds, bytes int64, need func(n int) (int64, error)) (int, error) {
 	for needed < bytes-bytes/8 {
-		// The guess follows the power law through the two.
+		// Fit a power law through the two points, but keep the guess away from both ends.
 		least := float64(max(needed, 1))
-		part := math.Log(float64(bytes)/least) / math.Log(float64(more)/least)
-		guess := leading(int(float64(n) * math.Pow(float64(longer)/float64(n), min(max(part, 0.25), 0.75))))
+		part := math.Log(float64(bytes)/least) / math.Log(float64(tooLongNeeds)/least)
+		guess := roundDown(int(float64(n) * math.Pow(float64(tooLong)/float64(n), min(max(part, 0.25), 0.75))))
 		if guess <= n {
 			break
 		}
@@ -58,14 +64,14 @@ func lengthen(n int, needed int64, longer int, more, bytes int64, need func(n in
 		case got <= bytes:
 			n, needed = guess, got
 		default:
-			longer, more = guess, got
+			tooLong, tooLongNeeds = guess, got
 		}
 	}
 	return n, nil
 }
 
-// leading rounds n down to its first few bits.
-func leading(n int) int {
+// roundDown keeps the five most significant bits of n.
+func roundDown(n int) int {
 	const precision = 5
 	spare := max(bits.Len(uint(n))-precision, 0)
 	return n >> spare << spare
@@ -92,21 +98,22 @@ func Measure(ctx context.Context, body graph.Body, d *hal.Device) (Footprint, er
 	return f, nil
 }
 
-// Need returns the bytes that the job takes in chunks of n that have some footprint.
-// Copied tells which arguments are not on the device, and kept which results stay there.
+// Need returns the bytes that the job takes in chunks of length n, each with the footprint
+// f. The function copied says which arguments must be copied to the device, and kept says
+// which results stay there.
 func (j *Job) Need(n int, f Footprint, copied, kept func(i int) bool) int64 {
 	need, several := f.Scratch, n < j.Length
 	for i, chunk := range j.Chunk(n) {
 		if copied(i) {
 			need += chunk.Bytes()
 		}
-		if copied(i) && several && j.In[i] != graph.NoAxis { // the next is on its way
+		if copied(i) && several && j.In[i] != graph.NoAxis { // the next chunk is fetched while this one runs
 			need += chunk.Bytes()
 		}
 	}
 	for slot, bytes := range f.Results {
 		switch {
-		case several && j.Mode != Concat: // a sum and its rounding, before and after
+		case several && j.Mode != Concat: // a compensated sum has two words, and a step holds the old and the new
 			bytes *= 4
 		case several && kept(slot):
 			bytes = int64(float64(bytes) * float64(j.Length) / float64(n))

@@ -21,20 +21,21 @@ type Trace struct {
 	footprints exec.PerDevice[Footprint]
 }
 
-// NewTrace returns t, ready to be measured when that is first needed.
+// NewTrace wraps t. Its footprint is measured when that is first needed.
 func NewTrace(t exec.Trace) *Trace {
 	return &Trace{Trace: t}
 }
 
-// Plans is what the calls of one function share. It is safe for concurrent use.
+// Plans caches the plans of one function, for all its calls. It is safe for concurrent use.
 type Plans struct {
 	loops *cache.Cache[*plannedLoop] // by the shapes and types of the whole arguments, and the cuts
 }
 
-// NewPlans returns room for the plans of some number of jobs.
+// NewPlans returns a cache that keeps at most the given number of loops.
 func NewPlans(most int) *Plans { return &Plans{cache.New[*plannedLoop](most)} }
 
-// plannedLoop is the calls of a function on arguments of some shapes.
+// plannedLoop is the loop for one set of argument shapes and cuts, with the plans of its
+// steps.
 type plannedLoop struct {
 	*Loop
 	cuts   []Cut
@@ -101,20 +102,21 @@ func (c *Call) planLoop(ctx context.Context, cuts []Cut) (*plannedLoop, error) {
 	})
 }
 
-// planStep returns the plan for a call of one of the loop's runs.
+// planStep returns the plan for one chunk of the given run, whose arguments have the given
+// layouts.
 func (c *Call) planStep(ctx context.Context, run int, args []*layout.Layout) (*exec.Portable, error) {
 	l := c.loop
-	key, apart := layout.AppendKeys([]byte{byte(run)}, args), make([]bool, len(l.Out))
-	for slot := range apart {
-		apart[slot] = c.sink(slot) != nil
-		key = strconv.AppendBool(key, apart[slot])
+	key, hasSink := layout.AppendKeys([]byte{byte(run)}, args), make([]bool, len(l.Out))
+	for slot := range hasSink {
+		hasSink[slot] = c.sink(slot) != nil
+		key = strconv.AppendBool(key, hasSink[slot])
 	}
 	if plan, ok := l.steps.Get(key); ok {
 		return plan, nil
 	}
 	return l.steps.Load(ctx, string(key), func() (*exec.Portable, error) {
 		t := l.traces[run]
-		step := l.Step(l.Runs[run].Body, slices.Concat(args, exec.Layouts(t.Constants)), apart)
+		step := l.Step(l.Runs[run].Body, slices.Concat(args, exec.Layouts(t.Constants)), hasSink)
 		return exec.Trace{Body: step, Constants: t.Constants, Folds: t.Folds}.Portable(), nil
 	})
 }

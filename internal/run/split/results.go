@@ -9,14 +9,14 @@ import (
 	"github.com/weft/weft/internal/run/exec"
 )
 
-// Sink takes the part, from start on along an axis, of a result that has the given
-// length along that axis. The part stays the caller's.
+// Sink receives one part of a result. The part begins at start along axis, and the whole
+// result has the given length along that axis. The caller still owns the part.
 type Sink func(ctx context.Context, part exec.Value, axis, start, length int) error
 
-// partial is a result so far.
+// partial is a result while it is being put together.
 type partial struct {
-	values []exec.Value // the whole of one that is joined in memory, or a sum and what it has lost to rounding
-	filled int          // of one that is joined: its length so far
+	values []exec.Value // the whole array of a concatenation, or a running sum and its compensation term
+	filled int          // how much of a concatenation has been written, along its axis
 }
 
 func (c *Call) sink(slot int) Sink {
@@ -26,7 +26,8 @@ func (c *Call) sink(slot int) Sink {
 	return nil
 }
 
-// collect takes in the outputs of one of the calls of a run, which stay the caller's.
+// collect passes the outputs of one chunk to their sinks, or keeps them as the results so
+// far. The caller still owns the outputs.
 func (c *Call) collect(ctx context.Context, run int, outputs []exec.Value) error {
 	l := c.loop
 	for slot, axis := range l.Out {
@@ -50,12 +51,15 @@ func (c *Call) collect(ctx context.Context, run int, outputs []exec.Value) error
 	return nil
 }
 
-// unrepeatable marks a failure after which a chunk cannot be run again, as a sink may have had it.
+// unrepeatable marks a failure after which a chunk must not be retried, since a sink may
+// already have received it.
 type unrepeatable struct{ error }
 
 func (u unrepeatable) Unwrap() error { return u.error }
 
-// bind returns the sums so far, and the outputs of a step with the places that some are to be written to.
+// bind prepares a step. Carried is the running sums, which the step takes as inputs.
+// Outputs has a slot for each output. That of a concatenated result points into the whole
+// array, so that the step writes there directly.
 func (c *Call) bind(ctx context.Context) (carried, outputs []exec.Value, err error) {
 	l := c.loop
 	for slot, axis := range l.Out {
@@ -87,7 +91,8 @@ func (c *Call) bind(ctx context.Context) (carried, outputs []exec.Value, err err
 // Results returns how many results there are, once the call is planned.
 func (c *Call) Results() int { return len(c.results) }
 
-// Result returns one that has no sink, which stays the call's, and the type that it is to be cast to.
+// Result returns a result that has no sink, and the type that the caller must cast it to.
+// The call still owns the value.
 func (c *Call) Result(slot int) (exec.Value, dtype.DType) {
 	return c.results[slot].values[0], c.loop.Types[slot]
 }

@@ -1,4 +1,3 @@
-// Package split plans and runs the calls of a function on chunks of its arguments.
 package split
 
 import (
@@ -22,7 +21,7 @@ const (
 	Mean
 )
 
-// Job is a call that is to be cut up.
+// Job describes a call that is to be run in chunks.
 type Job struct {
 	Mode          Mode
 	Args          []*layout.Layout
@@ -45,10 +44,11 @@ func (j *Job) Chunk(n int) []*layout.Layout {
 	return layouts
 }
 
-// Cut is some chunks of one length.
+// Cut is a run of consecutive chunks of the same size.
 type Cut struct{ Size, Times int }
 
-// Cuts returns the whole chunks in a length, and then the remainder.
+// Cuts divides a length into full chunks of the given size, and then the remainder if there
+// is one.
 func Cuts(length, size int) []Cut {
 	if size >= length {
 		return []Cut{{length, 1}}
@@ -56,10 +56,11 @@ func Cuts(length, size int) []Cut {
 	return slices.DeleteFunc([]Cut{{size, length / size}, {length % size, 1}}, func(c Cut) bool { return c.Size == 0 })
 }
 
-// Loop is a job's calls. Its sums are in a type that suits adding up.
+// Loop is a job as a loop over its chunks. Sums of 16-bit floats are carried in float32,
+// and cast at the end.
 type Loop struct {
 	*graph.Loop
-	Types []dtype.DType // that the results are to have in the end
+	Types []dtype.DType // the final type of each result
 }
 
 // Loop plans the calls for some cuts, given the function as traced for each.
@@ -132,7 +133,8 @@ func (l *Loop) checkAlike(first, other []*graph.Node) error {
 	return nil
 }
 
-// term returns the function whose results are what a chunk of n adds to the job's.
+// term wraps body so that it returns what a chunk of length n contributes to the job's
+// results. For a mean, that is the chunk's own result weighted by n/Length.
 func (j *Job) term(body graph.Body, n int, types []dtype.DType) graph.Body {
 	g := new(graph.Graph)
 	for _, in := range body.Inputs {

@@ -11,8 +11,8 @@ import (
 	"github.com/weft/weft/internal/run/exec"
 )
 
-// spanning is the transport among some devices of each of a world's ranks.
-type spanning struct {
+// worldTransport is the transport among some devices of each of a world's ranks.
+type worldTransport struct {
 	world  *World
 	local  *Local
 	host   *hal.Device // a CPU, whose memory the messages are in
@@ -20,15 +20,16 @@ type spanning struct {
 	firsts []int       // the index of each rank's first replica, and then the number of replicas
 }
 
-// Join returns the transport among the devices that each rank gives, with a CPU device
-// of the same engine to stage their values on. If one rank gives a failure instead, all fail.
+// Join returns the transport among the devices that all the ranks give. Host is a CPU
+// device of the same engine, whose memory holds the messages. If any rank passes a failure,
+// Join fails on all of them.
 func (w *World) Join(ctx context.Context, local *Local, host *hal.Device, failure error) (Transport, error) {
-	m := motion{identity: identity{joining, "makes a group", "the making of a group"}, failure: failure}
+	m := request{identity: identity{joiningTurn, "makes a group", "the making of a group"}, failure: failure}
 	if _, err := w.begin(ctx, m); err != nil {
 		return nil, err
 	}
 	w.groups++
-	s := &spanning{world: w, local: local, host: host, number: w.groups, firsts: make([]int, w.size+1)}
+	s := &worldTransport{world: w, local: local, host: host, number: w.groups, firsts: make([]int, w.size+1)}
 	if cpu := slices.IndexFunc(local.Devices, isCPU); cpu >= 0 {
 		s.host = local.Devices[cpu]
 	}
@@ -43,43 +44,43 @@ func (w *World) Join(ctx context.Context, local *Local, host *hal.Device, failur
 	return s, nil
 }
 
-func (s *spanning) Replicas() (size, first int) {
+func (s *worldTransport) Replicas() (size, first int) {
 	return s.firsts[s.world.size], s.firsts[s.world.rank]
 }
 
-func (s *spanning) Direct() bool { return s.world.size == 1 && s.local.Direct() }
+func (s *worldTransport) Direct() bool { return s.world.size == 1 && s.local.Direct() }
 
 // rankOf returns the rank that has a replica.
-func (s *spanning) rankOf(replica int) int { return sort.SearchInts(s.firsts, replica+1) - 1 }
+func (s *worldTransport) rankOf(replica int) int { return sort.SearchInts(s.firsts, replica+1) - 1 }
 
-func (s *spanning) Begin(ctx context.Context, intent Intent) (Turn, error) {
-	m := motion{group: s.number, common: intent.Common, failure: intent.Err}
+func (s *worldTransport) Begin(ctx context.Context, intent Intent) (Turn, error) {
+	m := request{group: s.number, common: intent.Common, failure: intent.Err}
 	if intent.Err == nil && s.world.size > 1 {
 		m.identity = intent.Program.identity()
 	}
 	return s.world.begin(ctx, m)
 }
 
-func (s *spanning) End(err error) error { return s.world.end(err) }
+func (s *worldTransport) End(err error) error { return s.world.end(err) }
 
-func (s *spanning) Exchange(ctx context.Context, c *graph.Collective, values []exec.Value) ([]exec.Value, error) {
+func (s *worldTransport) Exchange(ctx context.Context, c *graph.Collective, values []exec.Value) ([]exec.Value, error) {
 	if s.world.size == 1 {
 		return s.local.Exchange(ctx, c, values)
 	}
-	x := &crossing{spanning: s, work: work{ctx: ctx, engine: s.local.Engine, made: make([]exec.Value, 0, 4)}}
+	x := &rankExchange{worldTransport: s, work: work{ctx: ctx, engine: s.local.Engine, made: make([]exec.Value, 0, 4)}}
 	var results []exec.Value
 	switch c.Pattern {
 	case graph.AllReduce:
-		results = x.everywhere(x.allReduce(c.Op, values))
+		results = x.toEachReplica(x.allReduce(c.Op, values))
 	case graph.ReduceScatter:
 		results = x.reduceScatter(c.Op, values)
 	case graph.AllGather:
-		results = x.everywhere(x.allGather(values))
+		results = x.toEachReplica(x.allGather(values))
 	case graph.AllToAll:
 		results = x.allToAll(values)
 	case graph.Permute:
-		if root, ok := broadcaster(c); ok {
-			results = x.everywhere(x.broadcast(root, values))
+		if root, ok := broadcastRoot(c); ok {
+			results = x.toEachReplica(x.broadcast(root, values))
 		} else {
 			results = x.permute(c.Sources, values)
 		}

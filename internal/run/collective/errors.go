@@ -19,15 +19,15 @@ func (e *replicaError) Error() string {
 
 func (e *replicaError) Unwrap() error { return e.error }
 
-// blame names d in err, unless that is nil or names a replica already.
-func blame(d *hal.Device, err error) error {
+// onDevice adds the name of d to err, unless err is nil or already names a device.
+func onDevice(d *hal.Device, err error) error {
 	if err == nil {
 		return nil
 	}
-	return blameNamed(d.String(), err)
+	return onDeviceNamed(d.String(), err)
 }
 
-func blameNamed(device string, err error) error {
+func onDeviceNamed(device string, err error) error {
 	if _, named := errors.AsType[*replicaError](err); named {
 		return err
 	}

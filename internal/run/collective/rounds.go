@@ -19,8 +19,9 @@ func (w *World) receive(rank int, data []byte) {
 	}
 }
 
-// carry makes the round.
-func (w *World) carry(ctx context.Context) (err error) {
+// swapRound sends and receives the messages of the round, and waits for them. After a
+// failure the network may still be using their memory, so that is never freed.
+func (w *World) swapRound(ctx context.Context) (err error) {
 	if len(w.sends)+len(w.receives) > 0 {
 		err = w.net.Swap(ctx, w.sends, w.receives)
 	}
@@ -34,20 +35,26 @@ func (w *World) carry(ctx context.Context) (err error) {
 	return err
 }
 
-// after returns the rank that is some places on, or back, around the ring.
+// after returns the rank that is the given number of places further around the ring. The
+// number may be negative.
 func (w *World) after(places int) int { return (w.rank + places + w.size) % w.size }
 
-// hop is a round of a reduction by doubling. A rank that both sends and receives merges
-// the two, the lower rank's first. One that only receives takes what arrives for its own.
+// hop is one round of an all-reduce by recursive doubling. A rank that both sends and
+// receives merges the two values, the lower rank's first. A rank that only receives
+// replaces its value with the one that arrives.
 type hop struct {
 	rank            int
 	sends, receives bool
 }
 
-// doubling returns the hops that leave a rank with the merge of all, by the tree of
-// ops.Merge. The halves of ever longer runs of ranks swap what they have. Where the upper
-// half is short, those of the lower who had a partner pass the result on.
-func doubling(rank, size int) (hops []hop) {
+// recursiveDoubling returns the hops after which a rank has the merge of all ranks' values,
+// in the order of the tree that ops.Merge uses. In each round, the two halves of a block of
+// 2, 4, 8, … ranks swap their values. If the upper half is short of ranks, those in the
+// lower half that had a partner pass the result on to those that had none.
+//
+// With three ranks, 0 and 1 swap and both have a+b. Then 0 and 2 swap and both have
+// (a+b)+c. Last, 0 sends that to 1.
+func recursiveDoubling(rank, size int) (hops []hop) {
 	for half := 1; half < size; half *= 2 {
 		start := rank &^ (2*half - 1)
 		pairs, place := min(size-start-half, half), rank%half
@@ -65,13 +72,18 @@ func doubling(rank, size int) (hops []hop) {
 	return hops
 }
 
-// bounds gives where each rank's stretch of some bytes starts, and for the number of ranks, where the last ends.
+// bounds gives the offset at which each rank's segment of some bytes starts. For the number
+// of ranks, it gives the end of the last segment.
 type bounds func(rank int) int
 
 func (b bounds) of(data []byte, rank int) []byte { return data[b(rank):b(rank+1)] }
 
-// gather fills in the other ranks' stretches of data, by Bruck's algorithm: in each round
-// a rank doubles the run of stretches, from its own on and around the end, that it has.
+// gather fills in the other ranks' segments of data, by Bruck's algorithm. A rank holds a
+// run of segments that starts at its own and wraps around the end, and each round doubles
+// that run.
+//
+// With four ranks, rank 3 starts with segment 3. It gets segment 0 from rank 0, and then
+// segments 1 and 2 from rank 1.
 func (w *World) gather(ctx context.Context, data []byte, at bounds) error {
 	for have := 1; have < w.size; have *= 2 {
 		run := func(move func(int, []byte), peer, first int) {
@@ -81,7 +93,7 @@ func (w *World) gather(ctx context.Context, data []byte, at bounds) error {
 		}
 		run(w.send, w.after(-have), w.rank)
 		run(w.receive, w.after(have), w.after(have))
-		if err := w.carry(ctx); err != nil {
+		if err := w.swapRound(ctx); err != nil {
 			return err
 		}
 	}
@@ -97,17 +109,18 @@ func (w *World) broadcast(ctx context.Context, data []byte, root int) error {
 		} else if place >= have && place < 2*have {
 			w.receive(w.after(-have), data)
 		}
-		if err := w.carry(ctx); err != nil {
+		if err := w.swapRound(ctx); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// spread is broadcast for much data: the root deals it out, and the others gather it.
-// The root's data may be in use, so it takes no part in that.
-func (w *World) spread(ctx context.Context, data []byte, root int) error {
-	others := &World{net: without{w.net, root}, rank: w.rank, size: w.size - 1}
+// scatterAndGather is a broadcast for large data. The root sends a segment to each other
+// rank, and those then gather the segments among themselves. The root takes no part in the
+// gather, which would write to data that may be in use.
+func (w *World) scatterAndGather(ctx context.Context, data []byte, root int) error {
+	others := &World{net: excluding{w.net, root}, rank: w.rank, size: w.size - 1}
 	if w.rank > root {
 		others.rank--
 	}
@@ -116,22 +129,22 @@ func (w *World) spread(ctx context.Context, data []byte, root int) error {
 		for rank := range others.size {
 			others.send(rank, at.of(data, rank))
 		}
-		return others.carry(ctx)
+		return others.swapRound(ctx)
 	}
 	w.receive(root, at.of(data, others.rank))
-	if err := w.carry(ctx); err != nil {
+	if err := w.swapRound(ctx); err != nil {
 		return err
 	}
 	return others.gather(ctx, data, at)
 }
 
-// without is a network whose ranks are numbered as if one were not there.
-type without struct {
+// excluding is a network whose ranks are renumbered to leave one out.
+type excluding struct {
 	Network
 	absent int
 }
 
-func (n without) Swap(ctx context.Context, sends, receives []Message) error {
+func (n excluding) Swap(ctx context.Context, sends, receives []Message) error {
 	for _, messages := range [][]Message{sends, receives} {
 		for i := range messages {
 			if messages[i].Rank >= n.absent {
