@@ -81,12 +81,15 @@ var prologues = map[string]func(b *kerneltest.Builder, axes string) kernel.Value
 	"masked by position": func(b *kerneltest.Builder, axes string) kernel.Value {
 		return b.Apply(kernel.Select, b.Apply(kernel.Lt, b.Index("k"), b.Index("j")), b.Load(f32, axes), b.Load(f32, "j"))
 	},
+	"generated": func(b *kerneltest.Builder, axes string) kernel.Value {
+		return b.Apply(kernel.Mul, b.Cast(b.Index(axes), f32), b.Load(f32, "j"))
+	},
 	"outer product": func(b *kerneltest.Builder, _ string) kernel.Value {
 		return b.Apply(kernel.Mul, b.Load(f32, "k"), b.Load(f32, "j"))
 	},
 	"looked up": func(b *kerneltest.Builder, axes string) kernel.Value {
 		code := b.Apply(kernel.And, b.Cast(b.Load(dtype.Uint8, axes), dtype.Int64), b.Const(dtype.Int(1).To(dtype.Int64)))
-		entry := *b.Body.At(b.Load(f32, "j ")) // which has room for two entries in each column but the last
+		entry := *b.Body.At(b.Load(f32, "j")) // the first nine columns take their own entry or the next, so all stay inside
 		entry.Args[0] = b.Apply(kernel.Mul, code, b.Cast(b.Apply(kernel.Lt, b.Index("j"), b.Const(dtype.Int(9).To(dtype.Int32))), dtype.Int64))
 		return b.Emit(entry)
 	},
@@ -99,7 +102,7 @@ func TestPackedPrologues(t *testing.T) {
 		for _, c := range []struct {
 			axes    string
 			m, n, k int
-		}{{"kj", 37, 71, 37}, {"jk", 25, 63, 263}, {"kj", 2, 71, 37}} {
+		}{{"kj", 19, 71, 37}, {"jk", 25, 63, 137}, {"kj", 2, 71, 37}} {
 			t.Run(name+"/"+c.axes, func(t *testing.T) {
 				b, r := kerneltest.New("ij", "k", c.m, c.n, c.k), rand.New(rand.NewPCG(2, 2))
 				k := b.Store(b.Dot(b.Load(f32, "ik"), prologue(b, c.axes)), "ij")

@@ -18,10 +18,11 @@ type costs struct {
 	passes  []kernel.Pass
 	product *kernel.Contraction // nil if the kernel is none
 
-	work     []work // but for the operands' prologues
-	moves    []move
-	body     int // the instructions for one register of every value
-	laneSize int // in bytes, of the values that do most of the work
+	work      []work // but for the operands' prologues
+	moves     []move
+	generated []*operand // those that are computed from positions, as an identity matrix is, and so have no move
+	body      int        // the instructions for one register of every value
+	laneSize  int        // in bytes, of the values that do most of the work
 }
 
 // work totals the arithmetic that varies along the same dimensions and has the same size of lane.
@@ -184,6 +185,9 @@ func (c *costs) estimate(s *Schedule, mayPack bool) {
 			s.Cost += times
 		}
 	}
+	for _, o := range c.generated {
+		s.Cost += c.operandCost(s, order, o, mayPack)
+	}
 
 	// A trip of the innermost loop takes some counting, and cannot be shorter
 	// than the latency of a merge.
@@ -219,7 +223,10 @@ func (c *costs) workCost(b *lower.Block, order []int, all []work) (cost float64)
 func (c *costs) operandCost(s *Schedule, order []int, o *operand, mayPack bool) float64 {
 	b := &s.Block
 	times := c.times(b, order, o.varies, o.size)
-	inline := times*c.moveCost(b, &o.move) + c.workCost(b, order, o.work)
+	inline := c.workCost(b, order, o.work)
+	if o.load != 0 {
+		inline += times * c.moveCost(b, &o.move)
+	}
 	for i := range o.loads {
 		m := &o.loads[i]
 		inline += c.times(b, order, m.varies, m.size) * c.moveCost(b, m)
@@ -297,11 +304,14 @@ func (c *costs) fillsGaps(b *lower.Block, m *move) bool {
 // again for every few hundred points that share an element.
 func (c *costs) packCost(o *operand) float64 {
 	const call, shared = 100, 512
-	each := c.byLane(c.Lanes(o.size))
-	if c.Shuffles && slices.Contains(o.Strides, 1) {
-		each = c.transposeCost(o.size)
+	each := float64(len(o.loads))
+	switch {
+	case o.load == 0:
+	case c.Shuffles && slices.Contains(o.Strides, 1):
+		each += c.transposeCost(o.size)
+	default:
+		each += c.byLane(c.Lanes(o.size))
 	}
-	each += float64(len(o.loads))
 	for _, w := range o.work {
 		each += float64(w.cost)
 	}

@@ -15,8 +15,8 @@ import (
 // scaled weight, whose prologue has three loads, a cast, a subtraction and a multiply.
 // Any other load is an operand by itself, or with the cast that widens it.
 type operand struct {
-	// The embedded move is the largest load, whose strides decide the layout.
-	// Its varies is widened to that of the value.
+	// The embedded move is the largest load, whose strides decide the layout. Its varies is
+	// widened to that of the value. For a generated operand it is an Index, and its load is 0.
 	move
 	value   kernel.Value
 	element dtype.DType // the value's type
@@ -85,7 +85,7 @@ func (c *costs) widened(load kernel.Value, users [][]kernel.Value) kernel.Value 
 }
 
 // addPrologue makes v an operand with a prologue, if v is more than a load that may
-// be widened, and if packing it would take a load along the depth out of the loops.
+// be widened, and if packing it would take a load or an Index along the depth out of the loops.
 func (c *costs) addPrologue(v kernel.Value, users [][]kernel.Value, owners []*operand) {
 	o := &operand{value: v, element: c.k.Body.At(v).Type}
 	private := make([]bool, len(users)) // by value: nothing but v needs it
@@ -98,7 +98,13 @@ func (c *costs) addPrologue(v kernel.Value, users [][]kernel.Value, owners []*op
 			o.move = m
 		}
 	}
-	if o.Access == nil || o.load == v || !o.gathered && c.widened(o.load, users) == v {
+	for u := v; u > 0 && o.Access == nil; u-- {
+		if in := c.k.Body.At(u); private[u] && in.Op == kernel.Index && c.facts[u].Varies&c.product.Depth != 0 {
+			o.move = move{Access: &c.k.Accesses[in.Imm], index: int(in.Imm), size: o.element.Size()}
+			c.generated = append(c.generated, o)
+		}
+	}
+	if o.Access == nil || o.load == v || o.load != 0 && !o.gathered && c.widened(o.load, users) == v {
 		return
 	}
 	o.varies = c.facts[v].Varies

@@ -102,7 +102,11 @@ func TestProloguesLeaveTheHotLoop(t *testing.T) {
 	grouped := kerneltest.New("ij", "gk", 600, 768, 16, 32)
 	scaled := grouped.Apply(kernel.Mul, grouped.Cast(grouped.Load(dtype.Int8, "gkj"), f32), grouped.Load(f32, "gj"))
 
+	generated := kerneltest.New("ij", "k", 600, 768, 500)
+	triangle := generated.Cast(generated.Apply(kernel.Le, generated.Index("k"), generated.Index("j")), f32)
+
 	kernels := map[string]*kernel.Kernel{
+		"generated":     generated.Store(generated.Dot(generated.Load(f32, "ik"), triangle), "ij"),
 		"quantized":     kerneltest.Quantized("kj", 600, 768, 500),
 		"transposed":    kerneltest.Quantized("jk", 600, 768, 500),
 		"deep":          kerneltest.Quantized("kj", 600, 768, 20_000),
