@@ -29,9 +29,9 @@ func awaitIdle(t *testing.T) {
 	await(t, "the helpers to exit", func() bool { return pool.alive.Load() == 0 })
 }
 
-// withCrews runs a test with the real helpers, and with seven stand-ins that
+// withHelpers runs a test with the real helpers, and with seven stand-ins that
 // never exit, however few cores the machine has.
-func withCrews(t *testing.T, test func(*testing.T)) {
+func withHelpers(t *testing.T, test func(*testing.T)) {
 	t.Run("own pool", test)
 	t.Run("large pool", func(t *testing.T) {
 		const helpers = 7
@@ -89,11 +89,11 @@ func countTasks(t *testing.T, rounds int) {
 }
 
 func TestEveryTaskRunsOnce(t *testing.T) {
-	withCrews(t, func(t *testing.T) { countTasks(t, 50) })
+	withHelpers(t, func(t *testing.T) { countTasks(t, 50) })
 }
 
 func TestConcurrentJobs(t *testing.T) {
-	withCrews(t, func(t *testing.T) {
+	withHelpers(t, func(t *testing.T) {
 		var wg sync.WaitGroup
 		for range 6 {
 			wg.Go(func() { countTasks(t, 15) })
@@ -107,7 +107,7 @@ func TestConcurrentJobs(t *testing.T) {
 
 func TestRunWaitsForSlowHelper(t *testing.T) {
 	needHelpers(t)
-	withCrews(t, func(t *testing.T) {
+	withHelpers(t, func(t *testing.T) {
 		var j Job
 		for range 5 {
 			var joined, working atomic.Int32
