@@ -121,7 +121,7 @@ func TestRunWaitsForSlowHelper(t *testing.T) {
 				}
 				c.Next()
 				await(t, "a helper", func() bool {
-					startHelpers(8, worthStarting) // one may have lost spinTime before the job was posted
+					startHelpers(8, worthStarting) // one may have stopped spinning before the job was published
 					return joined.Load() > 0
 				})
 			}
