@@ -22,6 +22,7 @@ import (
 	"github.com/weft/weft/internal/backend/driver"
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/lower/target"
 	"github.com/weft/weft/internal/sys/hostmem"
 	"github.com/weft/weft/internal/sys/pages"
 	"github.com/weft/weft/internal/sys/sysinfo"
@@ -55,9 +56,17 @@ var lastHandle atomic.Uintptr
 func (d *device) Info() driver.Info {
 	return driver.Info{
 		Type: driver.CPU, Kind: driver.KindCPU, Variant: d.backend.Name, Model: sysinfo.Model, Handle: d.handle,
-		DTypes: dtype.All(), Routines: []string{kernel.Sort{}.Name()}, Memory: hostmem.Budget(), OnHost: true,
+		DTypes: dtype.All(), Routines: []string{kernel.Sort{}.Name()}, Costs: costs(), Memory: hostmem.Budget(), OnHost: true,
 		Generator: fmt.Sprintf("%d for %d cores", generator, sysinfo.Workers()),
 	}
+}
+
+// costs are the baseline's, which were chosen for a CPU's caches. The planner computes a
+// prologue once for each panel that it packs.
+func costs() target.Costs {
+	c := target.Baseline()
+	c.MaxPrologue = 8
+	return c
 }
 
 func (*device) Alloc(size int64, _ bool) (driver.Memory, error) {

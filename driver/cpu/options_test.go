@@ -11,7 +11,6 @@ import (
 	"os"
 	"testing"
 
-	"github.com/weft/weft/driver/cpu/internal/plan"
 	"github.com/weft/weft/driver/cpu/internal/vec"
 	"github.com/weft/weft/internal/backend/driver"
 	"github.com/weft/weft/internal/front/ops"
@@ -100,14 +99,12 @@ func TestAnyOptionsKeepCallsShortAndLocalsSmall(t *testing.T) {
 			for _, shape := range [][2]int{{5, 50_000_017}, {131, 4_000_037}, {20_011, 30_011}, {1009, 250_007}, {4_000_037, 131}} {
 				b := new(builder)
 				for _, step := range fuse.Fuse(&b.Graph, []node{define(b, shape[0], shape[1])}).Steps {
-					// Options may take as long as the default, whose depth blocks grow with the L2 cache.
-					limit := float64(mostInstructions)
-					if usual := must(generate(step.Kernel, backend, driver.Request{})); strategiesOf(usual).Has(plan.DepthBlocks) {
-						limit = max(limit, callCost(usual))
-					}
+					all := []*tunable{must(generate(step.Kernel, backend, driver.Request{}))}
 					for range draws() {
-						e := must(compileAtRandom(step.Kernel, backend, r))
-						if call := callCost(e); call > limit || e.locals > mostLocals {
+						all = append(all, must(compileAtRandom(step.Kernel, backend, r)))
+					}
+					for _, e := range all {
+						if call := callCost(e); call > mostInstructions || e.locals > mostLocals {
 							t.Errorf("%s %v, %s %+v: calls of %.0f instructions, and %d bytes of locals", name, shape, e.space.Implementation, e.options, call, e.locals)
 						}
 					}

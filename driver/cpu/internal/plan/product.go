@@ -165,5 +165,7 @@ func (s *scheduler) cutDepth() {
 
 	const tasksPerCore = 6
 	tasks := outer * min(ceilDiv(inner, s.Run), s.maxRuns())
-	s.cover(s.Tile, rows, min(fewRows*max(tasks/(tasksPerCore*max(s.Cores, 1)), 1), manyRows))
+	// More rows share each panel, but a call cannot be preempted.
+	mostRows := min(manyRows, s.pointsIn(maxCall*7/2)/(volume(s.Tile)/extent(s.Tile, rows)))
+	s.cover(s.Tile, rows, max(min(fewRows*(tasks/(tasksPerCore*max(s.Cores, 1))), mostRows), fewRows))
 }
