@@ -16,8 +16,8 @@ import (
 	"github.com/weft/weft/internal/front/ops"
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/layout"
-	"github.com/weft/weft/internal/lower/fuse"
 	"github.com/weft/weft/internal/sys/fault"
+	"github.com/weft/weft/internal/testkit/plantest"
 )
 
 // draws returns how many sets of options to try for each kernel.
@@ -98,7 +98,7 @@ func TestAnyOptionsKeepCallsShortAndLocalsSmall(t *testing.T) {
 			r := rand.New(rand.NewPCG(1, 2))
 			for _, shape := range [][2]int{{5, 50_000_017}, {131, 4_000_037}, {20_011, 30_011}, {1009, 250_007}, {4_000_037, 131}} {
 				b := new(builder)
-				for _, step := range fuse.Fuse(&b.Graph, []node{define(b, shape[0], shape[1])}).Steps {
+				for _, step := range plantest.Of(&b.Graph, []node{define(b, shape[0], shape[1])}).Steps {
 					all := []*tunable{must(generate(step.Kernel, backend, driver.Request{}))}
 					for range draws() {
 						all = append(all, must(compileAtRandom(step.Kernel, backend, r)))

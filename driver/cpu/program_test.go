@@ -20,8 +20,8 @@ import (
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/ir/naive"
-	"github.com/weft/weft/internal/lower/fuse"
 	"github.com/weft/weft/internal/sys/pages"
+	"github.com/weft/weft/internal/testkit/plantest"
 )
 
 // This file makes kernels of graphs, and runs them through the driver and package naive.
@@ -147,7 +147,7 @@ func programOf(k *kernel.Kernel, element func(buffer, i int) dtype.Scalar) *prog
 func newProgram(define func(*builder) node) *program {
 	b := &builder{random: rand.New(rand.NewPCG(1, 2))}
 	result := define(b)
-	fused, p := fuse.Fuse(&b.Graph, []node{result}), &program{start: b.data}
+	fused, p := plantest.Of(&b.Graph, []node{result}), &program{start: b.data}
 	for _, s := range fused.Steps {
 		p.Steps = append(p.Steps, step{s.Kernel, s.Buffers})
 	}

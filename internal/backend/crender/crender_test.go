@@ -11,8 +11,8 @@ import (
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/layout"
-	"github.com/weft/weft/internal/lower/fuse"
 	"github.com/weft/weft/internal/sys/fault"
+	"github.com/weft/weft/internal/testkit/plantest"
 )
 
 // What the programs compute is tested by the drivers that can run them.
@@ -29,7 +29,7 @@ func prepare(t *testing.T, target crender.Target, op ops.Op, shapes ...layout.Sh
 	if err != nil {
 		t.Fatal(err)
 	}
-	k, err := crender.New(fuse.Fuse(&g, []*graph.Node{out}).Steps[0].Kernel, &target, nil)
+	k, err := crender.New(plantest.Of(&g, []*graph.Node{out}).Steps[0].Kernel, &target, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,7 +9,7 @@ var layers = []string{
 	"internal/testkit/mpitest internal/testkit/nvtest internal/testkit/proptest internal/testkit/tunetest internal/testkit/vectors",
 	"internal/testkit/wefttest",
 	"internal/testkit/testrt",
-	"internal/testkit/testdevice internal/testkit/testenv",
+	"internal/testkit/plantest internal/testkit/testdevice internal/testkit/testenv",
 
 	"cmd/weft examples/...",
 	"lang internal/bench",

@@ -12,7 +12,6 @@
 package fuse
 
 import (
-	"context"
 	"reflect"
 	"slices"
 
@@ -81,12 +80,6 @@ func reserve[T any](n int) error {
 		return hostmem.CheckHeap(size)
 	}
 	return nil
-}
-
-// Fuse is [Config.Fuse] with the baseline costs, for a graph that needs no pass and has no loop.
-func Fuse(g *graph.Graph, outputs []*graph.Node) *Plan {
-	plan, _ := Config{Costs: target.Baseline(), Meter: meter.New(context.Background())}.Fuse(graph.Body{Graph: g, Outputs: outputs})
-	return plan
 }
 
 type fuser struct {

@@ -10,6 +10,7 @@ import (
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/lower/fuse"
+	"github.com/weft/weft/internal/testkit/plantest"
 )
 
 // These tests are of the fuser's choices. Package proptest checks its results.
@@ -46,7 +47,7 @@ func (b builder) slice(x node, lo, hi int) node {
 
 func plan(t *testing.T, define func(builder) nodes) *fuse.Plan {
 	b := builder{new(graph.Graph)}
-	p := fuse.Fuse(b.Graph, define(b))
+	p := plantest.Of(b.Graph, define(b))
 	for _, step := range p.Steps {
 		if err := step.Kernel.Check(); err != nil {
 			t.Fatal(err)
@@ -163,7 +164,7 @@ func BenchmarkLongPrograms(b *testing.B) {
 				g := builder{new(graph.Graph)}
 				outputs := long(link, n)(g)
 				for b.Loop() {
-					fuse.Fuse(g.Graph, outputs)
+					plantest.Of(g.Graph, outputs)
 				}
 				b.ReportMetric(float64(b.Elapsed())/float64(b.N*n), "ns/link")
 			})

@@ -12,7 +12,7 @@ import (
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
-	"github.com/weft/weft/internal/lower/fuse"
+	"github.com/weft/weft/internal/testkit/plantest"
 )
 
 // Programs returns those that k comes to by default.
@@ -31,7 +31,7 @@ func Fused(op ops.Op, inputs ...*layout.Layout) (all []*kernel.Kernel) {
 		g.Input(l)
 	}
 	if result, err := op.Apply(&g, g.Inputs); err == nil {
-		for _, step := range fuse.Fuse(&g, []*graph.Node{result}).Steps {
+		for _, step := range plantest.Of(&g, []*graph.Node{result}).Steps {
 			all = append(all, step.Kernel)
 		}
 	}
