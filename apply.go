@@ -127,7 +127,7 @@ func (rt *Runtime) eager(op ops.Op, operands []ops.Operand, arrays []*Array) (ex
 	return result[0], launched(donated, err)
 }
 
-// fail is failed for an op on rt, whose trace remembers it.
+// fail returns the array that carries the failure of an op on rt, and tells rt's trace of it.
 func (rt *Runtime) fail(op string, err error) *Array {
 	x := failed(op, err)
 	if rt != nil && rt.trace != nil {

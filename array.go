@@ -24,13 +24,15 @@ type Array struct {
 	layout *layout.Layout // nil if the array failed
 	err    error
 
+	// An array that has not failed has one of buffer, donor, shards, deferred and node.
+
 	buffer atomic.Pointer[hal.Buffer] // nil once freed
 	offset int64
 	ready  *hal.Semaphore
-	donor  atomic.Pointer[Array] // in place of buffer, if this came from Donate
-	shards *sharding             // in place of buffer, if it is spread over a group
+	donor  atomic.Pointer[Array] // the handle that Donate was called on
+	shards *sharding             // if it is spread over a group
 
-	deferred atomic.Pointer[deferred] // in place of buffer, if a traced function made it from closed-over arrays
+	deferred atomic.Pointer[deferred] // if a traced function made it from closed-over arrays
 
 	node *graph.Node // only for a tracer
 }
@@ -45,8 +47,8 @@ var (
 // adopt returns a handle that takes over v, which is on rt's device.
 func (rt *Runtime) adopt(v exec.Value) *Array {
 	x := rt.private(v)
-	const precious = 4 << 10 // bytes that should not wait for an extra collection
-	rt.shared.arrays.Add(x, v.Buffer.Size() >= precious)
+	const large = 4 << 10 // listing a smaller array may keep it alive for one more collection
+	rt.shared.arrays.Add(x, v.Buffer.Size() >= large)
 	return x
 }
 
@@ -61,7 +63,7 @@ func (x *Array) isFreed() bool {
 	return x.buffer.Load() == nil && x.deferred.Load() == nil && (x.shards == nil || x.shards.freed.Load())
 }
 
-// flaw returns the error that x was made with, if any.
+// flaw returns the error that x was made with, if any. It never waits or computes.
 func (x *Array) flaw() error {
 	switch {
 	case x != nil && x.layout != nil:
@@ -98,7 +100,7 @@ func (x *Array) hold() (exec.Value, error) {
 	if b == nil || b.Retain() != nil {
 		return exec.Value{}, errFreed
 	}
-	if owner.isFreed() { // a call that it was donated to may have found itself the only holder
+	if owner.isFreed() { // it was donated just now, and that call may already be writing to the buffer
 		b.Release()
 		return exec.Value{}, errFreed
 	}
@@ -176,6 +178,7 @@ func (x *Array) fail(op string, err error) *Array {
 
 var noLayout = new(layout.Layout)
 
+// described returns the layout of x, or an empty one if x failed.
 func (x *Array) described() *layout.Layout {
 	if x.flaw() != nil {
 		return noLayout
@@ -234,7 +237,7 @@ func mapSlice[A, B any](from []A, f func(A) B) []B {
 	return to
 }
 
-// view returns x seen through the view that of gives for its shape. It copies nothing.
+// view returns a view of x, which the function of works out from its shape. It copies nothing.
 func (x *Array) view(op string, of func(layout.Shape) (*layout.View, error)) *Array {
 	if err := x.flaw(); err != nil {
 		return failed(op, err)

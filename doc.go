@@ -28,7 +28,8 @@
 //
 // An op outside a compiled function runs at once, as a kernel of its own. [JIT]
 // and [Compile] record a function's ops and fuse them, so that intermediate
-// arrays need no memory. Compiling never changes an elementwise result.
+// arrays need no memory. That includes ops on the arrays that the function closes
+// over. Compiling never changes an elementwise result.
 //
 // # Beyond one call
 //

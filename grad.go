@@ -23,7 +23,7 @@ type GradConfig struct {
 
 // ValueAndGrad returns the function that gives f's results, and the gradient of the
 // first for each chosen argument. That result must be a float with no axes; the
-// others ride along. If a call fails, each result and gradient carries the error.
+// others are only passed on. If a call fails, each result and gradient carries the error.
 //
 // Each call traces f, so f cannot read the values of its arguments. Inside a
 // compiled function that happens once, and the gradients fuse with the rest.
@@ -109,7 +109,8 @@ func VJP(f func(in ...*Array) []*Array, c GradConfig) func(in ...*Array) (outs [
 	}
 }
 
-// pullback takes the arrays for a body's inputs and then for its parameters.
+// pullback returns the chosen gradients, given a seed for each of the body's outputs. The
+// arrays are the body's inputs, followed by the words of its random keys.
 func (c GradConfig) pullback(body graph.Body, arrays, seeds []*Array) ([]*Array, error) {
 	if len(seeds) > len(body.Outputs) {
 		return nil, fault.New(fault.Argument, "there are %d gradients for %d results", len(seeds), len(body.Outputs))
@@ -153,6 +154,7 @@ func (c GradConfig) chosen() []int {
 	return slices.Clone(c.Args)
 }
 
+// trace checks the arguments, and traces f for their shapes and types.
 func (c GradConfig) trace(f func(...*Array) []*Array, in []*Array) (closure, error) {
 	home, err := homeOf(in)
 	switch {
@@ -200,13 +202,14 @@ func (c GradConfig) backward(g *graph.Graph, call *grad.Pullback, args, seeds []
 	}), nil
 }
 
-// failAmong returns the failure of an op on some arrays, which their trace remembers.
+// failAmong returns the failure of an op on some arrays, and tells their trace of it.
 func failAmong(arrays []*Array, op string, err error) *Array {
 	home, _ := homeOf(arrays)
 	return home.fail(op, err)
 }
 
-// failures returns a failure once for each result of f, which c may be the trace of.
+// failures returns a failure once for each result of f. If f could not be traced, c is empty
+// and f is run to count them.
 func (c closure) failures(f func(...*Array) []*Array, args int, failure *Array) []*Array {
 	n := len(c.Outputs)
 	if n == 0 && f != nil {

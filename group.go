@@ -182,13 +182,13 @@ type sharding struct {
 	axis  int      // or NoAxis, if each part is the whole
 	parts []*Array // by replica
 	freed atomic.Bool
-	stamp uint64 // if not 0, it names a replicated result in every process of its group
+	stamp uint64 // if not 0, an ID that all the group's processes give this replicated result
 }
 
 // adopt returns the array that takes over a value on each device, all of one layout.
-// That of the whole is given by [collective.Group.Joined].
+// Whole is the layout of all the parts together, from [collective.Group.Joined].
 func (g *Group) adopt(values []exec.Value, axis int, whole *layout.Layout) *Array {
-	both := &struct {
+	both := &struct { // one allocation for the two
 		Array
 		sharding
 	}{sharding: sharding{group: g, axis: axis, parts: make([]*Array, len(values))}}
@@ -214,7 +214,7 @@ func (x *Array) Shards() []*Array {
 	return parts
 }
 
-// stamp returns the name that x has in every process of its group, or 0.
+// stamp returns the ID that x has in every process of its group, or 0. Processes compare it in place of x's elements.
 func (x *Array) stamp() uint64 {
 	if s := x.owner().shards; s != nil {
 		return s.stamp
@@ -255,7 +255,7 @@ func (x *Array) gather() (exec.Value, error) {
 	return s.group.local.Gather(context.Background(), values, s.axis)
 }
 
-// withParts is with for a use that can take an array's shards one by one.
+// withParts is [Array.with], except that it gives use a sharded array's parts one by one and gathers nothing.
 func (x *Array) withParts(ctx context.Context, op string, use func(exec.Value) error) error {
 	if x.flaw() != nil || x.owner().shards == nil {
 		return x.with(ctx, op, use)

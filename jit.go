@@ -128,10 +128,10 @@ func (p *Program) three(args ...*Array) (*Array, *Array, *Array) {
 	return out[0], out[1], out[2]
 }
 
-// many returns the variadic function that calls p. Its callers index its
-// results, so a failure must come as many times as there would have been results.
+// many returns the variadic function that calls p. Its callers index its results, so a
+// call that fails must still return as many arrays as one that succeeds.
 func (p *Program) many() func(...*Array) []*Array {
-	var known atomic.Uint64 // the last call's numbers of arguments and of results
+	var known atomic.Uint64 // of the last call that succeeded: (arguments+1)<<32 | results
 	return func(args ...*Array) []*Array {
 		out, err := p.Call(context.Background(), args...)
 		arity, last := uint64(len(args)+1)<<32, known.Load()
@@ -149,8 +149,8 @@ func (p *Program) many() func(...*Array) []*Array {
 	}
 }
 
-// countResults runs a function on arrays that have failed, whose ops do no work.
+// countResults finds how many results f has by running it on arrays that have failed, whose ops do no work.
 func countResults(f func(...*Array) []*Array, args []*Array) int {
-	defer func() { _ = recover() }() // it may well trip over their empty shapes
+	defer func() { _ = recover() }() // f may panic on their empty shapes
 	return len(f(args...))
 }

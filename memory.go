@@ -71,7 +71,7 @@ func (s *shared) consume(args []*Array) (donated int, err error) {
 	return len(donors), nil
 }
 
-// launched returns the outcome of a call that consumed some arguments.
+// launched returns the error of a call, with a note if the call has consumed donated arguments.
 func launched(donated int, err error) error {
 	if donated == 0 || err == nil {
 		return err

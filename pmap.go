@@ -27,7 +27,7 @@ func InAxes(axes ...int) PMapOption { return func(m *mapping) { m.in = slices.Cl
 // all, and the default is 0.
 func OutAxes(axes ...int) PMapOption { return func(m *mapping) { m.out = slices.Clone(axes) } }
 
-// mapping is what a function from PMap has besides a plain one's.
+// mapping is the extra state of a function from PMap.
 type mapping struct {
 	group   *Group
 	body    func(Axis, ...*Array) []*Array
@@ -100,7 +100,8 @@ func (p *Program) callMapped(ctx context.Context, into, args []*Array) ([]*Array
 	return into, nil
 }
 
-// intend does all that a call can without the other processes.
+// intend does the part of a call that needs no other process. The intent, which may hold
+// a failure, is what this process then compares with the others.
 func (p *Program) intend(ctx context.Context, args []*Array, values []exec.Value) (plan *collective.Mapped, call *collective.Call, intent collective.Intent) {
 	home, err := p.place(ctx, args)
 	if err == nil && (home.trace != nil || home.shared.callerIsTraced()) {

@@ -20,7 +20,7 @@ type Program struct {
 	*function
 }
 
-// function is what a program shares with those that [Program.On] makes of it.
+// function is the state that a program shares with its copies from [Program.On].
 type function struct {
 	name      string
 	maxTraces int
@@ -152,7 +152,7 @@ func (p *Program) call(ctx context.Context, into, args []*Array) ([]*Array, erro
 	}
 	defer exec.ReleaseAll(values)
 	compiled, keys, err := p.prepare(ctx, home, values)
-	if err == trace.ErrEntangled { //nolint:errorlint // blamed on an op, it is an outer trace's failure
+	if err == trace.ErrEntangled { //nolint:errorlint // if it is wrapped, an outer trace is the entangled one
 		return p.inline(into, args)
 	} else if err != nil {
 		return nil, err

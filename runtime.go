@@ -221,7 +221,7 @@ func newConfig(opts []Option) (*config, error) {
 // generator is a device's source of random keys. Seeding replaces its stream.
 type generator struct{ atomic.Pointer[stream] }
 
-// stream gives the encryptions of 0, 1, 2, … under a seed, which all differ.
+// stream gives keys that never repeat: key i is the number i encrypted under the seed.
 type stream struct {
 	seed  uint64
 	drawn atomic.Uint64

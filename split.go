@@ -67,7 +67,7 @@ type SplitConfig struct {
 	Progress func(done, total int)
 }
 
-// splitting is what a function from Split has besides a plain one's.
+// splitting is the extra state of a function from Split.
 type splitting struct {
 	SplitConfig
 	chunks  *cache.Cache[*split.Trace] // by the shapes and types of a chunk's arguments
@@ -114,6 +114,7 @@ func (p *Program) splitJob(ctx context.Context, home *Runtime, args []*layout.La
 	return j, err
 }
 
+// checkRows is the check that [SplitConfig.CheckRows] asks for.
 func (p *Program) checkRows(ctx context.Context, home *Runtime, j *split.Job) error {
 	var sketches []closure
 	defer func() {

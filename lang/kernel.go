@@ -11,9 +11,10 @@ import (
 	"github.com/weft/weft/internal/front/bridge"
 )
 
+// root is the parts of package weft that are not for users.
 var root = bridge.Get[weft.Runtime, weft.Array, weft.Reduction, weft.Group, weft.Axis]()
 
-// kernel is what the two kinds of custom kernel have in common.
+// kernel is the parameters of a custom kernel, elementwise or reducing.
 type kernel struct{ in, out []kernelParam }
 
 // part is one of the strings that define a kernel.
@@ -32,7 +33,7 @@ func (k *kernel) read(role, text string, parse func(*parser)) (source, error) {
 		p.kernel = k
 		parse(p)
 	})
-	// A comment of C's reads as a division, so the mistake is found somewhere after it.
+	// A C comment parses as a division, so the mistake is found somewhere after it.
 	if e, ok := errors.AsType[*Error](err); ok && strings.Contains(string([]rune(e.Source)[:e.Column-1]), "//") {
 		e.Err = fmt.Errorf("%w (// divides; a comment starts with #)", e.Err)
 	}

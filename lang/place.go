@@ -11,9 +11,11 @@ import (
 
 // placer tells a trace which line of the script makes its ops, for profiles to show.
 type placer struct {
-	rt     *weft.Runtime
-	at     site.Site
-	starts []pos // of the lines, so that a long script is not searched for each op; if nil, each byte counts as a line
+	rt *weft.Runtime
+	at site.Site
+	// starts has the position at which each line begins. If it is nil, an op's "line" is its
+	// position in the text plus one, which lets a sketch point at the op itself.
+	starts []pos
 }
 
 func newPlacer(rt *weft.Runtime, s source) placer {

@@ -13,8 +13,8 @@ import (
 // Identity is the kind of failure of a reduction whose Identity is not an identity of its Combine.
 var Identity = fault.New(fault.Argument, "wrong identity")
 
-// sampleTuples returns the tuples that f makes of a few values of some types, less any
-// with a NaN. If it is indexed, its last argument is a position.
+// sampleTuples returns the tuples that f makes of a few values of some types, leaving out
+// any with a NaN. If indexed is set, f's last argument is a position.
 func sampleTuples(f *kernel.Func, args []dtype.DType, indexed bool) (tuples [][]dtype.Scalar) {
 	for _, v := range []int64{3, -5, 7} {
 		values := make([]dtype.Scalar, len(args))

@@ -1,4 +1,5 @@
-// Package format prints arrays as NumPy's str does.
+// Package format prints arrays as NumPy's str does. A type, a shape and a way to read slices
+// of the array come in, and text goes out. It may import internal/ir and internal/sys.
 package format
 
 import (

@@ -47,8 +47,8 @@ func (j *Job) PlanNested(ctx context.Context, d *hal.Device, s Sizing, body func
 	return l, cuts, err
 }
 
-// Record adds the loop to a graph under some name, which it can do once. It takes
-// the arguments followed by what each body closes over.
+// Record adds the loop to a graph, as an op with the given name. It may be called only once.
+// In has the arguments, followed by what each body closes over.
 func (l *Loop) Record(g *graph.Graph, name string, in []*graph.Node) ([]*graph.Node, error) {
 	if l.Calls() == 1 {
 		return g.Call(l.Runs[0].Body, in, nil), nil
@@ -65,8 +65,8 @@ func (l *Loop) Record(g *graph.Graph, name string, in []*graph.Node) ([]*graph.N
 	return results, nil
 }
 
-// open gives l's bodies the same inputs, and no parameters. It appends to what Record
-// takes a row of random keys for each call.
+// open rewrites l's bodies so that all have the same inputs, and none has parameters. If they
+// draw random numbers, it appends one more input to in, with a row of keys for each call.
 func (l *Loop) open(g *graph.Graph, in []*graph.Node) ([]*graph.Node, error) {
 	args := len(l.In)
 	l.In = append(slices.Clone(l.In), slices.Repeat([]int{graph.NoAxis}, len(in)-args)...)
