@@ -149,3 +149,19 @@ func ExampleReduction() {
 	fmt.Println(weft.ToSlice[int32](spread.Apply([]int{1}, x)[0]))
 	// Output: [6 10] <nil>
 }
+
+// A donated array is updated in place, so each step costs one row.
+func ExampleArray_SetAt_inPlace() {
+	rt, err := weft.Open()
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer rt.Close()
+
+	cache := rt.Zeros(weft.Int32, 4, 2).Copy()
+	for step := range 3 {
+		cache = cache.Donate().SetAt(step+1, weft.At(step))
+	}
+	fmt.Println(cache.Reshape(-1))
+	// Output: [1 1 2 2 3 3 0 0]
+}

@@ -83,6 +83,9 @@ func (x *Array) TakeAlongAxis(indices *Array, axis int) *Array {
 // SetAt returns what x would be after NumPy's x[at...] = values, and leaves x as
 // it is. The values are cast to x's type and broadcast. Where arrays of indices
 // name an element more than once, the last wins.
+//
+// It copies x, unless x is donated or, in a compiled function, is an intermediate that
+// is not needed afterwards. Then it costs only the elements that it sets.
 func (x *Array) SetAt(values Operand, at ...Index) *Array { return x.update(ops.SetAt, values, at) }
 
 // AddAt returns x with values added to x[at...], as numpy.add.at would have it:

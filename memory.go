@@ -14,11 +14,12 @@ import (
 // all its arguments, and then consumes x: any later use of x is [ErrFreed]. Views
 // and other handles on the same storage keep their values, since storage is
 // reused only when nothing else holds it. One that was dropped without
-// [Array.Free] goes on holding it, and so does a call that is still running.
+// [Array.Free] goes on holding it, and so does a call that is still running,
+// unless that is queued on the same GPU.
 //
-// A result takes the storage if it has the same size in bytes, and is computed
-// either after the last use of x or elementwise from it. Otherwise the profiler
-// counts a missed donation.
+// A result takes the storage if it has the same size in bytes, and is computed after
+// the last use of x, or elementwise from it, or by an update such as [Array.SetAt].
+// Otherwise the profiler counts a missed donation.
 //
 // Donate itself changes nothing, and the mark means nothing to a view, to a read
 // of the values, or inside a compiled function.

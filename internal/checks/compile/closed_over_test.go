@@ -2,8 +2,10 @@ package compile
 
 import (
 	"errors"
+	"maps"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -361,5 +363,39 @@ func TestConstantWorkNeedsNothingOfTheDevice(t *testing.T) {
 			}
 			wefttest.ExpectOn(t, weft.JIT(rt, f)(narrow.Ones(weft.Float32)), narrow, 1, 2, 3)
 		})
+	}
+}
+
+func TestConstantWorkIsSharedByAllTraces(t *testing.T) {
+	rt := testrt.Open(t)
+	w := wefttest.Ready(t, wefttest.Counting(rt, 256, 256).Sin())
+	body := func(x *weft.Array) *weft.Array { return x.MatMul(w.Tanh()) }
+	f, inputs := weft.JIT(rt, body), arrays{}
+	for rows := range 4 {
+		inputs = append(inputs, wefttest.Ready(t, wefttest.Counting(rt, rows+2, 256).Cos()))
+	}
+	results, done := measure(t, rt, func() (results arrays) {
+		for _, x := range slices.Concat(inputs, inputs) {
+			results = append(results, f(x))
+			runtime.GC() // which must not drop what the traces share
+		}
+		return results
+	})
+	if want := map[string]int{"tanh": 1, "matmul": 8}; !maps.Equal(done.launches, want) {
+		t.Errorf("the launches were %v, want %v", done.launches, want)
+	}
+	for i, x := range inputs {
+		wefttest.ExpectSame(t, results[i], body(x))
+	}
+}
+
+// A trace that closes over other contents must not be given what an earlier one computed.
+func TestConstantWorkFollowsItsConstants(t *testing.T) {
+	rt := testrt.Open(t)
+	w := rt.Zeros(weft.Float32, 2048).Copy()
+	f := weft.JIT(rt, func(x *weft.Array) *weft.Array { return x.Sum().Add(w.Neg().Min()) }, weft.WithMaxTraces(1))
+	for n := 1; n <= 4; n++ {
+		w = w.Donate().Add(1)
+		wefttest.Expect(t, f(rt.Zeros(weft.Float32, n)), float32(-n))
 	}
 }

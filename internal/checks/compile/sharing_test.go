@@ -75,6 +75,32 @@ func TestConcurrentRecursionThroughDescendants(t *testing.T) {
 	}
 }
 
+func TestRecursionThroughAWorkerPool(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		rt, jobs := testrt.Open(t), make(chan func())
+		defer close(jobs)
+		go func() {
+			for job := range jobs {
+				job()
+			}
+		}()
+		x, first := wefttest.Vector(rt, 1), true
+		var self func(*weft.Array) *weft.Array
+		self = weft.JIT(rt, func(y *weft.Array) *weft.Array {
+			if !first {
+				return y
+			}
+			first = false
+			done := make(chan *weft.Array)
+			jobs <- func() { done <- self(x) }
+			return y.Add(<-done)
+		})
+		result := make(chan *weft.Array)
+		go func() { result <- self(x) }() // so the worker does not descend from the tracing goroutine
+		wefttest.Expect[float32](t, <-result, 2)
+	})
+}
+
 func TestConcurrentMutualRecursion(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		rt := testrt.Open(t)

@@ -47,6 +47,9 @@ func (r *Recursion) Leave() {
 // The look-up stops the world, and most traces end sooner. Its answer does not depend on the delay.
 const ancestryDelay = 50 * time.Millisecond
 
+// stallInterval is how much later a call looks whether the traces are themselves waiting. It then looks ever more seldom.
+const stallInterval = time.Second
+
 // Once returns the plan that a function's cache has for key, calling trace if there is none.
 //
 // A call that finds another tracing the same key waits for it, until ctx ends. But a trace
@@ -55,9 +58,9 @@ const ancestryDelay = 50 * time.Millisecond
 // is making a shared trace, or may descend from one that is. It traces for itself instead,
 // and that plan is not cached.
 //
-// One case remains that ends only with ctx. A function, while it is traced, waits for a
-// goroutine that does not descend from its own, such as a worker of a pool, and that
-// goroutine calls the function on stored arrays with the same layouts.
+// A function may also wait for a goroutine that it did not start, such as a worker of a pool,
+// which calls the function. So a call stops waiting, too, once it finds every shared trace blocked
+// on another goroutine. It waits for any length of time while one computes, sleeps or reads.
 func Once[P any](ctx context.Context, r *Recursion, plans *cache.Cache[P], key string, trace func() (P, error)) (P, error) {
 	for {
 		plan, pending, err := plans.TryLoad(key, func() (P, error) {
@@ -84,17 +87,20 @@ func (r *Recursion) await(ctx context.Context, pending <-chan struct{}) (ended b
 	}
 	delay := time.NewTimer(ancestryDelay)
 	defer delay.Stop()
-	for {
+	for first, next := true, stallInterval; ; first, next = false, 2*next {
 		select {
 		case <-pending:
 			return true, nil
 		case <-ctx.Done():
 			return false, context.Cause(ctx)
 		case <-delay.C:
-			if sharers.mayHaveStarted(goroutine.CurrentID()) {
+			if first && sharers.mayHaveStarted(goroutine.CurrentID()) {
 				r.reentered.Store(true) // spares each further level of the recursion the delay
 				return false, nil
+			} else if !first && sharers.areStalled() {
+				return false, nil
 			}
+			delay.Reset(next)
 		}
 	}
 }
@@ -106,6 +112,8 @@ type sharerSet struct {
 	mu      sync.Mutex
 	ids     map[goroutine.Key]goroutine.ID
 	parents map[goroutine.ID]goroutine.ID // the last look-up, which serves all the goroutines in it
+	waiting map[goroutine.ID]bool
+	seenAt  time.Time // when that was looked up
 }
 
 // add lists the calling goroutine until remove is called.
@@ -122,7 +130,7 @@ func (s *sharerSet) add() (remove func()) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if delete(s.ids, key); len(s.ids) == 0 {
-			s.parents = nil
+			s.parents, s.waiting = nil, nil
 		}
 	}
 }
@@ -159,6 +167,22 @@ func (s *sharerSet) mayHaveStarted(id goroutine.ID) bool {
 		}
 	}
 	return false
+}
+
+// areStalled reports whether each goroutine of the set is waiting for another. One look-up
+// serves all the calls that ask within an interval.
+func (s *sharerSet) areStalled() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.waiting == nil || time.Since(s.seenAt).Abs() >= stallInterval {
+		s.waiting, s.seenAt = goroutine.Waiting(), time.Now()
+	}
+	for _, id := range s.ids {
+		if !s.waiting[id] {
+			return false
+		}
+	}
+	return len(s.ids) > 0
 }
 
 // climb returns the earliest known ancestor of a goroutine, and whether it met another on the way there.

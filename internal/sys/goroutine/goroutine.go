@@ -40,13 +40,30 @@ func CurrentID() (id ID) {
 //
 // It stops the world while it dumps every stack.
 func Parents() map[ID]ID {
-	const usualDump = 2 << 10
 	parents := make(map[ID]ID)
 	for id, parent := range parse(dump(usualDump*runtime.NumGoroutine(), true)) {
 		parents[id] = parent
 	}
 	return parents
 }
+
+// Waiting returns the goroutines that are waiting for another: on a channel, a wait group or
+// a condition. Like [Parents], it stops the world.
+func Waiting() map[ID]bool {
+	waiting := make(map[ID]bool)
+	for entry := range bytes.SplitSeq(dump(usualDump*runtime.NumGoroutine(), true), []byte("\n\n")) {
+		_, state, _ := bytes.Cut(entry, []byte(" ["))
+		for _, reason := range []string{"chan ", "select", "sync.WaitGroup", "sync.Cond"} {
+			if bytes.HasPrefix(state, []byte(reason)) {
+				waiting[numberAfter(entry, "goroutine ")] = true
+			}
+		}
+	}
+	return waiting
+}
+
+// usualDump is the bytes that one goroutine's stack takes as text.
+const usualDump = 2 << 10
 
 func dump(size int, all bool) []byte {
 	for ; ; size *= 4 {
