@@ -152,10 +152,7 @@ func ExampleReduction() {
 
 // A donated array is updated in place, so each step costs one row.
 func ExampleArray_SetAt_inPlace() {
-	rt, err := weft.Open()
-	if err != nil {
-		log.Fatal(err)
-	}
+	rt := open()
 	defer rt.Close()
 
 	cache := rt.Zeros(weft.Int32, 4, 2).Copy()

@@ -29,8 +29,7 @@ func CheckHeap(size int64) error {
 		// Asking for more after a collection keeps the next from coming at once.
 		Collect()
 		if room, margin = heapRoom(size); room < margin+margin/2 {
-			return fault.New(fault.OutOfMemory, "out of memory: the function is too large to compile, with %s of the process's memory left",
-				fault.Bytes(max(room, 0)))
+			return fault.New(fault.OutOfMemory, "out of memory: the function is too large to compile in what the process has left")
 		}
 	}
 	const longest = 64 << 20 // arrays and other processes take memory too
