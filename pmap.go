@@ -81,7 +81,7 @@ func (p *Program) callMapped(ctx context.Context, into, args []*Array) ([]*Array
 	}
 	outputs, err := g.run(ctx, plan, call, args, values)
 	if err == nil && !turn.Alike {
-		err = call.Unify(ctx, outputs, plan.Trust.Results)
+		err = call.BroadcastResults(ctx, outputs, plan.LocalResults.Outputs)
 	}
 	if err = g.group.Transport.End(err); err != nil {
 		return nil, err
@@ -91,7 +91,7 @@ func (p *Program) callMapped(ctx context.Context, into, args []*Array) ([]*Array
 		for i := range parts {
 			parts[i] = outputs[i][j]
 		}
-		x := g.adopt(parts, axis, plan.Wholes[j])
+		x := g.adopt(parts, axis, plan.Layouts[j])
 		if axis == NoAxis && turn.Number != 0 {
 			x.shards.stamp = turn.Number<<24 + uint64(j)
 		}
@@ -112,7 +112,7 @@ func (p *Program) intend(ctx context.Context, args []*Array, values []exec.Value
 	}
 	if err == nil {
 		intent.Program = plan.Program
-		intent.Common, err = plan.Trust.Digest(ctx, call.Engine, values, func(j int) uint64 { return args[j].stamp() })
+		intent.Common, err = plan.LocalResults.Digest(ctx, call.Engine, values, func(j int) uint64 { return args[j].stamp() })
 	}
 	intent.Err = err
 	return plan, call, intent

@@ -3,6 +3,8 @@
 //
 // A case is a row of cases.json, which the peers' benchmark reads too. The README
 // of the repository's bench directory gives the columns and the method.
+//
+// It may import the root package, and random.
 package bench
 
 import (

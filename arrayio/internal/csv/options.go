@@ -5,6 +5,8 @@
 // the columns and the notation of numbers. The rest is then cut into blocks of
 // whole rows, which are parsed on all cores and checked against that dialect, so
 // that a sample that misled gives an error and never a wrong value.
+//
+// It may import arrayio's decimal, source and stored, and internal/ir and internal/sys.
 package csv
 
 import (

@@ -1,6 +1,8 @@
 // Package decimal turns decimal text into the nearest float64. It differs from
 // strconv in finding the number's end by itself, so that text is passed over
 // once, in taking either decimal mark, and in being several times as fast.
+//
+// It imports nothing of weft's.
 package decimal
 
 import (

@@ -1,5 +1,7 @@
 // Package npy reads and writes NumPy's format for one array: a magic string, a
 // version, a Python dictionary that describes the array, and its bytes.
+//
+// It may import arrayio's source and stored, and internal/ir and internal/sys.
 package npy
 
 import (

@@ -1,4 +1,6 @@
 // Package npz reads and writes NumPy's archives: zip files whose members are .npy.
+//
+// It may import arrayio's npy, source and stored, and internal/sys.
 package npz
 
 import (

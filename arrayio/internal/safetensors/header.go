@@ -1,6 +1,8 @@
 // Package safetensors reads and writes the header of a safetensors file: its size
 // in 8 bytes, and a JSON object that gives each tensor's type, shape and place.
 // The little-endian, row-major elements follow it, with no gaps.
+//
+// It may import arrayio's source and stored, and internal/ir and internal/sys.
 package safetensors
 
 import (

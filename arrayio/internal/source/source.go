@@ -1,5 +1,7 @@
 // Package source gives codecs their bytes. It hides whether those come from a
 // file, a pipe or gzip, and it watches the context and reports progress.
+//
+// It may import internal/sys.
 package source
 
 import (

@@ -1,5 +1,7 @@
 // Package stored turns an array's bytes, as a binary file holds them, into an
 // array. The formats differ only in how they describe those bytes.
+//
+// It may import arrayio's source, the root package and what is below that.
 package stored
 
 import (

@@ -2,10 +2,12 @@ package compile
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"math/rand/v2"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -386,6 +388,20 @@ func TestConstantWorkIsSharedByAllTraces(t *testing.T) {
 	}
 	for i, x := range inputs {
 		wefttest.ExpectSame(t, results[i], body(x))
+	}
+}
+
+func TestConstantsThatShareASumAreComputedTogether(t *testing.T) {
+	rt := testrt.Open(t)
+	w := wefttest.Ready(t, wefttest.Counting(rt, 256, 256).Sin())
+	f := weft.JIT(rt, func(in ...*weft.Array) arrays {
+		sums := w.Sum(0)
+		return arrays{sums.Neg(), sums.Abs(), w.Tanh()}[in[0].Size():]
+	})
+	f(rt.Zeros(weft.Float32, 1))
+	_, done := measure(t, rt, func() arrays { return f(rt.Zeros(weft.Float32, 0)) })
+	if ran := fmt.Sprint(done.launches); !strings.Contains(ran, "abs") || strings.Contains(ran, "tanh") {
+		t.Errorf("want abs to be computed again with the sum, and tanh to be reused: %s", ran)
 	}
 }
 

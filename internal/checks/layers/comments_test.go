@@ -11,17 +11,6 @@ import (
 	"testing"
 )
 
-// silentOnImports lists the packages whose comments do not say it yet. Add none to it.
-var silentOnImports = strings.Fields(`
-	arrayio/internal/csv arrayio/internal/decimal arrayio/internal/npy arrayio/internal/npz
-	arrayio/internal/safetensors arrayio/internal/source arrayio/internal/stored
-	driver/cpu/internal/emit/emittest
-	internal/bench
-	internal/front/format
-	internal/sys/hostmem internal/sys/sysinfo
-	internal/testkit/nvtest
-	mpi/internal/libmpi`)
-
 var mentionsImports = regexp.MustCompile(`\bimports?\b`)
 
 // A package comment should say what the package may import. This checks only that it speaks
@@ -42,13 +31,8 @@ func TestInternalPackagesSayWhatTheyImport(t *testing.T) {
 	for _, pkg := range slices.Sorted(maps.Keys(comments)) {
 		if !strings.HasPrefix(comments[pkg], "Package "+path.Base(pkg)+" ") {
 			t.Errorf("%s has no package comment", pkg)
-		} else if !mentionsImports.MatchString(comments[pkg]) && !slices.Contains(silentOnImports, pkg) {
+		} else if !mentionsImports.MatchString(comments[pkg]) {
 			t.Errorf("the package comment of %s does not say what it may import", pkg)
-		}
-	}
-	for _, pkg := range silentOnImports {
-		if _, exists := comments[pkg]; !exists {
-			t.Errorf("silentOnImports lists %s, which does not exist", pkg)
 		}
 	}
 }

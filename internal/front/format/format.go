@@ -1,5 +1,7 @@
 // Package format prints arrays as NumPy's str does. A type, a shape and a way to read slices
 // of the array come in, and text goes out. It may import internal/ir and internal/sys.
+//
+// It takes a type, a shape and a way to read slices, and returns text. It may import ir.
 package format
 
 import (

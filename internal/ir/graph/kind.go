@@ -83,6 +83,12 @@ func (n *Node) IsTuple() bool { return primitives[n.Kind].results != nil }
 // IsConst reports whether n is a constant with no axes.
 func (n *Node) IsConst() bool { return n.Kind == Const }
 
+// IsOrderSensitive reports whether n merges floats in an order that depends on its kernel.
+// Two kernels that compute it may round differently, so a call must have only one of them.
+func (n *Node) IsOrderSensitive() bool {
+	return n.Kind == Contract && n.Type.IsFloat() || (n.Kind == Reduce || n.Kind == Scan) && !n.Reducer().Exact
+}
+
 // Output returns the dense layout of one array of a tuple, or else of n itself.
 func (n *Node) Output(slot int) *layout.Layout {
 	if n.IsTuple() {

@@ -101,6 +101,23 @@ func TestWhatIsFolded(t *testing.T) {
 	}
 }
 
+func TestASumIsComputedInOnePlace(t *testing.T) {
+	for alsoUsed, want := range map[bool]graph.Kind{false: graph.Result, true: graph.Input} {
+		r := compile(t, function(1, func(b builder) []node {
+			w := b.input(dtype.Float32, 512, 8)
+			products := b.MatMul(w, b.View(w, layout.Place(w.Shape, layout.Shape{8, 512}, []int{1, 0})))
+			outputs := b.Reduce(kernel.Fold(kernel.Max, dtype.Float32), []int{1}, products)
+			if alsoUsed {
+				outputs = append(outputs, products)
+			}
+			return outputs
+		}), target.Complete())
+		if len(r.Constants) != 1 || r.Constants[0].Kind != want {
+			t.Errorf("want a constant of kind %v, and got %v", want, r.Constants)
+		}
+	}
+}
+
 func TestLacks(t *testing.T) {
 	f := function(0, func(b builder) []node {
 		x := b.input(dtype.Float32, 8)

@@ -20,9 +20,9 @@ import (
 // Mapped is a program whose arguments and results are mapped over a group.
 type Mapped struct {
 	*Program
-	Axes   []int            // for each result, the axis that its replicas' parts lie along, or graph.NoAxis
-	Wholes []*layout.Layout // for each result, its layout with this process's parts joined
-	Trust  Trust
+	Axes         []int            // for each result, the axis that its replicas' parts lie along, or graph.NoAxis
+	Layouts      []*layout.Layout // for each result, its layout with this process's parts joined
+	LocalResults LocalResults
 }
 
 // Map plans a function that was traced for one replica. The list in has the axis that each
@@ -35,7 +35,7 @@ func (g *Group) Map(ctx context.Context, t exec.Trace, in, out []int) (_ *Mapped
 		return nil, err
 	}
 	if size > len(g.Devices) {
-		if m.Trust, err = findLocalResults(ctx, g.Engine, t, m.Axes); err != nil {
+		if m.LocalResults, err = findLocalResults(ctx, g.Engine, t, m.Axes); err != nil {
 			return nil, err
 		}
 	}
@@ -44,7 +44,7 @@ func (g *Group) Map(ctx context.Context, t exec.Trace, in, out []int) (_ *Mapped
 		return nil, err
 	}
 	for i, result := range whole.Plan.Outputs {
-		m.Wholes = append(m.Wholes, g.Joined(result.Layout, m.Axes[i]))
+		m.Layouts = append(m.Layouts, g.Joined(result.Layout, m.Axes[i]))
 	}
 	m.Program = newProgram(whole, t.Keys(), signature(t.Inputs, in, m.Axes))
 	return m, nil

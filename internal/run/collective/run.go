@@ -170,10 +170,10 @@ func (r *run) launch(i, n int, last bool) ([]exec.Value, error) {
 	return nil, nil
 }
 
-// Unify replaces the listed outputs of every replica with those of replica 0. It is the
-// fallback for when the digests of [Trust] differ. If it fails, it releases all the
+// BroadcastResults replaces the listed outputs of every replica with those of replica 0. It is the
+// fallback for when the digests of [LocalResults] differ. If it fails, it releases all the
 // outputs.
-func (c *Call) Unify(ctx context.Context, outputs [][]exec.Value, which []int) (err error) {
+func (c *Call) BroadcastResults(ctx context.Context, outputs [][]exec.Value, which []int) (err error) {
 	size, _ := c.Transport.Replicas()
 	w, fromFirst := &work{ctx: ctx, engine: c.Engine}, &graph.Collective{Pattern: graph.Permute, Sources: make([]int, size)}
 	defer func() { exec.ReleaseAll(w.made) }()

@@ -30,7 +30,7 @@ type Transport interface {
 // Intent is what a process is about to run, or why it cannot.
 type Intent struct {
 	Program *Program
-	// Common is a digest of the values that must be the same in every process. See [Trust].
+	// Common is a digest of the values that must be the same in every process. See [LocalResults].
 	Common uint64
 	Err    error
 }

@@ -95,10 +95,12 @@ func (e *Engine) fold(ctx context.Context, f Trace, nodes []*graph.Node) ([]*fol
 	return found, nil
 }
 
-// digests returns one for each of the nodes, and for what they depend on.
+// digests returns one for each of the nodes. Those that share a sum of floats must be computed
+// together, since another kernel might round it differently. So each one's digest covers the others.
 func (t Trace) digests(nodes []*graph.Node) map[*graph.Node]digest {
 	digests, live := make(map[*graph.Node]digest), graph.Body{Graph: t.Graph, Outputs: nodes}.Live()
 	var key []byte
+	groups := make(sumGroups)
 	for _, n := range t.Nodes {
 		if !live[n.ID] {
 			continue
@@ -114,8 +116,44 @@ func (t Trace) digests(nodes []*graph.Node) map[*graph.Node]digest {
 			key = append(key, d[:]...)
 		}
 		digests[n] = sha256.Sum256(key)
+		groups.add(n)
+	}
+	members := make(map[*graph.Node]digest)
+	for _, n := range nodes {
+		if group := groups.of(n); group != nil {
+			members[group] = chain(members[group], digests[n])
+		}
+	}
+	for _, n := range nodes {
+		digests[n] = chain(members[groups.of(n)], digests[n])
 	}
 	return digests
+}
+
+func chain(a, b digest) digest { return sha256.Sum256(append(a[:], b[:]...)) }
+
+// sumGroups joins the nodes that depend on a common sum of floats. It is a union-find forest.
+type sumGroups map[*graph.Node]*graph.Node
+
+// add takes the nodes in the graph's order.
+func (g sumGroups) add(n *graph.Node) {
+	if n.IsOrderSensitive() {
+		g[n] = n
+	}
+	for _, arg := range n.Args {
+		if root := g.of(arg); root != nil {
+			g[root], g[n] = n, n
+		}
+	}
+}
+
+// of returns the node that stands for n's group, or nil if n depends on no such sum.
+func (g sumGroups) of(n *graph.Node) *graph.Node {
+	for g[n] != n && g[n] != nil {
+		g[n] = g[g[n]]
+		n = g[n]
+	}
+	return g[n]
 }
 
 // evaluate computes nodes from f's constants, on the device of the first that they need.

@@ -1,5 +1,7 @@
 // Package hostmem keeps the one budget that all of weft's uses of host memory
 // share. Exhausting the host is fatal to a Go program, so weft refuses first.
+//
+// Sizes come in, and a yes or an out-of-memory error goes out. It may import fault and sysinfo.
 package hostmem
 
 import (

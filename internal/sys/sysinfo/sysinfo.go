@@ -4,6 +4,8 @@
 // The machine's figures come from gopsutil. Its package process is used only on
 // macOS and the BSDs: on Linux it would link programs to the C library, and on
 // Windows importing it asks for the privilege to debug other processes.
+//
+// It imports nothing of weft's.
 package sysinfo
 
 import (

@@ -18,6 +18,8 @@
 //
 // For child processes, the library reads two settings when it loads: WEFT_DOUBLE_CORRUPT is an ordinal
 // for [Double.Corrupt], and WEFT_DOUBLE_UUID0 is the UUID of ordinal 0.
+//
+// It may import testenv and internal/sys.
 package nvtest
 
 import (

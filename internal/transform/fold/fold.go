@@ -49,18 +49,10 @@ func Run(m *meter.Meter, b graph.Body, constants int, canRun func(*graph.Node) b
 	if constants == 0 {
 		return whole, nil
 	}
-	known := survey(b, args, canRun)
-	isFolded := func(n *graph.Node) bool {
-		f := known[n.ID]
-		worthIt := f.elements > fewElements && bytes(n) <= max(f.source, smallBytes)
-		return f.constant && (worthIt || f.foreign && f.elements > 0) && !n.IsTuple() && computes(n)
-	}
-	live := b.LiveAbove(isFolded)
 	var s Split
-	for _, n := range b.Nodes {
-		if live[n.ID] && (isFolded(n) || n.Kind == graph.Input && n.Slot() >= args) {
-			s.Constants = append(s.Constants, n)
-		}
+	known := survey(b, args, canRun, true)
+	if s.Constants = known.frontier(b); known.repeatsASum(b, s.Constants) {
+		s.Constants = survey(b, args, canRun, false).frontier(b)
 	}
 	if slices.Equal(s.Constants, whole.Constants) {
 		return whole, nil
@@ -70,8 +62,41 @@ func Run(m *meter.Meter, b graph.Body, constants int, canRun func(*graph.Node) b
 	return s, err
 }
 
-func survey(b graph.Body, args int, canRun func(*graph.Node) bool) []facts {
-	known := make([]facts, len(b.Nodes))
+// analysis has the facts of each node.
+type analysis []facts
+
+// isWorthKeeping reports whether a constant node would be folded if the function needed it.
+func (f facts) isWorthKeeping(bytes int64) bool {
+	return f.elements > fewElements && bytes <= max(f.source, smallBytes) || f.foreign && f.elements > 0
+}
+
+func (known analysis) isFolded(n *graph.Node) bool {
+	return known[n.ID].constant && !n.IsTuple() && known[n.ID].isWorthKeeping(bytes(n)) && computes(n)
+}
+
+// frontier returns the constant inputs and folded nodes that the rest of the function reads.
+func (known analysis) frontier(b graph.Body) (nodes []*graph.Node) {
+	live := b.LiveAbove(known.isFolded)
+	for _, n := range b.Nodes {
+		if live[n.ID] && known[n.ID].constant && (n.Kind == graph.Input || known.isFolded(n)) {
+			nodes = append(nodes, n)
+		}
+	}
+	return nodes
+}
+
+// repeatsASum reports whether a sum of floats would be computed both for a folded node and in
+// each call. The two could round differently, and then d == d.Min() might hold nowhere.
+func (known analysis) repeatsASum(b graph.Body, frontier []*graph.Node) bool {
+	once, eachCall := graph.Body{Graph: b.Graph, Outputs: frontier}.Live(), b.LiveAbove(known.isFolded)
+	return b.Has(func(n *graph.Node) bool {
+		return once[n.ID] && eachCall[n.ID] && n.IsOrderSensitive() && !known.isFolded(n)
+	})
+}
+
+// survey finds the facts. Unless throughSums is set, what follows a sum that is not worth keeping counts as varying.
+func survey(b graph.Body, args int, canRun func(*graph.Node) bool, throughSums bool) analysis {
+	known := make(analysis, len(b.Nodes))
 	for _, n := range b.Nodes {
 		f := facts{constant: n.Kind != graph.Param && n.Kind != graph.Exchange && n.Kind != graph.Chunks}
 		for _, arg := range n.Args {
@@ -89,6 +114,9 @@ func survey(b graph.Body, args int, canRun func(*graph.Node) bool) []facts {
 			f.source = min(f.source, bytes(n))
 		}
 		f.foreign = f.constant && (f.foreign || !canRun(n))
+		if !throughSums && n.IsOrderSensitive() && !f.isWorthKeeping(widestBytes(n)) {
+			f.constant = false
+		}
 		known[n.ID] = f
 	}
 	return known
@@ -117,6 +145,17 @@ func needsCopy(n *graph.Node) bool {
 		l, _ = l.View(v.View())
 	}
 	return l.Reshape(n.Shape) == nil
+}
+
+// widestBytes is bytes, or for a Reduce those of its largest result.
+func widestBytes(n *graph.Node) (most int64) {
+	if n.Kind != graph.Reduce {
+		return bytes(n)
+	}
+	for slot := range n.Args {
+		most = max(most, n.Output(slot).Bytes())
+	}
+	return most
 }
 
 func bytes(n *graph.Node) int64 { return int64(n.Shape.Size()) * int64(n.Type.Size()) }

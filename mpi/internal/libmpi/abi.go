@@ -1,4 +1,6 @@
 // Package libmpi binds the few MPI functions that weft needs, in each of the binary interfaces that libraries have.
+//
+// It may import internal/sys.
 package libmpi
 
 import (

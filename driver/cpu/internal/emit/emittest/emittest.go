@@ -1,4 +1,6 @@
 // Package emittest makes programs for the tests that read generated code.
+//
+// It may import the CPU's plan, lower and vec, plantest, and the compiler above them.
 package emittest
 
 import (
