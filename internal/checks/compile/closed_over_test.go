@@ -312,6 +312,26 @@ func TestLoopsOnClosedOverArraysStayBounded(t *testing.T) {
 	}
 }
 
+// Each freed array is behind a pending op of its own, so no one chain of ops holds more than one.
+func TestBranchesOnClosedOverArraysStayBounded(t *testing.T) {
+	const length, parts = 1 << 18, 100
+	rt := testrt.Open(t, weft.WithMemoryLimit(parts/3*4*length))
+	f := weft.JIT(rt, func(x *weft.Array) *weft.Array {
+		total, data := rt.Zeros(weft.Int64), make([]int32, length)
+		for i := range parts {
+			data[0] = int32(i)
+			part := weft.FromSlice(rt, data)
+			sum, before := part.Sum(), total
+			total = total.Add(sum)
+			part.Free()
+			sum.Free()
+			before.Free()
+		}
+		return x.Add(total)
+	})
+	wefttest.Expect[int64](t, f(rt.Zeros(weft.Int64)), parts*(parts-1)/2)
+}
+
 func TestHandlesOnOneArrayAreOneConstant(t *testing.T) {
 	rt := testrt.Open(t, weft.WithCPUDevices(2))
 	w, other := rt.Ones(weft.Float32, 256, 256), rt.On(rt.Devices()[1])

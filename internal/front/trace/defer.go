@@ -1,6 +1,8 @@
 package trace
 
 import (
+	"maps"
+	"reflect"
 	"slices"
 	"sync"
 
@@ -62,11 +64,49 @@ type step[A any] struct {
 	err      error
 }
 
-// extent measures the longest chain of pending steps that ends in some step.
+// extent measures the pending expression that ends in some step.
 type extent struct {
-	nodes   int
+	nodes   int   // of its longest chain
 	held    int64 // the bytes of the stored arrays that it keeps alive
 	largest int64 // the bytes of the largest array that it reads or makes
+
+	// sources has the bytes of each of those arrays, so that one which several branches read
+	// counts once. The keys are addresses, which keep nothing alive. Steps share a map, so it is
+	// copied before it is changed.
+	sources map[uintptr]int64
+}
+
+// joinExtents returns the extent of several expressions together.
+func joinExtents(parts []extent) (e extent) {
+	if len(parts) == 0 {
+		return e
+	}
+	e = slices.MaxFunc(parts, func(a, b extent) int { return len(a.sources) - len(b.sources) })
+	copied := false
+	for _, part := range parts {
+		e.nodes, e.largest = max(e.nodes, part.nodes), max(e.largest, part.largest)
+		for source, bytes := range part.sources {
+			if more := bytes - e.sources[source]; more > 0 {
+				if !copied {
+					e.sources, copied = maps.Clone(e.sources), true
+				}
+				e.sources[source], e.held = bytes, e.held+more
+			}
+		}
+	}
+	return e
+}
+
+// extentOf measures an operand.
+func extentOf[A any](array Array[A]) extent {
+	source := array.Storage
+	if d := array.Deferred; d != nil && d.IsPending() {
+		return d.step.extent
+	} else if d != nil {
+		source = d
+	}
+	bytes := array.Layout.Bytes()
+	return extent{held: bytes, largest: bytes, sources: map[uintptr]int64{reflect.ValueOf(source).Pointer(): bytes}}
 }
 
 // isExcessive reports whether a chain should be computed rather than grow. A loop on
@@ -123,7 +163,7 @@ func (t *Trace[A]) Defer(h Host[A], w Work[A]) ([]A, error) {
 
 // takeOperands keeps and measures the operands. It reports false if one is on another device.
 func (s *step[A]) takeOperands(operands []A) (ok bool, err error) {
-	var stored int64
+	extents := make([]extent, 0, len(operands))
 	for _, x := range operands {
 		array, err := s.host.Inspect(x)
 		if err != nil || !array.Here {
@@ -134,15 +174,9 @@ func (s *step[A]) takeOperands(operands []A) (ok bool, err error) {
 			return false, err
 		}
 		s.operands = append(s.operands, kept)
-		if d := array.Deferred; d != nil && d.IsPending() {
-			before := d.step.extent
-			s.extent = extent{max(s.extent.nodes, before.nodes), max(s.extent.held, before.held), max(s.extent.largest, before.largest)}
-		} else {
-			stored += array.Layout.Bytes()
-			s.extent.largest = max(s.extent.largest, array.Layout.Bytes())
-		}
+		extents = append(extents, extentOf(array))
 	}
-	s.extent.held += stored
+	s.extent = joinExtents(extents)
 	return true, nil
 }
 

@@ -58,7 +58,7 @@ type Array[A any] struct {
 
 	Deferred *Deferred[A]
 
-	// Storage is the same comparable value for all handles on one stretch of memory, in
+	// Storage is the same pointer for all handles on one stretch of memory, in
 	// which a stored array starts at Offset.
 	Storage any
 	Offset  int64
