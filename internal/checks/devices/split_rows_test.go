@@ -36,6 +36,8 @@ func TestCheckRowsAgreesWithOneCall(t *testing.T) {
 		{concat, "number of rows", func(x *array) *array { return x.Div(x.Dim(0)) }},
 		{concat, "number of rows", func(x *array) *array { return x.Div(rt.Scalar(weft.Float64, x.Dim(0))) }},
 		{concat, "number of rows", func(x *array) *array { return x.Div(wefttest.Doubles(rt, float64(x.Dim(0)))) }},
+		{concat, "number of rows", func(x *array) *array { return x.Mul(x.Dim(0) / 2) }},
+		{concat, "number of rows", func(x *array) *array { return x.Mul(x.Dim(0) % 2) }},
 		{concat, "repeat it", func(*array) *array { return w.Neg() }},
 		{concat, "random numbers", func(x *array) *array { return x.Add(random.Normal(x.Runtime().NextKey(), weft.Float64)) }},
 
@@ -55,6 +57,10 @@ func TestCheckRowsAgreesWithOneCall(t *testing.T) {
 		{sum, "subtract at", func(x *array) *array { return x.Sub(x.Mean(0)).Square().Sum() }},
 		{sum, "multiply at", func(x *array) *array { return x.Mul(x.Sum(0)).Sum() }},
 		{sum, "add_at at", func(x *array) *array { return rt.Ones(weft.Float64, 3).AddAt(1, weft.By(x.ArgMax(1))) }},
+		{sum, "matmul at", func(x *array) *array { return x.IsFinite().Transpose().MatMul(x.IsFinite()) }},
+		{sum, "sum at", func(x *array) *array {
+			return x.Greater(0).Reduce(weft.ReduceSum, weft.ReduceConfig{DType: weft.Bool})
+		}},
 		{sum, "use SplitMean", func(x *array) *array { return x.Mean(0) }},
 		{sum, "keeps the rows", func(x *array) *array { return x.Sum(1) }},
 		{sum, "repeat it", func(*array) *array { return w.Sum() }},
@@ -92,6 +98,12 @@ func TestCheckRowsAgreesWithOneCall(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestCheckRowsSeesARoundedCount(t *testing.T) {
+	rt := testrt.Open(t)
+	share := weft.Split(rt, func(in ...*array) arrays { return arrays{in[0].Div(in[0].Dim(0))} }, weft.SplitConfig{CheckRows: true, ChunkSize: 10})
+	wefttest.ExpectError(t, wefttest.ErrorOf(share.Call(t.Context(), rt.Ones(weft.BFloat16, 1000))), weft.ErrArgument, "number of rows")
 }
 
 func TestCheckRowsFollowsAxes(t *testing.T) {

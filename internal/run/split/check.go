@@ -118,6 +118,8 @@ func (j *Job) CheckRows(sketch Sketcher, exact bool) (axes []int, err error) {
 	other, addsUp := whole.Count-1, exact && j.Mode != Concat
 	if addsUp { // far from the whole, so that n and n-1 differ plainly
 		other = min(other, 3)
+	} else if exact { // as far, since 1000 and 999 are one bfloat16, and still odd if the whole is even
+		other = min(other, 3-whole.Count%2)
 	}
 	if other < 2 {
 		other = whole.Count + 1

@@ -196,8 +196,11 @@ func (w *sumWalk) blameAmong(n *graph.Node, terms []form) *graph.Node {
 
 func (w *sumWalk) isRowWise(n *graph.Node) bool { return w.rows[n.ID].Dependence == RowWise }
 
-// isSum reports whether n merges elements by adding them.
+// isSum reports whether n merges elements by adding them. Adding bools is a logical or, which is no sum.
 func isSum(n *graph.Node) bool {
+	if len(n.Args) > 0 && n.Args[0].Type == dtype.Bool {
+		return false
+	}
 	if n.Kind != graph.Reduce && n.Kind != graph.Scatter {
 		return n.Kind == graph.Contract
 	}
