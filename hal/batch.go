@@ -77,9 +77,9 @@ type batch struct {
 
 	follower event.Follower // or nil
 
-	// pure says that the batch writes only buffers of its own. It need not wait
-	// for the end of other pure batches that are ahead of it in the queue, since
-	// no one sees what it makes of their results if they turn out to have failed.
+	// pure says that the batch writes only buffers of its own. It can be issued before
+	// earlier pure batches on the queue have ended. If one of those fails, this batch
+	// inherits the failure, so nobody sees what it computed from their results.
 	pure    bool
 	follows []*Semaphore
 	// reported says that WaitIdle gives its failure.

@@ -49,8 +49,8 @@ func (g *gate) uncount(count *atomic.Int64) {
 
 func (g *gate) isShut() bool { return g.closed.Load() }
 
-// shut must be called only once. From then on no count rises but for a moment,
-// so their sum is never less than the operations that remain.
+// shut must be called only once. After it, a count rises only briefly, for a caller that
+// is being turned away. So the sum is never less than the operations that remain.
 func (g *gate) shut() {
 	for g.closed.Store(true); ; <-g.left {
 		var sum int64

@@ -39,7 +39,7 @@ func (internal) Target(d *Device) *target.Target { return &d.described().target 
 // with whatever else besides the hardware its speed depends on.
 func (internal) Generator(d *Device) string { return d.described().info.Generator }
 
-// Holders returns how many a buffer has. One that finds itself alone may overwrite the buffer.
+// Holders returns the number of a buffer's holders. The only holder may overwrite the buffer.
 func (internal) Holders(b *Buffer) int { return int(max(b.described().holders.Load(), 0) % lineHold) }
 
 // CanOverwrite reports whether a launch on the queue of a buffer's device may overwrite

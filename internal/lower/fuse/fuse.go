@@ -7,6 +7,10 @@
 // or stored once and loaded by them. Kernels run in the reverse of the order in
 // which they were opened.
 //
+// For sum(exp(x.T), 1) it opens a kernel for the sum, which asks for the exp at
+// [i, k]. Nothing else needs the exp, so it joins that kernel and asks for x.T at
+// [i, k]. That is a view, so the kernel loads x at [k, i].
+//
 // It takes a legal graph and a target's costs, and returns a [Plan]. It may
 // import lower/target, ir and sys.
 package fuse
@@ -74,7 +78,7 @@ func (c Config) Fuse(b graph.Body) (*Plan, error) {
 	return f.plan, nil
 }
 
-// reserve returns an error if the heap has no room for a long slice. The meter sees to small objects.
+// reserve returns an error if the heap has no room for a long slice. The meter accounts for small objects.
 func reserve[T any](n int) error {
 	if size := int64(n) * int64(reflect.TypeFor[T]().Size()); size > 1<<20 {
 		return hostmem.CheckHeap(size)
@@ -96,13 +100,14 @@ type node struct {
 	traits
 
 	uses    []*use
-	byGroup map[*group][]*use // the same, once there are many
+	byGroup map[*group][]*use // an index of uses, made once there are many
 	pinned  bool              // it must be in memory, whatever its uses
-	readers int               // this many groups may need it, besides those that have uses of it
+	readers int               // the first this many groups may read it from memory without having a use of it
 	read    []int             // which arrays of a tuple are used
 	homes   []*Place          // where it is stored: at 0, or by slot for a tuple
 
-	// updated is the array that n is, or is a large view of, if an update could overwrite that.
+	// updated is set if an update could overwrite this node's memory. It is the node
+	// itself, or the array of which this node is a large view.
 	updated *node
 	// changedFor is how many groups run after that update, once it has been placed.
 	changedFor int
@@ -121,7 +126,7 @@ func (f *fuser) home(n *node, slot int) *Place {
 	return n.homes[slot]
 }
 
-// stored returns the slots of n that have homes.
+// stored returns the slots of n that have been given a buffer.
 func (n *node) stored() (slots []int) {
 	for slot, home := range n.homes {
 		if home != nil {
@@ -144,7 +149,7 @@ func (f *fuser) output(n *node) Place {
 	return Place{Buffer: f.pin(stored).Buffer, Layout: layout.Dense(n.Type, n.Shape)}
 }
 
-// pin has n stored whatever its uses, and returns where.
+// pin forces n to be stored, and returns where.
 func (f *fuser) pin(n *node) *Place {
 	slot := 0
 	if n.Kind == graph.Result && (n.Args[0].Kind == graph.Call || n.Args[0].Kind == graph.Chunks) { // which is in memory anyway

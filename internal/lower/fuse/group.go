@@ -10,7 +10,8 @@ import (
 	"github.com/weft/weft/internal/lower/target"
 )
 
-// group is a kernel in the making.
+// group is the nodes that will become one kernel. The kernel runs over a box of
+// points, whose lengths are dims. If it reduces, a row is the points that one result covers.
 type group struct {
 	costs *target.Costs
 	id    int
@@ -21,13 +22,13 @@ type group struct {
 	inner    []int
 	trailing bool // its reductions are over their operands' last axes
 	reduces  bool
-	special  graph.Kind // Contract, Scan, Scatter, Call, Exchange or Chunks if it holds one, and so no other reduction
+	special  graph.Kind // set if it holds a Contract, Scan, Scatter, Call, Exchange or Chunks; it then takes no other reduction
 
 	uses    []*use // in the order placed: consumers before producers
 	stores  []*use
 	pieces  []piece
-	written *node // that the pieces are of, or that it makes whole
-	loads   int   // uses that are not computed here, or not yet
+	written *node // the array that its pieces are parts of, or the Call, Exchange or Chunks that it runs
+	loads   int   // how many uses will be loaded, counting those that are still undecided
 	sources uint64
 }
 
@@ -40,7 +41,7 @@ type use struct {
 	inRow   bool // it is needed within a pass over the group's rows
 	operand bool // it is part of an operand of a contraction
 
-	computed bool // from args, and otherwise loaded
+	computed bool // it is computed from args, and not loaded
 	args     []*use
 	values   []kernel.Value // one, or a Reduce's accumulators
 }
@@ -88,8 +89,8 @@ func (g *group) rest(ix index) []int {
 	return rest
 }
 
-// repeats returns how many times in all the group's loops, nested in order,
-// compute each element of ix.
+// repeats returns how many times each element of ix would be computed, if the group's
+// loops were nested in order. Loops inside the last that ix varies along do not count.
 func (g *group) repeats(ix index) int {
 	n := 1
 	for _, d := range g.rest(ix) {
@@ -105,14 +106,14 @@ func (g *group) revisitable(row layout.Shape, trailing bool) bool {
 	return row.Size() <= g.costs.MaxStridedRow || trailing && row.Size() <= g.costs.MaxRow
 }
 
-// trails reports whether axes are the last that shape steps along.
+// trails reports whether axes are the last axes of shape, ignoring those of length 1.
 func trails(shape layout.Shape, axes []int) bool {
 	first := slices.IndexFunc(axes, func(a int) bool { return shape[a] != 1 })
 	return first < 0 || shape.Pick(axes).Size() == shape[axes[first]:].Size()
 }
 
-// admitStore reports whether the group can store u, which it can if u takes
-// each value once, at every point or at every row. It may give the group rows.
+// admitStore reports whether the group can store u. That needs one element of u for
+// each point, or one for each row. In the second case, a group without rows is given them.
 func (g *group) admitStore(u *use) bool {
 	if u.operand || g.special == graph.Scatter || !u.index.covers(u.node.Shape, g.dims) {
 		return false

@@ -77,8 +77,8 @@ func (ix index) through(v *layout.View) index {
 	return index{axes: axes}
 }
 
-// reshaped returns the index into an array of shape to for the element that ix
-// names in its reshaping to from. It is flat if no affine axes will do.
+// reshaped converts an index into an array of shape from to the index of the same element
+// in shape to. If its axes would not be affine, the result is a flat index.
 func (ix index) reshaped(from, to layout.Shape, dims []int) index {
 	position := ix.axes[0:min(1, len(ix.axes))]
 	if !ix.flat {

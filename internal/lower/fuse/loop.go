@@ -12,7 +12,7 @@ import (
 // A loop's body is fused once for each length of chunk. The plan has a launch of its
 // kernels for each chunk, so a device runs them all without the host's help.
 
-// maxLaunches bounds what loops come to in one plan. Nested ones multiply.
+// maxLaunches limits the launches that one plan's loops may unroll into. Nested loops multiply.
 const maxLaunches = 1 << 20
 
 var errLaunches = fault.New(fault.Unsupported, "the chunks exceed the limit of %d launches inside a compiled function; make them longer", maxLaunches)

@@ -8,9 +8,9 @@ import (
 
 // Phase is the kernels that each replica runs by itself, and then the exchanges that need them.
 type Phase struct {
-	// Plan has buffers of its own. Inputs gives the whole plan's for each of its
-	// inputs, and Results for each of its outputs. The outputs of the last phase
-	// are the whole plan's instead.
+	// Plan numbers its buffers separately. Inputs and Results map its inputs and outputs
+	// to the buffers of the whole plan. The last phase has no Results: its outputs are
+	// those of the whole plan.
 	Plan            *Plan
 	Inputs, Results []int
 	Exchanges       []Step
@@ -104,8 +104,8 @@ func (p *Plan) schedule() (at []int, phases []Phase) {
 	return at, make([]Phase, final+1)
 }
 
-// extract returns some steps as a plan, and its inputs: the buffers that it uses
-// which exist already, after all of p's inputs if those are asked for.
+// extract returns some steps as a plan of their own, and the buffers of p that are its inputs.
+// Those are all of p's inputs, if allInputs is set, and then the buffers that earlier phases made.
 func (p *Plan) extract(steps []Step, outputs []Place, allInputs bool, exists func(b int) bool) (part *Plan, inputs []int) {
 	var own []int
 	if allInputs {

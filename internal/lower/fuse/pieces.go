@@ -92,8 +92,8 @@ func (g *group) ask(n *node) *use {
 	return n.useIn(g, g.whole())
 }
 
-// writePieces adds the stores of g's pieces. The launch gives the place of the
-// first, so that kernels which differ only in that share their code.
+// writePieces adds the stores of g's pieces. The offset of the first piece is an argument
+// of the launch, so kernels that differ only in where they write share their code.
 func (e *emitter) writePieces(g *group) {
 	if g.pieces == nil {
 		return

@@ -52,8 +52,8 @@ func (f *fuser) place(n *node) {
 	}
 }
 
-// inlines reports whether n is best computed wherever it is used. For a
-// reduction a yes is binding, since it gives the group rows.
+// inlines reports whether n is best computed wherever it is used. If it says so of a
+// reduction, it has already given the group rows, so the caller must compute n there.
 func (f *fuser) inlines(n *node) bool {
 	if n.direct != nil || len(n.Args) == 0 || n.Kind == graph.Result {
 		return true
@@ -91,7 +91,7 @@ func (f *fuser) isPrologue(n *node) bool {
 	return n.Op() == kernel.Cast || n.Kind == graph.Map && n.weight <= f.MaxPrologue && !n.product
 }
 
-// store has some group compute n once and write it to its home.
+// store picks a group to compute n once and write it to memory.
 func (f *fuser) store(n *node) {
 	n.pinned = true
 	if n.Kind != graph.Reduce {
@@ -211,7 +211,7 @@ func (f *fuser) compute(u *use) {
 }
 
 // inMemory returns where all of n is, for a kernel that reads it at indices that
-// are not known here. It has n stored unless that is an input that will do.
+// are not known here. It forces n to be stored, unless n is an input with a suitable layout.
 func (f *fuser) inMemory(n *node, dense bool) *Place {
 	if n.direct != nil && (!dense || n.direct.Layout.Dense) {
 		return n.direct

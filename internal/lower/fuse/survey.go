@@ -10,17 +10,17 @@ type traits struct {
 	// direct is set for an input and its views, which are simply loaded.
 	direct *Place
 
-	// savable is set for a small view of an array that is updated. It may have to be
-	// stored first, so its own views do not go round it to the array.
+	// savable is set for a small view of an array that is updated. The view may have to be
+	// copied before the update, so views of it must read that copy and not the array.
 	savable bool
 
 	// flat says that the node can be computed at a row-major position, with
 	// no index for each axis.
 	flat bool
 
-	// Computing an element from the nearest arrays that are in memory or are
-	// reductions costs weight instructions, and the largest of those arrays
-	// has reach elements. One of them is a matrix product if product is set.
+	// These describe the elementwise work behind the node, back to the nearest arrays
+	// that are inputs or reductions. weight is the instructions that one element costs.
+	// reach is the size of the largest of those arrays, and product says that one is a contraction.
 	weight, reach int
 	product       bool
 

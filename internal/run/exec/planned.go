@@ -24,7 +24,7 @@ type resident struct {
 	program   atomic.Pointer[Program] // for the policy that it last ran under
 }
 
-// Compile returns p's program for d, which must have all that p's target has.
+// Compile returns p's program for d, which must support everything that p's target does.
 func (e *Engine) Compile(ctx context.Context, p *Planned, d *hal.Device) (*Program, error) {
 	r, err := e.resident(ctx, p, d)
 	if err != nil {

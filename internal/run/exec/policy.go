@@ -37,7 +37,7 @@ func (e *Engine) SetAccelerators(builtIn, custom []string) {
 // SetTuner replaces the policy's tuner, even with itself, whose records may have changed.
 func (e *Engine) SetTuner(t *tune.Tuner) { e.amend(func(p *Policy) { p.Tuner = t }) }
 
-// amend has each program compiled under a changed policy before it next runs.
+// amend changes the policy. Each program is compiled again before it next runs.
 func (e *Engine) amend(change func(*Policy)) {
 	for {
 		old := e.policy.Load()

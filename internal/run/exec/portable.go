@@ -92,8 +92,8 @@ func CheckType(d *hal.Device, t dtype.DType) error {
 	return Blame(d, &legalise.Lack{Type: t})
 }
 
-// Blame returns err as it is, unless that tells of something that a target lacks. Then it
-// says that d lacks it, and what to do.
+// Blame adds the device's name and some advice to an error about something that a target
+// lacks. It returns any other error unchanged.
 func Blame(d *hal.Device, err error) error {
 	lack, ok := errors.AsType[*legalise.Lack](err)
 	if !ok {

@@ -26,9 +26,9 @@ type Value struct {
 	Donated bool
 }
 
-// Again returns v with another hold on its buffer, which the caller must have one on.
+// Again returns v with one more hold on its buffer. The caller must hold the buffer already.
 func (v Value) Again() Value {
-	_ = v.Buffer.Retain() // which so cannot fail
+	_ = v.Buffer.Retain() // cannot fail, as the caller holds it
 	v.Donated = false
 	return v
 }
