@@ -168,7 +168,7 @@ func (p *Program) Support(ctx context.Context, args ...ArraySpec) (Support, erro
 	}
 	var s Support
 	for _, d := range p.rt.Devices() {
-		unmet, err := found.plan.Lacks(ctx, d)
+		unmet, err := found.Lacks(ctx, d)
 		if err != nil {
 			return Support{}, p.blame(err)
 		}

@@ -25,18 +25,12 @@ type function struct {
 	name      string
 	maxTraces int
 	body      func(...*Array) []*Array
-	traces    *cache.Cache[*planned]
+	traces    *cache.Cache[*exec.Portable]
 	mapping   *mapping   // in place of traces, for a function from PMap
 	splitting *splitting // or for one from Split
 	err       error
 	recursion trace.Recursion
 	folds     exec.Folds // what its traces compute from constants alone
-}
-
-// planned is a function as traced for some layouts, with its plan, which holds its constants.
-type planned struct {
-	trace exec.Trace
-	plan  *exec.Portable
 }
 
 // run calls the function's body.
@@ -83,7 +77,7 @@ func Compile(rt *Runtime, f func(in ...*Array) []*Array, opts ...CompileOption) 
 	case fn.maxTraces < 1:
 		fn.err = blame("compile", fault.New(fault.Argument, "a function must keep at least 1 trace, not %d", fn.maxTraces))
 	}
-	fn.traces = cache.New[*planned](fn.maxTraces)
+	fn.traces = cache.New[*exec.Portable](fn.maxTraces)
 	return &Program{rt, fn}
 }
 
@@ -224,12 +218,13 @@ func (p *Program) postpone(ctx context.Context, home *Runtime, args []*Array) ([
 	} else if err != nil {
 		return nil, err
 	}
-	for _, v := range found.trace.Constants {
+	traced := found.Trace()
+	for _, v := range traced.Constants {
 		constant := home.shared.home(v.Buffer.Device()).private(v.Again())
 		defer constant.Free()
 		args = append(args, constant)
 	}
-	return home.postpone(work{Name: p.name, Operands: args, Body: found.trace.Body})
+	return home.postpone(work{Name: p.name, Operands: args, Body: traced.Body})
 }
 
 // inline runs the function's body as part of its caller's.
@@ -255,23 +250,23 @@ func (p *Program) prepare(ctx context.Context, home *Runtime, values []exec.Valu
 	if err != nil {
 		return nil, 0, err
 	}
-	compiled, err := home.shared.engine.Program(ctx, found.plan, home.device)
-	return compiled, found.plan.Keys, err
+	compiled, err := home.shared.engine.Program(ctx, found, home.device)
+	return compiled, found.Keys, err
 }
 
 // planFor returns the plan for arguments with the given layouts, tracing it if need be.
-func (p *Program) planFor(ctx context.Context, home *Runtime, layouts []*layout.Layout) (*planned, error) {
+func (p *Program) planFor(ctx context.Context, home *Runtime, layouts []*layout.Layout) (*exec.Portable, error) {
 	key := layout.AppendKeys(make([]byte, 0, 128), layouts)
 	if found, ok := p.traces.Get(key); ok {
 		return found, nil
 	}
 	kept := slices.Clone(layouts)
-	return trace.Once(ctx, &p.recursion, p.traces, string(key), func() (*planned, error) {
+	return trace.Once(ctx, &p.recursion, p.traces, string(key), func() (*exec.Portable, error) {
 		t, err := p.record(home.newTrace(ctx, traceConfig{}), p.run, kept)
 		if err != nil {
 			return nil, err
 		}
-		return &planned{t, t.Portable()}, nil
+		return t.Portable(), nil
 	})
 }
 

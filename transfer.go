@@ -62,6 +62,9 @@ func (rt *Runtime) create(op string, t DType, shape layout.Shape, fill func([]by
 	if err != nil {
 		return rt.fail(op, err)
 	}
+	if caller := rt.shared.tracing.Current(); caller != nil {
+		caller.NoteCreation(v.Layout.Bytes())
+	}
 	return rt.shared.home(rt.device).adopt(v)
 }
 

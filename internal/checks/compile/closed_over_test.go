@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/backend/access"
@@ -330,6 +332,51 @@ func TestBranchesOnClosedOverArraysStayBounded(t *testing.T) {
 		return x.Add(total)
 	})
 	wefttest.Expect[int64](t, f(rt.Zeros(weft.Int64)), parts*(parts-1)/2)
+}
+
+func TestATraceDoesNotKeepAllThatItsFunctionMade(t *testing.T) {
+	const length, parts = 1 << 18, 100
+	rt := testrt.Open(t, weft.WithMemoryLimit(parts/3*4*length))
+	f := weft.JIT(rt, func(x *weft.Array) *weft.Array {
+		data := make([]int32, length)
+		for i := range parts {
+			data[0] = int32(i)
+			x = x.Add(weft.FromSlice(rt, data).Sum())
+		}
+		return x
+	})
+	wefttest.Expect[int64](t, f(rt.Zeros(weft.Int64)), parts*(parts-1)/2)
+}
+
+func TestAnArrayIsLetGoOnceItsSummaryIsComputed(t *testing.T) {
+	rt := testrt.Open(t)
+	data := wefttest.Ready(t, rt.Full(weft.Float32, 3, 1<<20).Copy())
+	f, x := weft.JIT(rt, func(x *weft.Array) *weft.Array { return x.Sub(data.Mean()) }), rt.Zeros(weft.Float32)
+	wefttest.Expect[float32](t, f(x), -3)
+	data.Free()
+	pool := rt.DefaultDevice().Allocator()
+	for deadline := time.Now().Add(10 * time.Second); pool.Stats().Active > 0; pool.ClearCache() {
+		if time.Now().After(deadline) {
+			t.Fatalf("%d bytes are still held", pool.Stats().Active)
+		}
+	}
+	wefttest.Expect[float32](t, f(x), -3)
+	other := testrt.On(t, rt, testdevice.New(testdevice.Config{}))
+	wefttest.ExpectOn(t, f(other.Zeros(weft.Float32)), other, -3)
+}
+
+func TestCancellingACallSparesWhatItKept(t *testing.T) {
+	rt := testrt.Open(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	w, double := rt.Ones(weft.Float32), weft.JIT(rt, func(x *weft.Array) *weft.Array { return x.Mul(2) })
+	prepared := sync.OnceValue(func() *weft.Array {
+		cancel()
+		return double(w).Add(wefttest.SlopeOf((*weft.Array).Square)(w))
+	})
+	p := weft.Compile(rt, func(in ...*weft.Array) arrays { return arrays{in[0].Add(prepared())} })
+	_, err := p.Call(ctx, w)
+	wefttest.ExpectError(t, err, context.Canceled)
+	wefttest.Expect[float32](t, wefttest.Call(t, p, w)[0], 5)
 }
 
 func TestHandlesOnOneArrayAreOneConstant(t *testing.T) {

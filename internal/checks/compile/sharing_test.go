@@ -132,8 +132,10 @@ func TestTracingEndsWithItsContext(t *testing.T) {
 	for name, nest := range map[string]func(func(*weft.Array) *weft.Array) func(*weft.Array) *weft.Array{
 		"directly":      func(f func(*weft.Array) *weft.Array) func(*weft.Array) *weft.Array { return f },
 		"in a gradient": wefttest.SlopeOf,
-		"in a call on a constant": func(f func(*weft.Array) *weft.Array) func(*weft.Array) *weft.Array {
-			return func(*weft.Array) *weft.Array { return weft.JIT(rt, f)(x) }
+		"in a gradient that closes over a tracer": func(f func(*weft.Array) *weft.Array) func(*weft.Array) *weft.Array {
+			return func(tracer *weft.Array) *weft.Array {
+				return wefttest.SlopeOf(func(w *weft.Array) *weft.Array { return f(w.Mul(tracer)) })(x)
+			}
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

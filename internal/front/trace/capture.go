@@ -36,7 +36,7 @@ func (t *Trace[A]) nodeOf(x A) (*graph.Node, error) {
 		return t.captureTracer(x, array)
 	case array.Deferred == nil:
 		return t.capture(x, identity{array.Storage, array.Offset, array.Layout.Key})
-	case t.kind == Scalar, t.kind == Nested && (t.eager || !array.Here):
+	case t.kind == Scalar, t.kind == Nested && (t.eager.Load() || !array.Here):
 		// A nested graph may be run at once, on this device alone, so work on another must stay there.
 		return t.capture(x, identity{source: array.Deferred})
 	}
@@ -51,6 +51,7 @@ func (t *Trace[A]) captureTracer(x A, array Array[A]) (*graph.Node, error) {
 	case other.IsInside(t):
 		other.entangled.Store(true)
 	case t.kind == Nested && other.host.Active() == t.host.Active():
+		t.usesTracers = true
 		return t.capture(x, identity{source: array.Node})
 	default:
 		t.entangled.Store(true)
@@ -95,7 +96,7 @@ func (t *Trace[A]) replay(d *Deferred[A]) (*graph.Node, error) {
 	}
 	// A step that one read has computed in passing is stored when a second needs it. Otherwise a
 	// loop that reads something of each new array would repeat all the earlier steps each time.
-	if t.eager || t.reading != nil && !t.reading.wasFused && s.wasFused {
+	if t.eager.Load() || t.reading != nil && !t.reading.wasFused && s.wasFused {
 		s.compute(fuseSteps)
 	}
 	switch {

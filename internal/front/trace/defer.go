@@ -117,6 +117,18 @@ func (e extent) isExcessive() bool {
 	return e.nodes > maxNodes || e.held > fewBytes && e.held/maxArrays > e.largest
 }
 
+// NoteCreation tells the trace that its function has made an array from the host's data.
+// A function that makes very many stops deferring work, as the graph would keep them all
+// alive, where the function may need only a summary of each.
+func (t *Trace[A]) NoteCreation(bytes int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.created.held, t.created.largest = t.created.held+bytes, max(t.created.largest, bytes)
+	if t.created.isExcessive() {
+		t.eager.Store(true)
+	}
+}
+
 // hidesNeeds reports whether work needs what some devices lack, though its results do not:
 // a routine such as sorting, or float64, in which a range of float32 is computed. Passes leave
 // such work to the device of its stored operands. Work that has none must run now, or it would
@@ -130,7 +142,7 @@ func hidesNeeds(b graph.Body) bool {
 // is for the goroutine whose current trace is t. If it returns neither arrays nor an error,
 // the caller must do the work now.
 func (t *Trace[A]) Defer(h Host[A], w Work[A]) ([]A, error) {
-	if t.eager {
+	if t.eager.Load() {
 		return nil, nil
 	}
 	s := &step[A]{host: h, name: w.Name, site: t.site(), isView: w.IsView, body: w.Body, alone: w.Alone}

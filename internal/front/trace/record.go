@@ -1,8 +1,6 @@
 package trace
 
 import (
-	"context"
-
 	"github.com/weft/weft/internal/front/ops"
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/layout"
@@ -86,11 +84,11 @@ func (t *Trace[A]) Extend(arrays []A, build Builder) ([]A, error) {
 
 // checkOpen returns the reason why nothing more can be recorded, if there is one.
 func (t *Trace[A]) checkOpen() error {
-	switch {
-	case t.HasEnded():
+	if t.HasEnded() {
 		return ErrLeaked
-	case t.ctx.Err() != nil:
-		return context.Cause(t.ctx)
+	}
+	if err := t.cancelled(); err != nil {
+		return err
 	}
 	return t.graph.CheckSize()
 }

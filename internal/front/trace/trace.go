@@ -43,7 +43,7 @@ type Config[A any] struct {
 	// Eager runs ops on closed-over arrays at once, here and in the traces within this
 	// one. The graph then does not depend on what those ops are.
 	Eager bool
-	// Outer is the trace that this one is within. The default is the goroutine's current one.
+	// Outer is the trace whose tracers this one's function was given, if any.
 	Outer *Trace[A]
 }
 
@@ -52,10 +52,11 @@ type Config[A any] struct {
 type Trace[A any] struct {
 	host   Host[A]
 	ctx    context.Context
+	outer  context.Context // of the nearest trace around this one whose context can end, or nil
 	kind   Kind
-	eager  bool
 	serial uint64 // a trace has a greater one than those that it is within
 
+	eager     atomic.Bool
 	ended     atomic.Bool
 	entangled atomic.Bool
 	place     atomic.Pointer[site.Site] // of the ops from now on, if they come from text
@@ -66,18 +67,24 @@ type Trace[A any] struct {
 	inputs   map[identity]*graph.Node   // of the captured arrays
 	replayed map[*step[A]][]*graph.Node // the results of deferred steps
 	reading  *step[A]                   // if the trace has no function, the step that it is to compute
+	created  extent                     // of the arrays that the function has made from the host's data
 	firstErr error
+
+	// usesTracers says that the function has been given tracers of an outer trace, or has
+	// closed over some. Its results then cannot outlive that trace.
+	usesTracers bool
 }
 
 var lastSerial atomic.Uint64
 
-// New returns a trace whose tracers are on h's device. Its ops fail once ctx has ended. If
-// ctx cannot end, the outer trace's context takes its place.
+// New returns a trace whose tracers are on h's device. Its ops fail once ctx has ended.
 func New[A any](ctx context.Context, h Host[A], c Config[A]) *Trace[A] {
-	t := &Trace[A]{ctx: ctx, kind: c.Kind, eager: c.Eager, serial: lastSerial.Add(1), graph: new(graph.Graph)}
-	if outer := cmp.Or(c.Outer, h.Active().Current()); outer != nil {
-		if t.eager = t.eager || outer.eager; ctx.Done() == nil {
-			t.ctx = outer.ctx
+	t := &Trace[A]{ctx: ctx, kind: c.Kind, serial: lastSerial.Add(1), graph: new(graph.Graph), usesTracers: c.Outer != nil}
+	t.eager.Store(c.Eager)
+	if around := cmp.Or(c.Outer, h.Active().Current()); around != nil {
+		t.eager.Store(c.Eager || around.eager.Load())
+		if t.outer = around.ctx; t.outer.Done() == nil {
+			t.outer = around.outer
 		}
 	}
 	t.host = h.Inside(t)
@@ -105,8 +112,8 @@ func (t *Trace[A]) Call(f func(...A) []A, args []*layout.Layout) (Result[A], err
 	if err == nil {
 		outputs, err = t.nodesOf(results)
 	}
-	if t.ctx.Err() != nil { // f may have made something else of the ops that failed
-		err = context.Cause(t.ctx)
+	if cause := t.cancelled(); cause != nil { // f may have made something else of the ops that failed
+		err = cause
 	} else if t.entangled.Load() {
 		err = ErrEntangled
 	}
@@ -135,6 +142,18 @@ func (t *Trace[A]) run(f func(...A) []A, in []A) (results []A, err error) {
 	results = f(in...)
 	returned = true
 	return results, nil
+}
+
+// cancelled returns why the trace must stop, if it must. The caller holds the lock. A function
+// of closed-over arrays alone is not stopped with the call around it, because the user may
+// keep its results for later calls, and they would carry the error for good.
+func (t *Trace[A]) cancelled() error {
+	if t.ctx.Err() != nil {
+		return context.Cause(t.ctx)
+	} else if t.usesTracers && t.outer != nil && t.outer.Err() != nil {
+		return context.Cause(t.outer)
+	}
+	return nil
 }
 
 // NoteFailure tells the trace that one of its ops has failed.

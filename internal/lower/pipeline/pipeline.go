@@ -54,6 +54,8 @@ type Result struct {
 	// Constants has a node of the function's graph for each of the plan's inputs after
 	// the arguments. It is one of the function's constants, or is to be computed from them.
 	Constants []*graph.Node
+	// Folded is the function without its work on constants. It takes the same inputs as the plan.
+	Folded graph.Body
 }
 
 // compilation is a function on its way through the stages.
@@ -116,7 +118,7 @@ func pass(rewrite func(*meter.Meter, graph.Body) (graph.Body, error)) func(*comp
 
 func (c *compilation) fold() error {
 	s, err := fold.Run(c.meter, c.body, len(c.Constants), func(n *graph.Node) bool { return legalise.CanRun(n, c.target) })
-	c.body, c.Constants = s.Rest, slices.Clip(s.Constants)
+	c.body, c.Folded, c.Constants = s.Rest, s.Rest, slices.Clip(s.Constants)
 	return err
 }
 

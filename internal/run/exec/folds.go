@@ -8,6 +8,7 @@ import (
 	"slices"
 	"weak"
 
+	"github.com/weft/weft/hal"
 	"github.com/weft/weft/internal/backend/access"
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/sys/meter"
@@ -19,17 +20,37 @@ import (
 type Folds struct {
 	lock   lock
 	values map[digest]weak.Pointer[folded]
+
+	// serials numbers the constants' buffers, without keeping them from the collector.
+	// An address would not do, as a later buffer may have it.
+	serials map[weak.Pointer[hal.Buffer]]int
+	last    int
 }
 
 // digest names a computation on particular arrays.
 type digest [sha256.Size]byte
 
 // folded is a value that was computed from constants. The collector frees it.
-type folded struct {
-	Value
-	// from has a hold on each constant, so that its address, which is part of the
-	// digest, cannot come to mean other contents.
-	from []Value
+type folded struct{ Value }
+
+// serial returns the number that stands for a constant's contents in digests.
+func (f *Folds) serial(v Value) int {
+	key := weak.Make(v.Buffer)
+	if f.serials[key] == 0 {
+		v.Again() // never released, so that no donation overwrites the contents
+		f.last++
+		f.serials[key] = f.last
+	}
+	return f.serials[key]
+}
+
+// sweep forgets what has been collected. It also makes the maps, the first time.
+func (f *Folds) sweep() {
+	if f.values == nil {
+		f.values, f.serials = make(map[digest]weak.Pointer[folded]), make(map[weak.Pointer[hal.Buffer]]int)
+	}
+	maps.DeleteFunc(f.values, func(_ digest, p weak.Pointer[folded]) bool { return p.Value() == nil })
+	maps.DeleteFunc(f.serials, func(p weak.Pointer[hal.Buffer], _ int) bool { return p.Value() == nil })
 }
 
 // constants returns a value for each of some nodes, which are f's constants or depend on
@@ -67,9 +88,9 @@ func (e *Engine) fold(ctx context.Context, f Trace, nodes []*graph.Node) ([]*fol
 		return nil, err
 	}
 	defer folds.lock.release()
-	maps.DeleteFunc(folds.values, func(_ digest, p weak.Pointer[folded]) bool { return p.Value() == nil })
+	folds.sweep()
 
-	digests, found := f.digests(nodes), make([]*folded, len(nodes))
+	digests, found := folds.digests(f, nodes), make([]*folded, len(nodes))
 	var missing []*graph.Node
 	for i, n := range nodes {
 		if found[i] = folds.values[digests[n]].Value(); found[i] == nil {
@@ -79,16 +100,13 @@ func (e *Engine) fold(ctx context.Context, f Trace, nodes []*graph.Node) ([]*fol
 	if missing == nil {
 		return found, nil
 	}
-	results, from, err := e.evaluate(ctx, f, missing)
+	results, err := e.evaluate(ctx, f, missing)
 	if err != nil {
 		return nil, err
 	}
-	if folds.values == nil {
-		folds.values = make(map[digest]weak.Pointer[folded])
-	}
 	for i, n := range nodes {
 		if found[i] == nil {
-			found[i], results = &folded{results[0], from}, results[1:]
+			found[i], results = &folded{results[0]}, results[1:]
 			folds.values[digests[n]] = weak.Make(found[i])
 		}
 	}
@@ -97,7 +115,7 @@ func (e *Engine) fold(ctx context.Context, f Trace, nodes []*graph.Node) ([]*fol
 
 // digests returns one for each of the nodes. Those that share a sum of floats must be computed
 // together, since another kernel might round it differently. So each one's digest covers the others.
-func (t Trace) digests(nodes []*graph.Node) map[*graph.Node]digest {
+func (f *Folds) digests(t Trace, nodes []*graph.Node) map[*graph.Node]digest {
 	digests, live := make(map[*graph.Node]digest), graph.Body{Graph: t.Graph, Outputs: nodes}.Live()
 	var key []byte
 	groups := make(sumGroups)
@@ -107,7 +125,7 @@ func (t Trace) digests(nodes []*graph.Node) map[*graph.Node]digest {
 		}
 		if n.Kind == graph.Input { // whose slot differs from trace to trace
 			v := t.constant(n)
-			key = fmt.Appendf(key[:0], "%c%p %d %s", graph.Input, v.Buffer, v.Offset, v.Layout.Key)
+			key = fmt.Appendf(key[:0], "%c%d %d %s", graph.Input, f.serial(v), v.Offset, v.Layout.Key)
 		} else {
 			key = n.AppendKey(key[:0])
 		}
@@ -157,8 +175,9 @@ func (g sumGroups) of(n *graph.Node) *graph.Node {
 }
 
 // evaluate computes nodes from f's constants, on the device of the first that they need.
-// It returns dense results, and a hold on each of those constants.
-func (e *Engine) evaluate(ctx context.Context, f Trace, nodes []*graph.Node) (results, from []Value, err error) {
+// Its results are dense.
+func (e *Engine) evaluate(ctx context.Context, f Trace, nodes []*graph.Node) (results []Value, err error) {
+	var from []Value
 	work := graph.Body{Graph: f.Graph, Outputs: nodes}
 	live := work.Live()
 	inputs := slices.DeleteFunc(slices.Clone(f.Inputs), func(n *graph.Node) bool { return !live[n.ID] })
@@ -166,25 +185,25 @@ func (e *Engine) evaluate(ctx context.Context, f Trace, nodes []*graph.Node) (re
 		from = append(from, f.constant(n))
 	}
 	if work, err = work.Rewrite(meter.New(ctx), graph.Rewrite{Inputs: inputs}); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	d := from[0].Buffer.Device()
 	planned, err := e.Plan(ctx, Trace{Body: work}, access.HAL.Target(d))
 	if err != nil {
-		return nil, nil, Blame(d, err)
+		return nil, Blame(d, err)
 	}
 	program, err := e.Compile(ctx, planned, d)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	args, copies, err := e.mirrorAll(ctx, from, d)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer ReleaseAll(copies)
 	results = make([]Value, len(nodes))
 	if err := program.Run(ctx, args, nil, results); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	for i := 0; i < len(results) && err == nil; i++ {
 		if v := results[i]; !v.Layout.Dense { // it turned out to be a view of a constant
@@ -197,10 +216,7 @@ func (e *Engine) evaluate(ctx context.Context, f Trace, nodes []*graph.Node) (re
 	}
 	if err != nil {
 		ReleaseAll(results)
-		return nil, nil, err
+		return nil, err
 	}
-	for i, v := range from {
-		from[i] = v.Again()
-	}
-	return results, from, nil
+	return results, nil
 }

@@ -3,6 +3,7 @@ package exec
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 
 	"github.com/weft/weft/hal"
 	"github.com/weft/weft/internal/backend/access"
@@ -29,15 +30,21 @@ type Portable struct {
 	// Keys is how many random keys each run takes. Their words are its last parameters.
 	Keys int
 
-	trace   Trace
+	trace   atomic.Pointer[Trace]
 	devices PerDevice[*Planned]
 }
 
-// Portable returns the function, which takes over the constants and holds them until it is collected.
+// Portable returns the function, which takes over the constants. The collector frees them.
 func (t Trace) Portable() *Portable {
 	t.Trim()
-	return &Portable{Keys: t.Keys(), trace: t}
+	p := &Portable{Keys: t.Keys()}
+	p.trace.Store(&t)
+	return p
 }
+
+// Trace returns p's graph and constants. Once p has been planned, the values that were
+// computed from constants take the place of that work, and of the arrays that only it read.
+func (p *Portable) Trace() Trace { return *p.trace.Load() }
 
 func (t Trace) function() pipeline.Function {
 	return pipeline.Function{Body: t.Body, Constants: len(t.Constants)}
@@ -64,24 +71,37 @@ func (e *Engine) planFor(ctx context.Context, p *Portable, d *hal.Device) (*Plan
 			return planned, nil
 		}
 	}
-	planned, err := e.Plan(ctx, p.trace, t)
-	return planned, Blame(d, err)
+	f := p.Trace()
+	planned, folded, err := e.plan(ctx, f, t)
+	if err != nil {
+		return nil, Blame(d, err)
+	}
+	if folded.Graph != f.Graph {
+		p.trace.Store(&Trace{Body: folded, Constants: planned.constants, Folds: f.Folds})
+	}
+	return planned, nil
 }
 
 // Plan compiles a function as far as kernels, and does its work on constants.
 func (e *Engine) Plan(ctx context.Context, f Trace, t *target.Target) (*Planned, error) {
+	p, _, err := e.plan(ctx, f, t)
+	return p, err
+}
+
+// plan also returns f's graph without the work on constants.
+func (e *Engine) plan(ctx context.Context, f Trace, t *target.Target) (*Planned, graph.Body, error) {
 	result, err := pipeline.Compile(ctx, f.function(), t)
 	if err != nil {
-		return nil, err
+		return nil, graph.Body{}, err
 	}
 	p := &Planned{Plan: result.Plan}
 	p.constants, p.folded, err = e.constants(ctx, f, result.Constants)
-	return p, err
+	return p, result.Folded, err
 }
 
 // Lacks lists what d lacks to run p.
 func (p *Portable) Lacks(ctx context.Context, d *hal.Device) ([]legalise.Lack, error) {
-	return pipeline.Lacks(ctx, p.trace.function(), access.HAL.Target(d))
+	return pipeline.Lacks(ctx, p.Trace().function(), access.HAL.Target(d))
 }
 
 // CheckType returns an error unless d supports t.

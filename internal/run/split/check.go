@@ -115,10 +115,11 @@ func (j *Job) CheckRows(sketch Sketcher, exact bool) (axes []int, err error) {
 			axes = append(axes, found[i].Axis)
 		}
 	}
-	other, addsUp := whole.Count-1, exact && j.Mode != Concat
+	// The other count is less by an odd number, and by enough to show in any float: 1000 and 999 are one bfloat16.
+	other, addsUp := whole.Count-1-whole.Count/128*2, exact && j.Mode != Concat
 	if addsUp { // far from the whole, so that n and n-1 differ plainly
 		other = min(other, 3)
-	} else if exact { // as far, since 1000 and 999 are one bfloat16, and still odd if the whole is even
+	} else if exact { // as far, and still odd if the whole is even
 		other = min(other, 3-whole.Count%2)
 	}
 	if other < 2 {

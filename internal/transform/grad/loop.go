@@ -10,7 +10,7 @@ import (
 // loop goes over the same chunks again, computing each anew on the way to its
 // gradients, so that nothing is kept from the first pass.
 func (s step) loop() ([]node, error) {
-	forward := s.Node.Loop()
+	forward := s.Loop()
 	back, args := &graph.Loop{In: slices.Clone(forward.In)}, slices.Clone(s.Args)
 	for slot, g := range s.results {
 		if g != nil {

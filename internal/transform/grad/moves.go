@@ -11,13 +11,13 @@ import (
 // The gradient of a step that only moves elements is the move back.
 
 func (s step) view() ([]node, error) {
-	return []node{s.unview(s.g, s.Node.View(), s.Args[0].Shape)}, nil
+	return []node{s.unview(s.g, s.View(), s.Args[0].Shape)}, nil
 }
 
 func (s step) reshape() ([]node, error) { return []node{s.Reshape(s.g, s.Args[0].Shape)}, nil }
 
 func (s step) gather() ([]node, error) {
-	return []node{s.addAt(s.Args[0].Shape, s.g, s.Node.View(), s.Axes(), s.Args[1:]...)}, nil
+	return []node{s.addAt(s.Args[0].Shape, s.g, s.View(), s.Axes(), s.Args[1:]...)}, nil
 }
 
 func (s step) call() ([]node, error) {
@@ -80,7 +80,7 @@ func (b builder) addAt(shape layout.Shape, values node, v *layout.View, axes []i
 // scatter reads and writes only the elements that the update touched. Where it needs a
 // total over the updates of each element, it works in an array that is not filled first.
 func (s step) scatter() ([]node, error) {
-	g, x, updates, v := s.g, s.Args[0], s.wide(s.Args[1]), s.Node.View()
+	g, x, updates, v := s.g, s.Args[0], s.wide(s.Args[1]), s.View()
 	read := func(x node) node { return s.wide(s.Gather(x, v, s.Axes(), s.Args[2:]...)) }
 	write := func(r *kernel.Reducer, x, updates node) node {
 		return s.Scatter(r, x, s.Cast(s.Broadcast(updates, v.Shape), x.Type), v, s.Axes(), s.Args[2:]...)
