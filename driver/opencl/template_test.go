@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/backend/crender"
 	"github.com/weft/weft/internal/testkit/gputest"
 	"github.com/weft/weft/internal/testkit/proptest"
 	"github.com/weft/weft/internal/testkit/testenv"
@@ -57,6 +58,19 @@ func TestAnyScheduleIsRight(t *testing.T) {
 			t.Run(fmt.Sprint(c.Name, seed), func(t *testing.T) { c.Compare(t, rt) })
 		}
 	}
+}
+
+// The tuner may give a row more lanes than it has elements, so that some keep the identity.
+func TestIdleLanesInARowOfOneValue(t *testing.T) {
+	rt, _ := onDevice(t, func(d *device) {
+		d.compiler.Choose = func(k *crender.Kernel) crender.Schedule {
+			if k.IsFlat() {
+				return k.Choose()
+			}
+			return crender.Schedule{Template: crender.Rows, Group: 64, Lanes: 16, Vector: 1, Split: 1}
+		}
+	})
+	gputest.Case{Program: "max(int16(x) ** 0)", Shapes: [][]int{{3}}}.Compare(t, rt)
 }
 
 // underOclgrind runs some of these tests on the simulator, and returns what it has to say of their kernels.

@@ -175,10 +175,18 @@ func accumulatorTypes(r *kernel.Reducer) (types []dtype.DType) {
 	return types
 }
 
+// slot returns the thread's own slot.
+func (b exchange) slot() (places tuple) {
+	for _, array := range b.arrays {
+		places = append(places, array+"[THREAD]")
+	}
+	return places
+}
+
 // put writes a tuple to the thread's own slot.
 func (b exchange) put(values tuple) {
-	for i, array := range b.arrays {
-		b.line("%s[THREAD] = %s;", array, values[i])
+	for i, place := range b.slot() {
+		b.line("%s = %s;", place, values[i])
 	}
 }
 
@@ -192,6 +200,9 @@ func (b exchange) get(format string, args ...any) (values tuple) {
 
 // mergeTree merges the team's tuples and gives every thread the result. With 8 lanes, lanes 0 to 3
 // first merge in the tuples of 4 to 7, then 0 and 1 those of 2 and 3, and then 0 that of 1.
+//
+// A thread reads its own tuple back from local memory too. If it were kept in a variable, and
+// could only be one constant or another, PoCL 3.1 would keep one copy for the whole group.
 func (t *team) mergeTree(r *kernel.Reducer, own tuple) tuple {
 	if t.lanes == 1 {
 		return own
@@ -201,8 +212,7 @@ func (t *team) mergeTree(r *kernel.Reducer, own tuple) tuple {
 	t.barrier()
 	t.block(fmt.Sprintf("for (u32 %s = %d; %[1]s > 0; %[1]s /= 2)", half, t.lanes/2), func() {
 		t.when(t.lane+" < "+half, func() {
-			t.assign(r, own, t.merge(r.Combine, own, b.get("%s + %s", t.lane, half)))
-			b.put(own)
+			t.assign(r, b.slot(), t.merge(r.Combine, b.slot(), b.get("%s + %s", t.lane, half)))
 		})
 		t.barrier()
 	})

@@ -4,6 +4,7 @@
 package gputest
 
 import (
+	"hash/crc32"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -112,10 +113,11 @@ func Run(t *testing.T, rt *weft.Runtime) {
 	}
 }
 
-// Wander chooses schedules a few random steps from the usual ones.
+// Wander chooses schedules a few random steps from the usual ones. The steps depend only on
+// the seed and the kernel, so that a failure repeats when its test is run alone.
 func Wander(seed uint64) func(*crender.Kernel) crender.Schedule {
-	r := rand.New(rand.NewPCG(seed, 0))
 	return func(k *crender.Kernel) crender.Schedule {
+		r := rand.New(rand.NewPCG(seed, uint64(crc32.ChecksumIEEE([]byte(k.Key())))))
 		s := k.Choose()
 		for range 1 + r.IntN(5) {
 			near := k.Near(s)

@@ -155,14 +155,17 @@ func (p program) replay(compiled []*weft.Array) (right values, err error) {
 	return right, nil
 }
 
-// shrink returns a smaller program that still fails. It drops outputs and turns nodes into
-// arguments, until no such step keeps the failure.
-func (p program) shrink(rt *weft.Runtime) program {
+// shrink takes a program's failure, and returns a smaller program that fails too, with its
+// failure. It drops outputs and turns nodes into arguments, until no such step keeps one.
+func (p program) shrink(rt *weft.Runtime, failure error) (program, error) {
 	for shrunk := true; shrunk; {
 		shrunk = false
 		attempt := func(q program) {
-			if len(q.outputs) > 0 && q.check(rt) != nil {
-				p, shrunk = q, true
+			if len(q.outputs) == 0 {
+				return
+			}
+			if err := q.check(rt); err != nil {
+				p, failure, shrunk = q, err, true
 			}
 		}
 		for _, n := range p.live() {
@@ -178,7 +181,7 @@ func (p program) shrink(rt *weft.Runtime) program {
 			}
 		}
 	}
-	return p
+	return p, failure
 }
 
 func freeAll(arrays []*weft.Array) {

@@ -76,6 +76,6 @@ func try(rt *weft.Runtime, seed int, c Config) string {
 	if err == nil {
 		return ""
 	}
-	p = p.shrink(rt)
-	return fmt.Sprintf("compiled %v\n%s", p.check(rt), p.listing(rt))
+	p, err = p.shrink(rt, err)
+	return fmt.Sprintf("compiled %v\n%s", err, p.listing(rt))
 }
