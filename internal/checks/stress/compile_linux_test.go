@@ -2,6 +2,7 @@ package stress
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -10,8 +11,15 @@ import (
 	"github.com/weft/weft/lang"
 )
 
+// The lower limits are reached while tracing, and the higher ones while fusing.
 func TestCompilingIsRefusedBeforeMemoryRunsOut(t *testing.T) {
-	alone(t, 400_000<<10, func() {
+	for _, kilobytes := range []int64{300_000, 340_000, 400_000} {
+		t.Run(fmt.Sprint(kilobytes), func(t *testing.T) { refusesLongProgram(t, kilobytes<<10) })
+	}
+}
+
+func refusesLongProgram(t *testing.T, limit int64) {
+	alone(t, limit, func() {
 		rt := testrt.Open(t, weft.WithDefaultDevice("cpu"))
 		run := func(lines int) error {
 			script := must(lang.Parse("long", strings.Repeat("x = softmax(x) + x.T\n", lines)+"x"))

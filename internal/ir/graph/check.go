@@ -2,6 +2,7 @@ package graph
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,15 +10,19 @@ import (
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/meter"
 )
 
 // Check returns an error if the function breaks a rule of the primitives. That is
-// a fault in whatever built or rewrote it, and never in a user's program.
-func (b Body) Check() error {
+// a fault in whatever built or rewrote it, and never in a user's program. It also stops when m does.
+func (b Body) Check(m *meter.Meter) error {
 	isEarlier := func(than int) func(*Node) bool {
 		return func(n *Node) bool { return n != nil && n.ID < than && b.Nodes[n.ID] == n }
 	}
 	for id, n := range b.Nodes {
+		if err := m.Spend(1); err != nil {
+			return err
+		}
 		switch {
 		case n.ID != id:
 			return fmt.Errorf("node %d has the number %d", id, n.ID)
@@ -228,7 +233,7 @@ func checkChunks(n *Node) error {
 	l := n.Loop()
 	err := arity(n, len(l.In))
 	for _, run := range l.Runs {
-		err = cmp.Or(err, run.Check(),
+		err = cmp.Or(err, run.Check(meter.New(context.Background())),
 			require(len(run.Inputs) == len(l.In) && len(run.Outputs) == len(l.Out) && len(run.Params) == 0, "a body has other inputs or outputs than the loop"))
 		for i, in := range run.Inputs {
 			err = cmp.Or(err, require(in.Type == n.Args[i].Type, "a body takes another type than the loop"))

@@ -88,7 +88,7 @@ return v23
 }
 
 func TestCheckFindsDamage(t *testing.T) {
-	if err := sample().Check(); err != nil {
+	if err := sample().Check(meter.New(t.Context())); err != nil {
 		t.Fatal(err)
 	}
 	for name, damage := range map[string]func(n *Node){
@@ -105,19 +105,19 @@ func TestCheckFindsDamage(t *testing.T) {
 			damage(b.Nodes[id])
 			harmless := name == "no arguments" && intact.Args == nil || name == "no attributes" && intact.attrs == nil ||
 				name == "another type" && (intact.IsTuple() || intact.Kind == Param) || name == "another shape" && intact.Kind == Chunks
-			if b.Check() == nil && !harmless {
+			if b.Check(meter.New(t.Context())) == nil && !harmless {
 				t.Errorf("%v passes with %s", intact, name)
 			}
 		}
 	}
 	b := sample()
 	b.first(View).View().From[1].Start = 1
-	if err := b.Check(); err == nil || !strings.Contains(err.Error(), "leaves axis 1") {
+	if err := b.Check(meter.New(t.Context())); err == nil || !strings.Contains(err.Error(), "leaves axis 1") {
 		t.Errorf("got %v", err)
 	}
 	b = sample()
 	b.first(Chunks).Loop().Runs[0].Outputs[0].Type = dtype.Bool
-	if b.Check() == nil {
+	if b.Check(meter.New(t.Context())) == nil {
 		t.Error("the body of a loop was not checked")
 	}
 }

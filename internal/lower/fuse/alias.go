@@ -28,7 +28,7 @@ func (p *Plan) Alias() {
 		}
 		return b
 	}
-	var kept []Step
+	kept := p.Steps[:0] // canShare looks only at this step and later ones
 	for i, step := range p.Steps {
 		if p.copiesOwnBuffer(step) && p.canShare(lives, i) {
 			shared[step.Buffers[1]] = rename(step.Buffers[0])

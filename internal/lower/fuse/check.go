@@ -1,6 +1,7 @@
 package fuse
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/meter"
 )
 
 // String prints the plan: each step with its buffers, each kernel once, and the outputs.
@@ -52,10 +54,11 @@ func (p *Plan) bufferName(b int, offset int64) string {
 
 // Check returns an error if a kernel breaks the rules of its form, or a step
 // writes an input, reads what nothing has written, or leaves one of the plan's own buffers.
-func (p *Plan) Check() error {
+// It also stops when m does.
+func (p *Plan) Check(m *meter.Meter) error {
 	filled, checked := make([]bool, p.Inputs+len(p.Homes)), make(map[*kernel.Kernel]bool)
 	for i, step := range p.Steps {
-		err := p.checkBuffers(&step, filled)
+		err := cmp.Or(m.Spend(1), p.checkBuffers(&step, filled))
 		if err == nil && step.Kernel != nil && !checked[step.Kernel] {
 			checked[step.Kernel], err = true, step.Kernel.Check()
 		}

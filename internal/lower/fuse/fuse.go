@@ -16,13 +16,11 @@
 package fuse
 
 import (
-	"reflect"
 	"slices"
 
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/lower/target"
-	"github.com/weft/weft/internal/sys/hostmem"
 	"github.com/weft/weft/internal/sys/meter"
 )
 
@@ -37,7 +35,7 @@ type Config struct {
 // Fuse returns the plan that computes b's outputs. They are dense, except that a
 // view of an input stays one.
 func (c Config) Fuse(b graph.Body) (*Plan, error) {
-	if err := reserve[node](len(b.Nodes)); err != nil {
+	if err := meter.Reserve[node](len(b.Nodes)); err != nil {
 		return nil, err
 	}
 	f := &fuser{Config: c, plan: &Plan{Inputs: len(b.Inputs)}, nodes: make([]node, len(b.Nodes))}
@@ -58,7 +56,7 @@ func (c Config) Fuse(b graph.Body) (*Plan, error) {
 		}
 		f.place(f.of(n))
 	}
-	if err := reserve[Step](len(f.groups)); err != nil {
+	if err := meter.Reserve[Step](len(f.groups)); err != nil {
 		return nil, err
 	}
 	f.plan.Steps = make([]Step, 0, len(f.groups))
@@ -76,14 +74,6 @@ func (c Config) Fuse(b graph.Body) (*Plan, error) {
 		}
 	}
 	return f.plan, nil
-}
-
-// reserve returns an error if the heap has no room for a long slice. The meter accounts for small objects.
-func reserve[T any](n int) error {
-	if size := int64(n) * int64(reflect.TypeFor[T]().Size()); size > 1<<20 {
-		return hostmem.CheckHeap(size)
-	}
-	return nil
 }
 
 type fuser struct {

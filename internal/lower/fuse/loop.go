@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/sys/fault"
+	"github.com/weft/weft/internal/sys/meter"
 )
 
 // A loop's body is fused once for each length of chunk. The plan has a launch of its
@@ -56,7 +57,7 @@ func (f *fuser) loop(n *node) error {
 		if launches > maxLaunches {
 			return errLaunches
 		}
-		if err := reserve[Step](int(launches)); err != nil {
+		if err := meter.Reserve[Step](int(launches)); err != nil {
 			return err
 		}
 		f.plan.Steps = slices.Grow(f.plan.Steps, int(launches)-len(f.plan.Steps))

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/weft/weft/internal/lower/target"
+	"github.com/weft/weft/internal/sys/meter"
 )
 
 // Checking has the checkers run after every stage. Weft's tests set it.
@@ -48,7 +49,7 @@ func (d *debugger) after(stage string, c *compilation) error {
 	}
 	var form interface {
 		fmt.Stringer
-		Check() error
+		Check(*meter.Meter) error
 	} = c.body
 	if c.Plan != nil {
 		form = c.Plan
@@ -61,7 +62,10 @@ func (d *debugger) after(stage string, c *compilation) error {
 			d.dump.WriteString(section(stage, text))
 		}
 	}
-	return form.Check()
+	if err := form.Check(c.meter); err != nil {
+		return fmt.Errorf("the check after stage %s failed: %w", stage, err)
+	}
+	return nil
 }
 
 func (d *debugger) flush() {

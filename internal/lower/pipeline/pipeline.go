@@ -7,7 +7,6 @@ package pipeline
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/weft/weft/internal/ir/graph"
@@ -102,7 +101,7 @@ func (c *compilation) runUntil(end string) error {
 			return err
 		}
 		if err := debug.after(s.name, c); err != nil {
-			return fmt.Errorf("internal error after stage %s: %w", s.name, err)
+			return err
 		}
 	}
 	return nil

@@ -14,6 +14,7 @@ import (
 	"github.com/weft/weft/internal/ir/naive"
 	"github.com/weft/weft/internal/lower/legalise"
 	"github.com/weft/weft/internal/lower/target"
+	"github.com/weft/weft/internal/sys/meter"
 )
 
 // These tests are of the stages' choices. Random programs check their results.
@@ -225,7 +226,7 @@ func TestCheckersRunBetweenStages(t *testing.T) {
 	f := function(0, func(b builder) []node { return []node{b.Map(kernel.Neg, b.input(dtype.Float32, 4))} })
 	plan := compile(t, f, target.Complete()).Plan
 	slices.Reverse(plan.Steps[0].Buffers)
-	if err := plan.Check(); err == nil || !strings.Contains(err.Error(), "writes an input") {
+	if err := plan.Check(meter.New(t.Context())); err == nil || !strings.Contains(err.Error(), "writes an input") {
 		t.Errorf("got %v", err)
 	}
 

@@ -49,16 +49,19 @@ func (e *Engine) amend(change func(*Policy)) {
 }
 
 // compileAll shares many kernels among the cores, unless they are to be timed.
-func (p *Policy) compileAll(ctx context.Context, d *hal.Device, steps []fuse.Step) ([]driver.Launch, error) {
+func (p *Policy) compileAll(ctx context.Context, d *hal.Device, steps []*fuse.Step) ([]driver.Launch, error) {
+	if err := meter.Reserve[driver.Launch](len(steps)); err != nil {
+		return nil, err
+	}
 	launches, errs := make([]driver.Launch, len(steps)), make([]error, len(steps))
 	const kernelWork = 64 // in a meter's units
 	var next atomic.Int64
 	work := func() {
 		m := meter.New(ctx)
 		for i := int(next.Add(1)) - 1; i < len(steps); i = int(next.Add(1)) - 1 {
-			launches[i] = driver.Launch{Params: steps[i].Params, Event: describe(steps[i])}
+			launches[i] = driver.Launch{Params: steps[i].Params, Event: describe(*steps[i])}
 			if errs[i] = cmp.Or(context.Cause(ctx), m.Spend(kernelWork)); errs[i] == nil {
-				launches[i].Executable, errs[i] = p.compile(ctx, d, steps[i])
+				launches[i].Executable, errs[i] = p.compile(ctx, d, *steps[i])
 			}
 			if errs[i] != nil {
 				next.Store(int64(len(steps)))

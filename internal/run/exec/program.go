@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -30,15 +31,15 @@ type Program struct {
 // compile prepares plan to run on d, with constants as its last inputs.
 func compile(ctx context.Context, plan *fuse.Plan, constants []Value, d *hal.Device, policy *Policy) (*Program, error) {
 	p := &Program{plan: plan, device: d, policy: policy, constants: constants}
-	var distinct []fuse.Step
+	var distinct []*fuse.Step
 	number := make(map[*kernel.Kernel]int) // a loop has a kernel many times
-	for _, step := range plan.Steps {
+	for i, step := range plan.Steps {
 		if _, ok := number[step.Kernel]; !ok {
-			number[step.Kernel], distinct = len(distinct), append(distinct, step)
+			number[step.Kernel], distinct = len(distinct), append(distinct, &plan.Steps[i])
 		}
 	}
 	launches, err := policy.compileAll(ctx, d, distinct)
-	if err != nil {
+	if err = cmp.Or(err, meter.Reserve[driver.Launch](len(plan.Steps))); err != nil {
 		return nil, err
 	}
 	p.script.Launches = make([]driver.Launch, len(plan.Steps))

@@ -6,6 +6,7 @@ package meter
 
 import (
 	"context"
+	"reflect"
 
 	"github.com/weft/weft/internal/sys/hostmem"
 )
@@ -32,4 +33,13 @@ func (m *Meter) Spend(units int) error {
 		return context.Cause(m.ctx)
 	}
 	return hostmem.CheckHeap(0)
+}
+
+// Reserve returns an error if the heap has no room for a slice of n elements. A meter
+// notices many small objects in time, but one long slice could take all that is left.
+func Reserve[T any](n int) error {
+	if size := int64(n) * int64(reflect.TypeFor[T]().Size()); size > 1<<20 {
+		return hostmem.CheckHeap(size)
+	}
+	return nil
 }
