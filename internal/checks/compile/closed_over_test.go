@@ -371,12 +371,13 @@ func TestCancellingACallSparesWhatItKept(t *testing.T) {
 	w, double := rt.Ones(weft.Float32), weft.JIT(rt, func(x *weft.Array) *weft.Array { return x.Mul(2) })
 	prepared := sync.OnceValue(func() *weft.Array {
 		cancel()
-		return double(w).Add(wefttest.SlopeOf((*weft.Array).Square)(w))
+		slope := wefttest.SlopeOf((*weft.Array).Square)
+		return double(w).Add(slope(w)).Add(wefttest.SlopeOf(slope)(w))
 	})
 	p := weft.Compile(rt, func(in ...*weft.Array) arrays { return arrays{in[0].Add(prepared())} })
 	_, err := p.Call(ctx, w)
 	wefttest.ExpectError(t, err, context.Canceled)
-	wefttest.Expect[float32](t, wefttest.Call(t, p, w)[0], 5)
+	wefttest.Expect[float32](t, wefttest.Call(t, p, w)[0], 7)
 }
 
 func TestHandlesOnOneArrayAreOneConstant(t *testing.T) {

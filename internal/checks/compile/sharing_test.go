@@ -160,3 +160,28 @@ func TestTracingEndsWithItsContext(t *testing.T) {
 		})
 	}
 }
+
+func TestAFunctionMayPanicOnTheEndOfItsContext(t *testing.T) {
+	rt := testrt.Open(t)
+	square := func(in ...*weft.Array) arrays { return arrays{in[0].Square()} }
+	for name, inner := range map[string]*weft.Program{
+		"compiled": weft.Compile(rt, square),
+		"split":    weft.Split(rt, square, weft.SplitConfig{ChunkSize: 1}),
+	} {
+		t.Run(name, func(t *testing.T) {
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			slope := wefttest.SlopeOf(func(x *weft.Array) *weft.Array {
+				cancel()
+				results, err := inner.Call(context.Background(), x)
+				if err != nil {
+					panic(err)
+				}
+				return results[0]
+			})
+			p, x := weft.Compile(rt, func(in ...*weft.Array) arrays { return arrays{slope(in[0])} }), wefttest.Vector(rt, 1, 2)
+			wefttest.ExpectError(t, wefttest.ErrorOf(p.Call(ctx, x)), context.Canceled)
+			wefttest.Expect[float32](t, wefttest.Call(t, p, x)[0], 2, 4)
+		})
+	}
+}

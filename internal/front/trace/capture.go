@@ -51,7 +51,7 @@ func (t *Trace[A]) captureTracer(x A, array Array[A]) (*graph.Node, error) {
 	case other.IsInside(t):
 		other.entangled.Store(true)
 	case t.kind == Nested && other.host.Active() == t.host.Active():
-		t.usesTracers = true
+		t.dependOn(other)
 		return t.capture(x, identity{source: array.Node})
 	default:
 		t.entangled.Store(true)

@@ -52,7 +52,6 @@ type Config[A any] struct {
 type Trace[A any] struct {
 	host   Host[A]
 	ctx    context.Context
-	outer  context.Context // of the nearest trace around this one whose context can end, or nil
 	kind   Kind
 	serial uint64 // a trace has a greater one than those that it is within
 
@@ -60,6 +59,7 @@ type Trace[A any] struct {
 	ended     atomic.Bool
 	entangled atomic.Bool
 	place     atomic.Pointer[site.Site] // of the ops from now on, if they come from text
+	outer     atomic.Pointer[Trace[A]]  // a trace whose context can end this one; see [Trace.dependOn]
 
 	mu       sync.Mutex
 	graph    *graph.Graph
@@ -69,23 +69,19 @@ type Trace[A any] struct {
 	reading  *step[A]                   // if the trace has no function, the step that it is to compute
 	created  extent                     // of the arrays that the function has made from the host's data
 	firstErr error
-
-	// usesTracers says that the function has been given tracers of an outer trace, or has
-	// closed over some. Its results then cannot outlive that trace.
-	usesTracers bool
 }
 
 var lastSerial atomic.Uint64
 
 // New returns a trace whose tracers are on h's device. Its ops fail once ctx has ended.
 func New[A any](ctx context.Context, h Host[A], c Config[A]) *Trace[A] {
-	t := &Trace[A]{ctx: ctx, kind: c.Kind, serial: lastSerial.Add(1), graph: new(graph.Graph), usesTracers: c.Outer != nil}
+	t := &Trace[A]{ctx: ctx, kind: c.Kind, serial: lastSerial.Add(1), graph: new(graph.Graph)}
 	t.eager.Store(c.Eager)
 	if around := cmp.Or(c.Outer, h.Active().Current()); around != nil {
 		t.eager.Store(c.Eager || around.eager.Load())
-		if t.outer = around.ctx; t.outer.Done() == nil {
-			t.outer = around.outer
-		}
+	}
+	if c.Outer != nil {
+		t.dependOn(c.Outer)
 	}
 	t.host = h.Inside(t)
 	return t
@@ -127,7 +123,8 @@ func (t *Trace[A]) Call(f func(...A) []A, args []*layout.Layout) (Result[A], err
 }
 
 // run calls f. If f panics after one of its ops has failed, most likely on the failed
-// array's empty shape, the op's failure is the result. Any other panic passes through.
+// array's empty shape, the op's failure is the result. The same holds once the trace is
+// cancelled, which fails ops that otherwise could not. Any other panic passes through.
 func (t *Trace[A]) run(f func(...A) []A, in []A) (results []A, err error) {
 	defer t.host.Active().enter(t)()
 	returned := false
@@ -135,8 +132,8 @@ func (t *Trace[A]) run(f func(...A) []A, in []A) (results []A, err error) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		t.ended.Store(true)
-		if !returned && (t.firstErr != nil || t.entangled.Load()) && recover() != nil {
-			err = t.firstErr
+		if failure := cmp.Or(t.firstErr, t.cancelled()); !returned && (failure != nil || t.entangled.Load()) && recover() != nil {
+			err = failure
 		}
 	}()
 	results = f(in...)
@@ -144,14 +141,22 @@ func (t *Trace[A]) run(f func(...A) []A, in []A) (results []A, err error) {
 	return results, nil
 }
 
-// cancelled returns why the trace must stop, if it must. The caller holds the lock. A function
-// of closed-over arrays alone is not stopped with the call around it, because the user may
+// dependOn makes t stop when a trace whose tracers it uses is cancelled. A function of
+// closed-over arrays alone is not stopped with the call around it, because the user may
 // keep its results for later calls, and they would carry the error for good.
+func (t *Trace[A]) dependOn(outer *Trace[A]) {
+	if outer.ctx.Done() == nil {
+		outer = outer.outer.Load()
+	}
+	t.outer.CompareAndSwap(nil, outer)
+}
+
+// cancelled returns why the trace must stop, if it must.
 func (t *Trace[A]) cancelled() error {
 	if t.ctx.Err() != nil {
 		return context.Cause(t.ctx)
-	} else if t.usesTracers && t.outer != nil && t.outer.Err() != nil {
-		return context.Cause(t.outer)
+	} else if outer := t.outer.Load(); outer != nil && outer.ctx.Err() != nil {
+		return context.Cause(outer.ctx)
 	}
 	return nil
 }
