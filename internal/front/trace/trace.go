@@ -122,9 +122,9 @@ func (t *Trace[A]) Call(f func(...A) []A, args []*layout.Layout) (Result[A], err
 	return Result[A]{graph.Body{Graph: t.graph, Outputs: outputs}, captured}, nil
 }
 
-// run calls f. If f panics after one of its ops has failed, most likely on the failed
-// array's empty shape, the op's failure is the result. The same holds once the trace is
-// cancelled, which fails ops that otherwise could not. Any other panic passes through.
+// run calls f. It recovers a panic that follows a failed op or a cancellation, since f most
+// likely panicked on that error or on the failed array's empty shape. [Trace.Call] then
+// reports the cause. Any other panic passes through.
 func (t *Trace[A]) run(f func(...A) []A, in []A) (results []A, err error) {
 	defer t.host.Active().enter(t)()
 	returned := false
@@ -132,8 +132,12 @@ func (t *Trace[A]) run(f func(...A) []A, in []A) (results []A, err error) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		t.ended.Store(true)
-		if failure := cmp.Or(t.firstErr, t.cancelled()); !returned && (failure != nil || t.entangled.Load()) && recover() != nil {
-			err = failure
+		if returned {
+			return
+		}
+		failed := t.firstErr != nil || t.entangled.Load() || t.cancelled() != nil
+		if failed && recover() != nil {
+			err = t.firstErr
 		}
 	}()
 	results = f(in...)
@@ -141,14 +145,16 @@ func (t *Trace[A]) run(f func(...A) []A, in []A) (results []A, err error) {
 	return results, nil
 }
 
-// dependOn makes t stop when a trace whose tracers it uses is cancelled. A function of
-// closed-over arrays alone is not stopped with the call around it, because the user may
-// keep its results for later calls, and they would carry the error for good.
-func (t *Trace[A]) dependOn(outer *Trace[A]) {
-	if outer.ctx.Done() == nil {
-		outer = outer.outer.Load()
+// dependOn notes that t uses other's tracers, and so must stop if other is cancelled. Only
+// the first such trace that can be cancelled is kept.
+//
+// A function of closed-over arrays alone depends on no trace. The user may keep its results
+// for later calls, and they would carry the error for good.
+func (t *Trace[A]) dependOn(other *Trace[A]) {
+	if other.ctx.Done() == nil { // its own context never ends, so follow the trace that it depends on
+		other = other.outer.Load()
 	}
-	t.outer.CompareAndSwap(nil, outer)
+	t.outer.CompareAndSwap(nil, other)
 }
 
 // cancelled returns why the trace must stop, if it must.
