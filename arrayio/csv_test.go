@@ -22,6 +22,9 @@ type options = []arrayio.Option
 
 func columns(c ...any) options { return options{arrayio.WithColumns(c...)} }
 
+// stated chooses columns of a file that is said to have a header.
+func stated(c ...any) options { return append(columns(c...), arrayio.WithHeader(true)) }
+
 func wide(text string, order binary.ByteOrder) string {
 	data, _ := binary.Append(nil, order, utf16.Encode([]rune(text)))
 	return string(data)
@@ -66,7 +69,39 @@ func TestCSVForms(t *testing.T) {
 		{name: "delimiter at the end", text: "a,b,c,\n1.5,-2,1200,\n4,0.25,6\n"},
 		{name: "the same with no header", text: "1.5,-2,1200,\n4,0.25,6,\n", warning: "ignored 1 empty cell"},
 		{name: "named empty column", text: "a,b\n1,\n", want: "[[1 NaN]]", warning: `line 2, column 2 ("b")`},
-		{name: "blank end", text: "1.5,-2,1200\n4,0.25,6\n,,\n \n\n"},
+		{name: "blank end", text: "1.5,-2,1200\n4,0.25,6\n \n\n"},
+		{name: "blank start", text: "\n\n1.5,-2,1200\n4,0.25,6\n"},
+		{name: "empty cells at the end", text: "1.5,-2,1200\n4,0.25,6\n,,\n \n\n", warning: "skipped 1 blank line, at line 3"},
+		{name: "empty cells at the start", text: ",,\n1.5,-2,1200\n4,0.25,6\n", warning: "skipped 1 blank line, at line 1"},
+		{name: "empty cells below the header", text: "a,b,c\n,,\n1.5,-2,1200\n\n4,0.25,6\n", warning: "skipped 2 blank lines, the first at line 2"},
+		{name: "empty line below the header", text: "a\n\n1\n", want: "[[1]]", warning: "skipped 1 blank line, at line 2"},
+		{name: "empty line above one column", text: "\n1\n", want: "[[1]]", warning: "skipped 1 blank line, at line 1"},
+		{name: "first row of unknown marks", text: "n.a.,n.a.,n.a.\n1.5,-2,1200\n4,0.25,6\n", warning: "skipped 1 line above the data"},
+		{name: "first row of overflows", text: "**** *** *\n1.5 -2 1200\n4 0.25 6\n", warning: "skipped 1 line above the data"},
+		{name: "Fortran's doubles", text: "  0.15D+01 -2.0d0  1.2D+03\n  4.0D+00  2.5D-01  0.6Q+01\n"},
+		{name: "Fortran's decimal commas", text: "0,15D+01;-2,0D+00;1,2D3\n4,0D+00;2,5D-01;6,0D+00\n"},
+		{name: "Fortran's long exponents", text: "0.1250-100 -1.000+300 4.9D-324\n", want: "[[1.25e-101 -1e+300 5e-324]]"},
+		{name: "R's table", text: "\"a\" \"b\" \"c\"\n\"7\" 1.5 -2 1200\n\"2\" 4 0.25 6\n"},
+		{name: "R's named rows", text: "\"a\" \"b\" \"c d\"\n\"Fiat 128\" 1,5 -2 1200\n\"#2, red\" 4 0,25 6\n"},
+		{name: "R's vector", text: "\"x\"\n\"1\" NA\n\"2\" 2\n", want: "[[NaN] [2]]", warning: `line 2, column 2 ("x")`},
+		{name: "R's numbers for names", text: "\"1\",\"2\",\"5\"\n\"1\",1.5,-2,1200\n\"2\",4,0.25,6\n"},
+		{name: "R's CSV", text: "\"\",\"a\",\"b\",\"c\"\n\"x\",1.5,-2,1200\n\"y\",4,0.25,6\n"},
+		{name: "R's CSV with numbered rows", text: "\"\",\"a\"\n\"1\",5\n\"2\",6\n", want: "[[1 5] [2 6]]"},
+		{name: "R's columns", text: "\"c\" \"kind\" \"a\" \"b\"\n\"1\" 1200 \"x y\" 1.5 -2\n\"2\" 6 \"z\" 4 0.25\n", opts: columns("a", -1, 1)},
+		{name: "R's table below a title", text: "Table 1\n\n\"a\" \"b\" \"c\"\n\"1\" 1.5 -2 1200\n\"2\" 4 0.25 6\n", warning: "skipped 1 line"},
+		{name: "unquoted row names", text: "a\tb\tc\nFiat 128\t1.5\t-2\t1200\n#2\t4\t0.25\t6\n", warning: "took column 1 for the rows' names"},
+		{name: "unquoted row numbers", text: "a b c\n1 1.5 -2 1200\n2 4 0.25 6\n", warning: "took column 1 for the rows' names"},
+		{name: "stated row names", text: "a,b,c\n9,1.5,-2,1200\n3,4,0.25,6\n", opts: options{arrayio.WithHeader(true)}, warning: "rows' names"},
+		{name: "pandas' index of text", text: ",0,1,2\nx,1.5,-2,1200\ny,4,0.25,6\n", warning: "rows' names"},
+		{name: "title one word short", text: "Test results\n1.5 -2 1200\n4 0.25 6\n", warning: "skipped 1 line"},
+		{name: "title over numbered rows", text: "Results\n1 5.5\n2 6\n", want: "[[1 5.5] [2 6]]", warning: "skipped 1 line"},
+		{name: "title over a header of years", text: "Net sales\nland 2019 2020\nA 1 2\n", opts: stated(1, 2), want: "[[1 2]]", warning: "skipped 1 line"},
+		{name: "numbers for names", text: "land,2019,2020\nA,1,2\nB,3,4\n", opts: stated(2020, 2019), want: "[[2 1] [4 3]]"},
+		{name: "numbers for names and indices", text: "Report,,\n2019,2020,2021\n1,2,3\n", opts: stated(0, 2021), want: "[[1 3]]", warning: "skipped 1 line"},
+		{name: "small and large numbers for names", text: "id,x,01,50\n7,8,9,6\n", opts: stated(1, 50), want: "[[9 6]]"},
+		{name: "a number among words", text: "id,x,y,2019\n7,8,9,6\n", opts: columns(2019), want: "[[6]]"},
+		{name: "index and name alike", text: "0,1\n7,8\n", opts: stated(1), want: "[[8]]"},
+		{name: "index and name at odds", text: ",0,1\n0,7,8\n", opts: stated(1), want: "[[7]]", warning: `write "1" with its quotes, or 2`},
 		{name: "blank rows", text: "1.5,-2,1200\n\n,,\n4,0.25,6\n\n", warning: "skipped 2 blank lines, the first at line 2"},
 		{name: "comments", text: "1.5,-2,1200\n#7,8,9\n4,0.25,6\n```\n", warning: "skipped 2 comment lines"},
 		{name: "titles", text: "Sales, by month,\nRows,2,\n\na,b,c\n1.5,-2,1200\n4,0.25,6\n", warning: "skipped 2 lines above the data, the first at line 1"},
@@ -137,7 +172,11 @@ func TestCSVRefusals(t *testing.T) {
 		{"one number or two", "price\n1,5\n2,25\n", nil, weft.ErrArgument, []string{"line 2, column 1", "delimiter option"}},
 		{"one column or two", "1,5\n2\n", nil, weft.ErrShape, []string{"line 2", "decimal option"}},
 		{"bare decimal commas", "a,b\n1,5,2,5\n", nil, weft.ErrShape, []string{"line 1 names 2 columns", "skip-rows option to 1"}},
-		{"shifted names", "a,b\nr,1,2\n", columns("b"), weft.ErrShape, []string{"line 1 names 2 columns"}},
+		{"shifted names", "a,b\n7,1,2\n3,4,5\n", columns("b"), weft.ErrShape, []string{"line 1 names 2 columns", "rows' names, set the header option"}},
+		{"a range", "1,2\n3,0.5-100\n", nil, weft.ErrArgument, []string{`"0.5-100" is not a number`}},
+		{"years with no header option", "land,2019,2020\nA,1,2\n", columns(2019), weft.ErrArgument, []string{"index 2019", "line 1 names the columns, set the header option"}},
+		{"a value for an index", "a,b\nx,7\ny,8\n", stated(7), weft.ErrArgument, []string{"index 7"}},
+		{"header over an unknown delimiter", "a:b\nx:1\ny:2\n", nil, weft.ErrArgument, []string{"delimiter"}},
 		{"unknown delimiter", "1:2\n3:4\n", nil, weft.ErrArgument, []string{"delimiter option"}},
 		{"short first row", "2,3\n1,2,3\n4,5,6\n", nil, weft.ErrShape, []string{"line 1 has 2 cells where the table has 3", "skip-rows option to 1"}},
 		{"cut short", "1,2,3\r\n4,5,6\r\n7,8", nil, weft.ErrShape, []string{"line 3 has 2 cells"}},
@@ -145,7 +184,6 @@ func TestCSVRefusals(t *testing.T) {
 		{"totals", "1,2\n3,4\nTotal,6\n", nil, weft.ErrArgument, []string{"line 3, column 1", "max-rows option to 2"}},
 		{"open quote", "1,2\n3,\"4\n5,6\n", nil, weft.ErrArgument, []string{"line 2: a quote"}},
 		{"stray quote", "1,a\n2,\"b\n3,\"c\"\n", columns(0), weft.ErrArgument, []string{"line 2: a quote"}},
-		{"header alone", "a,b\n", nil, weft.ErrArgument, []string{"no row of numbers"}},
 		{"blank", "\n \n", nil, weft.ErrArgument, []string{"no rows"}},
 		{"binary", "ab\x00\x00\x00c", nil, weft.ErrUnsupported, []string{"NUL"}},
 		{"unknown name", "a,b\n1,2\n", columns("c"), weft.ErrArgument, []string{`no column is named "c"`, `"a", "b"`}},
@@ -168,6 +206,82 @@ func TestCSVRefusals(t *testing.T) {
 				t.Errorf("warned %q as well", log)
 			}
 		})
+	}
+}
+
+func TestCSVHeaderWithoutRows(t *testing.T) {
+	rt, _ := open(t)
+	check := func(text string, opts options) {
+		t.Helper()
+		_, err := arrayio.Read(t.Context(), rt, strings.NewReader(text), arrayio.CSV, opts...)
+		if wantError(t, err, weft.ErrArgument, "a header but no rows"); strings.Contains(err.Error(), "delimiter") {
+			t.Errorf("%q: %v", text, err)
+		}
+	}
+	for _, text := range []string{"a,b", "a;b\r\n", "a\tx1\n\n", `"a" "b"`, "a\n", "a,b\n,\n", "# a b\n", "a,b\n# 0 rows\n", "Report\n\na,x1\n", "a,b\nkg,m2\n"} {
+		for _, opts := range []options{nil, columns("a"), columns(1), stated()} {
+			check(text, opts)
+		}
+	}
+	check("land,2019,2020\n", stated(2019))
+	check("0,1\n", stated())
+}
+
+func TestCSVFirstRowThatMayBeLabels(t *testing.T) {
+	for want, tables := range map[bool][]string{
+		true: {
+			"0 0.5 2.5", "0 1.0 2.0", `0 "" 1e-05`, "0 True False", "0 170 182 165 174",
+			",0 0,5 1,2", ",0,1 0,5,6 1,7,8", ",0,1 7,5,6", ",0,1", ",3,7 0,5,6 1,7,8", ",,0,1 1,1,5,6",
+			"0,1 0.5,1.5", "0,1 5,0.5 2,1.0", "0;1 0,5;1,5", "0,1 50,60 52,61", `"1","2" 5,3`,
+			"0,1,2 5,3,8", "0,1,2 1,2,3", "0,1,2 1,2,3 4,5,6", "0,1,2 0,1,2 3,4,5",
+			"2019,2020 5,3", "1990,2000,2010 5,3,8",
+		},
+		false: {
+			"0", "0 1 2 3", "0 1 1 1 1", "0 5 3", "0 0.5 1 1.5", "0.0 0.5 2.5", "1 0.5 2.5", "0 10 20 30 40", "x 0 0.5",
+			"0,1 1,0 1,1", "0,1 2,3 4,5", "0,1 0,2 1,2", "0,1 0.5,0.88 1,1", "0,0 0.5,0.25", "0,1.0 0.5,0.25", ",5,6 1,2,3 4,5,6",
+			"0,1,2", "0,1,2 3,4,5", "0,1,2 1,2,3 2,3,4", "0,1,2 0,1,2 0,1,2", "1,2,3 4.5,5.5,6.5", `"1","2" "5","3"`,
+			"2019,2020 2020,2021 2021,2022", "2019,5 2020,6", "1900,2100 1500,1700",
+		},
+	} {
+		for _, table := range tables {
+			rt, log := open(t)
+			text := strings.ReplaceAll(table, " ", "\n")
+			_, err := arrayio.Read(t.Context(), rt, strings.NewReader(text), arrayio.CSV)
+			if must(t, err); strings.Contains(log.String(), "set the header option") != want {
+				t.Errorf("%q: warned %q", text, log)
+			}
+			log.Reset()
+			if _, _ = arrayio.Read(t.Context(), rt, strings.NewReader(text), arrayio.CSV, arrayio.WithHeader(false)); strings.Contains(log.String(), "header") {
+				t.Errorf("%q with no header: warned %q", text, log)
+			}
+		}
+	}
+}
+
+// TestCSVAccountsForEveryRow puts rows of empty cells anywhere in tables, some of which span blocks.
+func TestCSVAccountsForEveryRow(t *testing.T) {
+	rng := rand.New(rand.NewPCG(5, 5))
+	for trial := range 200 {
+		rows := 1 + rng.IntN(5)
+		if trial%50 == 0 {
+			rows = 70000
+		}
+		delimiter, empty := []string{",", ";", "\t"}[rng.IntN(3)], 1+rng.IntN(4)
+		lines := slices.Repeat([]string{"7.5" + delimiter + "3"}, rows)
+		if rng.IntN(2) == 0 {
+			lines = slices.Insert(lines, 0, "a"+delimiter+"b")
+		}
+		for range empty {
+			lines = slices.Insert(lines, []int{0, 1, len(lines), rng.IntN(len(lines))}[rng.IntN(4)], delimiter)
+		}
+		rt, log := open(t)
+		x, err := arrayio.Read(t.Context(), rt, strings.NewReader(strings.Join(lines, "\n")), arrayio.CSV)
+		must(t, err)
+		warning := log.String()
+		if x.Dim(0) != rows || !strings.HasPrefix(warning, fmt.Sprintf("skipped %d blank line", empty)) ||
+			!strings.HasSuffix(warning, fmt.Sprintf(" line %d\n", slices.Index(lines, delimiter)+1)) {
+			t.Fatalf("%.200q: read %d of %d rows, and warned %q of %d empty ones", strings.Join(lines, "\n"), x.Dim(0), rows, warning, empty)
+		}
 	}
 }
 

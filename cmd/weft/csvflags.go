@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -35,11 +36,16 @@ func option[T any](f *csvFlags, parse func(string) (T, error), with func(T) arra
 
 func withColumns(columns []any) arrayio.Option { return arrayio.WithColumns(columns...) }
 
+// quotedNumber is how a list of columns gives a name that would otherwise be an index.
+var quotedNumber = regexp.MustCompile(`^"([+-]?\d+)"$`)
+
 func parseColumns(text string) (columns []any, err error) {
 	for name := range strings.SplitSeq(text, ",") {
 		name = strings.TrimSpace(name)
 		if i, err := strconv.Atoi(name); err == nil {
 			columns = append(columns, i)
+		} else if quoted := quotedNumber.FindStringSubmatch(name); quoted != nil {
+			columns = append(columns, quoted[1])
 		} else if name != "" {
 			columns = append(columns, name)
 		} else {

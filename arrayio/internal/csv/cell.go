@@ -3,6 +3,7 @@ package csv
 import (
 	"bytes"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -53,7 +54,7 @@ func readNumber(cell []byte, mark byte) (float64, reading) {
 	if value, ok := spelled[strings.ToLower(text)]; ok {
 		return value, plainNumber
 	}
-	digits, separators := ungroup(text, mark)
+	digits, separators := ungroup(fromFortran(text), mark)
 	value, n := decimal.Scan(digits, mark)
 	switch {
 	case n == 0 || n < len(digits):
@@ -62,6 +63,18 @@ func readNumber(cell []byte, mark byte) (float64, reading) {
 		return value, groupedNumber
 	}
 	return value, plainNumber
+}
+
+// oddExponent matches two forms of Fortran's: 1.0Q+00 for quadruple precision, and
+// 0.125-100, in which an exponent of three digits has taken the place of the letter.
+var oddExponent = regexp.MustCompile(`^([+-]?\d*[.,]\d*)[qQ]([+-]?\d+)$|^([+-]?\d?[.,]\d{3,})([+-][1-3]\d\d)$`)
+
+// fromFortran gives an odd exponent the letter e, and leaves other text as it is.
+func fromFortran(text string) string {
+	if strings.LastIndexAny(text, "+-qQ") < 2 { // which spares most text the search
+		return text
+	}
+	return oddExponent.ReplaceAllString(text, "${1}${3}e${2}${4}")
 }
 
 // toASCII replaces the typographic minus, and the full-width forms that East Asian

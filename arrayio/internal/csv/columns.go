@@ -1,8 +1,9 @@
 package csv
 
 import (
-	"cmp"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/weft/weft/internal/sys/fault"
@@ -96,9 +97,6 @@ func (sm *sample) headerNaming(chosen []any) (int, error) {
 	if wanted == nil {
 		return none, nil
 	}
-	if len(sm.rows) == 0 {
-		return none, sm.noData()
-	}
 	header := none
 	for i, r := range sm.rows {
 		names := r.names()
@@ -118,7 +116,70 @@ func (sm *sample) headerNaming(chosen []any) (int, error) {
 		data = len(sm.rows)
 	}
 	if header = sm.likeliestHeader(data); header == none {
-		return none, cmp.Or(sm.err, fault.New(fault.Argument, "no header has a column named %q; choose columns by index", wanted[0]))
+		return none, fault.New(fault.Argument, "no header has a column named %q; choose columns by index", wanted[0])
 	}
 	return header, nil // it lacks a name, as choosing the columns will say
+}
+
+// numbered returns the position of the name that reads as the number n, or none.
+func numbered(n int, names []string) int {
+	return slices.IndexFunc(names, func(name string) bool {
+		value, err := strconv.Atoi(name)
+		return err == nil && value == n
+	})
+}
+
+// numbersAsNames returns the chosen columns, with a string for each number that is
+// a name. A number is an index wherever it can be. One that cannot, such as 2019 in
+// a table of three columns, is looked for in the header, which may be none if it
+// is not known yet. If the header has all the numbers of such a list, all are names.
+func (sm *sample) numbersAsNames(o Options, header int) ([]any, error) {
+	sure := header != none || o.assertsHeader()
+	if header == none {
+		header = slices.IndexFunc(sm.rows, func(r row) bool { return !r.comment && r.fits(sm.width) && 2*r.named() >= sm.width })
+	}
+	if header == none || o.deniesHeader() {
+		return o.Columns, nil
+	}
+	r := sm.rows[header]
+	names := r.names()
+	mixed, allNames := slices.Clone(o.Columns), slices.Clone(o.Columns)
+	hasName, hasIndex := false, false
+	for i, column := range o.Columns {
+		n, isNumber := column.(int)
+		if !isNumber {
+			continue
+		}
+		at := numbered(n, names)
+		if at == none {
+			hasIndex = true
+			continue
+		}
+		allNames[i] = names[at]
+		if _, err := columnAt(n, sm.width, sm.cells); err == nil {
+			continue
+		} else if !sure && !r.isMostlyWords() {
+			return nil, fmt.Errorf("%w; if line %d names the columns, set the header option", err, r.line)
+		}
+		mixed[i], hasName = names[at], true
+	}
+	if hasName && !hasIndex {
+		return allNames, nil
+	}
+	return mixed, nil
+}
+
+// reportShadowedName warns of an index that is also the name of another column.
+func (t top) reportShadowedName(warn func(string)) {
+	names := t.names()
+	for i, column := range t.chosen {
+		index, isIndex := column.(int)
+		if !isIndex {
+			continue
+		}
+		if at := numbered(index, names); at != none && at != t.columns[i] {
+			warn(fmt.Sprintf("took %d in the columns option for an index; for the column with that name, write %q with its quotes, or %d", index, names[at], at))
+			return
+		}
+	}
 }

@@ -26,7 +26,9 @@ type dialect struct {
 	width   int      // the cells in a row, less any empty ones at the end
 	names   []string // from the header, if there is one
 	columns []int    // those that are loaded, in order
-	chosen  bool     // by the user
+	chosen  bool     // they are not simply all, and the others may hold text
+
+	blankAbove tally // the blank lines above the data that could have been rows of it
 }
 
 // sniff works out the dialect from the first lines of b, and moves b to the data.
@@ -39,11 +41,15 @@ func sniff(b *blocks, o Options, warn func(string)) (*dialect, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &dialect{delimiter: t.delimiter, start: t.rows[t.data].line, names: t.names(), chosen: len(o.Columns) > 0}
-	if d.columns, err = chooseColumns(o.Columns, d.names, t.width, t.cells); err != nil {
-		return nil, err
+	d := &dialect{
+		delimiter:  t.delimiter,
+		start:      t.rows[t.data].line,
+		width:      max(t.width, slices.Max(t.columns)+1),
+		names:      t.names(),
+		columns:    t.columns,
+		chosen:     len(o.Columns) > 0 || t.rowNames != noRowNames,
+		blankAbove: t.blankAbove(),
 	}
-	d.width = max(t.width, slices.Max(d.columns)+1)
 	if err := cmp.Or(t.checkHeader(), t.checkSplitNumbers(o)); err != nil {
 		return nil, err
 	}

@@ -86,7 +86,9 @@ func (p *parser) anyRecord(s *splitter) error {
 	case err != nil:
 		return err
 	case r.isBlank():
-		p.trailing.note(line)
+		if p.trailing.note(line); len(r.cells) > 1 { // a row of empty cells counts even at the end
+			p.blank.take(&p.trailing)
+		}
 		return nil
 	case r.isComment(p.chosen):
 		p.comments.note(line)
@@ -166,7 +168,7 @@ func (p *parser) ragged(r record) error {
 	case p.delimiter == ',' && cells+p.width == 3 && kindOf(bytes.TrimSpace(r.text)) == number:
 		advice = "; if the table is one column with decimal commas, set the decimal option to ','"
 	case r.line == p.start:
-		advice = fmt.Sprintf("; if it is a title, set the skip-rows option to %d", r.line)
+		advice = fmt.Sprintf("; if it is a title, set the skip-rows option to %d", r.line) + rowNamesAdvice(cells, p.width)
 	}
 	return fault.New(fault.Shape, "line %d has %s where the table has %d: %s%s", r.line, plural(cells, "cell"), p.width, r.quoted(), advice)
 }

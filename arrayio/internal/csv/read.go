@@ -35,6 +35,7 @@ func Read(rt *weft.Runtime, src *source.Source, o Options, warn func(string)) (*
 		return nil, err
 	}
 	t := &table{maxRows: cmp.Or(o.MaxRows, math.MaxInt), limit: stored.MemoryLimit(rt)}
+	t.blank = d.blankAbove
 	defer func() { hostmem.Return(t.size) }()
 	if err := t.parse(b, d); err != nil {
 		return nil, err

@@ -3,8 +3,8 @@ package csv
 import (
 	"bytes"
 	"slices"
-	"strconv"
 	"strings"
+	"unicode"
 )
 
 // row is a record of the sample, with what each of its cells looks like.
@@ -77,6 +77,21 @@ func (r row) canName(width int) bool {
 	return r.fits(width) && r.count[word] > 0 && (2*named > width || named == width-1 && len(r.cells[0]) == 0)
 }
 
+// isPlainlyHeader reports whether r, which can name a table's columns, could not as
+// well be flawed data, such as "5 kg" or "n.a.,n.a.".
+func (r row) isPlainlyHeader(width int) bool {
+	if r.comment || r.count[word] < r.named() || !bytes.ContainsFunc(r.text, unicode.IsLetter) {
+		return false
+	}
+	if width == 1 {
+		return !r.hasDigitsThroughout()
+	}
+	return len(slices.Compact(r.names())) > 1 || r.named() == 1
+}
+
+// startsQuoted reports whether r's first cell is in quotes.
+func (r row) startsQuoted() bool { return trim(r.text)[0] == '"' }
+
 // names returns the text of r's cells, up to the last that is not empty.
 func (r row) names() []string {
 	names := make([]string, r.filled())
@@ -84,25 +99,4 @@ func (r row) names() []string {
 		names[i] = strings.TrimSpace(strings.ReplaceAll(decode(r.cells[i]), `""`, `"`))
 	}
 	return names
-}
-
-// mayLabel reports whether r looks like a header of column numbers or of years,
-// and next does not look like more of the same.
-func (r row) mayLabel(next row) bool {
-	labels := r.names()
-	if len(labels) > 0 && r.kinds[0] != number {
-		labels = labels[1:]
-	}
-	if len(labels) < 2 {
-		return false
-	}
-	first, _ := strconv.Atoi(labels[0])
-	for i, label := range labels {
-		if label != strconv.Itoa(first+i) {
-			return false
-		}
-	}
-	countsOn := string(next.cells[0]) == strconv.Itoa(first+len(labels))
-	numbered := first == 0 && (len(labels) > 2 || bytes.Contains(next.text, []byte{'.'})) // 0,1 is a common row
-	return !countsOn && (numbered || 1800 <= first && first <= 2200)
 }

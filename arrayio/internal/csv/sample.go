@@ -11,10 +11,17 @@ const maxSampleRows = 1000
 // sample is the start of a file, split at one delimiter.
 type sample struct {
 	delimiter byte
-	rows      []row // without the blank ones
-	cells     int   // in each of the rows that hold most of the numbers
-	width     int   // the same, less the cells at the end that all those leave empty
-	err       error // why the rows stop short of the text, if they do
+	rows      []row       // without the blank ones
+	blanks    []blankLine // in order
+	cells     int         // in each of the rows that hold most of the numbers
+	width     int         // the same, less the cells at the end that all those leave empty
+	err       error       // why the rows stop short of the text, if they do
+}
+
+// blankLine is a line with no values.
+type blankLine struct {
+	line     int
+	hasCells bool // it has delimiters, so it is a row whose cells are all empty
 }
 
 func newSample(s splitter, o Options) *sample {
@@ -29,6 +36,7 @@ func newSample(s splitter, o Options) *sample {
 			break
 		}
 		if r.isBlank() {
+			sm.blanks = append(sm.blanks, blankLine{r.line, len(r.cells) > 1})
 			continue
 		}
 		added := newRow(r, s.delimiter, len(o.Columns) > 0)

@@ -50,8 +50,8 @@ func plural(n int, noun string) string {
 type oddities struct {
 	missing, grouped, rounded, totals, comments tally
 
-	blank    tally // lines that a row follows
-	trailing tally // blank lines that none has followed yet, and that do no harm
+	blank    tally // rows of empty cells, and empty lines that a row follows
+	trailing tally // empty lines that none has followed yet, and that do no harm
 }
 
 // take adds the oddities of the next stretch, and clears them.
@@ -61,7 +61,7 @@ func (o *oddities) take(next *oddities, hasRows bool) {
 	o.rounded.take(&next.rounded)
 	o.totals.take(&next.totals)
 	o.comments.take(&next.comments)
-	if hasRows {
+	if hasRows || next.blank.count > 0 {
 		o.blank.take(&o.trailing)
 	}
 	o.blank.take(&next.blank)

@@ -6,10 +6,10 @@
 package decimal
 
 import (
-	"bytes"
 	"encoding/binary"
 	"math/bits"
 	"strconv"
+	"strings"
 )
 
 // maxDigits is the most decimal digits that always fit in 64 bits.
@@ -17,7 +17,8 @@ const maxDigits = 19
 
 // Scan parses the number that text starts with and returns it with its length,
 // which is 0 if there is none. A number is an optional sign, digits with at most
-// one mark among them, and an optional exponent. One that is too large is infinite.
+// one mark among them, and an optional exponent after E or, as Fortran writes it,
+// after D. One that is too large is infinite.
 func Scan(text []byte, mark byte) (value float64, n int) {
 	if len(text) == 0 {
 		return 0, 0
@@ -37,7 +38,7 @@ func Scan(text []byte, mark byte) (value float64, n int) {
 		return 0, 0
 	}
 	fits := digits <= maxDigits || digits-leadingZeros(text[start:n], mark) <= maxDigits
-	if n < len(text) && text[n]|0x20 == 'e' {
+	if n < len(text) && text[n]|0x21 == 'e' { // E, e, D or d
 		written, end := scanExponent(text, n)
 		exponent, n = exponent+written, end
 	}
@@ -114,9 +115,15 @@ func leadingZeros(digits []byte, mark byte) (n int) {
 }
 
 func parseSlowly(number []byte, mark byte) float64 {
-	if mark != '.' {
-		number = bytes.Replace(number, []byte{mark}, []byte{'.'}, 1)
-	}
-	value, _ := strconv.ParseFloat(string(number), 64) // the only error left comes with an infinity
+	plain := strings.Map(func(c rune) rune {
+		switch c {
+		case rune(mark):
+			return '.'
+		case 'D', 'd':
+			return 'e'
+		}
+		return c
+	}, string(number))
+	value, _ := strconv.ParseFloat(plain, 64) // the only error left comes with an infinity
 	return value
 }

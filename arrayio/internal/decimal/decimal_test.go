@@ -11,13 +11,13 @@ import (
 	"testing"
 )
 
-var grammar = regexp.MustCompile(`^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?`)
+var grammar = regexp.MustCompile(`^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eEdD][+-]?[0-9]+)?`)
 
 // check compares Scan with strconv, on the start of text that the grammar matches.
 func check(t *testing.T, text string) {
 	t.Helper()
 	number := grammar.FindString(text)
-	want, _ := strconv.ParseFloat(number, 64)
+	want, _ := strconv.ParseFloat(strings.NewReplacer("d", "e", "D", "e").Replace(number), 64)
 	commas := strings.NewReplacer(".", ",", ",", ".").Replace(text)
 	for mark, text := range map[byte]string{'.': text, ',': commas} {
 		if got, n := Scan([]byte(text), mark); n != len(number) || math.Float64bits(got) != math.Float64bits(want) {
@@ -32,6 +32,7 @@ func FuzzScan(f *testing.F) {
 		"9007199254740993", "18446744073709551616", "0.00000000000000000000000001234567890123456789", "1e23",
 		"2.2250738585072011e-308", "2.2250738585072014e-308", "4.9e-324", "2e-324",
 		"1.7976931348623157e308", "1.7976931348623158e308", "1.7976931348623159e308", "-1e309",
+		"1.0D+00", "-2.5d-3", "3D", "1f2", "4.9D-324", "0.123456789012345678901234D+02",
 	} {
 		f.Add(text)
 	}
