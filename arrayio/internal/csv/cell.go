@@ -11,6 +11,9 @@ import (
 	"github.com/weft/weft/arrayio/internal/decimal"
 )
 
+// scanNumber is a variable only so that BenchmarkAgainstStrconv can replace it.
+var scanNumber = decimal.Scan
+
 // nan has the bits of NumPy's NaN, which Go's has not.
 var nan = math.Float64frombits(0x7ff8 << 48)
 
@@ -47,7 +50,7 @@ const (
 // readNumber reads a cell whose decimal mark is given. The other mark, a space
 // or an apostrophe may separate thousands.
 func readNumber(cell []byte, mark byte) (float64, reading) {
-	if value, n := decimal.Scan(cell, mark); n == len(cell) && n > 0 {
+	if value, n := scanNumber(cell, mark); n == len(cell) && n > 0 {
 		return value, plainNumber
 	}
 	text := strings.Map(toASCII, strings.TrimSpace(decode(cell)))
@@ -55,7 +58,7 @@ func readNumber(cell []byte, mark byte) (float64, reading) {
 		return value, plainNumber
 	}
 	digits, separators := ungroup(fromFortran(text), mark)
-	value, n := decimal.Scan(digits, mark)
+	value, n := scanNumber(digits, mark)
 	switch {
 	case n == 0 || n < len(digits):
 		return 0, notNumber

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/weft/weft/arrayio/internal/decimal"
 	"github.com/weft/weft/internal/sys/fault"
 )
 
@@ -54,7 +53,7 @@ func (p *parser) plainRow(s *splitter) bool {
 		for text[0] == ' ' {
 			text = text[1:]
 		}
-		value, n := decimal.Scan(text, p.mark)
+		value, n := scanNumber(text, p.mark)
 		if n == 0 || isLong(value) && isRounded(text[:n], value) {
 			return false
 		}

@@ -1,6 +1,7 @@
 // Package decimal turns decimal text into the nearest float64. It differs from
 // strconv in finding the number's end by itself, so that text is passed over
-// once, in taking either decimal mark, and in being several times as fast.
+// once, and in taking either decimal mark. It exists for speed: docs/files.md gives
+// the gain for a whole load, which BenchmarkAgainstStrconv in package csv measures.
 //
 // It imports nothing of weft's.
 package decimal
