@@ -30,7 +30,10 @@ func (x *Array) TopK(k, axis int) (values, indices *Array) {
 	unmarked := x.again(ops.ArgTopK.Name) // a donated x must last until its second use
 	defer unmarked.Free()
 	indices = apply(ops.ArgTopK.With(ops.TopKAttrs{K: k, Axis: axis}), unmarked)
-	return x.TakeAlongAxis(indices, axis), indices
+	if values = x.TakeAlongAxis(indices, axis); values.flaw() == nil && values.node != nil {
+		values = apply(ops.Chosen, values)
+	}
+	return values, indices
 }
 
 // SearchSorted returns, for each of the values, how many elements of x come before

@@ -81,8 +81,11 @@ var (
 	GELUTanh = floatFormula("gelu_tanh", func(b builder, in []node) node {
 		const slope = 2 * math.Sqrt2 / math.SqrtPi
 		x := b.withConst(kernel.Max, in[0], -100) // the sigmoid is already 0 there, and -Inf times 0 would be NaN
-		gain := b.withConst(kernel.Add, b.withConst(kernel.Mul, b.Map(kernel.Mul, x, x), 0.044715*slope), slope)
-		return b.Map(kernel.Mul, x, b.sigmoid(b.Map(kernel.Mul, x, gain)))
+		// At 100 it is 1. Stopping there keeps the cube finite, which the gradient multiplies by 0.
+		near := b.Deriving(b.withConst(kernel.Min, x, 100), graph.Same, in[0])
+		gain := b.withConst(kernel.Add, b.withConst(kernel.Mul, b.Map(kernel.Mul, near, near), 0.044715*slope), slope)
+		u := b.Map(kernel.Mul, near, gain)
+		return b.Deriving(b.Map(kernel.Mul, x, b.sigmoid(u)), graph.Gated, in[0], u, near)
 	})
 )
 

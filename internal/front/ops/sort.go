@@ -47,6 +47,12 @@ var ArgTopK = defineWith("top_k", weakOwn, func(b builder, in []node, a TopKAttr
 	return b.sortAlong(in[0], axis, k, true)[1]
 })
 
+// Chosen returns its operand, which holds elements that were picked by comparing them.
+// A NaN among them then has a gradient of NaN, as it has in Max.
+var Chosen = define("top_k", weakOwn, func(b builder, in []node) node {
+	return b.Marked(in[0], graph.Rule{As: graph.Chosen, Args: []node{in[0]}})
+})
+
 // sortAlong sorts x along an axis, and returns the first keep elements and their positions.
 func (b builder) sortAlong(x node, axis, keep int, descending bool) [2]node {
 	values, indices := b.Sort(b.toEnd(x, axis), keep, descending)

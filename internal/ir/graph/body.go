@@ -27,6 +27,25 @@ func (b Body) LiveAbove(given func(*Node) bool) []bool {
 	return live
 }
 
+// kept is Live for a copy that keeps its rules, whose arguments are then needed too.
+func (b Body) kept() []bool {
+	kept := make([]bool, len(b.Nodes))
+	keep := func(nodes []*Node) {
+		for _, n := range nodes {
+			kept[n.ID] = true
+		}
+	}
+	keep(b.Outputs)
+	for _, n := range slices.Backward(b.Nodes) {
+		if kept[n.ID] {
+			if keep(n.Args); n.Rule != nil {
+				keep(n.Rule.Args)
+			}
+		}
+	}
+	return kept
+}
+
 // Inlined holds what each live node of a body has become in another graph.
 type Inlined []*Node
 
@@ -45,7 +64,7 @@ func (g *Graph) Inline(b Body, args, params []*Node) Inlined {
 	if params == nil {
 		params = g.ParamsLike(b.Params)
 	}
-	in, live := make(Inlined, len(b.Nodes)), b.Live()
+	in, live := make(Inlined, len(b.Nodes)), b.kept()
 	for _, n := range b.Nodes {
 		switch {
 		case n.Kind == Input:

@@ -47,7 +47,7 @@ func (g *Graph) Merge(r *kernel.Reducer, tuples ...*Node) []*Node {
 	if !custom {
 		return []*Node{g.Map(r.Combine.Body.At(r.Combine.Results[0]).Op, tuples...)}
 	}
-	in, live := make(Inlined, len(combine.Nodes)), combine.Live()
+	in, live := make(Inlined, len(combine.Nodes)), combine.kept()
 	for _, n := range combine.Nodes {
 		switch {
 		case !live[n.ID]:
@@ -55,8 +55,8 @@ func (g *Graph) Merge(r *kernel.Reducer, tuples ...*Node) []*Node {
 			in[n.ID] = tuples[n.Slot()]
 		case n.Kind == Const:
 			in[n.ID] = g.add(*n)
-		case n.Kind == View: // with no axes, it can only stop a gradient
-			in[n.ID] = g.Stop(in[n.Args[0].ID])
+		case n.Kind == View: // with no axes, it can only hold a rule
+			in[n.ID] = g.Marked(in[n.Args[0].ID], Rule{n.Rule.As, in.Of(n.Rule.Args)})
 		case n.Rule != nil:
 			in[n.ID] = g.Deriving(g.typed(n.Op(), n.Type, in.Of(n.Args)), n.Rule.As, in.Of(n.Rule.Args)...)
 		default:

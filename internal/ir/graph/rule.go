@@ -3,8 +3,8 @@ package graph
 import "github.com/weft/weft/internal/ir/layout"
 
 // Rule says that a node is to be differentiated as a known function of some of the
-// nodes that it was computed from, and not by the steps that computed it. Those may
-// have kinks that the function lacks, or go through the bits of a float.
+// nodes before it, and not by the steps that computed it. Those may
+// have kinks that the function lacks, lose digits, or go through the bits of a float.
 type Rule struct {
 	As   Function
 	Args []*Node // each has the node's type, and its shape or no axes
@@ -15,19 +15,26 @@ type Function uint8
 
 // The functions.
 const (
-	Flat      Function = iota // its derivative is zero
-	Opaque                    // it has none
-	Shift                     // the argument, less something that the result does not depend on in the end
-	ReLU                      // whose derivative at 0 is 0
-	Sigmoid                   // whose steps have a kink at 0
-	LogAddExp                 // whose steps have one where the arguments are equal
-	CopySign                  // whose steps go through bits
-	SortDown                  // along the last axis, with ties in reverse order
+	Flat         Function = iota // its derivative is zero
+	Opaque                       // it has none
+	Same                         // the argument, computed in another way
+	Shift                        // the argument, less something that the result does not depend on in the end
+	Chosen                       // the argument, which was chosen by comparing values, so that a NaN has no slope
+	ReLU                         // whose derivative at 0 is 0
+	Sigmoid                      // whose steps have a kink at 0
+	SigmoidSlope                 // the derivative of that, whose steps have one too
+	Gated                        // Args[0] × sigmoid(Args[1]); Args[2] is Args[0], clamped where the sigmoid is flat
+	Multiply                     // the product of two factors, of which a 0 outweighs an infinity
+	LogAddExp                    // whose steps have a kink where the arguments are equal
+	CopySign                     // whose steps go through bits
+	SortDown                     // along the last axis, with ties in reverse order
 )
 
 // String returns the name that a printed graph gives the function.
 func (f Function) String() string {
-	return [...]string{"flat", "opaque", "shift", "relu", "sigmoid", "logaddexp", "copysign", "sort_down"}[f]
+	return [...]string{
+		"flat", "opaque", "same", "shift", "chosen", "relu", "sigmoid", "sigmoid_slope", "gated", "multiply", "logaddexp", "copysign", "sort_down",
+	}[f]
 }
 
 // Deriving returns the Map n with a rule. It computes the same.
@@ -37,10 +44,14 @@ func (g *Graph) Deriving(n *Node, as Function, args ...*Node) *Node {
 	return g.add(again)
 }
 
-// Stop returns x with a derivative of zero.
-func (g *Graph) Stop(x *Node) *Node {
+// Marked is Deriving for a node of any kind. It returns a view of all of x, which
+// holds the rule and is dropped when the graph is compiled.
+func (g *Graph) Marked(x *Node, rule Rule) *Node {
 	if !x.Type.IsFloat() {
 		return x
 	}
-	return g.add(Node{Kind: View, Type: x.Type, Shape: x.Shape, Args: []*Node{x}, attrs: viewAttrs{layout.Identity(x.Shape)}, Rule: &Rule{As: Flat}})
+	return g.add(Node{Kind: View, Type: x.Type, Shape: x.Shape, Args: []*Node{x}, attrs: viewAttrs{layout.Identity(x.Shape)}, Rule: &rule})
 }
+
+// Stop returns x with a derivative of zero.
+func (g *Graph) Stop(x *Node) *Node { return g.Marked(x, Rule{As: Flat}) }

@@ -1,6 +1,7 @@
 package grad
 
 import (
+	"math"
 	"slices"
 
 	"github.com/weft/weft/internal/ir/dtype"
@@ -17,12 +18,35 @@ func (b builder) sub(x, y node) node { return b.Map(kernel.Sub, x, y) }
 func (b builder) mul(x, y node) node { return b.Map(kernel.Mul, x, y) }
 func (b builder) div(x, y node) node { return b.Map(kernel.Div, x, y) }
 func (b builder) eq(x, y node) node  { return b.Map(kernel.Eq, x, y) }
+func (b builder) and(x, y node) node { return b.Map(kernel.And, x, y) }
+func (b builder) or(x, y node) node  { return b.Map(kernel.Or, x, y) }
 func (b builder) neg(x node) node    { return b.Map(kernel.Neg, x) }
+func (b builder) isNaN(x node) node  { return b.Map(kernel.Ne, x, x) }
+
+func (b builder) times(v float64, x node) node { return b.mul(b.number(x, v), x) }
+func (b builder) is(x node, v float64) node    { return b.eq(x, b.number(x, v)) }
+func (b builder) below(x node, v float64) node { return b.Map(kernel.Lt, x, b.number(x, v)) }
+
+// clamp limits x to ±bound.
+func (b builder) clamp(x node, bound float64) node {
+	return b.Map(kernel.Min, b.Map(kernel.Max, x, b.number(x, -bound)), b.number(x, bound))
+}
 
 func (b builder) where(cond, x, y node) node { return b.Map(kernel.Select, cond, x, y) }
 
 // only returns x where cond holds, and 0 elsewhere.
 func (b builder) only(cond, x node) node { return b.where(cond, x, b.number(x, 0)) }
+
+// orNaN returns the gradient g, or NaN where a slope is undefined. A g of 0 stays 0, since
+// the result is then not used: Where(IsNaN(x), 0, x.Abs()) has no NaN in its gradient.
+func (b builder) orNaN(undefined, g node) node { return b.nanOr(undefined, g, g) }
+
+// nanOnly is orNaN with 0 in place of g, for an operand that was not chosen.
+func (b builder) nanOnly(undefined, g node) node { return b.nanOr(undefined, g, b.number(g, 0)) }
+
+func (b builder) nanOr(undefined, g, otherwise node) node {
+	return b.where(b.and(undefined, b.Map(kernel.Ne, g, b.number(g, 0))), b.number(g, math.NaN()), otherwise)
+}
 
 // number returns v as a constant of like's type.
 func (b builder) number(like node, v float64) node { return b.Const(dtype.Float(v).To(like.Type)) }

@@ -22,8 +22,9 @@ func (s step) exchange() node {
 	case c.Pattern == graph.AllReduce && c.Op == kernel.Add:
 		return total(s.g)
 	case c.Pattern == graph.AllReduce: // a tie is shared
-		won := s.eq(x, s.Copy(s.Node))
-		return s.only(won, s.div(total(s.g), total(s.Cast(won, x.Type))))
+		g, best := total(s.g), s.Copy(s.Node)
+		won := s.eq(x, best)
+		return s.where(won, s.div(g, total(s.Cast(won, x.Type))), s.nanOnly(s.isNaN(best), g))
 	}
 	// A source hears from one of its destinations in each round.
 	var rounds [][]int

@@ -107,13 +107,14 @@ func (s step) scatter() ([]node, error) {
 		// If just one of the others is zero it stays a factor, for the sake of second derivatives.
 		ofOthers := func(values node) node { return s.sub(total(values), values) }
 		zeros, lone := ofOthers(s.Cast(isZero, updates.Type)), ofOthers(s.only(isZero, updates))
-		forUpdates = s.where(s.eq(zeros, zero), others, s.mul(others, s.only(s.eq(zeros, one), lone)))
+		forUpdates = s.where(s.eq(zeros, zero), others, s.product(others, s.only(s.eq(zeros, one), lone)))
 		forBase = write(r, g, updates)
 	default: // a tie is shared
 		result := read(s.Node)
 		kept, won := s.eq(read(x), result), s.eq(updates, result)
 		share := s.div(read(g), s.add(total(s.Cast(won, updates.Type)), s.Cast(kept, updates.Type)))
-		forUpdates, forBase = s.only(won, share), write(nil, g, s.only(kept, share))
+		lost := s.nanOnly(s.isNaN(result), read(g))
+		forUpdates, forBase = s.where(won, share, lost), write(nil, g, s.where(kept, share, lost))
 	}
 	return []node{forBase, s.Cast(forUpdates, s.Type)}, nil
 }
@@ -121,8 +122,8 @@ func (s step) scatter() ([]node, error) {
 // unsort returns the gradient for x, given g for the first elements of its sorted rows.
 func (b builder) unsort(g, x node, descending bool) node {
 	last := len(x.Shape) - 1
-	_, positions := b.Sort(x, g.Shape[last], descending)
+	sorted, positions := b.Sort(x, g.Shape[last], descending)
 	rows := layout.Identity(g.Shape)
 	rows.From[last] = layout.Source{}
-	return b.addAt(x.Shape, g, rows, []int{last}, positions)
+	return b.addAt(x.Shape, b.orNaN(b.isNaN(sorted), g), rows, []int{last}, positions)
 }

@@ -15,9 +15,11 @@ func (s step) reduce() ([]node, error) {
 	case r.Folds(kernel.Add):
 		return []node{s.spread(s.results[0], x.Shape, s.Axes())}, nil
 	case r.Folds(kernel.Max), r.Folds(kernel.Min): // a tie is shared
-		won := s.eq(x, s.spread(s.Reduce(r, s.Axes(), x)[0], x.Shape, s.Axes()))
-		share := s.div(s.results[0], s.sum(s.Cast(won, x.Type), s.Axes()))
-		return []node{s.only(won, s.spread(share, x.Shape, s.Axes()))}, nil
+		spread := func(y node) node { return s.spread(y, x.Shape, s.Axes()) }
+		g, best := s.results[0], s.Reduce(r, s.Axes(), x)[0]
+		won := s.eq(x, spread(best))
+		share := s.div(g, s.sum(s.Cast(won, x.Type), s.Axes()))
+		return []node{s.where(won, spread(share), spread(s.nanOnly(s.isNaN(best), g)))}, nil
 	}
 	// Any other, a product with zeros in it too, is a tree of merges.
 	return s.as(s.results, func(b builder, tuple []node) []node {
@@ -33,6 +35,13 @@ func (s step) reduce() ([]node, error) {
 	})
 }
 
+func (b builder) merge(r *kernel.Reducer, tuples ...node) []node {
+	if r.Traced == nil && r.Folds(kernel.Mul) {
+		return []node{b.product(tuples[0], tuples[1])}
+	}
+	return b.Merge(r, tuples...)
+}
+
 // tree merges the first half of the tuples along axis 0 with the second, until one is left.
 func (b builder) tree(r *kernel.Reducer, tuple []node) []node {
 	n := tuple[0].Shape[0]
@@ -45,9 +54,9 @@ func (b builder) tree(r *kernel.Reducer, tuple []node) []node {
 		}
 		return part
 	}
-	merged := b.tree(r, b.Merge(r, slices.Concat(rows(0, n/2), rows(n/2, n/2))...))
+	merged := b.tree(r, b.merge(r, slices.Concat(rows(0, n/2), rows(n/2, n/2))...))
 	if n%2 == 1 {
-		merged = b.Merge(r, slices.Concat(merged, rows(n-1, 1))...)
+		merged = b.merge(r, slices.Concat(merged, rows(n-1, 1))...)
 	}
 	return merged
 }
@@ -67,8 +76,8 @@ func (b builder) prefixes(r *kernel.Reducer, axis int, x node) node {
 	if n < 2 {
 		return x
 	}
-	odd := b.prefixes(r, axis, b.Merge(r, b.every(x, axis, 0, 2, n/2), b.every(x, axis, 1, 2, n/2))[0])
-	even := b.Merge(r, b.every(odd, axis, 0, 1, (n-1)/2), b.every(x, axis, 2, 2, (n-1)/2))[0]
+	odd := b.prefixes(r, axis, b.merge(r, b.every(x, axis, 0, 2, n/2), b.every(x, axis, 1, 2, n/2))[0])
+	even := b.merge(r, b.every(odd, axis, 0, 1, (n-1)/2), b.every(x, axis, 2, 2, (n-1)/2))[0]
 	return b.join(x.Shape,
 		piece{b.every(x, axis, 0, 1, 1), strided(x.Shape, axis, 0, 1, 1)},
 		piece{odd, strided(x.Shape, axis, 1, 2, n/2)},

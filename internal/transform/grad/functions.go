@@ -1,0 +1,77 @@
+package grad
+
+import (
+	"math"
+
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/kernel"
+)
+
+// byRule is the way back through a node that is marked with a [graph.Rule].
+func (s step) byRule() ([]node, error) {
+	g, z, in := s.g, s.Node, s.Rule.Args
+	zero := s.number(z, 0)
+	switch s.Rule.As {
+	case graph.Same, graph.Shift:
+		return []node{g}, nil
+	case graph.Chosen:
+		return []node{s.orNaN(s.isNaN(z), g)}, nil
+	case graph.ReLU: // asks the result, which is more likely to be in memory than the argument
+		return []node{s.where(s.Map(kernel.Lt, zero, z), g, s.nanOnly(s.isNaN(z), g))}, nil
+	case graph.Sigmoid:
+		return []node{s.mul(g, s.sigmoidSlope(in[0]))}, nil
+	case graph.SigmoidSlope:
+		return []node{s.mul(g, s.mul(z, s.Map(kernel.Tanh, s.times(-0.5, in[0]))))}, nil
+	case graph.Gated:
+		gate, _ := s.sigmoids(in[1])
+		return []node{s.mul(g, gate), s.mul(g, s.mul(in[2], s.sigmoidSlope(in[1])))}, nil
+	case graph.Multiply:
+		return []node{s.product(g, in[1]), s.product(g, in[0])}, nil
+	case graph.LogAddExp:
+		x, y := in[0], in[1]
+		gap := s.sub(x, y)
+		ofX, ofY := s.sigmoids(s.where(s.and(s.eq(x, y), s.isNaN(gap)), zero, gap)) // equal infinities are a tie
+		share := func(term, weight node) node { return s.where(s.is(term, math.Inf(-1)), zero, s.mul(g, weight)) }
+		return []node{share(x, ofX), share(y, ofY)}, nil
+	case graph.SortDown:
+		last := len(z.Shape) - 1
+		return []node{s.flipped(s.unsort(g, s.neg(s.flipped(in[0], last)), false), last)}, nil
+	case graph.CopySign:
+		turned := s.Map(kernel.Ne, s.below(in[0], 0), s.signed(z))
+		return []node{s.orNaN(s.isNaN(z), s.where(turned, s.neg(g), g))}, nil
+	}
+	return nil, &Error{z.Origin}
+}
+
+// product returns x × y for partial products of many factors. It is 0 if either is, even
+// if the other has overflowed. So are the products in its gradient.
+func (b builder) product(x, y node) node {
+	z := b.where(b.or(b.is(x, 0), b.is(y, 0)), b.number(x, 0), b.mul(x, y))
+	return b.Deriving(z, graph.Multiply, x, y)
+}
+
+// decay returns e^-|x|, which cannot overflow, and 1 more than that.
+func (b builder) decay(x node) (e, sum node) {
+	e = b.Map(kernel.Exp, b.neg(b.Map(kernel.Abs, x)))
+	return e, b.add(e, b.number(x, 1))
+}
+
+// sigmoids returns the sigmoid of x and that of -x. They sum to 1, but the smaller cannot be had by subtracting.
+func (b builder) sigmoids(x node) (ofX, ofMinusX node) {
+	e, sum := b.decay(x)
+	negative, one := b.below(x, 0), b.number(x, 1)
+	return b.Deriving(b.div(b.where(negative, e, one), sum), graph.Sigmoid, x),
+		b.Deriving(b.div(b.where(negative, one, e), sum), graph.Sigmoid, b.neg(x))
+}
+
+// sigmoidSlope returns the derivative of the sigmoid at x.
+func (b builder) sigmoidSlope(x node) node {
+	e, sum := b.decay(x)
+	return b.Deriving(b.div(e, b.mul(sum, sum)), graph.SigmoidSlope, x)
+}
+
+// signed tells where the sign bit of x is set.
+func (b builder) signed(x node) node {
+	return b.below(b.Bitcast(x, dtype.Signed(x.Type.Size())), 0)
+}
