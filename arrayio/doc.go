@@ -1,5 +1,6 @@
 // Package arrayio reads and writes arrays as .npy, .npz, safetensors, CSV and TSV,
-// plain or gzipped. The page docs/files.md gives each format's rules and limits.
+// plain or gzipped. It reads a sharded safetensors checkpoint through its index, as
+// one archive. The page docs/files.md gives each format's rules and limits.
 //
 //	                   on a path          on a reader or writer
 //	one array          Load, Save         Read, Write

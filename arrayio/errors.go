@@ -17,11 +17,16 @@ func cause(err error) error {
 
 // inFile returns err, unless it is nil, as a failure of op that names path once.
 func inFile(op, path string, err error) error {
-	if err = cause(err); err == nil {
+	if err = causeIn(path, err); err == nil {
 		return nil
 	}
-	if e, ok := err.(*fs.PathError); ok && e.Path == path { //nolint:errorlint // as above
-		err = e.Err
-	}
 	return &fs.PathError{Op: op, Path: path, Err: err}
+}
+
+// causeIn is cause for a message that names path by itself.
+func causeIn(path string, err error) error {
+	if e, ok := cause(err).(*fs.PathError); ok && e.Path == path { //nolint:errorlint // as above
+		return e.Err
+	}
+	return cause(err)
 }

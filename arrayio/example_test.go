@@ -3,6 +3,8 @@ package arrayio_test
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -128,4 +130,53 @@ func ExampleFile() {
 	// b float32 [2]
 	// w bfloat16 [64 10]
 	// [1 2] <nil>
+}
+
+func ExampleWithFloat8() {
+	rt, err := weft.Open()
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer rt.Close()
+
+	const header = `{"w":{"dtype":"F8_E4M3","shape":[3],"data_offsets":[0,3]}}`
+	file := append(binary.LittleEndian.AppendUint64(nil, uint64(len(header))), header+"\x38\xb4\x7e"...)
+	w, err := arrayio.Read(context.Background(), rt, bytes.NewReader(file), arrayio.Safetensors, arrayio.WithFloat8(weft.Float32))
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(weft.ToSlice[float32](w))
+	// Output: [1 -0.75 448] <nil>
+}
+
+func ExampleOpen_shards() {
+	ctx := context.Background()
+	rt, err := weft.Open()
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer rt.Close()
+	dir, _ := os.MkdirTemp("", "example")
+	defer os.RemoveAll(dir)
+
+	index := filepath.Join(dir, "model.safetensors.index.json")
+	err = errors.Join(
+		arrayio.SaveAll(ctx, filepath.Join(dir, "1.safetensors"), map[string]*weft.Array{"w": rt.Eye(weft.Float32, 2)}),
+		arrayio.SaveAll(ctx, filepath.Join(dir, "2.safetensors"), map[string]*weft.Array{"b": rt.Ones(weft.Float32, 2)}),
+		os.WriteFile(index, []byte(`{"weight_map": {"w": "1.safetensors", "b": "2.safetensors"}}`), 0o666))
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	f, err := arrayio.Open(ctx, index)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer f.Close()
+	for _, m := range f.Members() {
+		fmt.Println(m.Name, m.Shape)
+	}
+	// Output:
+	// w [2 2]
+	// b [2]
 }

@@ -27,6 +27,8 @@ type File struct {
 	members  []member
 	byName   map[string]int
 	metadata map[string]string
+	sharded  bool
+	unlisted atomic.Pointer[string] // a warning for the first load, of tensors that an index omits
 
 	src    *source.Source
 	stamp  source.Stamp
@@ -48,6 +50,10 @@ type Member struct {
 
 // Open opens the file at path, whose format is found as [Load] finds it. The
 // options apply to every load. If path names a pipe, ctx governs those loads too.
+//
+// The index of a sharded checkpoint, such as model.safetensors.index.json, opens as one
+// safetensors archive. A shard is open only while it is being read, and must not change
+// in between. If one is missing or damaged, only its own members have an error.
 func Open(ctx context.Context, path string, opts ...Option) (*File, error) {
 	return openPath(ctx, path, newConfig(opts), hostmem.Budget()/2)
 }
@@ -57,7 +63,7 @@ func Open(ctx context.Context, path string, opts ...Option) (*File, error) {
 // its present position on, and any other reader as a stream. A stream of .npz is
 // first taken into memory, because its index comes last.
 func OpenReader(ctx context.Context, r io.Reader, f Format, opts ...Option) (*File, error) {
-	return openReader(ctx, r, f, newConfig(opts), hostmem.Budget()/2)
+	return openReader(ctx, "", r, f, newConfig(opts), hostmem.Budget()/2)
 }
 
 // Here and below, limit is the most of a stream that may be taken into memory.
@@ -67,22 +73,22 @@ func openPath(ctx context.Context, path string, c *config, limit int64) (*File, 
 	if err != nil {
 		return nil, inFile("load", path, err)
 	}
-	file, err := openReader(ctx, r, format, c, limit)
+	file, err := openReader(ctx, path, r, format, c, limit)
 	if err != nil {
 		done()
 		return nil, inFile("load", path, err)
 	}
-	file.path, file.close = path, done
+	file.close = done
 	return file, nil
 }
 
-func openReader(ctx context.Context, r io.Reader, f Format, c *config, limit int64) (*File, error) {
+func openReader(ctx context.Context, path string, r io.Reader, f Format, c *config, limit int64) (*File, error) {
 	stamp := source.StampOf(r)
 	src, f, err := start(ctx, r, f)
 	if err != nil {
 		return nil, err
 	}
-	file, err := index(ctx, src, f, c, limit)
+	file, err := index(ctx, path, src, f, c, limit)
 	if err == nil {
 		file.stamp = stamp
 	}
@@ -112,6 +118,9 @@ func (f *File) Close() error {
 	}
 	return nil
 }
+
+// isStream reports whether the members can be read only once, in order.
+func (f *File) isStream() bool { return !f.sharded && !f.src.IsFile() }
 
 func (f *File) check() error {
 	switch {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weft/weft/arrayio/internal/npy"
 	"github.com/weft/weft/arrayio/internal/npz"
+	"github.com/weft/weft/arrayio/internal/safetensors"
 	"github.com/weft/weft/arrayio/internal/source"
 	"github.com/weft/weft/internal/sys/fault"
 )
@@ -110,6 +111,9 @@ func identify(src *source.Source, claimed Format) (Format, error) {
 		}
 	}
 	if claimed == 0 {
+		if isIndex, err := safetensors.IsIndex(src); isIndex || err != nil {
+			return Safetensors, err
+		}
 		return CSV, nil
 	}
 	return claimed, claimed.check()

@@ -80,7 +80,7 @@ func FuzzCSV(f *testing.F) {
 // arrays from a stream as from a file.
 func checkAnyArchive(t *testing.T, rt *weft.Runtime, data []byte, f arrayio.Format) {
 	read := func(r io.Reader) (arrays, error) {
-		all, err := arrayio.ReadAll(t.Context(), rt, r, f)
+		all, err := arrayio.ReadAll(t.Context(), rt, r, f, arrayio.WithFloat8(weft.Float16))
 		if err != nil && (all != nil || !isRefusal(err)) {
 			t.Fatalf("the error %q is of no kind, or comes with arrays", err)
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/weft/weft/arrayio/internal/safetensors"
 	"github.com/weft/weft/arrayio/internal/source"
 	"github.com/weft/weft/arrayio/internal/stored"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // unnamed is the name of an array that has none.
@@ -19,11 +20,15 @@ type member struct {
 	Member
 	array  stored.Array // zero for text
 	zipped *npz.Member  // nil outside .npz
+	shard  *shard       // nil unless the file is an index of shards
 }
 
-// index reads the headers of src, which holds the given format.
-func index(ctx context.Context, src *source.Source, format Format, c *config, limit int64) (*File, error) {
-	f := &File{config: c, format: format, src: src, byName: make(map[string]int)}
+// size returns the memory that m takes, or 0 if that is unknown.
+func (m *member) size() int64 { return m.array.Bytes() * m.array.Growth() }
+
+// index reads the headers of src, which holds the given format. The path is empty for a reader.
+func index(ctx context.Context, path string, src *source.Source, format Format, c *config, limit int64) (*File, error) {
+	f := &File{path: path, config: c, format: format, src: src, byName: make(map[string]int)}
 	var err error
 	switch format {
 	case NPY:
@@ -31,7 +36,7 @@ func index(ctx context.Context, src *source.Source, format Format, c *config, li
 	case NPZ:
 		err = f.indexNPZ(ctx, limit)
 	case Safetensors:
-		err = f.indexSafetensors()
+		err = f.indexSafetensors(ctx)
 	default:
 		f.add(unnamed, stored.Array{DType: weft.Float64}, nil).Shape = nil
 	}
@@ -72,8 +77,16 @@ func (f *File) indexNPZ(ctx context.Context, limit int64) error {
 	return err
 }
 
-func (f *File) indexSafetensors() error {
-	h, err := safetensors.ReadHeader(f.src)
+func (f *File) indexSafetensors(ctx context.Context) error {
+	if t := f.config.float8; t != 0 && !t.IsFloat() {
+		return fault.New(fault.Argument, "the float8 option must be a float type, not %v", t)
+	}
+	if isIndex, err := safetensors.IsIndex(f.src); err != nil {
+		return err
+	} else if isIndex {
+		return f.indexShards(ctx)
+	}
+	h, err := safetensors.ReadHeader(f.src, f.config.float8)
 	for _, t := range h.Tensors {
 		f.add(t.Name, t.Array, t.Err)
 	}

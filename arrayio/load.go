@@ -39,7 +39,7 @@ func LoadAll(ctx context.Context, rt *weft.Runtime, path string, opts ...Option)
 
 // ReadAll is [LoadAll] for r, which it reads as [OpenReader] does.
 func ReadAll(ctx context.Context, rt *weft.Runtime, r io.Reader, f Format, opts ...Option) (map[string]*weft.Array, error) {
-	file, err := openReader(ctx, r, f, newConfig(opts), stored.MemoryLimit(rt))
+	file, err := openReader(ctx, "", r, f, newConfig(opts), stored.MemoryLimit(rt))
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +58,7 @@ func Read(ctx context.Context, rt *weft.Runtime, r io.Reader, f Format, opts ...
 		return nil, err
 	}
 	if f.IsArchive() {
-		file, err := index(ctx, src, f, c, stored.MemoryLimit(rt))
+		file, err := index(ctx, "", src, f, c, stored.MemoryLimit(rt))
 		if err != nil {
 			return nil, err
 		}

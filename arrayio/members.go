@@ -27,7 +27,10 @@ func (f *File) LoadAll(ctx context.Context, rt *weft.Runtime, names ...string) (
 	if err != nil {
 		return nil, f.failure(err)
 	}
-	if !f.src.IsFile() {
+	if warning := f.unlisted.Swap(nil); warning != nil {
+		logFor(rt, f.path).WarnContext(ctx, *warning)
+	}
+	if f.isStream() {
 		f.stream.Lock()
 		defer f.stream.Unlock()
 	}
@@ -35,13 +38,13 @@ func (f *File) LoadAll(ctx context.Context, rt *weft.Runtime, names ...string) (
 	var before int64
 	for _, i := range chosen {
 		m := &f.members[i]
-		if arrays[m.Name], err = f.load(ctx, rt, m, f.progressFrom(before, total)); err != nil {
+		if arrays[m.Name], err = f.load(ctx, rt, m, f.progressOf(m, before, total)); err != nil {
 			for _, x := range arrays {
 				x.Free()
 			}
 			return nil, f.failure(f.inMember(m, err))
 		}
-		before += m.array.Bytes()
+		before += m.size()
 	}
 	return arrays, nil
 }
@@ -68,10 +71,10 @@ func (f *File) choose(names []string, limit int64) (chosen []int, total int64, e
 		if m.Err != nil {
 			return nil, 0, f.inMember(m, m.Err)
 		}
-		if size := m.array.Bytes(); size > limit {
+		if size := m.size(); size > limit {
 			return nil, 0, f.inMember(m, fault.New(fault.OutOfMemory, "out of memory: it needs %s, over the limit of %s", fault.Bytes(size), fault.Bytes(limit)))
 		}
-		total += m.array.Bytes()
+		total += m.size()
 	}
 	if total > limit {
 		return nil, 0, fault.New(fault.OutOfMemory, "out of memory: %d members need %s together, over the limit of %s", len(chosen), fault.Bytes(total), fault.Bytes(limit))
@@ -91,6 +94,9 @@ func (f *File) find(name string) (index int, err error) {
 func (f *File) load(ctx context.Context, rt *weft.Runtime, m *member, progress func(done, total int64)) (*weft.Array, error) {
 	if m.zipped != nil {
 		return m.zipped.Read(ctx, rt, progress)
+	}
+	if m.shard != nil {
+		return m.shard.read(ctx, rt, m.array.Whole(), progress)
 	}
 	size := int64(-1) // text has none, and .npy may have more arrays to warn of
 	if f.format == Safetensors {
@@ -115,14 +121,14 @@ func (f *File) load(ctx context.Context, rt *weft.Runtime, m *member, progress f
 	return x, err
 }
 
-// progressFrom returns what to tell of a member's progress, given the bytes of
+// progressOf returns what to tell of a member's progress, given the bytes of
 // those before it. A stream or a single array counts for itself.
-func (f *File) progressFrom(before, total int64) func(done, total int64) {
+func (f *File) progressOf(m *member, before, total int64) func(done, total int64) {
 	report := f.config.progress
-	if report == nil || !f.src.IsFile() || !f.format.IsArchive() {
+	if report == nil || f.isStream() || !f.format.IsArchive() {
 		return report
 	}
-	return func(done, _ int64) { report(before+done, total) }
+	return func(done, _ int64) { report(before+done*m.array.Growth(), total) }
 }
 
 // loadOnly loads the member of a file that must have exactly one.
@@ -152,6 +158,9 @@ func (f *File) contents() string {
 func (f *File) inMember(m *member, err error) error {
 	if !f.format.IsArchive() {
 		return err
+	}
+	if m.shard != nil {
+		err = fmt.Errorf("shard %.200q: %w", m.shard.name, causeIn(m.shard.path, err))
 	}
 	return fmt.Errorf("member %.80q: %w", m.Name, cause(err))
 }

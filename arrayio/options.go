@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/weft/weft"
 	"github.com/weft/weft/arrayio/internal/csv"
 )
 
@@ -16,6 +17,7 @@ type config struct {
 	progress func(done, total int64)
 	metadata map[string]string
 	deflate  bool
+	float8   weft.DType
 	csv      csv.Options
 }
 
@@ -59,6 +61,12 @@ func WithMetadata(metadata map[string]string) Option {
 // WithCompression deflates the members of a .npz file, as numpy.savez_compressed does.
 func WithCompression() Option { return func(c *config) { c.deflate = true } }
 
+// WithFloat8 loads the 8-bit floats of a safetensors file as t, which must be a float
+// type. Without it they are refused, since weft has no such type and they grow to at
+// least twice their size. No value is rounded, so [weft.Float16] is refused for E8M0.
+// Scale factors that the file holds beside them are not applied.
+func WithFloat8(t weft.DType) Option { return func(c *config) { c.float8 = t } }
+
 // WithDelimiter sets the ASCII character between the cells of a CSV or TSV file,
 // for reading or writing. A space reads any run of spaces and tabs.
 func WithDelimiter(r rune) Option { return func(c *config) { c.csv.Delimiter = r } }
@@ -81,7 +89,8 @@ func WithMaxRows(n int) Option { return func(c *config) { c.csv.MaxRows = n } }
 
 // WithColumns reads only the given columns of a CSV or TSV file, in the given
 // order. The others may hold any text. Each is a string, which is a name in the
-// header, or an int, which counts from 0 or, if negative, from the end.
+// header, or an int, which counts from 0 or, if negative, from the end. An int
+// that is no column's index, such as a year, is looked for among the names.
 func WithColumns(columns ...any) Option {
 	columns = slices.Clone(columns)
 	return func(c *config) { c.csv.Columns = columns }

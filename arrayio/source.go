@@ -17,7 +17,7 @@ import (
 // It stays in the file, which must stay open, so it may exceed the memory limit.
 // Reading a chunk fails if the file has changed since it was opened.
 //
-// The file must be a plain .npy or safetensors file. For another format, a pipe
+// The file must be a plain .npy or safetensors file, or an index of shards. For another format, a pipe
 // or a gzipped file the error is [weft.ErrUnsupported]; load those whole.
 func (f *File) Source(name string) (weft.Source, error) {
 	s, err := f.newSource(name)
@@ -41,8 +41,11 @@ func (f *File) newSource(name string) (*fileSource, error) {
 		return nil, f.inMember(m, m.Err)
 	case f.format != NPY && f.format != Safetensors:
 		return nil, fault.New(fault.Unsupported, "a .%v file cannot be read in chunks; use .npy or .safetensors", f.format)
-	case !f.src.IsFile():
+	case f.isStream():
 		return nil, fault.New(fault.Unsupported, "a pipe or a gzipped file cannot be read in chunks; save it as a plain file first")
+	}
+	if m.shard != nil {
+		return &fileSource{f, m, nil}, nil
 	}
 	data, err := f.src.Whole(0)
 	return &fileSource{f, m, data}, err
@@ -53,7 +56,7 @@ func (f *File) newSource(name string) (*fileSource, error) {
 type fileSource struct {
 	file   *File
 	member *member
-	data   io.ReaderAt
+	data   io.ReaderAt // nil for a shard, which is opened for each chunk
 }
 
 func (s *fileSource) Shape() []int      { return slices.Clone(s.member.Shape) }
@@ -73,6 +76,9 @@ func (s *fileSource) read(ctx context.Context, rt *weft.Runtime, axis, start, n 
 	part, err := partOf(s.member.array, axis, start, n)
 	if err = cmp.Or(err, s.file.check(), context.Cause(ctx)); err != nil {
 		return nil, err
+	}
+	if shard := s.member.shard; shard != nil {
+		return shard.read(ctx, rt, part, nil)
 	}
 	x, err := part.Read(rt, source.Plain(ctx, part.Reader(s.data)))
 	return x, cmp.Or(s.file.stamp.Check(), err) // a change explains a failure best

@@ -121,7 +121,7 @@ func (c *runCommand) runInChunks(rt *weft.Runtime, script *lang.Script, given in
 // stream returns the results once all are ready. It closes the inputs, one of
 // which the output may be about to replace.
 func (c *runCommand) stream(rt *weft.Runtime, script *lang.Script, given inputs, sinks ...weft.Sink) ([]lang.Result, error) {
-	l := newLoader(c.Context(), c.ErrOrStderr(), c.csv)
+	l := newLoader(c.Context(), c.ErrOrStderr(), c.reading)
 	defer l.close()
 	l.lazy = true
 	values, err := l.load(rt, script, given)

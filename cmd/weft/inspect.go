@@ -15,8 +15,8 @@ import (
 // inspectCommand is weft inspect, with its flags.
 type inspectCommand struct {
 	*cobra.Command
-	json bool
-	csv  csvFlags
+	json    bool
+	reading readFlags
 }
 
 // contents is what weft inspect finds in a file.
@@ -37,14 +37,14 @@ func newInspectCommand() *cobra.Command {
 		Use:   "inspect FILE",
 		Short: "Describe the arrays in a file",
 		Long: `Show the name, dtype, shape and summary statistics of each array in a .npy, .npz,
-safetensors, CSV or TSV file, and its metadata. NaNs are counted, and left out of
-the other statistics.`,
+safetensors, CSV or TSV file, or in the shards of a safetensors index, and the
+metadata. NaNs are counted, and left out of the other statistics.`,
 		Args: cobra.ExactArgs(1),
 	}}
 	c.RunE = func(_ *cobra.Command, args []string) error { return c.run(args[0]) }
 	c.Flags().SortFlags = false
 	c.Flags().BoolVar(&c.json, "json", false, "print the description as JSON")
-	c.csv.add(c.Command)
+	c.reading.add(c.Command)
 	return c.Command
 }
 
@@ -76,7 +76,7 @@ func (c *inspectCommand) read(rt *weft.Runtime, path string) (contents, error) {
 	bar := newProgress(c.ErrOrStderr(), path).inBytes()
 	defer bar.clear()
 	report := bar.update
-	f, err := arrayio.Open(c.Context(), path, append(c.csv, arrayio.WithProgress(func(done, total int64) { report(done, total) }))...)
+	f, err := arrayio.Open(c.Context(), path, append(c.reading, arrayio.WithProgress(func(done, total int64) { report(done, total) }))...)
 	if err != nil {
 		return contents{}, err
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -28,7 +29,7 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata/script",
 		RequireExplicitExec: true,
-		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "truncate": truncate},
+		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "truncate": truncate, "safetensors": safetensors},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("EXAMPLES", examples)
 			env.Setenv("WEFT_CPU_ISA", os.Getenv("WEFT_CPU_ISA"))
@@ -52,6 +53,12 @@ func truncate(ts *testscript.TestScript, _ bool, args []string) {
 	size, err := strconv.ParseInt(args[1], 10, 64)
 	ts.Check(err)
 	ts.Check(os.Truncate(ts.MkAbs(args[0]), size))
+}
+
+// safetensors runs "safetensors FILE HEADER DATA".
+func safetensors(ts *testscript.TestScript, _ bool, args []string) {
+	size := binary.LittleEndian.AppendUint64(nil, uint64(len(args[1])))
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), append(size, args[1]+args[2]...), 0o666))
 }
 
 // TestStopping ends a run whose output would never end by itself.

@@ -25,7 +25,7 @@ type runCommand struct {
 	seed    uint64
 	limit   int64
 	chunk   chunkFlags
-	csv     csvFlags
+	reading readFlags
 	group   groupFlags
 	output  output
 	world   world
@@ -37,8 +37,9 @@ func newRunCommand() *cobra.Command {
 		Short: "Run an array program",
 		Long: `Run a program that is written as NumPy-style text: assignments, and a last
 expression or tuple that is the result. Its inputs are numbers, and arrays from
-.npy, .npz, safetensors, CSV and TSV files, which may be gzipped. A bare archive
-gives the members that the program uses, under their own names.`,
+.npy, .npz, safetensors, CSV and TSV files, which may be gzipped. A bare archive,
+or the index of a sharded checkpoint, gives the members that the program uses,
+under their own names.`,
 		Example: `  weft run examples/digits.weft data=examples/digits.csv.gz
   weft run -e 'mean(x, axis=0) * k' x=table.csv k=0.5 -o means.npy`,
 	}}
@@ -64,7 +65,7 @@ gives the members that the program uses, under their own names.`,
 	flags.BoolVar(&c.explain, "explain", false, "describe the kernels and the memory planned")
 	flags.StringVar(&c.profile, "profile", "", "save a trace and a pprof profile in `DIR`, and print a summary")
 	flags.StringVar(&c.tune, "tune", "", "find the fastest way to launch each kernel, and keep the records in `FILE`")
-	c.csv.add(c.Command)
+	c.reading.add(c.Command)
 	return c.Command
 }
 
@@ -184,7 +185,7 @@ func (c *runCommand) parse(path string) (*lang.Script, error) {
 
 // compute returns the results once all are ready, so that a failure prints none.
 func (c *runCommand) compute(rt *weft.Runtime, script *lang.Script, given inputs) ([]lang.Result, error) {
-	l := newLoader(c.Context(), c.ErrOrStderr(), c.csv)
+	l := newLoader(c.Context(), c.ErrOrStderr(), c.reading)
 	defer l.close()
 	l.lazy = c.group.mpi
 	inputs, err := l.load(rt, script, given)

@@ -1,6 +1,7 @@
 // Package safetensors reads and writes the header of a safetensors file: its size
 // in 8 bytes, and a JSON object that gives each tensor's type, shape and place.
-// The little-endian, row-major elements follow it, with no gaps.
+// The little-endian, row-major elements follow it, with no gaps. It also reads the
+// index of a checkpoint that is split into several such files, its shards.
 //
 // It may import arrayio's source and stored, and internal/ir and internal/sys.
 package safetensors
@@ -16,6 +17,7 @@ import (
 
 	"github.com/weft/weft/arrayio/internal/source"
 	"github.com/weft/weft/arrayio/internal/stored"
+	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/sys/fault"
 )
 
@@ -42,13 +44,14 @@ type Tensor struct {
 	size int64 // as the header has it
 }
 
-// ReadHeader reads the header and checks it against the length of the file.
-func ReadHeader(src *source.Source) (Header, error) {
+// ReadHeader reads the header and checks it against the length of the file. Tensors
+// of 8-bit floats get the type float8, or an error if that is zero.
+func ReadHeader(src *source.Source, float8 dtype.DType) (Header, error) {
 	text, err := readText(src)
 	if err != nil {
 		return Header{}, err
 	}
-	h, err := parse(text)
+	h, err := parse(text, float8)
 	if err != nil {
 		return Header{}, err
 	}
@@ -85,7 +88,7 @@ func readText(src *source.Source) ([]byte, error) {
 }
 
 // parse goes key by key, since a map would hide a name that is repeated.
-func parse(text []byte) (h Header, err error) {
+func parse(text []byte, float8 dtype.DType) (h Header, err error) {
 	if !utf8.Valid(text) {
 		return h, malformed("it is not UTF-8")
 	}
@@ -107,7 +110,7 @@ func parse(text []byte) (h Header, err error) {
 				return h, malformed("%s must map strings to strings", metadataKey)
 			}
 		default:
-			t, err := parseTensor(name, d)
+			t, err := parseTensor(name, d, float8)
 			if err != nil {
 				return h, err
 			}

@@ -63,7 +63,7 @@ func (c *count) UnmarshalJSON(text []byte) error {
 }
 
 // parseTensor parses the value that d is at.
-func parseTensor(name string, d *json.Decoder) (Tensor, error) {
+func parseTensor(name string, d *json.Decoder, float8 dtype.DType) (Tensor, error) {
 	var text json.RawMessage
 	if d.Decode(&text) != nil || len(text) > maxEntry {
 		return Tensor{}, malformed("the entry of tensor %.80q exceeds the limit of %s", name, fault.Bytes(maxEntry))
@@ -83,8 +83,16 @@ func parseTensor(name string, d *json.Decoder) (Tensor, error) {
 	if err := t.Shape.Check(); err != nil {
 		return t, fmt.Errorf("tensor %.80q: %w", name, err)
 	}
-	if t.DType, t.Err = parseCode(e.DType); t.Err == nil && t.Bytes() != t.size {
-		return t, malformed("tensor %.80q is %v with shape %v, which takes %d bytes, but its offsets cover %d", name, t.DType, t.Shape, t.Bytes(), t.size)
+	size := int64(t.Shape.Size())
+	if float8s[e.DType] != nil {
+		t.widen(e.DType, float8)
+	} else if t.DType, t.Err = parseCode(e.DType); t.Err != nil {
+		return t, nil
+	} else {
+		size = t.Bytes()
+	}
+	if size != t.size {
+		return t, malformed("tensor %.80q is %s with shape %v, which takes %d bytes, but its offsets cover %d", name, e.DType, t.Shape, size, t.size)
 	}
 	return t, nil
 }

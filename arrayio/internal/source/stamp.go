@@ -23,7 +23,10 @@ func StampOf(r io.Reader) (s Stamp) {
 	return s
 }
 
-// Check returns an error if the file has been written to since.
+// For returns the stamp for checking f, which is the same path opened again.
+func (s Stamp) For(f *os.File) Stamp { return Stamp{f, s.then} }
+
+// Check returns an error if the file has been written to, or replaced, since.
 func (s Stamp) Check() error {
 	if s.then == nil {
 		return nil
@@ -33,7 +36,7 @@ func (s Stamp) Check() error {
 		return err
 	case now.Size() < s.then.Size():
 		return Truncated("it shrank from %d to %d bytes after it was opened", s.then.Size(), now.Size())
-	case now.Size() > s.then.Size() || !now.ModTime().Equal(s.then.ModTime()):
+	case now.Size() > s.then.Size() || !now.ModTime().Equal(s.then.ModTime()) || !os.SameFile(now, s.then):
 		return fault.New(fault.Argument, "the file was changed after it was opened")
 	}
 	return nil

@@ -31,7 +31,7 @@ func (a Array) Part(axis, start, n int) Part {
 	if a.Fortran {
 		faster = a.Shape[:axis]
 	}
-	step := int64(faster.Size()) * int64(a.DType.Size())
+	step := int64(faster.Size()) * a.elementSize()
 	p := Part{a, int64(n) * step, int64(a.Shape[axis]) * step}
 	p.Offset += int64(start) * step
 	p.Shape = slices.Clone(a.Shape)

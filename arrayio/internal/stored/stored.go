@@ -21,10 +21,23 @@ type Array struct {
 	BigEndian bool
 	Fortran   bool  // the first axis varies fastest
 	Offset    int64 // of the first element, from where the header begins
+
+	// Table is nil unless each element is stored as one byte, which stands for these bits of a DType.
+	Table *[256]uint64
 }
 
-// Bytes returns the size of the elements.
-func (a Array) Bytes() int64 { return int64(a.Shape.Size()) * int64(a.DType.Size()) }
+// Bytes returns the size of the elements in the file.
+func (a Array) Bytes() int64 { return int64(a.Shape.Size()) * a.elementSize() }
+
+// Growth returns how many bytes of the array each byte in the file becomes.
+func (a Array) Growth() int64 {
+	if a.Table == nil {
+		return 1
+	}
+	return int64(a.DType.Size())
+}
+
+func (a Array) elementSize() int64 { return int64(a.DType.Size()) / a.Growth() }
 
 // Read reads the elements, which src must be at, straight into a new array's memory.
 func (a Array) Read(rt *weft.Runtime, src *source.Source) (*weft.Array, error) {
@@ -35,12 +48,41 @@ func (a Array) Read(rt *weft.Runtime, src *source.Source) (*weft.Array, error) {
 	if a.Fortran {
 		slices.Reverse(shape)
 	}
-	x := weft.FromRaw(rt, a.DType, shape, func(data []byte) error { return src.Fill(data, a.normalize) })
+	x := weft.FromRaw(rt, a.DType, shape, func(data []byte) error {
+		if a.Table != nil {
+			return a.lookUp(data, src)
+		}
+		return src.Fill(data, a.normalize)
+	})
 	if a.Fortran { // the bytes are those of the transpose, and a view undoes that with no copy
 		defer x.Free()
 		x = x.Transpose()
 	}
 	return x, x.Err()
+}
+
+// lookUp fills data with the table's entries for the next bytes of src.
+func (a Array) lookUp(data []byte, src *source.Source) error {
+	const most = 256 << 10 // which stays in cache
+	size, little := a.DType.Size(), binary.LittleEndian
+	buffer := make([]byte, min(len(data)/size, most))
+	for piece := range slices.Chunk(data, most*size) {
+		codes := buffer[:len(piece)/size]
+		if err := src.Fill(codes, func([]byte) {}); err != nil {
+			return err
+		}
+		for i, code := range codes {
+			switch bits := a.Table[code]; size {
+			case 2:
+				little.PutUint16(piece[2*i:], uint16(bits))
+			case 4:
+				little.PutUint32(piece[4*i:], uint32(bits))
+			default:
+				little.PutUint64(piece[8*i:], bits)
+			}
+		}
+	}
+	return nil
 }
 
 // normalize turns stored elements into weft's: little-endian, and a bool 0 or 1.

@@ -8,14 +8,15 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weft/weft"
 	"github.com/weft/weft/arrayio"
 )
 
-// csvFlags collects the options for reading CSV and TSV. The flags have the names
-// by which arrayio's errors recommend them.
-type csvFlags []arrayio.Option
+// readFlags collects the options for reading files. The flags have the names by
+// which arrayio's errors recommend them.
+type readFlags []arrayio.Option
 
-func (f *csvFlags) add(cmd *cobra.Command) {
+func (f *readFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.Func("columns", "CSV inputs: read only this `LIST` of names, or of numbers from 0", option(f, parseColumns, withColumns))
 	flags.Func("delimiter", "CSV inputs: the `CHAR` between cells, or \"tab\"", option(f, parseDelimiter, arrayio.WithDelimiter))
@@ -23,10 +24,11 @@ func (f *csvFlags) add(cmd *cobra.Command) {
 	flags.BoolFunc("header", "CSV inputs: a row names the columns; --header=false if none does", option(f, parseTruth, arrayio.WithHeader))
 	flags.Func("skip-rows", "CSV inputs: ignore the first `N` lines", option(f, parseCount, arrayio.WithSkipRows))
 	flags.Func("max-rows", "CSV inputs: read at most `N` rows", option(f, parseCount, arrayio.WithMaxRows))
+	flags.Func("float8", "safetensors inputs: widen 8-bit floats exactly to this `DTYPE`, such as float32", option(f, parseFloatType, arrayio.WithFloat8))
 }
 
 // option returns the handler of a flag, which parses its text and adds an option to f.
-func option[T any](f *csvFlags, parse func(string) (T, error), with func(T) arrayio.Option) func(string) error {
+func option[T any](f *readFlags, parse func(string) (T, error), with func(T) arrayio.Option) func(string) error {
 	return func(text string) error {
 		v, err := parse(text)
 		*f = append(*f, with(v))
@@ -86,4 +88,12 @@ func parseCount(text string) (int, error) {
 		return 0, errors.New("it must be a whole number, and not negative")
 	}
 	return n, nil
+}
+
+func parseFloatType(text string) (weft.DType, error) {
+	t, err := weft.ParseDType(text)
+	if err != nil || !t.IsFloat() {
+		return 0, errors.New("it must be float16, bfloat16, float32 or float64")
+	}
+	return t, nil
 }
