@@ -115,8 +115,8 @@ func (a *Allocator) CanUse(other *Allocator, spec BufferSpec) bool {
 // Allocate returns a buffer whose contents are unspecified. It is in the
 // device's own memory if that suits spec, and else in pinned host memory.
 //
-// A request over the limit first collects garbage and drops cached memory, then
-// waits for running work to end, and only then fails with [ErrOutOfMemory].
+// A request that does not fit first collects garbage, and waits for running work
+// if that holds enough memory to help. Only then does it fail with [ErrOutOfMemory].
 func (a *Allocator) Allocate(ctx context.Context, spec BufferSpec) (*Buffer, error) {
 	switch {
 	case !a.exists():
@@ -136,22 +136,20 @@ func (a *Allocator) Allocate(ctx context.Context, spec BufferSpec) (*Buffer, err
 	}
 	defer a.device.gate.leave()
 	var one [1]binding
-	pooled, err := a.allocate(ctx, p, []int64{spec.Size}, one[:])
+	running, err := a.allocate(ctx, p, []int64{spec.Size}, one[:])
 	if err != nil {
 		return nil, err
 	}
-	if pooled {
-		p.finish()
-	}
+	p.finish(running)
 	b := one[0].Buffer
 	b.usage = cmp.Or(spec.Usage, b.usage)
 	return b, nil
 }
 
-// allocate binds a new buffer for each size that has none yet. If it reports that it used the
-// pool, the caller counts as running there.
-func (a *Allocator) allocate(ctx context.Context, p *pool, sizes []int64, into []binding) (pooled bool, err error) {
-	d := a.device
+// allocate binds a new buffer for each size, in the last entries of a table, unless one is
+// there already. The caller must give the result to [pool.finish] when it has used the table.
+func (a *Allocator) allocate(ctx context.Context, p *pool, sizes []int64, table []binding) (running call, err error) {
+	d, into := a.device, table[len(table)-len(sizes):]
 	isSmall := func(size int64) bool { return size == 0 || d.info.OnHost && size < smallSize }
 	watch := d.observer.watch()
 	large, blocks := make([]int64, 0, 8), make([]*block, 0, 8)
@@ -161,15 +159,22 @@ func (a *Allocator) allocate(ctx context.Context, p *pool, sizes []int64, into [
 		}
 	}
 	if len(large) > 0 {
-		if err := p.acquire(ctx, large, blocks); err != nil {
+		r := request{sizes: large, blocks: blocks}
+		for _, b := range table {
+			if b.Buffer != nil {
+				r.held += b.Buffer.size
+			}
+		}
+		if err := p.acquire(ctx, &r); err != nil {
 			if cause := checkContext(ctx); cause != nil {
-				return false, cause
+				return call{}, cause
 			}
 			if err = d.noteLoss(err); err == d.loss() { //nolint:errorlint // that one names the device already
-				return false, err
+				return call{}, err
 			}
-			return false, fmt.Errorf("%s: %w", d.observer.device, err)
+			return call{}, fmt.Errorf("%s: %w", d.observer.device, err)
 		}
+		running = r.call
 	}
 	for i, size := range sizes {
 		var b *Buffer
@@ -188,7 +193,7 @@ func (a *Allocator) allocate(ctx context.Context, p *pool, sizes []int64, into [
 		into[i] = binding{Buffer: b}
 		watch.allocated(b)
 	}
-	return len(large) > 0, nil
+	return running, nil
 }
 
 // newSmallBuffer returns one whose bytes are aligned for any element type. The

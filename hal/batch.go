@@ -75,6 +75,7 @@ type batch struct {
 	buffers []*Buffer // held until the batch ends
 	signal  []Timepoint
 
+	made     uint64         // on the clock
 	follower event.Follower // or nil
 
 	// pure says that the batch writes only buffers of its own. It can be issued before
@@ -139,12 +140,21 @@ func (b *batch) hold() error {
 	return nil
 }
 
+// countHeld tells the pools of b's buffers that a queued call holds them, or with -1 that it no longer does.
+func (b *batch) countHeld(sign int64) {
+	for _, buffer := range b.buffers {
+		if buffer.block != nil {
+			buffer.block.pool.held.Add(sign * buffer.block.size)
+		}
+	}
+}
+
 // run has allocations wait for the memory that b holds, instead of failing.
 func (b *batch) run() {
 	for _, buffer := range b.buffers {
 		if buffer.block != nil && !b.unbounded && !slices.Contains(b.pools, buffer.block.pool) {
 			b.pools = append(b.pools, buffer.block.pool)
-			buffer.block.pool.start()
+			buffer.block.pool.start(call{made: b.made})
 		}
 	}
 }
@@ -178,6 +188,7 @@ func (b *batch) end() {
 	for _, buffer := range b.buffers {
 		buffer.drop(1 + b.extraHold)
 	}
+	b.countHeld(-1)
 	for _, buffer := range b.buffers[:b.entered] {
 		buffer.device.gate.leave()
 	}
@@ -186,7 +197,7 @@ func (b *batch) end() {
 	}
 	// By now the batches that were waiting for this one count as running.
 	for _, p := range b.pools {
-		p.finish()
+		p.finish(call{made: b.made})
 	}
 }
 

@@ -19,10 +19,24 @@ type Buffer struct {
 	device     *Device
 	memory     driver.Memory
 	size       int64
-	block      *block       // nil if the buffer is small
+	block      *block       // nil if the buffer is small, or wraps its caller's memory
 	holders    atomic.Int64 // their number, plus lineHold for each that is a batch in line
 	memoryType MemoryType
 	usage      Usage
+}
+
+// wrap returns a buffer that is the caller's own memory, on a device that works in the host's.
+// The memory's owner counts as a holder that never lets go, so no donation overwrites it.
+func (d *Device) wrap(data []byte) (*Buffer, error) {
+	if err := d.Err(); err != nil {
+		return nil, err
+	}
+	if !d.info.OnHost {
+		return nil, fault.New(fault.Unsupported, "%v cannot work in the host's memory", d)
+	}
+	b := &Buffer{device: d, memory: driver.Memory{Host: data}, size: int64(len(data)), memoryType: unified, usage: unified.usages()}
+	b.holders.Store(2)
+	return b, nil
 }
 
 var noBuffer = new(Buffer)

@@ -35,6 +35,7 @@ type Device struct {
 	queue      *Queue
 	direct     *Queue // for Buffer.Read and Write, which so wait behind no other work
 	gate       gate
+	launches   counter
 	lost       atomic.Pointer[error]
 	close      func() error
 

@@ -53,7 +53,7 @@ func (q *Queue) dispatch(ctx context.Context, s *driver.Script, table []binding,
 	}
 	defer d.gate.leave()
 	own, pool := table[len(table)-len(s.Sizes):], d.allocator.pools[0]
-	pooled, err := d.allocator.allocate(ctx, pool, s.Sizes, own)
+	running, err := d.allocator.allocate(ctx, pool, s.Sizes, table)
 	if err != nil {
 		return nil, err
 	}
@@ -61,16 +61,14 @@ func (q *Queue) dispatch(ctx context.Context, s *driver.Script, table []binding,
 	if d.info.OnHost && len(wait) == 0 {
 		err = q.runInline(ctx, s, table, params)
 	} else {
-		done, err = q.enqueue(ctx, s, slices.Clone(table), slices.Clone(params), wait)
+		done, err = q.enqueue(ctx, s, slices.Clone(table), slices.Clone(params), wait, running.made)
 	}
 	for i, b := range own {
 		if i >= s.Results || err != nil {
 			b.Buffer.Release()
 		}
 	}
-	if pooled {
-		pool.finish()
-	}
+	pool.finish(running)
 	return done, err
 }
 
@@ -91,16 +89,17 @@ func (q *Queue) runInline(ctx context.Context, s *driver.Script, table []binding
 		}
 	}
 	inline := q.device.observer.issuer(ctx, q)
-	inline.stream = q.device.hostStream
+	inline.device, inline.stream = q.device, q.device.hostStream
 	err := inline.script(s, table, params)
 	inline.trail.end(event.Submit, "dispatch")
 	return err
 }
 
-func (q *Queue) enqueue(ctx context.Context, script *driver.Script, table []binding, params []uint64, wait []Timepoint) (*Semaphore, error) {
+// enqueue queues a script. If its buffers were just taken from the pool, made says when.
+func (q *Queue) enqueue(ctx context.Context, script *driver.Script, table []binding, params []uint64, wait []Timepoint, made uint64) (*Semaphore, error) {
 	done := new(Semaphore)
 	b := &batch{
-		ctx: ctx, name: "dispatch", signal: []Timepoint{{done, 1}}, pure: true,
+		ctx: ctx, name: "dispatch", signal: []Timepoint{{done, 1}}, pure: true, made: made,
 		issue: func(s issuer) error { return s.script(script, table, params) },
 	}
 	for _, bound := range table {

@@ -39,6 +39,16 @@ func (internal) Target(d *Device) *target.Target { return &d.described().target 
 // with whatever else besides the hardware its speed depends on.
 func (internal) Generator(d *Device) string { return d.described().info.Generator }
 
+// Counts returns how many kernels d has launched, and how many requests for memory it has refused.
+func (internal) Counts(d *Device) (launches, refusals int64) {
+	return d.launches.sum(), d.allocator.pools[0].refusals.Load()
+}
+
+// Opened returns the manager's devices, without opening any driver.
+func (internal) Opened(m *Manager) []*Device { return m.registered() }
+
+func (internal) Wrap(d *Device, data []byte) (*Buffer, error) { return d.wrap(data) }
+
 // Holders returns the number of a buffer's holders. The only holder may overwrite the buffer.
 func (internal) Holders(b *Buffer) int { return int(max(b.described().holders.Load(), 0) % lineHold) }
 

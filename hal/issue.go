@@ -116,6 +116,7 @@ var spareArguments = sync.Pool{New: func() any { return new(arguments) }}
 
 func (s issuer) script(script *driver.Script, table []binding, params []uint64) (err error) {
 	a := spareArguments.Get().(*arguments)
+	launched := 0
 	for i := 0; i < len(script.Launches) && err == nil; i++ {
 		l := &script.Launches[i]
 		a.regions, a.params = a.regions[:0], a.params[:0]
@@ -127,11 +128,12 @@ func (s issuer) script(script *driver.Script, table []binding, params []uint64) 
 			a.params = append(a.params, params[p])
 		}
 		if err = checkContext(s.ctx); err == nil {
-			err = s.launch(l, a)
+			err, launched = s.launch(l, a), launched+1
 		}
 		clear(a.regions)
 	}
 	spareArguments.Put(a)
+	s.device.launches.part().Add(int64(launched))
 	return err
 }
 

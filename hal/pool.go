@@ -1,14 +1,13 @@
 package hal
 
 import (
-	"context"
-	"errors"
 	"maps"
 	"math"
 	"math/bits"
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/weft/weft/internal/backend/driver"
 	"github.com/weft/weft/internal/backend/event"
@@ -33,6 +32,7 @@ type block struct {
 	pool    *pool
 	size    int64
 	reused  bool
+	granted uint64          // when it was taken, on the clock; 0 while it is idle
 	cleanup runtime.Cleanup // of the buffer that holds it
 }
 
@@ -55,25 +55,28 @@ type source struct {
 type pool struct {
 	source
 	unregister func()
-	turn       chan struct{}  // held by the one request that is waiting for memory
-	freeing    sync.WaitGroup // blocks on their way back to the driver
+	freeing    sync.WaitGroup                // blocks on their way back to the driver
+	held       atomic.Int64                  // at least the bytes that running and queued calls hold
+	heldBack   atomic.Pointer[chan struct{}] // if set, new requests wait until it is closed
+	refusals   atomic.Int64
 
 	mu                   sync.Mutex
 	blocks               map[*block]struct{} // nil once closed
 	idle                 []*block            // the longest idle first
 	active, cached, peak int64
 	collectAt            int64
-	running              int           // calls that will give memory back
-	waiting              int           // requests that hold or want the turn
-	callEnded            chan struct{} // wakes the holder of the turn
+	grants               int64
+	running              int // calls that will give memory back
+	waiters              map[*shortage]struct{}
+	overtaken            int           // waiters that hold new requests back
+	callEnded            chan struct{} // if set, it is closed when the next call ends
 }
 
 func newPool(s source) *pool {
 	s.onHost = s.onHost || s.memoryType.Has(HostLocal)
 	p := &pool{
 		source: s, unregister: func() {},
-		turn: make(chan struct{}, 1), callEnded: make(chan struct{}, 1),
-		blocks: make(map[*block]struct{}), collectAt: firstCollection,
+		blocks: make(map[*block]struct{}), waiters: make(map[*shortage]struct{}), collectAt: firstCollection,
 	}
 	if p.onHost {
 		p.limit, p.unregister = min(p.limit, hostmem.Budget()), hostmem.AddCache(p.dropIdle)
@@ -96,69 +99,16 @@ func sizeClass(size int64) int64 {
 	return (size + step - 1) &^ (step - 1)
 }
 
-// acquire fills blocks with one for each size, all or none, and counts the
-// caller as running until it calls finish. Taking them at once means that two
-// calls never each hold half of what the other needs.
-func (p *pool) acquire(ctx context.Context, sizes []int64, blocks []*block) error {
-	if size := slices.Max(sizes); size > p.largest {
-		return fault.New(fault.OutOfMemory, "out of memory: %s requested, over the largest allocation of %s", fault.Bytes(size), fault.Bytes(p.largest))
-	}
-	err := p.try(sizes, blocks, false)
-	if err != errNotYourTurn && !errors.Is(err, fault.OutOfMemory) { //nolint:errorlint // it is never wrapped
-		return err
-	}
-	if total := sum(sizes); total > p.limit {
-		return fault.New(fault.OutOfMemory, "out of memory: %s requested, over the limit of %s", fault.Bytes(total), fault.Bytes(p.limit))
-	}
-
-	// Later requests queue behind this one, so the running calls do end.
-	p.adjust(&p.waiting, 1)
-	defer p.adjust(&p.waiting, -1)
-	select {
-	case p.turn <- struct{}{}:
-		defer func() { <-p.turn }()
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-	for tidied := false; ; {
-		last := p.adjust(&p.running, 0) == 0
-		if err = p.try(sizes, blocks, true); !errors.Is(err, fault.OutOfMemory) {
-			return err
-		}
-		if !tidied || last {
-			hostmem.Collect()
-			if err = p.try(sizes, blocks, true); errors.Is(err, fault.OutOfMemory) {
-				p.dropIdle()
-				err = p.try(sizes, blocks, true)
-			}
-			if tidied = true; err == nil || last {
-				return err
-			}
-		}
-		select {
-		case <-p.callEnded:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
-}
-
-var errNotYourTurn = errors.New("another request is waiting for memory")
-
-// try is acquire without waiting.
-func (p *pool) try(sizes []int64, blocks []*block, hasTurn bool) error {
+// try grants r if it fits now.
+func (p *pool) try(r *request) error {
 	p.mu.Lock()
-	if p.waiting > 0 && !hasTurn {
-		p.mu.Unlock()
-		return errNotYourTurn
-	}
-	if p.active > p.collectAt && !p.hasIdle(sizes) {
+	if p.active > p.collectAt && !p.hasIdle(r.sizes) {
 		p.collectAt = 2 * p.active // so that others do not collect too
 		p.mu.Unlock()
 		hostmem.Collect()
 		p.mu.Lock()
 	}
-	missing, err := p.reserve(sizes, blocks)
+	missing, err := p.reserve(r)
 	var surplus []*block
 	if missing {
 		surplus = p.trim(min(p.limit, max(p.peak, p.active)/4*5+poolSlack) - p.active)
@@ -167,7 +117,7 @@ func (p *pool) try(sizes []int64, blocks []*block, hasTurn bool) error {
 
 	if missing {
 		p.destroy(surplus)
-		err = p.create(blocks, hasTurn)
+		err = p.create(r)
 	}
 	return err
 }
@@ -186,14 +136,16 @@ func (p *pool) findIdle(size int64) int {
 	return -1
 }
 
-// reserve counts the sizes as active and assigns idle blocks to them. It reports
+// reserve counts r's sizes as active and assigns idle blocks to them. It reports
 // whether any block is new, and so has no memory yet.
-func (p *pool) reserve(sizes []int64, blocks []*block) (missing bool, err error) {
+func (p *pool) reserve(r *request) (missing bool, err error) {
+	sizes, blocks := r.sizes, r.blocks
 	spare := p.limit - p.active - sum(sizes)
 	if spare < 0 {
 		return false, fault.New(fault.OutOfMemory, "out of memory: %s requested, with %s of the limit of %s in use",
 			fault.Bytes(sum(sizes)), fault.Bytes(p.active), fault.Bytes(p.limit))
 	}
+	r.made = clock.Add(1)
 	for i, size := range sizes {
 		if rounded := sizeClass(size); rounded-size <= spare && rounded <= p.largest {
 			spare, size = spare-(rounded-size), rounded
@@ -204,37 +156,38 @@ func (p *pool) reserve(sizes []int64, blocks []*block) (missing bool, err error)
 		} else {
 			blocks[i], missing = &block{pool: p, size: size}, true
 		}
-		p.active += size
+		p.active, blocks[i].granted = p.active+size, r.made
 	}
-	if p.running++; !missing {
-		p.peak = max(p.peak, p.active)
+	if p.countRunning(r.call, 1); !missing {
+		p.noteGrant()
 	}
 	return missing, nil
 }
 
 // create gives memory to the blocks that have none, or else undoes reserve.
-func (p *pool) create(blocks []*block, hasTurn bool) (err error) {
-	for _, b := range blocks {
+func (p *pool) create(r *request) (err error) {
+	for _, b := range r.blocks {
 		if err == nil && !b.exists() {
 			err = p.back(b)
 		}
 	}
+	if err != nil {
+		for _, b := range r.blocks {
+			b.giveBack()
+		}
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if err == nil {
-		p.mu.Lock()
-		p.peak = max(p.peak, p.active)
-		p.mu.Unlock()
+		p.noteGrant()
 		return nil
 	}
-	for _, b := range blocks {
-		b.giveBack()
-	}
-	if hasTurn {
-		p.adjust(&p.running, -1) // finish would wake this very request, which would spin
-	} else {
-		p.finish()
-	}
+	p.countRunning(r.call, -1) // finish would wake the waiters, whose tries would then wake each other for ever
 	return err
 }
+
+// noteGrant records that a request has all its memory. The caller holds the lock.
+func (p *pool) noteGrant() { p.peak, p.grants = max(p.peak, p.active), p.grants+1 }
 
 func (b *block) exists() bool { return b.Host != nil || b.Handle != nil }
 
@@ -254,28 +207,6 @@ func (p *pool) back(b *block) (err error) {
 	return nil
 }
 
-// start counts a call that acquired nothing as running, since it holds its arguments.
-func (p *pool) start() { p.adjust(&p.running, 1) }
-
-// finish ends what acquire or start began.
-func (p *pool) finish() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.running--; p.waiting > 0 {
-		select {
-		case p.callEnded <- struct{}{}:
-		default:
-		}
-	}
-}
-
-func (p *pool) adjust(counter *int, by int) int {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	*counter += by
-	return *counter
-}
-
 // put gives a buffer's block back to its pool.
 func (b *block) put() {
 	b.giveBack()
@@ -287,7 +218,7 @@ func (b *block) giveBack() {
 	var surplus []*block
 	p.mu.Lock()
 	if p.blocks != nil {
-		p.active -= b.size
+		p.active, b.granted = p.active-b.size, 0
 		p.collectAt = max(min(p.collectAt, 2*p.active), firstCollection)
 		if b.exists() {
 			p.idle, p.cached = append(p.idle, b), p.cached+b.size

@@ -156,6 +156,10 @@ func (q *Queue) list(b *batch) error {
 	if q.closed.Load() {
 		return q.errClosed()
 	}
+	if b.made == 0 {
+		b.made = clock.Add(1)
+	}
+	b.countHeld(1)
 	q.submitted++
 	b.serial, b.element = q.submitted, q.unfinished.PushBack(b)
 	for _, t := range b.signal {

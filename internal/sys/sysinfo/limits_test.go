@@ -120,6 +120,26 @@ func TestContainers(t *testing.T) {
 	}
 }
 
+func TestMemoryHigh(t *testing.T) {
+	for name, c := range map[string]struct {
+		files        files
+		limit, total int64
+	}{
+		"alone":         {files{"pod/app/memory.high": "1073741824\n", "pod/app/memory.max": "max\n"}, gib, 128 * gib},
+		"below max":     {files{"pod/app/memory.high": "1073741824", "pod/app/memory.max": "4294967296"}, gib, 4 * gib},
+		"above max":     {files{"pod/app/memory.high": "4294967296", "pod/app/memory.max": "1073741824"}, gib, gib},
+		"of a parent":   {files{"pod/app/memory.high": "4294967296", "pod/memory.high": "1073741824"}, gib, 128 * gib},
+		"not set":       {files{"pod/app/memory.high": "max", "pod/app/memory.max": "4294967296"}, 4 * gib, 4 * gib},
+		"above machine": {files{"pod/app/memory.high": "274877906944"}, 128 * gib, 128 * gib},
+		"malformed":     {files{"pod/app/memory.high": "1G", "pod/memory.high": "0"}, 128 * gib, 128 * gib},
+	} {
+		h := fakeHost(t, machine, inV2(c.files))
+		if total, _ := h.memory(); h.memoryLimit() != c.limit || total != c.total {
+			t.Errorf("%s: the limit is %d of %d bytes, want %d of %d", name, h.memoryLimit(), total, c.limit, c.total)
+		}
+	}
+}
+
 // TestDamagedFiles cuts and garbles one file at a time.
 func TestDamagedFiles(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))

@@ -2,12 +2,24 @@ package sysinfo
 
 import "github.com/shirou/gopsutil/v4/mem"
 
-// MemoryLimit returns the bytes of memory that the process can use, and false
-// if that is unknown.
+// MemoryLimit returns the bytes of memory that the process can use at full speed, and
+// false if that is unknown.
 func MemoryLimit() (int64, bool) {
-	total, _ := local.machineMemory()
-	limit, _ := tightestMemory(local.cgroups().memory, total)
+	limit := local.memoryLimit()
 	return limit, limit != unknown
+}
+
+// memoryLimit also heeds memory.high. Above that the kernel does not kill a group, but
+// throttles it until it all but stops.
+func (h *host) memoryLimit() int64 {
+	total, _ := h.machineMemory()
+	limit, _ := tightestMemory(h.cgroups().memory, total)
+	for _, g := range h.cgroups().memory {
+		if high := number(g.text("memory.high")); high > 0 && (high < limit || limit == unknown) {
+			limit = high
+		}
+	}
+	return limit
 }
 
 // Memory returns the bytes that the container has and uses, or those of the

@@ -1,0 +1,244 @@
+package hal
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+
+	"github.com/weft/weft/internal/sys/fault"
+	"github.com/weft/weft/internal/sys/hostmem"
+)
+
+// This file has what a pool does with a request that does not fit at once.
+//
+//  1. It collects garbage. Requests that are short at the same time share a collection.
+//  2. If the calls that were under way hold enough to make a difference, it waits for them.
+//  3. If only memory that was taken since it arrived is in its way, it has been overtaken.
+//     It then holds new requests back until the running calls have ended.
+//
+// Other requests go on as usual during steps 1 and 2, and only a request that could
+// fit reaches step 3. So one that cannot fit delays nobody.
+
+// clock orders the arrival of waiters among calls and allocations, on all devices.
+var clock atomic.Uint64
+
+// request is the memory that one call needs. It gets all of it or none, so that two
+// calls never each hold half of what the other needs.
+type request struct {
+	sizes  []int64
+	blocks []*block // one for each size, once granted
+	call
+}
+
+// call is running work that will give memory back. The zero call stands for none.
+type call struct {
+	made uint64 // on the clock
+	held int64  // its part of the pool's count
+}
+
+// shortage is the state of a waiter, which is a request that did not fit at once.
+type shortage struct {
+	arrived uint64 // on the clock
+	earlier int    // running calls that were made before then
+}
+
+// acquire fills r.blocks, and counts the caller as running until it calls [pool.finish].
+func (p *pool) acquire(ctx context.Context, r *request) error {
+	total := sum(r.sizes)
+	switch size := slices.Max(r.sizes); {
+	case size > p.largest:
+		return p.refuse(fault.New(fault.OutOfMemory, "out of memory: %s requested, over the largest allocation of %s", fault.Bytes(size), fault.Bytes(p.largest)))
+	case total > p.limit:
+		return p.refuse(fault.New(fault.OutOfMemory, "out of memory: %s requested, over the limit of %s", fault.Bytes(total), fault.Bytes(p.limit)))
+	}
+	if reopened := p.heldBack.Load(); reopened != nil {
+		if err := receive(ctx, *reopened); err != nil {
+			return err
+		}
+	}
+	r.held += total
+	err := p.try(r)
+	if isShort(err) {
+		err = p.refuse(p.makeRoom(ctx, r))
+	}
+	return err
+}
+
+func isShort(err error) bool { return err != nil && errors.Is(err, fault.OutOfMemory) }
+
+// refuse counts err if it is a refusal, and returns it.
+func (p *pool) refuse(err error) error {
+	if isShort(err) {
+		p.refusals.Add(1)
+	}
+	return err
+}
+
+// makeRoom takes the three steps.
+func (p *pool) makeRoom(ctx context.Context, r *request) error {
+	p.mu.Lock()
+	w, held := &shortage{arrived: clock.Add(1), earlier: p.running}, p.held.Load()
+	p.waiters[w] = struct{}{}
+	p.mu.Unlock()
+	defer func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.waiters, w)
+	}()
+
+	err := p.tidyAndTry(ctx, r)
+	if isShort(err) && held > 0 && held+p.takenSince(w) >= p.shortfall(r) {
+		err = p.awaitCalls(ctx, r, &w.earlier)
+	}
+	if isShort(err) && p.takenSince(w) >= p.shortfall(r) {
+		err = p.awaitAlone(ctx, r)
+	}
+	return err
+}
+
+// awaitAlone is step 3. It gives up only after a try before which no other waiter got in.
+func (p *pool) awaitAlone(ctx context.Context, r *request) error {
+	defer p.holdBack()()
+	for {
+		p.mu.Lock()
+		grants := p.grants
+		p.mu.Unlock()
+		err := p.awaitCalls(ctx, r, &p.running)
+		p.mu.Lock()
+		alone := p.grants == grants && p.running == 0
+		p.mu.Unlock()
+		if !isShort(err) || alone {
+			return err
+		}
+	}
+}
+
+// tidyAndTry is try after freeing what can be freed without waiting.
+func (p *pool) tidyAndTry(ctx context.Context, r *request) error {
+	if err := receive(ctx, hostmem.Collection()); err != nil {
+		return err
+	}
+	err := p.try(r)
+	if isShort(err) && sum(r.sizes) <= p.limit-p.stats().Active { // so it was the system that refused
+		p.dropIdle()
+		err = p.try(r)
+	}
+	return err
+}
+
+// awaitCalls tries r each time that a call ends, until a count of calls, which the pool's lock guards, is 0.
+func (p *pool) awaitCalls(ctx context.Context, r *request, count *int) error {
+	for {
+		p.mu.Lock()
+		if p.callEnded == nil {
+			p.callEnded = make(chan struct{})
+		}
+		ended, left := p.callEnded, *count
+		p.mu.Unlock()
+
+		if err := p.try(r); !isShort(err) {
+			return err
+		}
+		if left == 0 {
+			return p.tidyAndTry(ctx, r)
+		}
+		if err := receive(ctx, ended); err != nil {
+			return err
+		}
+	}
+}
+
+// shortfall returns how many more bytes r needs. When the driver or the host's budget
+// refused it, that is unknown. Less than a sixteenth of r is then taken to make no difference.
+func (p *pool) shortfall(r *request) int64 {
+	total := sum(r.sizes)
+	if over := p.stats().Active + total - p.limit; over > 0 {
+		return over
+	}
+	return total/16 + 1
+}
+
+// takenSince returns the bytes that were granted after w arrived, and are still in use.
+func (p *pool) takenSince(w *shortage) int64 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	taken := p.active
+	for b := range p.blocks {
+		if b.granted != 0 && b.granted < w.arrived {
+			taken -= b.size
+		}
+	}
+	return taken
+}
+
+// holdBack makes new requests wait, until each caller has called its result.
+func (p *pool) holdBack() (resume func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.overtaken++; p.overtaken == 1 {
+		p.heldBack.Store(new(make(chan struct{})))
+	}
+	return func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.overtaken--; p.overtaken == 0 {
+			close(*p.heldBack.Swap(nil))
+		}
+	}
+}
+
+// start counts a queued call as running.
+func (p *pool) start(c call) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.countRunning(c, 1)
+}
+
+// finish ends what acquire or start began.
+func (p *pool) finish(c call) {
+	if c == (call{}) {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.countRunning(c, -1)
+	p.wake()
+}
+
+// countRunning changes the counts of running calls, and wakes the waiters if one of
+// the counts reaches 0. The caller holds the lock.
+func (p *pool) countRunning(c call, by int) {
+	p.held.Add(int64(by) * c.held)
+	if p.running += by; len(p.waiters) == 0 {
+		return
+	}
+	reachedZero := p.running == 0
+	for w := range p.waiters {
+		if c.made < w.arrived {
+			w.earlier += by
+			reachedZero = reachedZero || w.earlier == 0
+		}
+	}
+	if reachedZero {
+		p.wake()
+	}
+}
+
+// wake has the waiters try again. The caller holds the lock.
+func (p *pool) wake() {
+	if p.callEnded != nil {
+		close(p.callEnded)
+		p.callEnded = nil
+	}
+}
+
+// receive waits until done is closed or ctx ends.
+func receive(ctx context.Context, done <-chan struct{}) error {
+	select {
+	case <-done:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
