@@ -58,6 +58,7 @@ type pool struct {
 	freeing    sync.WaitGroup                // blocks on their way back to the driver
 	held       atomic.Int64                  // at least the bytes that running and queued calls hold
 	heldBack   atomic.Pointer[chan struct{}] // if set, new requests wait until it is closed
+	resting    atomic.Pointer[chan struct{}] // if set, waiters collect garbage only once it is closed
 	refusals   atomic.Int64
 
 	mu                   sync.Mutex

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/weft/weft/internal/sys/fault"
 	"github.com/weft/weft/internal/sys/hostmem"
@@ -29,6 +30,8 @@ type request struct {
 	sizes  []int64
 	blocks []*block // one for each size, once granted
 	call
+
+	collecting time.Duration // how long it last waited for a collection
 }
 
 // call is running work that will give memory back. The zero call stands for none.
@@ -94,7 +97,24 @@ func (p *pool) makeRoom(ctx context.Context, r *request) error {
 	if isShort(err) && p.takenSince(w) >= p.shortfall(r) {
 		err = p.awaitAlone(ctx, r)
 	}
+	if isShort(err) {
+		p.rest(min(3*r.collecting, longestRest))
+	}
 	return err
+}
+
+// longestRest bounds the pause between a refusal and the next collection.
+const longestRest = 50 * time.Millisecond
+
+// rest puts off the collections that waiters ask for, unless they are put off already. Callers
+// that keep asking for too much would otherwise keep the collector running, and slow the whole process.
+func (p *pool) rest(d time.Duration) {
+	if rested := make(chan struct{}); p.resting.CompareAndSwap(nil, &rested) {
+		time.AfterFunc(d, func() {
+			p.resting.Store(nil)
+			close(rested)
+		})
+	}
 }
 
 // awaitAlone is step 3. It gives up only after a try before which no other waiter got in.
@@ -116,9 +136,16 @@ func (p *pool) awaitAlone(ctx context.Context, r *request) error {
 
 // tidyAndTry is try after freeing what can be freed without waiting.
 func (p *pool) tidyAndTry(ctx context.Context, r *request) error {
+	if rested := p.resting.Load(); rested != nil {
+		if err := receive(ctx, *rested); err != nil {
+			return err
+		}
+	}
+	start := time.Now()
 	if err := receive(ctx, hostmem.Collection()); err != nil {
 		return err
 	}
+	r.collecting = time.Since(start)
 	err := p.try(r)
 	if isShort(err) && sum(r.sizes) <= p.limit-p.stats().Active { // so it was the system that refused
 		p.dropIdle()
