@@ -66,9 +66,10 @@ func (f *fence) enclose(code []*tunable) (enclosed []*tunable) {
 				frames.Store(frame, known)
 			}
 			twin := known.(*vec.Frame)
-			twin.Args, twin.Params, twin.Origin, twin.Failed = frame.Args, frame.Params, frame.Origin, frame.Failed
-			r.Run(twin)
-			frame.Failed = twin.Failed
+			twin.Args, twin.Params, twin.Origin, twin.Failed = frame.Args, frame.Params, frame.Origin, 0
+			if r.Run(twin); twin.Failed != 0 {
+				frame.Failed, frame.Length, frame.Indices = twin.Failed, twin.Length, twin.Indices
+			}
 		})...)
 	}
 	return enclosed

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -10,13 +11,10 @@ import (
 	"github.com/weft/weft/driver/cpu/internal/plan"
 	"github.com/weft/weft/driver/cpu/internal/workers"
 	"github.com/weft/weft/internal/backend/driver"
-	"github.com/weft/weft/internal/sys/fault"
 )
 
 // instructionsPerNanosecond turns a plan's cost into a time, roughly.
 const instructionsPerNanosecond = 4
-
-var errIndex = fault.New(fault.Index, "an index is out of range")
 
 func (e *executable) launch(ctx context.Context, args []driver.Region, params []uint64) (err error) {
 	for _, i := range e.streamed {
@@ -28,12 +26,14 @@ func (e *executable) launch(ctx context.Context, args []driver.Region, params []
 		}
 	}
 	l := launches.Get().(*launch)
-	l.executable, l.args, l.params, l.done = e, args, params, ctx.Done()
+	l.executable, l.args, l.params = e, args, params
 	for i := 0; i < len(e.stages) && !l.stopped.Load(); i++ {
 		l.stage = &e.stages[i]
+		estimate := time.Duration(l.stage.Cost / instructionsPerNanosecond)
+		l.cancellation = workers.CancellationOf(ctx, estimate > time.Millisecond)
 		if tasks := l.stage.Tasks(); tasks > 1 {
 			l.job.Most = l.stage.Threads
-			l.job.Run(tasks, time.Duration(l.stage.Cost/instructionsPerNanosecond))
+			l.job.Run(tasks, estimate)
 		} else {
 			l.own.begin(l)
 			l.own.do(0)
@@ -42,11 +42,9 @@ func (e *executable) launch(ctx context.Context, args []driver.Region, params []
 	}
 	if l.stopped.Load() {
 		l.stopped.Store(false)
-		if err = context.Cause(ctx); err == nil {
-			err = errIndex
-		}
+		err, l.badIndex = cmp.Or(context.Cause(ctx), l.badIndex), nil
 	}
-	l.executable, l.stage, l.args, l.params, l.done = nil, nil, nil, nil, nil
+	l.executable, l.stage, l.args, l.params, l.cancellation = nil, nil, nil, nil, workers.Cancellation{}
 	launches.Put(l)
 	return err
 }
@@ -57,11 +55,13 @@ type launch struct {
 	stage  *plan.Stage
 	args   []driver.Region
 	params []uint64
-	done   <-chan struct{}
 
-	job     workers.Job
-	stopped atomic.Bool // by cancellation or a failed check
-	own     *thread     // for stages that have one task
+	cancellation workers.Cancellation
+
+	job      workers.Job
+	stopped  atomic.Bool // by cancellation or a failed check
+	badIndex error       // set by the goroutine whose check stopped it
+	own      *thread     // for stages that have one task
 }
 
 var launches = sync.Pool{New: func() any {
@@ -82,12 +82,8 @@ func (l *launch) work(c workers.Cursor) {
 
 // proceeds reports whether the launch should go on.
 func (l *launch) proceeds() bool {
-	if l.done != nil {
-		select {
-		case <-l.done:
-			l.stopped.Store(true)
-		default:
-		}
+	if l.cancellation.Happened() {
+		l.stopped.Store(true)
 	}
 	return !l.stopped.Load()
 }

@@ -11,7 +11,7 @@ import (
 type sorter struct{ *sorting.Plan }
 
 func (s sorter) launch(ctx context.Context, args []driver.Region) error {
-	if !s.Run(ctx.Done(), args) {
+	if !s.Run(ctx, args) {
 		return context.Cause(ctx)
 	}
 	return nil

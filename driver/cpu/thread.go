@@ -7,6 +7,7 @@ import (
 
 	"github.com/weft/weft/driver/cpu/internal/plan"
 	"github.com/weft/weft/driver/cpu/internal/vec"
+	"github.com/weft/weft/internal/sys/fault"
 	"github.com/weft/weft/internal/sys/pages"
 )
 
@@ -75,9 +76,10 @@ func (t *thread) do(task int) bool {
 		if step == end-1 {
 			t.run(v.Finish)
 		}
-		if t.frame.Failed != 0 {
-			t.frame.Failed = 0
-			t.stopped.Store(true)
+		if f := &t.frame; f.Failed != 0 {
+			if f.Failed = 0; !t.stopped.Swap(true) {
+				t.badIndex = fault.BadIndex(f.BadIndex(), f.Length)
+			}
 		}
 		if !t.proceeds() {
 			return false

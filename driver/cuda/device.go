@@ -18,7 +18,7 @@ type device struct {
 	hardware
 	*nvml.Monitor
 	compiler *gpu.Compiler[module]
-	statuses statusWords
+	statuses statusPool
 	trim     func()       // empties the memory pool
 	checked  func() error // runs the self-test, once
 	peers    sync.Map     // caches Reaches: *device → bool

@@ -7,7 +7,6 @@ import (
 	"github.com/weft/weft/driver/cuda/internal/cu"
 	"github.com/weft/weft/internal/backend/driver"
 	"github.com/weft/weft/internal/backend/gpu"
-	"github.com/weft/weft/internal/sys/fault"
 )
 
 // batch is the commands that one fence waits for, with all that they use.
@@ -15,7 +14,7 @@ type batch struct {
 	end      cu.Event       // follows the last command; 0 if it could not be created
 	pins     runtime.Pinner // for the Go memory of transfers
 	programs []*gpu.Program[module]
-	statuses []cu.Pointer
+	checks   []check
 	timings  []timing
 }
 
@@ -43,10 +42,7 @@ func (s *stream) finish(b *batch) error {
 	if err != nil { // after any failure to wait, there is no way to know when work ends
 		return lost(err)
 	}
-	if d.statuses.release(b.statuses) {
-		return fault.New(fault.Index, "an index is out of range")
-	}
-	return nil
+	return d.statuses.release(b.checks)
 }
 
 func (b *batch) destroyEvents() {

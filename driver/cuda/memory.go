@@ -1,11 +1,13 @@
 package cuda
 
 import (
+	"cmp"
 	"errors"
 	"sync"
 
 	"github.com/weft/weft/driver/cuda/internal/cu"
 	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/backend/gpu"
 	"github.com/weft/weft/internal/sys/dynlib"
 	"github.com/weft/weft/internal/sys/fault"
 )
@@ -52,49 +54,55 @@ func (d *device) Free(m driver.Memory) {
 	d.dispose(func() { _ = free(allocationOf(m).start) })
 }
 
-// statusWords is a pool of the words that a kernel sets if an index is out of range. They are in
+// statusPool has the buffers in which kernels store indices that are out of range. They are in
 // pinned memory, so a kernel writes straight to the host and no launch needs a transfer for one.
-type statusWords struct {
+type statusPool struct {
 	mu           sync.Mutex
 	pages, spare []cu.Pointer
 }
 
-const statusSize, statusPage = 4, 4096
+// check is the status buffer of one launch, with what its slots mean.
+type check struct {
+	status cu.Pointer
+	bounds gpu.Bounds
+}
 
-// take returns a word that holds 0. The context must be current.
-func (w *statusWords) take() (cu.Pointer, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if len(w.spare) == 0 {
+const statusPage = 64 * gpu.StatusSize
+
+// take returns a buffer of zeros. The context must be current.
+func (p *statusPool) take() (cu.Pointer, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.spare) == 0 {
 		page, err := cu.AllocPinned(statusPage)
 		if err != nil {
 			return 0, err
 		}
-		w.pages = append(w.pages, page)
-		for at := page; at < page+statusPage; at += statusSize {
-			w.spare = append(w.spare, at)
+		p.pages = append(p.pages, page)
+		for at := page; at < page+statusPage; at += gpu.StatusSize {
+			p.spare = append(p.spare, at)
 		}
 	}
-	word := w.spare[len(w.spare)-1]
-	w.spare = w.spare[:len(w.spare)-1]
-	clear(dynlib.Bytes(uintptr(word), statusSize))
-	return word, nil
+	status := p.spare[len(p.spare)-1]
+	p.spare = p.spare[:len(p.spare)-1]
+	clear(dynlib.Bytes(uintptr(status), gpu.StatusSize))
+	return status, nil
 }
 
-// release takes back the words of finished kernels, and reports whether any was set.
-func (w *statusWords) release(words []cu.Pointer) (set bool) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for _, word := range words {
-		set = set || dynlib.Bytes(uintptr(word), statusSize)[0] != 0
+// release takes back the buffers of finished kernels, and returns the error for the first bad index in them.
+func (p *statusPool) release(checks []check) (err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, c := range checks {
+		err = cmp.Or(err, c.bounds.Err(dynlib.Bytes(uintptr(c.status), gpu.StatusSize)))
+		p.spare = append(p.spare, c.status)
 	}
-	w.spare = append(w.spare, words...)
-	return set
+	return err
 }
 
-// free frees all the words. The context must be current.
-func (w *statusWords) free() {
-	for _, page := range w.pages {
+// free frees all the buffers. The context must be current.
+func (p *statusPool) free() {
+	for _, page := range p.pages {
 		_ = cu.FreePinned(page) // if this fails, the page is freed with the context
 	}
 }

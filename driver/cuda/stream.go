@@ -91,11 +91,11 @@ func (s *stream) Launch(_ context.Context, e driver.Executable, args []driver.Re
 
 func (s *stream) launch(e *generated, regions []driver.Region, params []uint64) error {
 	var status cu.Pointer
-	if e.Checks {
+	if len(e.Bounds) > 0 {
 		if err := s.device.doWithRetry(func() (err error) { status, err = s.device.statuses.take(); return err }); err != nil {
 			return err
 		}
-		s.open.statuses = append(s.open.statuses, status)
+		s.open.checks = append(s.open.checks, check{status, e.Bounds})
 	}
 	s.open.programs = append(s.open.programs, e.Program)
 	for i, stage := range e.Stages {

@@ -16,6 +16,7 @@ import (
 	"github.com/weft/weft/internal/testkit/testenv"
 	"github.com/weft/weft/internal/testkit/testrt"
 	"github.com/weft/weft/internal/testkit/tunetest"
+	"github.com/weft/weft/internal/testkit/wefttest"
 	"github.com/weft/weft/lang"
 )
 
@@ -71,3 +72,5 @@ func TestDigits(t *testing.T) {
 		t.Errorf("%d are correct, and on the CPU %d", got, want)
 	}
 }
+
+func TestBadIndexIsNamed(t *testing.T) { wefttest.BadIndices(t, openRuntime(t)) }

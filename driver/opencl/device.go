@@ -25,7 +25,7 @@ type device struct {
 	disk    *diskcache.Cache
 
 	mu       sync.Mutex
-	statuses []cl.Mem // spare status words, which hold 0
+	statuses []cl.Mem // spare status buffers, which hold zeros
 }
 
 func newDevice(h hardware) *device {
@@ -82,8 +82,8 @@ func (d *device) Close() error {
 	d.compiler.Close()
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for _, word := range d.statuses {
-		word.Release()
+	for _, status := range d.statuses {
+		status.Release()
 	}
 	d.statuses = nil
 	d.service.Release()

@@ -1,13 +1,13 @@
 package opencl
 
 import (
+	"cmp"
 	"runtime"
 	"time"
 
 	"github.com/weft/weft/driver/opencl/internal/cl"
 	"github.com/weft/weft/internal/backend/driver"
 	"github.com/weft/weft/internal/backend/gpu"
-	"github.com/weft/weft/internal/sys/fault"
 )
 
 // batch is the commands that one fence waits for, with all that they use.
@@ -27,14 +27,12 @@ func (b *batch) add(e cl.Event, err error) error {
 	return err
 }
 
-// check is the status word that a launch sets if an index is out of range, with its copy on the host.
+// check is the buffer in which a launch stores an index that is out of range, with its copy on the host.
 type check struct {
-	word  cl.Mem
-	value *[statusSize]byte
+	status cl.Mem
+	bounds gpu.Bounds
+	copied []byte // nil unless the launch and the copy were both enqueued
 }
-
-// unread is the initial value of a status word's copy. It remains if the launch could not be enqueued.
-const unread = 0xff
 
 // finish waits for a batch, releases what it used, and returns its failure. The given error is
 // that of flushing the batch.
@@ -42,7 +40,8 @@ func (s *stream) finish(b *batch, err error) error {
 	if err == nil {
 		err = cl.Wait(b.events...)
 	}
-	if err == nil {
+	finished := err == nil
+	if finished {
 		b.time()
 		for _, p := range b.programs {
 			s.device.save(p.Objects)
@@ -52,10 +51,12 @@ func (s *stream) finish(b *batch, err error) error {
 		err = lost(err)
 	}
 	for _, c := range b.checks {
-		if err == nil && c.value[0] != 0 && c.value[0] != unread {
-			err = fault.New(fault.Index, "an index is out of range")
+		var bad error
+		if finished && c.copied != nil {
+			bad = c.bounds.Err(c.copied)
 		}
-		s.device.returnStatus(c.word, c.value[0] == 0)
+		s.device.returnStatus(c.status, finished && c.copied != nil && bad == nil)
+		err = cmp.Or(err, bad)
 	}
 	for _, e := range b.events {
 		e.Release()

@@ -3,6 +3,7 @@ package opencl
 import (
 	"github.com/weft/weft/driver/opencl/internal/cl"
 	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/backend/gpu"
 	"github.com/weft/weft/internal/sys/fault"
 )
 
@@ -66,30 +67,27 @@ func await(e cl.Event, err error) error {
 	return cl.Wait(e)
 }
 
-// statusSize is the size in bytes of a status word, which a kernel sets if an index is out of range.
-const statusSize = 4
-
-// takeStatus returns a status word that holds 0.
+// takeStatus returns a buffer of zeros, in which a kernel stores an index that is out of range.
 func (d *device) takeStatus() (cl.Mem, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	last := len(d.statuses) - 1
 	if last < 0 {
-		return d.context.NewBufferFrom(make([]byte, statusSize))
+		return d.context.NewBufferFrom(make([]byte, gpu.StatusSize))
 	}
-	word := d.statuses[last]
+	status := d.statuses[last]
 	d.statuses = d.statuses[:last]
-	return word, nil
+	return status, nil
 }
 
-// returnStatus keeps a status word for reuse, if it is known to hold 0 still.
-func (d *device) returnStatus(word cl.Mem, zero bool) {
+// returnStatus keeps a status buffer for reuse, if it is known to hold zeros still.
+func (d *device) returnStatus(status cl.Mem, zero bool) {
 	const mostSpare = 256
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if zero && len(d.statuses) < mostSpare {
-		d.statuses = append(d.statuses, word)
+		d.statuses = append(d.statuses, status)
 	} else {
-		word.Release()
+		status.Release()
 	}
 }

@@ -60,20 +60,24 @@ func (s *stream) Launch(_ context.Context, compiled driver.Executable, args []dr
 	}
 	e := compiled.(*executable)
 	s.open.programs = append(s.open.programs, e.Program)
-	if !e.Checks {
+	if len(e.Bounds) == 0 {
 		return s.command(func() error { return s.launch(e, args, params, 0) })
 	}
-	word, err := s.device.takeStatus()
+	status, err := s.device.takeStatus()
 	if err != nil {
 		return classify(err)
 	}
-	c := &check{word: word, value: &[statusSize]byte{unread}}
+	c := &check{status: status, bounds: e.Bounds}
 	s.open.checks = append(s.open.checks, c)
-	s.open.pins.Pin(c.value)
-	if err := s.command(func() error { return s.launch(e, args, params, word) }); err != nil {
+	if err := s.command(func() error { return s.launch(e, args, params, status) }); err != nil {
 		return err
 	}
-	return classify(s.open.add(s.queue.Read(c.value[:], word, 0)))
+	copied := make([]byte, 8*len(e.Bounds))
+	s.open.pins.Pin(&copied[0])
+	if err = s.open.add(s.queue.Read(copied, status, 0)); err == nil {
+		c.copied = copied
+	}
+	return classify(err)
 }
 
 func (s *stream) launch(e *executable, regions []driver.Region, params []uint64, status cl.Mem) error {

@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft/internal/testkit/proptest"
 	"github.com/weft/weft/internal/testkit/testenv"
 	"github.com/weft/weft/internal/testkit/vectors"
+	"github.com/weft/weft/internal/testkit/wefttest"
 )
 
 func TestConformance(t *testing.T) {
@@ -24,4 +25,10 @@ func TestVectors(t *testing.T) {
 	t.Parallel()
 	rt, _ := openRuntime(t)
 	vectors.Sample(t, rt, testenv.Scale(1000, 1))
+}
+
+func TestBadIndexIsNamed(t *testing.T) {
+	t.Parallel()
+	rt, _ := openRuntime(t)
+	wefttest.BadIndices(t, rt)
 }

@@ -17,6 +17,7 @@ package crender
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/weft/weft/internal/backend/driver"
@@ -56,7 +57,8 @@ type Program struct {
 	Schedule
 	Source    string
 	Stages    []Stage
-	Workspace int64 // the bytes of a scratch buffer, which follows the kernel's own
+	Workspace int64   // the bytes of a scratch buffer, which follows the kernel's own
+	Bounds    []int64 // the length that each slot of the Status buffer is for; empty if no index is checked
 }
 
 // Stage is one launch, on a one-dimensional grid of groups.
@@ -74,7 +76,8 @@ type ArgKind uint8
 const (
 	// Memory is the start of the allocation that region Index is in.
 	Memory ArgKind = iota
-	// Status is a buffer with a 32-bit 0, which a failed check sets to 1.
+	// Status is a buffer of StatusSlots 64-bit zeros. A failed check stores its index, which is never 0,
+	// in the slot for its length. So no atomics are needed to keep an index and its length together.
 	Status
 
 	// The others are numbers, which Arg.Word computes.
@@ -82,6 +85,24 @@ const (
 	paramArg  // one of the kernel's parameters
 	sizeArg   // a length, stride or count
 )
+
+// StatusSlots is how many lengths a Status buffer can tell apart. In a kernel that checks
+// even more, the rest share the last slot, which then stands for the least of them.
+const StatusSlots = 64
+
+// slotFor returns the slot of the Status buffer for indices that are checked against a length.
+func (p *Program) slotFor(length int64) int {
+	slot := slices.Index(p.Bounds, length)
+	switch {
+	case slot >= 0:
+		return slot
+	case len(p.Bounds) < StatusSlots:
+		p.Bounds = append(p.Bounds, length)
+	default:
+		p.Bounds[StatusSlots-1] = min(p.Bounds[StatusSlots-1], length)
+	}
+	return len(p.Bounds) - 1
+}
 
 // Arg is one argument of a stage.
 type Arg struct {

@@ -64,8 +64,8 @@ func (p *point) compute(in *kernel.Instr) string {
 		r, accumulator := in.Reduction()
 		return p.reduced[r][accumulator]
 	case kernel.Check:
-		p.declare("GLOBAL u32 *", "status", Arg{Kind: Status})
-		p.line("if (!%s) *status = 1;", p.value(in.Args[0]))
+		p.declare("GLOBAL i64 *", "status", Arg{Kind: Status})
+		p.line("if (!%s) status[%d] = %s;", p.value(in.Args[0]), p.slotFor(int64(in.Imm)), p.value(in.Args[2]))
 		return p.value(in.Args[1])
 	case kernel.Rarely:
 		v := p.let(ctype, "%s", p.value(in.Args[2]))

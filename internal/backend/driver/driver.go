@@ -93,7 +93,7 @@ type Lister interface {
 // returns, and may be called from many goroutines at once.
 type Stream interface {
 	// Launch runs a kernel, and keeps neither args nor params. A kernel whose
-	// Check fails gives an error that matches fault.Index, here or from a Fence.
+	// Check fails gives the error of fault.BadIndex, here or from a Fence.
 	Launch(ctx context.Context, e Executable, args []Region, params []uint64) error
 }
 

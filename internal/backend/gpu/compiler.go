@@ -10,7 +10,6 @@ import (
 	"context"
 	"fmt"
 	"runtime"
-	"slices"
 	"sync"
 
 	"github.com/weft/weft/internal/backend/crender"
@@ -57,7 +56,7 @@ type Program[O any] struct {
 type Executable[O any] struct {
 	Program *Program[O]
 	Stages  []crender.Stage
-	Checks  bool // it checks indices, so a launch needs a status word
+	Bounds  Bounds // unless it is empty, a launch needs a status buffer
 
 	kernel    *crender.Kernel
 	schedule  crender.Schedule
@@ -122,17 +121,12 @@ func (c *Compiler[O]) Compile(k *crender.Kernel, params driver.Params) (*Executa
 		case err != nil:
 			return nil, fmt.Errorf("building the kernel %s: %w", k.Name, err)
 		case p.fits:
-			checks := slices.ContainsFunc(rendered.Stages, hasChecks)
-			return &Executable[O]{p, rendered.Stages, checks, k, rendered.Schedule, rendered.Workspace}, nil
+			return &Executable[O]{p, rendered.Stages, rendered.Bounds, k, rendered.Schedule, rendered.Workspace}, nil
 		case rendered.Group == 1:
 			return nil, fault.New(fault.Unsupported, "the kernel %s is too large for the device", k.Name)
 		}
 		k = k.WithMaxGroup(rendered.Group / 2)
 	}
-}
-
-func hasChecks(s crender.Stage) bool {
-	return slices.ContainsFunc(s.Args, func(a crender.Arg) bool { return a.Kind == crender.Status })
 }
 
 func (c *Compiler[O]) build(r *crender.Program) (*Program[O], error) {

@@ -248,3 +248,5 @@ func TestZeroArgumentsNeverPanic(t *testing.T) {
 	wefttest.CallEveryMethod(t, weft.Compile(rt, func(in ...*weft.Array) arrays { return in }), use, t.Context(), arrays{nil})
 	wefttest.CallEveryMethod(t, rt, use, new(weft.Array), new(weft.Device), []weft.Operand{nil})
 }
+
+func TestBadIndexIsNamed(t *testing.T) { testrt.EachISA(t, wefttest.BadIndices) }

@@ -40,6 +40,11 @@ func (b *Builder) Reduced(t dtype.DType, reduction, accumulator int) Value {
 	return b.Emit(Instr{Op: Reduced, Type: t, Imm: uint64(reduction<<16 | accumulator)})
 }
 
+// Check returns v. Unless ok holds, the launch fails, since index is outside an axis of the given length.
+func (b *Builder) Check(ok, v, index Value, length int) Value {
+	return b.Emit(Instr{Op: Check, Type: b.Type(v), Args: [3]Value{ok, v, index}, Imm: uint64(length)})
+}
+
 // Apply returns op of args, for the ops whose type follows from their operands.
 func (b *Builder) Apply(op Op, args ...Value) Value {
 	t := b.Type(args[len(args)-1])

@@ -54,8 +54,10 @@ func (b Body) checkTypes(in *Instr) error {
 		suits = in.Imm>>1>>(8*in.Type.Size()-1) == 0 && (in.Type != dtype.Bool || in.Imm <= 1)
 	case op == Load:
 		want = []dtype.DType{dtype.Int64}[:len(got)]
-	case op == Select || op == Rarely || op == Check:
+	case op == Select || op == Rarely:
 		want[0] = dtype.Bool
+	case op == Check:
+		want[0], want[2] = dtype.Bool, dtype.Int64
 	case op == Cast || op == Convert:
 		want = got
 	case op == Bitcast:

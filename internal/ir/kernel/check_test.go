@@ -46,7 +46,7 @@ func TestCheckRejectsDamage(t *testing.T) {
 		{quantised, func(k *K) { k.Body[2].Op = kernel.Bitcast }, "cannot give float32"},
 		{quantised, func(k *K) { k.Body[3].Imm = 1 << 32 }, "v4 = const: it cannot give float32"},
 		{histogram, func(k *K) { k.Body[2].Op, k.Body[2].Type = kernel.Div, dtype.Int64 }, "cannot give int64"},
-		{histogram, func(k *K) { k.Body[3].Args[0] = 1 }, "not [bool int64]"},
+		{histogram, func(k *K) { k.Body[3].Args[0] = 1 }, "not [bool int64 int64]"},
 
 		{softmax, func(k *K) { k.Body[0].Imm = 2 }, "access 2, of 2"},
 		{softmax, func(k *K) { k.Accesses[0].Buffer = kernel.NoBuffer }, "must have a buffer"},

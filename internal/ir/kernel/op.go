@@ -13,7 +13,7 @@ const (
 	Load    // the element at access Imm, plus an offset of Args[0] (Int64) elements if present
 	Index   // the position that access Imm describes, as an Int32 or Int64
 	Reduced // an accumulator after its reduction has ended, or a scan's so far; see Instr.Reduction
-	Check   // gives Args[1]; if the Bool Args[0] is false, the launch fails with a bad index
+	Check   // gives Args[1]; if the Bool Args[0] is false, the launch fails, naming the Int64 Args[2] as an index outside Imm elements
 
 	// Arithmetic. Integers wrap.
 	Add
@@ -113,7 +113,7 @@ var ops = [opCount]info{
 	Load:    {"load", 0, 1},
 	Index:   {"index", 0, 1},
 	Reduced: {"reduced", 0, 0},
-	Check:   {"check", 2, 2},
+	Check:   {"check", 3, 2},
 
 	Add:      {"add", 2, 1},
 	Sub:      {"subtract", 2, 1},

@@ -136,6 +136,8 @@ func (p *printer) instr(in *Instr) string {
 		return fmt.Sprint("p", in.Imm)
 	case in.Op == Load || in.Op == Index:
 		return fmt.Sprint(in.Op, " ", p.access(int(in.Imm), in.Args[0]))
+	case in.Op == Check:
+		return fmt.Sprintf("%v(%s) of %d", in.Op, valueList(in.Operands()), in.Imm)
 	case in.Op == Reduced:
 		return p.reduced(in.Reduction())
 	}

@@ -31,7 +31,7 @@ func histogram() *kernel.Kernel {
 	s.k.Name = "histogram"
 	bin := s.load(dtype.Int64, "k")
 	s.k.Accesses[0].Offset, s.k.Accesses[0].Strides[0] = 1, -1
-	bin = s.Apply(kernel.Check, s.Apply(kernel.Lt, bin, s.Const(dtype.Int(10))), bin)
+	bin = s.Check(s.Apply(kernel.Lt, bin, s.Const(dtype.Int(10))), bin, bin, 10)
 	k := s.store(s.number(1), "")
 	k.Stores[0].Offset, k.Stores[0].Merge = bin, kernel.Fold(kernel.Add, dtype.Float32)
 	return k
@@ -98,7 +98,7 @@ func ExampleKernel_String_scatter() {
 	//   v1 int64 = load b0[-k0 + 1]
 	//   v2 int64 = 10
 	//   v3 bool = less(v1, v2)
-	//   v4 int64 = check(v3, v1)
+	//   v4 int64 = check(v3, v1, v1) of 10
 	//   v5 float32 = 1
 	//   scatter b1[v4] = sum(b1[v4], v5)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // Buffer is a kernel's argument. Its accesses count from the byte at Offset.
@@ -14,12 +15,12 @@ type Buffer struct {
 }
 
 // Run evaluates k at each of its points, merging reductions pairwise. It
-// reports whether every Check held.
-func Run(k *kernel.Kernel, buffers []Buffer, params []uint64) bool {
-	r := &runner{k: k, buffers: buffers, params: params, at: make([]int, len(k.Dims)), ok: true}
+// returns the error of the first Check that fails.
+func Run(k *kernel.Kernel, buffers []Buffer, params []uint64) error {
+	r := &runner{k: k, buffers: buffers, params: params, at: make([]int, len(k.Dims))}
 	if k.Call != nil {
 		sortRows(k, buffers)
-		return true
+		return nil
 	}
 	outer, inner := k.Points()
 	for o := range outer {
@@ -39,7 +40,7 @@ func Run(k *kernel.Kernel, buffers []Buffer, params []uint64) bool {
 			}
 		}
 	}
-	return r.ok
+	return r.err
 }
 
 // storeTogether computes all of a point's results before it stores any, because a flat
@@ -76,7 +77,7 @@ type runner struct {
 	at      []int            // the current point's indices
 	reduced [][]dtype.Scalar // for the current outer point
 	scanned [][]dtype.Scalar // a scan's results, by inner point
-	ok      bool             // no Check has failed
+	err     error            // of the first Check that failed
 }
 
 // move sets the indices to those of a row-major position.
@@ -133,7 +134,9 @@ func (r *runner) instr(point int, in *kernel.Instr, args []dtype.Scalar) dtype.S
 	case kernel.Index:
 		return dtype.Int(r.position(&r.k.Accesses[in.Imm])).To(in.Type)
 	case kernel.Check:
-		r.ok = r.ok && args[0].Bits != 0
+		if r.err == nil && args[0].Bits == 0 {
+			r.err = fault.BadIndex(args[2].Int(), int64(in.Imm))
+		}
 		return args[1]
 	case kernel.Reduced:
 		i, accumulator := in.Reduction()

@@ -51,7 +51,7 @@ func isCore(in kernel.Instr, args []dtype.DType, target expand.Target) bool {
 	case kernel.Index:
 		return t.IsSigned()
 	case kernel.Check:
-		return args[0] == dtype.Bool && args[1] == t
+		return args[0] == dtype.Bool && args[1] == t && args[2] == dtype.Int64
 	case kernel.Bitcast:
 		return isWord(t) && args[0].Size() == t.Size()
 	case kernel.FromHalf:

@@ -111,7 +111,10 @@ func (b *builder) body(src kernel.Body, reductions []kernel.Reduction, param fun
 			}
 			e = b.accumulated(in)
 		case kernel.Check:
-			e = element{t: y.t, held: b.apply(kernel.Check, x.held, y.held)}
+			e = y
+			if ok, known := x.held.constant(); !known || ok.Bits == 0 {
+				e = element{t: y.t, held: expr{b, b.Check(x.held.id, y.held.id, z.held.id, int(in.Imm))}}
+			}
 		case kernel.Cast, kernel.Convert:
 			e = x.cast(in.Type)
 		case kernel.Bitcast:

@@ -53,7 +53,7 @@ func TestAnyByteButZeroIsTrue(t *testing.T) {
 func TestGather(t *testing.T) {
 	k := elementwise([]dtype.DType{dtype.Int8, dtype.Float16}, func(b *kernel.Builder, args []kernel.Value) kernel.Value {
 		i := b.Typed(kernel.Cast, dtype.Int64, args[0])
-		i = b.Apply(kernel.Check, b.Apply(kernel.Lt, i, b.Const(dtype.Int(2))), i)
+		i = b.Check(b.Apply(kernel.Lt, i, b.Const(dtype.Int(2))), i, i, 2)
 		return b.Emit(kernel.Instr{Op: kernel.Load, Type: dtype.Float16, Args: [3]kernel.Value{i}, Imm: 1})
 	})
 	k.Accesses[1].Strides[0] = 0

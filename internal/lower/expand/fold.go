@@ -115,10 +115,10 @@ func simplify(op kernel.Op, t dtype.DType, args []expr) (expr, bool) {
 		if op == kernel.Bitcast && x.instr().Op == kernel.Bitcast {
 			return x.arg(0).as(t), true
 		}
-	case kernel.Select, kernel.Rarely, kernel.Check:
+	case kernel.Select, kernel.Rarely:
 		if c, ok := x.constant(); ok && c.Bits != 0 {
 			return args[1], true
-		} else if ok && op != kernel.Check {
+		} else if ok {
 			return args[2], true
 		}
 	case kernel.Add, kernel.Mul, kernel.And, kernel.Or, kernel.Xor:

@@ -130,7 +130,7 @@ func (e *emitter) offset(l *layout.Layout, axes []int, indices []kernel.Value) k
 		if stride := l.Strides[axis]; stride != 1 {
 			i = e.Apply(kernel.Mul, i, number(stride))
 		}
-		i = e.Apply(kernel.Check, ok, i) // after the product, which a stride of 0 folds away
+		i = e.Check(ok, i, indices[j], l.Shape[axis]) // after the product, which a stride of 0 folds away
 		if offset != 0 {
 			i = e.Apply(kernel.Add, offset, i)
 		}

@@ -10,6 +10,7 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"math"
 )
 
 // The kinds of failure. The root package exports and documents them.
@@ -33,6 +34,15 @@ var (
 // formatted message, which is expected to say more than the kind does.
 func New(kind error, format string, args ...any) error {
 	return &described{kind, fmt.Errorf(format, args...)}
+}
+
+// BadIndex returns the error for an index, found in an array, that is outside an axis of some length.
+func BadIndex(index, length int64) error {
+	var more string
+	if index == math.MaxInt64 { // which also stands for the greater unsigned ones
+		more = " or more"
+	}
+	return New(Index, "index %d%s is out of range for an axis of length %d", index, more, length)
 }
 
 type described struct{ kind, detail error }

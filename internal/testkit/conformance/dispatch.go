@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/weft/weft/hal"
 	"github.com/weft/weft/internal/backend/access"
@@ -13,6 +14,7 @@ import (
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/naive"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // numbers returns n whole numbers from low to high. If those are small, floats
@@ -165,11 +167,15 @@ func (s suite) gather() {
 	gather, scale := s.prepare(k), s.prepare(next)
 	table, good := s.numbers(dtype.Int32, columns, -99, 99), s.numbers(dtype.Int64, length, 0, columns-1)
 	want, source := expected(next, []uint64{2}, expected(k, nil, good, table)), access.Binding{Buffer: s.upload(table)}
-	for _, index := range []int64{columns, -1, 1 << 40} {
+	for _, index := range []int64{columns, -columns - 1, 1 << 40} {
 		bad := slices.Clone(good)
 		binary.LittleEndian.PutUint64(bad[8*s.random.IntN(length):], uint64(index))
 		_, alone := s.dispatch(q, gather, nil, nil, access.Binding{Buffer: s.upload(bad)}, source)
-		s.fails("a bad index", alone.wait(s), hal.ErrIndex)
+		err := alone.wait(s)
+		s.fails("a bad index", err, hal.ErrIndex)
+		if named := fault.BadIndex(index, columns).Error(); !strings.Contains(fmt.Sprint(err), named) {
+			s.Errorf("a bad index gives %q, want %q", err, named)
+		}
 
 		start := new(hal.Semaphore)
 		var results [3]*hal.Buffer

@@ -84,6 +84,6 @@ func gatherKernel() *kernel.Kernel {
 	d := newDraft("gather", 1, length)
 	i, zero := d.load(dtype.Int64, 0, 1), d.Const(dtype.Int(0))
 	inside := d.Apply(kernel.And, d.Apply(kernel.Le, zero, i), d.Apply(kernel.Lt, i, d.Const(dtype.Int(columns))))
-	i = d.Typed(kernel.Check, dtype.Int64, inside, d.Typed(kernel.Select, dtype.Int64, inside, i, zero))
+	i = d.Check(inside, d.Typed(kernel.Select, dtype.Int64, inside, i, zero), i, columns)
 	return d.store(d.Emit(kernel.Instr{Op: kernel.Load, Type: dtype.Int32, Args: [3]kernel.Value{i}, Imm: uint64(d.buffer(dtype.Int32, 0, 0))}), 1)
 }

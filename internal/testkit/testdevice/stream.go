@@ -8,7 +8,6 @@ import (
 
 	"github.com/weft/weft/internal/backend/driver"
 	"github.com/weft/weft/internal/ir/naive"
-	"github.com/weft/weft/internal/sys/fault"
 )
 
 type stream struct {
@@ -71,10 +70,7 @@ func (s *stream) Launch(_ context.Context, e driver.Executable, args []driver.Re
 		for i, arg := range args {
 			buffers[i] = naive.Buffer{Data: s.device.bytes(driver.Region{Memory: arg.Memory}), Offset: arg.Offset}
 		}
-		if !naive.Run(e.(executable).Kernel, buffers, params) {
-			return fault.New(fault.Index, "an index is out of range")
-		}
-		return nil
+		return naive.Run(e.(executable).Kernel, buffers, params)
 	})
 }
 

@@ -136,8 +136,13 @@ func (g *generator) Skip(in *vec.Instr) int {
 }
 
 func (g *generator) check(in *vec.Instr) {
+	indices := g.Use(in.Args[1])
 	g.truths(in, g.temp(not, g.Use(in.Args[0]), 0))
 	g.general(orRight(32), scratch, scratch, scratch)
-	g.op(branchIf(cbz, 2), scratch, 0, 0)
+	passed := g.skipIfZero(scratch)
 	g.access(storeWord, scratch, field(unsafe.Offsetof(vec.Frame{}.Failed)))
+	g.access(storeLow(width), indices, field(unsafe.Offsetof(vec.Frame{}.Indices)))
+	g.Set(scratch, in.Imm)
+	g.access(storeScalar, scratch, field(unsafe.Offsetof(vec.Frame{}.Length)))
+	g.Land(passed)
 }

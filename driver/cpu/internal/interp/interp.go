@@ -121,8 +121,8 @@ func (r *routine) Run(f *vec.Frame) {
 		case vec.Store, vec.Stream:
 			write(&s.Instr, buffer(f, s.Buffer), *scalar(x), y)
 		case vec.Check:
-			for _, word := range lanes[uint32](x, s.Lanes*int16(s.Type.Size()/4)) {
-				f.Failed |= ^word
+			if lane := slices.Index(lanes[uint32](x, s.Lanes*int16(s.Type.Size()/4)), 0); lane >= 0 {
+				f.Failed, f.Length, f.Indices[0] = 1, s.Imm, lanes[int64](y, s.Lanes)[lane*4/s.Type.Size()]
 			}
 		case vec.Base:
 			if *scalar(dst) = 0; s.Buffer >= 0 {

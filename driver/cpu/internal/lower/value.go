@@ -71,7 +71,7 @@ func (b *builder) compute(body kernel.Body, in *kernel.Instr, args []value, n in
 		return b.lanewise(kernel.Select, t, n, args...)
 	case in.Op == kernel.Check:
 		b.spread(args[0].size, n, args[0].uniform, func(i int, lanes int16) vec.Reg {
-			b.effect(vec.Instr{Op: vec.Check, Type: dtype.Unsigned(args[0].size), Lanes: min(lanes, int16(n)), Args: [3]vec.Reg{args[0].reg(i)}})
+			b.effect(vec.Instr{Op: vec.Check, Type: dtype.Unsigned(args[0].size), Lanes: min(lanes, int16(n)), Args: [3]vec.Reg{args[0].reg(i), args[2].reg(i)}, Imm: int64(in.Imm)})
 			return 0
 		})
 		return args[1]

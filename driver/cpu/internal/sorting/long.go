@@ -28,7 +28,7 @@ func (l *launch[W]) sortLong(elements []W, out, front, back list[W], counts []hi
 	merged := make([]bool, len(counts))
 	if !s.eachPiece(len(elements), func(p, from, to int) {
 		s.spans[p], merged[p] = l.order.encode(front.slice(from, to), elements[from:to], from)
-	}) {
+	}) || !l.touch(back) {
 		return
 	}
 	s.sort(front, back, 0)
@@ -39,6 +39,22 @@ func (l *launch[W]) sortLong(elements []W, out, front, back list[W], counts []hi
 
 func (l *launch[W]) eachPiece(n int, do func(p, from, to int)) bool {
 	return l.share(pieces(n), time.Duration(n)*timeToScan, func(_ *scratch, p int) { do(p, p*piece, min((p+1)*piece, n)) })
+}
+
+// touch overwrites an item on each page of a list, a piece at a time, and reports whether the
+// launch goes on. It must come before keys are scattered over the list. The system clears
+// each page when it is first written, so one task of the scatter could otherwise wait for all of them.
+func (l *launch[W]) touch(to list[W]) bool {
+	const page = 4096
+	return l.eachPiece(len(to.keys), func(_, from, end int) {
+		part := to.slice(from, end)
+		for i := 0; i < len(part.keys); i += page / (width[W]() / 8) {
+			part.keys[i] = 0
+		}
+		for i := 0; i < len(part.positions); i += page / 8 {
+			part.positions[i] = 0
+		}
+	})
 }
 
 // sort writes the results for a list that belongs at offset, the spans of whose

@@ -11,6 +11,7 @@
 package sorting
 
 import (
+	"context"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -141,31 +142,31 @@ func (p *Plan) Describe() string {
 	return method + ", row by row"
 }
 
-// Run sorts, and reports whether it finished. It stops soon after done is closed.
-func (p *Plan) Run(done <-chan struct{}, args []driver.Region) bool {
+// Run sorts, and reports whether it finished. It stops soon after ctx ends.
+func (p *Plan) Run(ctx context.Context, args []driver.Region) bool {
 	switch p.element.Size() {
 	case 1:
-		return run[uint8](p, done, args)
+		return run[uint8](ctx, p, args)
 	case 2:
-		return run[uint16](p, done, args)
+		return run[uint16](ctx, p, args)
 	case 4:
-		return run[uint32](p, done, args)
+		return run[uint32](ctx, p, args)
 	}
-	return run[uint64](p, done, args)
+	return run[uint64](ctx, p, args)
 }
 
 // launch is what the goroutines of one Run share.
 type launch[W word] struct {
 	*Plan
-	order     order[W]
-	elements  []W
-	outputs   list[W] // with elements for keys
-	done      <-chan struct{}
-	cancelled atomic.Bool
+	order        order[W]
+	elements     []W
+	outputs      list[W] // with elements for keys
+	cancellation workers.Cancellation
+	cancelled    atomic.Bool
 }
 
-func run[W word](p *Plan, done <-chan struct{}, args []driver.Region) bool {
-	l := &launch[W]{Plan: p, order: newOrder[W](p.element, p.Descending), done: done}
+func run[W word](ctx context.Context, p *Plan, args []driver.Region) bool {
+	l := &launch[W]{Plan: p, order: newOrder[W](p.element, p.Descending), cancellation: workers.CancellationOf(ctx, p.rows*p.length > piece)}
 	next := func() *arena {
 		a := arena(args[0].Host[args[0].Offset:])
 		args = args[1:]
@@ -256,11 +257,9 @@ func (l *launch[W]) share(tasks int, estimate time.Duration, do func(s *scratch,
 
 // proceeds reports whether the launch should go on.
 func (l *launch[W]) proceeds() bool {
-	select {
-	case <-l.done:
+	if l.cancellation.Happened() {
 		l.cancelled.Store(true)
 		return false
-	default:
-		return true
 	}
+	return true
 }

@@ -2,6 +2,7 @@ package sorting
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"fmt"
 	"maps"
@@ -157,7 +158,7 @@ func checkOn(t *testing.T, b *vec.Backend, element dtype.DType, rows, n int, s s
 		for outputs := 1; outputs <= 3; outputs++ {
 			sort := request{Descending: descending, Keep: keep, Values: outputs&1 != 0, Indices: outputs&2 != 0}
 			p, args := prepare(t, b, element, rows, data, sort)
-			ok := p.Run(nil, args)
+			ok := p.Run(context.Background(), args)
 			for r := range rows {
 				ok = ok && (!sort.Values || bytes.HasPrefix(args[1].Host[16+r*keep*size:], values[r][:keep*size]))
 				ok = ok && (!sort.Indices || bytes.HasPrefix(args[1+outputs/3].Host[16+r*keep*8:], indices[r][:keep*8]))
@@ -224,10 +225,10 @@ func TestBlocks(t *testing.T) {
 func TestWideBlocks(t *testing.T) {
 	for _, b := range nativeBackends(t) {
 		p, args := prepare(t, b, dtype.Float64, 2, fill(dtype.Float64, 600, special), request{Keep: 300, Values: true})
-		p.Run(nil, args)
+		p.Run(context.Background(), args)
 		want := bytes.Clone(args[1].Host)
 		clear(args[1].Host[16:])
-		if err := p.addBlocks(300, 300, b); err != nil || !p.Run(nil, args) || !bytes.Equal(args[1].Host, want) {
+		if err := p.addBlocks(300, 300, b); err != nil || !p.Run(context.Background(), args) || !bytes.Equal(args[1].Host, want) {
 			t.Errorf("on %s the blocks differ from the radix sort, %v", b.Name, err)
 		}
 	}
@@ -258,13 +259,13 @@ func TestSieve(t *testing.T) {
 }
 
 func TestCancellation(t *testing.T) {
-	done := make(chan struct{})
-	close(done)
+	ended, end := context.WithCancel(t.Context())
+	end()
 	data := fill(dtype.Int32, 4*piece, anyBits)
 	for _, rows := range []int{1, 64, 4096} {
 		for _, keep := range []int{3, 2000} {
 			p, args := prepare(t, backends()[0], dtype.Int32, rows, data, request{Keep: min(keep, 4*piece/rows), Values: true})
-			if p.Run(done, args) || bytes.Count(args[1].Host, []byte{0xa5}) != len(args[1].Host) {
+			if p.Run(ended, args) || bytes.Count(args[1].Host, []byte{0xa5}) != len(args[1].Host) {
 				t.Errorf("%s: went on after it was cancelled", p.Describe())
 			}
 		}
@@ -284,7 +285,7 @@ func BenchmarkSort(b *testing.B) {
 			b.Run(fmt.Sprintf("%v/%dx%d/%s", c.element, c.rows, c.n, []string{"sort", "argsort", "top10"}[i]), func(b *testing.B) {
 				p, args := prepare(b, backends()[0], c.element, c.rows, data, s)
 				for b.Loop() {
-					p.Run(nil, args)
+					p.Run(context.Background(), args)
 				}
 			})
 		}

@@ -87,7 +87,7 @@ func (l *launch[W]) spread(out, elements []W, cells []uint16, counts []histogram
 			next[bucketOf[cell]] += n
 		}
 	}
-	dealt := l.eachPiece(len(elements), func(p, from, to int) { deal(out, elements[from:to], cells[from:to], &bucketOf, &counts[p]) })
+	dealt := l.touch(list[W]{keys: out}) && l.eachPiece(len(elements), func(p, from, to int) { deal(out, elements[from:to], cells[from:to], &bucketOf, &counts[p]) })
 	if dealt && l.share(len(starts)-1, time.Duration(len(elements))*timeToScan, func(s *scratch, b int) {
 		bucket := out[starts[b]:starts[b+1]]
 		copy(bucket, l.sortBlock(s, bucket))

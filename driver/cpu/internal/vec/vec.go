@@ -6,6 +6,8 @@
 package vec
 
 import (
+	"slices"
+
 	"github.com/weft/weft/internal/backend/driver"
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
@@ -48,7 +50,7 @@ const (
 	Store    // of Args[1]
 	Stream   // a Store of a whole, aligned register that bypasses the caches
 	Prefetch // a hint, whose address need not be valid
-	Check    // sets Frame.Failed unless the mask Args[0] holds in all Lanes
+	Check    // unless the mask Args[0] holds in all Lanes, sets Frame.Failed, with the indices Args[1] and the length Imm
 
 	Base     // the start of Buffer
 	Origin   // Args[0] + Frame.Origin[Imm] × Stride
@@ -130,7 +132,17 @@ type Frame struct {
 	Origin []int64 // which tile to compute
 	Locals []byte  // the routine's own buffers, which last for a launch
 	Spills []byte  // the backend's; like Locals, aligned to 64 bytes
-	Failed uint32
+
+	// A Check that fails sets Failed, and leaves the register of indices and the length that it was given.
+	Failed  uint32
+	Length  int64
+	Indices [8]int64
+}
+
+// BadIndex returns the first of the indices that is out of range. Negative ones count from the end.
+func (f *Frame) BadIndex() int64 {
+	lane := slices.IndexFunc(f.Indices[:], func(i int64) bool { return i < -f.Length || i >= f.Length })
+	return f.Indices[max(lane, 0)]
 }
 
 // Routine is a program that can run.
