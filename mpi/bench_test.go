@@ -60,10 +60,10 @@ func BenchmarkSum(b *testing.B) {
 	}
 }
 
-func output(b *testing.B, cmd *exec.Cmd) string {
+func output(t testing.TB, cmd *exec.Cmd) string {
 	out, err := cmd.CombinedOutput()
 	if err != nil {
-		b.Fatalf("%v: %v\n%s", cmd, err, out)
+		t.Fatalf("%v: %v\n%s", cmd, err, out)
 	}
 	return string(out)
 }

@@ -24,13 +24,13 @@ var alone = host{seat{0, 1}, seat{0, 1}, seat{0, 1}}
 // gpuMasks are the variables with which a launcher gives each rank GPUs of its own.
 var gpuMasks = []string{"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"}
 
-func meetOnHost(c *libmpi.Comm) (host, error) {
+func meetOnHost(c *libmpi.Comm, memory *staging) (host, error) {
 	cores, gpus := fnv.New64a(), fnv.New64a()
 	fmt.Fprint(cores, allowedCores())
 	for _, name := range gpuMasks {
 		fmt.Fprintf(gpus, "%q", os.Getenv(name))
 	}
-	views, place, err := libmpi.OnHost(c, [2]uint64{cores.Sum64(), gpus.Sum64()})
+	views, place, err := libmpi.OnHost(c, [2]uint64{cores.Sum64(), gpus.Sum64()}, memory.receiveRing)
 	if err != nil {
 		return host{}, err
 	}

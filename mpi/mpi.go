@@ -83,7 +83,7 @@ func Init(ctx context.Context, c Config) (*World, error) {
 		return nil, blame("init", err)
 	}
 	sysinfo.Share(sysinfo.Sharing{Host: s.host.ranks.among, Cores: s.host.cores.among})
-	turns := collective.NewWorld(&network{comm: s.comm, timeout: c.Timeout}, s.comm.Rank, s.comm.Size)
+	turns := collective.NewWorld(s.network, s.comm.Rank, s.comm.Size)
 	return &World{seat{s.comm.Rank, s.comm.Size}, s.host, c.Timeout, turns, s}, nil
 }
 

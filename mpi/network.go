@@ -3,13 +3,12 @@ package mpi
 import (
 	"bytes"
 	"context"
-	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/weft/weft/internal/run/collective"
 	"github.com/weft/weft/internal/sys/fault"
-	"github.com/weft/weft/internal/sys/pages"
 	"github.com/weft/weft/mpi/internal/libmpi"
 )
 
@@ -19,7 +18,6 @@ const (
 )
 
 const (
-	alarmSize = 1024
 	alarmWait = 200 * time.Millisecond // for an alarm to leave, or to arrive once it is announced
 
 	// A rank polls for its transfers. From yieldAfter on it lets others have its core between polls,
@@ -30,44 +28,26 @@ const (
 	bulk       = 64 << 10
 )
 
-// network is a [collective.Network] of non-blocking transfers. Its world's turns keep its users apart.
+// network is a [collective.Network] of non-blocking transfers. Its world's turns keep its users
+// apart, and there are no turns after a failure, which may leave the rings in use.
 type network struct {
 	comm    *libmpi.Comm
 	timeout time.Duration // or none, if negative
-	pending []transfer
+	staging *staging
+	in, out pipeline
 }
 
-type transfer struct {
-	request libmpi.Request
-	rank    int
-}
-
-// start begins sending or receiving some messages, and returns their size.
-func (n *network) start(begin func(*libmpi.Comm, []byte, int, int) (libmpi.Request, error), messages []collective.Message) (size int, err error) {
-	for _, m := range messages {
-		for at := 0; at < len(m.Data); at += libmpi.MaxMessage {
-			request, err := begin(n.comm, m.Data[at:][:min(len(m.Data)-at, libmpi.MaxMessage)], m.Rank, dataTag)
-			if err != nil {
-				return 0, fmt.Errorf("with rank %d: %w", m.Rank, err)
-			}
-			n.pending = append(n.pending, transfer{request, m.Rank})
-		}
-		size += len(m.Data)
+func newNetwork(comm *libmpi.Comm, s *staging, timeout time.Duration) *network {
+	return &network{
+		comm: comm, timeout: timeout, staging: s,
+		in:  pipeline{comm: comm, tag: dataTag, ring: s.receiveRing},
+		out: pipeline{comm: comm, tag: dataTag, ring: s.sendRing, sends: true},
 	}
-	return size, nil
 }
 
 func (n *network) Swap(ctx context.Context, sends, receives []collective.Message) error {
-	n.pending = n.pending[:0]
-	in, err := n.start((*libmpi.Comm).Receive, receives)
-	if err != nil {
-		return err
-	}
-	out, err := n.start((*libmpi.Comm).Send, sends)
-	if err != nil {
-		return err
-	}
-	return n.wait(n.pending, in+out >= bulk, func(waited time.Duration, rank int) error {
+	size := n.in.load(receives) + n.out.load(sends)
+	return wait(size >= bulk, func(waited time.Duration, rank int) error {
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
@@ -75,34 +55,42 @@ func (n *network) Swap(ctx context.Context, sends, receives []collective.Message
 			return fault.New(context.DeadlineExceeded, "timed out after %v of waiting for rank %d", n.timeout, rank)
 		}
 		return n.listen()
-	})
+	}, &n.in, &n.out)
 }
 
-// wait returns when the transfers have ended, or when giveUp, which it asks now and then, has a reason.
-func (n *network) wait(transfers []transfer, hasBulk bool, giveUp func(waited time.Duration, rank int) error) error {
-	began := time.Now()
-	for len(transfers) > 0 {
-		t := transfers[0]
-		if ended, err := n.comm.Test(t.request); err != nil {
-			return fmt.Errorf("with rank %d: %w", t.rank, err)
-		} else if ended {
-			transfers = transfers[1:]
-			continue
+// wait runs some pipelines until they are done, or until giveUp, which it asks now and then, has a reason.
+func wait(hasBulk bool, giveUp func(waited time.Duration, rank int) error, pipelines ...*pipeline) (err error) {
+	defer func() {
+		for i := 0; err != nil && i < len(pipelines); i++ {
+			pipelines[i].abandon()
+		}
+	}()
+	for began := time.Now(); ; {
+		idle := true
+		for _, p := range pipelines {
+			moved, err := p.advance()
+			if err != nil {
+				return err
+			}
+			idle = idle && !moved
+		}
+		busy := slices.IndexFunc(pipelines, func(p *pipeline) bool { return !p.done() })
+		if busy < 0 {
+			return nil
 		}
 		waited := time.Since(began)
 		if waited < yieldAfter {
 			continue
 		}
-		if err := giveUp(waited, t.rank); err != nil {
+		if err := giveUp(waited, pipelines[busy].oldest().rank); err != nil {
 			return err
 		}
-		if waited > sleepAfter && !hasBulk {
+		if idle && waited > sleepAfter && !hasBulk {
 			time.Sleep(nap)
-		} else {
+		} else if idle {
 			yield()
 		}
 	}
-	return nil
 }
 
 func briefly(waited time.Duration, _ int) error {
@@ -117,25 +105,27 @@ func (n *network) listen() error {
 	if raised, err := n.comm.Probe(alarmTag); err != nil || !raised {
 		return err
 	}
-	reason := make([]byte, alarmSize)
-	pages.Strand(reason)
-	if request, err := n.comm.Receive(reason, libmpi.AnyRank, alarmTag); err != nil || n.wait([]transfer{{request: request}}, false, briefly) != nil {
+	reason := n.staging.heardAlarm
+	p := &pipeline{comm: n.comm, tag: alarmTag}
+	p.load([]collective.Message{{Rank: libmpi.AnyRank, Data: reason}})
+	if wait(false, briefly, p) != nil {
 		return collective.ErrAlarm
 	}
 	return fault.New(collective.ErrAlarm, "stopped by %s", strings.ToValidUTF8(string(bytes.TrimRight(reason, "\x00")), ""))
 }
 
 func (n *network) Alarm(reason string) {
-	text := []byte(reason[:min(len(reason), alarmSize)])
-	pages.Strand(text)
-	var sent []transfer
+	text := n.staging.ownAlarm[:copy(n.staging.ownAlarm, reason)]
+	var sent []*pipeline // one for each rank, so that a failure to reach one does not stop the rest
 	for rank := range n.comm.Size {
 		if rank == n.comm.Rank {
 			continue
 		}
-		if request, err := n.comm.Send(text, rank, alarmTag); err == nil {
-			sent = append(sent, transfer{request, rank})
+		p := &pipeline{comm: n.comm, tag: alarmTag, sends: true}
+		p.load([]collective.Message{{Rank: rank, Data: text}})
+		if _, err := p.advance(); err == nil {
+			sent = append(sent, p)
 		}
 	}
-	_ = n.wait(sent, false, briefly) // a rank that does not hear it times out
+	_ = wait(false, briefly, sent...) // a rank that does not hear it times out
 }

@@ -1,10 +1,6 @@
 package collective
 
-import (
-	"context"
-
-	"github.com/weft/weft/internal/sys/pages"
-)
+import "context"
 
 // send adds a message to the next round.
 func (w *World) send(rank int, data []byte) {
@@ -19,18 +15,13 @@ func (w *World) receive(rank int, data []byte) {
 	}
 }
 
-// swapRound sends and receives the messages of the round, and waits for them. After a
-// failure the network may still be using their memory, so that is never freed.
+// swapRound sends and receives the messages of the round, and waits for them.
 func (w *World) swapRound(ctx context.Context) (err error) {
 	if len(w.sends)+len(w.receives) > 0 {
 		err = w.net.Swap(ctx, w.sends, w.receives)
 	}
-	for _, messages := range [][]Message{w.sends, w.receives} {
-		for i := 0; i < len(messages) && err != nil; i++ {
-			pages.Strand(messages[i].Data)
-		}
-		clear(messages)
-	}
+	clear(w.sends)
+	clear(w.receives)
 	w.sends, w.receives = w.sends[:0], w.receives[:0]
 	return err
 }

@@ -12,7 +12,8 @@ import (
 // Network carries bytes among the processes of a job, which are its ranks.
 type Network interface {
 	// Swap starts all the transfers, and returns when they have ended. Messages from one
-	// rank to another arrive in order. After a failure the network may still use their bytes.
+	// rank to another arrive in order. The bytes may be in any memory. After a failure the
+	// network may still use them, and itself keeps them from being unmapped.
 	Swap(ctx context.Context, sends, receives []Message) error
 	// Alarm makes every other rank's current or next Swap fail, with the given reason.
 	Alarm(reason string)

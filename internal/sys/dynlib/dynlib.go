@@ -4,8 +4,8 @@
 // [Open] takes the names of a library, and [Library.Bind] fills a struct with its
 // functions, each a [Func] that can be called.
 //
-// It imports no other package of weft. On Linux it makes a program dynamically linked, so
-// only packages that users opt into, such as the GPU drivers and mpi, may import it.
+// Of weft's packages it may import only pages. On Linux it makes a program dynamically linked,
+// so only packages that users opt into, such as the GPU drivers and mpi, may import it.
 package dynlib
 
 import (

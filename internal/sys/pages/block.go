@@ -15,12 +15,16 @@ func AllocBlock(size int) ([]byte, error) {
 	if size < MappedSize {
 		return Aligned(size), nil
 	}
-	return alloc(size, size >= hugeSize)
+	data, err := alloc(size, size >= hugeSize)
+	if err == nil {
+		addTracked(data)
+	}
+	return data, err
 }
 
 // FreeBlock gives back what AllocBlock returned.
 func FreeBlock(data []byte) {
-	if len(data) >= MappedSize && !isStranded(data) {
+	if len(data) >= MappedSize && !freeTracked(data) {
 		Free(data)
 	}
 }

@@ -1,6 +1,7 @@
 package libmpi
 
 import (
+	"encoding/binary"
 	"errors"
 	"strings"
 	"unsafe"
@@ -8,8 +9,10 @@ import (
 	"github.com/weft/weft/internal/sys/dynlib"
 )
 
-// The pointers in this package are to Go's heap, which does not move, or to mapped
-// pages. Those that MPI keeps past a call are the caller's to keep alive.
+// This package passes MPI two kinds of pointer. Handles, flags and texts are on Go's heap, which
+// does not move, and MPI touches them only during the call. The buffers of messages are the
+// caller's. MPI keeps those past the call and may register them with a network card, so they
+// must not be on Go's heap, and may be unmapped only by [dynlib.Unmap].
 
 // Comm is a communicator whose failures are returned. Its users must take turns.
 type Comm struct {
@@ -21,7 +24,6 @@ type Comm struct {
 	args    [7]uintptr
 	request Request
 	flag    int32
-	data    []byte // which forces it onto the heap
 }
 
 // Init starts MPI, and returns a communicator of all its processes that nothing else uses.
@@ -70,16 +72,22 @@ func (c *Comm) describe(err error) error {
 	return err
 }
 
-// OnHost returns what each of the processes on this one's host gives, and its place among them. It waits for all.
-func OnHost[T ~[2]uint64](c *Comm, mine T) (all []T, place int, err error) {
+// OnHost returns what each of the processes on this one's host gives, and its place among them.
+// It waits for all. The values travel through buffer, and must have a fixed size in the sense of package binary.
+func OnHost[T any](c *Comm, mine T, buffer []byte) (all []T, place int, err error) {
 	l, host := c.lib, &Comm{lib: c.lib}
 	result := l.c.Comm_split_type.Call(c.handle, uintptr(l.commTypeShared), uintptr(c.Rank), l.infoNull, uintptr(unsafe.Pointer(&host.handle)))
 	if err := host.describe(l.check("Comm_split_type", result)); err != nil {
 		return nil, 0, err
 	}
-	all, size := make([]T, host.Size), unsafe.Sizeof(mine)
-	result = l.c.Allgather.Call(uintptr(unsafe.Pointer(&mine)), size, l.byteType, uintptr(unsafe.Pointer(&all[0])), size, l.byteType, host.handle)
-	return all, host.Rank, errors.Join(l.check("Allgather", result), l.check("Comm_free", l.c.Comm_free.Call(uintptr(unsafe.Pointer(&host.handle)))))
+	size, err := binary.Encode(buffer, binary.NativeEndian, mine)
+	if err != nil {
+		return nil, 0, err
+	}
+	all, gathered := make([]T, host.Size), buffer[size:][:host.Size*size]
+	result = l.c.Allgather.Call(uintptr(unsafe.Pointer(&buffer[0])), uintptr(size), l.byteType, uintptr(unsafe.Pointer(&gathered[0])), uintptr(size), l.byteType, host.handle)
+	_, err = binary.Decode(gathered, binary.NativeEndian, all)
+	return all, host.Rank, errors.Join(l.check("Allgather", result), err, l.check("Comm_free", l.c.Comm_free.Call(uintptr(unsafe.Pointer(&host.handle)))))
 }
 
 // Request is a transfer that is under way.
@@ -88,16 +96,13 @@ type Request uintptr
 // AnyRank stands for whichever rank has a message.
 const AnyRank = -1
 
-// MaxMessage is the most bytes in one message, whose length must fit an int32.
-const MaxMessage = 1 << 30
-
-// Send starts sending data, which is not empty and must stay as it is until the request ends.
+// Send starts sending data, whose length is from 1 to 2³¹-1. It must stay as it is until the request ends.
 func (c *Comm) Send(data []byte, to, tag int) (Request, error) {
 	err := c.lib.check("Isend", c.start(c.lib.c.Isend, data, to, tag))
 	return c.request, err
 }
 
-// Receive starts receiving into data, which is not empty.
+// Receive starts receiving into data, whose length is from 1 to 2³¹-1.
 func (c *Comm) Receive(data []byte, from, tag int) (Request, error) {
 	err := c.lib.check("Irecv", c.start(c.lib.c.Irecv, data, from, tag))
 	return c.request, err
@@ -107,7 +112,6 @@ func (c *Comm) start(f dynlib.Func, data []byte, rank, tag int) uintptr {
 	if rank == AnyRank {
 		rank = int(c.lib.anySource)
 	}
-	c.data = data
 	return c.call(f, uintptr(unsafe.Pointer(&data[0])), uintptr(len(data)), c.lib.byteType, uintptr(rank), uintptr(tag), c.handle, uintptr(unsafe.Pointer(&c.request)))
 }
 
