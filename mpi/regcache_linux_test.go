@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"runtime/debug"
 	"strings"
 	"syscall"
@@ -26,19 +24,6 @@ func init() {
 	launched["reusedAddresses"] = reusedAddresses
 	launched["goesStale"] = goesStale
 	launched["givesUp"] = givesUp
-}
-
-// libraries has the library that goes with each launcher.
-var libraries = map[string]string{mpitest.OpenMPI.Name: openMPINames[0], mpitest.MPICH.Name: mpichNames[0]}
-
-// buildLibrary compiles a file of testdata to a shared library, and returns its path.
-func buildLibrary(t *testing.T, name string, flags ...string) string {
-	if _, err := exec.LookPath("gcc"); err != nil {
-		testenv.Skip(t, "gcc is not installed")
-	}
-	path := filepath.Join(t.TempDir(), "lib"+name+".so")
-	output(t, exec.Command("gcc", append([]string{"-shared", "-fPIC", "-Wall", "-o", path, "testdata/" + name + ".c"}, flags...)...))
-	return path
 }
 
 // TestRegistrationCache runs jobs on testdata/regcache.c, which sends old pages as a network card would.

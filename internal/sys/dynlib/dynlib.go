@@ -39,11 +39,17 @@ func Named(variable string, usual ...string) []string {
 
 // Open loads the first of the named libraries that it can. A name without a
 // folder is looked for where the system keeps its libraries.
-func Open(names ...string) (Library, error) {
+func Open(names ...string) (Library, error) { return openFirst(names, false) }
+
+// OpenGlobal is Open for a library whose plug-ins need its symbols. It makes those visible
+// to all that the process loads later, where they may clash with another vendor's.
+func OpenGlobal(names ...string) (Library, error) { return openFirst(names, true) }
+
+func openFirst(names []string, global bool) (Library, error) {
 	defer KeepSignals()()
 	var reasons []string
 	for _, name := range names {
-		handle, err := open(name)
+		handle, err := open(name, global)
 		if err == nil {
 			return Library{name, handle}, nil
 		}

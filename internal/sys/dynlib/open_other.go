@@ -8,7 +8,7 @@ import (
 	"runtime"
 )
 
-func open(name string) (uintptr, error) {
+func open(name string, _ bool) (uintptr, error) {
 	return 0, fmt.Errorf("%s: weft loads no libraries on %s/%s", name, runtime.GOOS, runtime.GOARCH)
 }
 

@@ -4,7 +4,10 @@ package dynlib
 
 import "github.com/ebitengine/purego"
 
-func open(name string) (uintptr, error) {
+func open(name string, global bool) (uintptr, error) {
+	if global {
+		return purego.Dlopen(name, purego.RTLD_NOW|purego.RTLD_GLOBAL)
+	}
 	return purego.Dlopen(name, purego.RTLD_NOW|purego.RTLD_LOCAL)
 }
 

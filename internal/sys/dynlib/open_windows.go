@@ -11,7 +11,7 @@ import (
 )
 
 // open never looks in the working folder, where anyone may have left a library.
-func open(name string) (uintptr, error) {
+func open(name string, _ bool) (uintptr, error) {
 	flags := uintptr(windows.LOAD_LIBRARY_SEARCH_DEFAULT_DIRS)
 	if filepath.IsAbs(name) {
 		flags |= windows.LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR

@@ -75,7 +75,7 @@ type Library struct {
 
 // Open loads the first of the named libraries that it can, and finds out its interface.
 func Open(names ...string) (*Library, error) {
-	lib, err := dynlib.Open(names...)
+	lib, err := dynlib.OpenGlobal(names...) // as Open MPI's manual asks, for its components
 	if err != nil {
 		return nil, err
 	}
