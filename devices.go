@@ -7,6 +7,7 @@ import (
 	"math"
 	"path"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/weft/weft/driver/cpu"
@@ -14,6 +15,7 @@ import (
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/sys/fault"
+	"github.com/weft/weft/internal/sys/sysinfo"
 )
 
 // Device is a processor with its memory. Its String method gives a name such as
@@ -63,8 +65,13 @@ func (s *shared) openDevices() (*Device, error) {
 	if !strings.EqualFold(strings.TrimSpace(s.config.defaultDevice), "auto") {
 		return s.manager.Device(s.config.defaultDevice)
 	}
+	own, among := s.ownGPU()
 	for i := 0; ; i++ { // by name, as listing the GPUs may test them all
-		d, err := s.manager.Device(fmt.Sprint("gpu:", i))
+		index := i
+		if i < among {
+			index = (own + i) % among
+		}
+		d, err := s.manager.Device(fmt.Sprint("gpu:", index))
 		if err != nil {
 			return s.manager.Device("cpu")
 		} else if d.IsEmulated() {
@@ -75,6 +82,22 @@ func (s *shared) openDevices() (*Device, error) {
 		}
 		s.config.logger.Warn("weft: a GPU failed its self-test, and is not the default device", "device", d.String(), "error", err)
 	}
+}
+
+// ownGPU returns the GPU that "auto" tries first, among the leading ones that the ranks of an MPI
+// job divide: those of the first driver. A context takes hundreds of megabytes, so the ranks
+// must not all make one on gpu:0. Outside a job, own is 0.
+func (s *shared) ownGPU() (own, among int) {
+	gpus := slices.DeleteFunc(s.manager.Devices(), func(d *Device) bool { return d.Kind() != hal.GPU })
+	if len(gpus) == 0 {
+		return 0, 0
+	}
+	for among < len(gpus) && gpus[among].Driver() == gpus[0].Driver() {
+		among++
+	}
+	ranks := sysinfo.Sharers()
+	own, _ = sysinfo.Part(among, ranks.GPUPlace, ranks.GPUs)
+	return own, among
 }
 
 // selfTest has a device take data, compile, compute, reduce and give data back.

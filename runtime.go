@@ -176,7 +176,7 @@ func WithMemoryLimit(bytes int64) Option { return func(c *config) { c.memoryLimi
 
 // WithDefaultDevice names the device on which arrays are created. The default is
 // WEFT_DEVICE, or else "auto": the first working GPU of an imported driver, or
-// "cpu:0" if there is none.
+// "cpu:0" if there is none. In an MPI job, each rank starts at a GPU of its own.
 func WithDefaultDevice(name string) Option { return func(c *config) { c.defaultDevice = name } }
 
 // WithSoftPlacement makes eager ops move their operands to the device of the

@@ -49,6 +49,9 @@ func (internal) Opened(m *Manager) []*Device { return m.registered() }
 
 func (internal) Wrap(d *Device, data []byte) (*Buffer, error) { return d.wrap(data) }
 
+// UUID returns what names the device's hardware under every driver and in every process, or "".
+func (internal) UUID(d *Device) string { return d.described().info.UUID }
+
 // Holders returns the number of a buffer's holders. The only holder may overwrite the buffer.
 func (internal) Holders(b *Buffer) int { return int(max(b.described().holders.Load(), 0) % lineHold) }
 

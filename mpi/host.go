@@ -3,9 +3,7 @@ package mpi
 import (
 	"fmt"
 	"hash/fnv"
-	"os"
 	"runtime"
-	"slices"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/sys/sysinfo"
@@ -15,71 +13,51 @@ import (
 // seat is a rank's place among those that share something.
 type seat struct{ place, among int }
 
-// host is how a rank shares its machine: with all the ranks there, with those that
-// may run on the same cores, and with those that see the same GPUs.
-type host struct{ ranks, cores, gpus seat }
+// host is how a rank shares its machine: with all the ranks there, with those that may run on
+// the same cores, and with those that have the same [gpuMasks].
+type host struct {
+	ranks, cores, masks seat
+	members             []int // the world's number for each of the ranks there
+}
 
-var alone = host{seat{0, 1}, seat{0, 1}, seat{0, 1}}
+var alone = host{ranks: seat{0, 1}, cores: seat{0, 1}, masks: seat{0, 1}}
 
-// gpuMasks are the variables with which a launcher gives each rank GPUs of its own.
-var gpuMasks = []string{"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"}
+// greeting is what a rank tells the others on its host as it starts.
+type greeting struct{ Rank, Cores, Masks uint64 }
 
 func meetOnHost(c *libmpi.Comm, memory *staging) (host, error) {
-	cores, gpus := fnv.New64a(), fnv.New64a()
-	fmt.Fprint(cores, allowedCores())
-	for _, name := range gpuMasks {
-		fmt.Fprintf(gpus, "%q", os.Getenv(name))
-	}
-	views, place, err := libmpi.OnHost(c, [2]uint64{cores.Sum64(), gpus.Sum64()}, memory.receiveRing)
+	all, place, err := libmpi.OnHost(c, greeting{uint64(c.Rank), digest(allowedCores()), digestGPUMasks()}, memory.receiveRing)
 	if err != nil {
 		return host{}, err
 	}
-	return host{seat{place, len(views)}, seatAmongAlike(views, place, 0), seatAmongAlike(views, place, 1)}, nil
+	h := host{
+		ranks: seat{place, len(all)},
+		cores: seatAmong(all, place, func(g greeting) bool { return g.Cores == all[place].Cores }),
+		masks: seatAmong(all, place, func(g greeting) bool { return g.Masks == all[place].Masks }),
+	}
+	for _, g := range all {
+		h.members = append(h.members, int(g.Rank))
+	}
+	return h, nil
 }
 
-func seatAmongAlike(views [][2]uint64, place, of int) (s seat) {
-	for i, view := range views {
+func digest(text string) uint64 {
+	h := fnv.New64a()
+	fmt.Fprint(h, text)
+	return h.Sum64()
+}
+
+// seatAmong returns the seat of all[place] among the elements that are like it.
+func seatAmong[T any](all []T, place int, alike func(T) bool) (s seat) {
+	for i, other := range all {
 		if i == place {
 			s.place = s.among
 		}
-		if view[of] == views[place][of] {
+		if alike(other) {
 			s.among++
 		}
 	}
 	return s
-}
-
-// share returns a seat's run of some things, or one that it has with others if there are too few.
-func share[T any](things []T, s seat) []T {
-	if len(things) < s.among {
-		return things[s.place%len(things):][:1]
-	}
-	return things[s.place*len(things)/s.among : (s.place+1)*len(things)/s.among]
-}
-
-// devices returns the rank's part of the devices that are like the runtime's default one.
-func (h host) devices(rt *weft.Runtime) []*weft.Device {
-	model := rt.DefaultDevice()
-	if model == nil {
-		return nil
-	}
-	var alike []*weft.Device
-	for i := 0; ; i++ { // by name, so that no other driver is loaded
-		d, err := rt.Device(fmt.Sprintf("%s:%d", model.Driver(), i))
-		if err != nil {
-			break
-		}
-		if d.Kind() == model.Kind() {
-			alike = append(alike, d)
-		}
-	}
-	switch {
-	case !slices.Contains(alike, model):
-		return []*weft.Device{model}
-	case model.Driver() == "cpu": // its devices are this process's own, and share its part of the cores
-		return alike
-	}
-	return share(alike, h.gpus)
 }
 
 // warnOfIdleCores speaks up if a launcher's habit of binding each rank to one core wastes most of the host.

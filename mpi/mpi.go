@@ -65,7 +65,7 @@ type World struct {
 }
 
 // Init joins the job's other ranks, which a process can do once. It should come before
-// [weft.Open], as from then on weft keeps to this rank's share of the host's cores and memory.
+// [weft.Open], as from then on weft keeps to this rank's share of the host's cores, memory and GPUs.
 func Init(ctx context.Context, c Config) (*World, error) {
 	c, err := c.withDefaults()
 	if err == nil && ctx == nil {
@@ -82,7 +82,7 @@ func Init(ctx context.Context, c Config) (*World, error) {
 	if err != nil {
 		return nil, blame("init", err)
 	}
-	sysinfo.Share(sysinfo.Sharing{Host: s.host.ranks.among, Cores: s.host.cores.among})
+	sysinfo.Share(sysinfo.Sharing{Host: s.host.ranks.among, Cores: s.host.cores.among, GPUs: s.host.masks.among, GPUPlace: s.host.masks.place})
 	turns := collective.NewWorld(s.network, s.comm.Rank, s.comm.Size)
 	return &World{seat{s.comm.Rank, s.comm.Size}, s.host, c.Timeout, turns, s}, nil
 }
@@ -112,7 +112,7 @@ var root = bridge.Get[weft.Runtime, weft.Array, weft.Reduction, weft.Group, weft
 // They need not give equally many. A program on it takes and returns only this rank's shards.
 //
 // A rank that gives none gets those like its runtime's default device: all the logical CPU
-// devices, or its part of the GPUs that it sees, which are divided among the ranks that see the same.
+// devices, or its part of the GPUs that it sees, which the ranks on a host divide by their UUIDs.
 func (w *World) Group(ctx context.Context, rt *weft.Runtime, devices ...*weft.Device) (*weft.Group, error) {
 	if w.Size() == 0 {
 		return nil, blame("group", errNoWorld)
@@ -121,8 +121,9 @@ func (w *World) Group(ctx context.Context, rt *weft.Runtime, devices ...*weft.De
 	if ctx == nil {
 		ctx, failure = context.Background(), errNoContext
 	}
-	if len(devices) == 0 {
-		devices = w.host.devices(rt)
+	devices, err := w.chooseDevices(ctx, rt, devices)
+	if err != nil {
+		return nil, blame("group", err)
 	}
 	g, err := root.Span(ctx, w.turns, rt, devices, failure)
 	if err == nil && g.Devices()[0].Driver() == "cpu" {

@@ -4,16 +4,12 @@ import (
 	"errors"
 	"os"
 	"runtime"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/hal"
-	"github.com/weft/weft/internal/backend/driver"
 	"github.com/weft/weft/internal/sys/hostmem"
 	"github.com/weft/weft/internal/sys/sysinfo"
-	"github.com/weft/weft/internal/testkit/testdevice"
 	"github.com/weft/weft/internal/testkit/testrt"
 )
 
@@ -89,33 +85,6 @@ func TestLaunchers(t *testing.T) {
 		})
 		if launched != (want.library != "") || launched && (l.size != want.size || l.libraries[0] != want.library) {
 			t.Errorf("%q: got %+v, %t", env, l, launched)
-		}
-	}
-}
-
-func TestRanksDivideTheGPUs(t *testing.T) {
-	rt := testrt.Open(t)
-	var gpus []*weft.Device
-	for range 4 {
-		gpus = append(gpus, testrt.On(t, rt, testdevice.New(testdevice.Config{Info: driver.Info{Kind: driver.Kind(hal.GPU)}})).DefaultDevice())
-	}
-	for _, c := range []struct {
-		masks []uint64 // of each rank on the host
-		want  [][]*weft.Device
-	}{
-		{[]uint64{0, 0}, [][]*weft.Device{gpus[:2], gpus[2:]}},
-		{[]uint64{0, 0, 0}, [][]*weft.Device{gpus[:1], gpus[1:2], gpus[2:]}},
-		{[]uint64{0, 0, 0, 0, 0}, [][]*weft.Device{gpus[:1], gpus[1:2], gpus[2:3], gpus[3:], gpus[:1]}},
-		{[]uint64{1, 2, 1}, [][]*weft.Device{gpus[:2], gpus, gpus[2:]}},
-	} {
-		var views [][2]uint64
-		for _, mask := range c.masks {
-			views = append(views, [2]uint64{0, mask})
-		}
-		for place, want := range c.want {
-			if got := (host{gpus: seatAmongAlike(views, place, 1)}).devices(rt.On(gpus[0])); !slices.Equal(got, want) {
-				t.Errorf("rank %d with masks %v has %v, want %v", place, c.masks, got, want)
-			}
 		}
 	}
 }

@@ -26,6 +26,7 @@ const (
 	failingTurn = iota
 	joiningTurn
 	closingTurn
+	listingTurn
 )
 
 // identify returns the identity of a plan. It does not depend on devices or on the values

@@ -29,19 +29,52 @@ func (w *World) Join(ctx context.Context, local *Local, host *hal.Device, failur
 		return nil, err
 	}
 	w.groups++
-	s := &worldTransport{world: w, local: local, host: host, number: w.groups, firsts: make([]int, w.size+1)}
+	s := &worldTransport{world: w, local: local, host: host, number: w.groups}
 	if cpu := slices.IndexFunc(local.Devices, isCPU); cpu >= 0 {
 		s.host = local.Devices[cpu]
 	}
-	counts := make([]byte, 4*w.size)
-	binary.LittleEndian.PutUint32(counts[4*w.rank:], uint32(len(local.Devices)))
-	if err := w.end(w.gather(ctx, counts, func(rank int) int { return 4 * rank })); err != nil {
+	var err error
+	s.firsts, err = w.offsets(ctx, len(local.Devices))
+	if err := w.end(err); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// ListDevices gives every rank the list of devices that each has to offer, as text. It is a
+// turn of its own, which comes before a Join.
+func (w *World) ListDevices(ctx context.Context, mine string) (lists []string, err error) {
+	if _, err := w.begin(ctx, request{identity: identity{listingTurn, "makes a group", "the making of a group"}}); err != nil {
+		return nil, err
+	}
+	defer func() { err = w.end(err) }()
+	starts, err := w.offsets(ctx, len(mine))
+	if err != nil {
+		return nil, err
+	}
+	all, at := make([]byte, starts[w.size]), bounds(func(rank int) int { return starts[rank] })
+	copy(at.of(all, w.rank), mine)
+	if err := w.gather(ctx, all, at); err != nil {
 		return nil, err
 	}
 	for rank := range w.size {
-		s.firsts[rank+1] = s.firsts[rank] + int(binary.LittleEndian.Uint32(counts[4*rank:]))
+		lists = append(lists, string(at.of(all, rank)))
 	}
-	return s, nil
+	return lists, nil
+}
+
+// offsets takes a count from each rank, and returns their running totals. Counts of 2, 0 and 3
+// give 0, 2, 2 and 5.
+func (w *World) offsets(ctx context.Context, count int) ([]int, error) {
+	counts, totals := make([]byte, 4*w.size), make([]int, w.size+1)
+	binary.LittleEndian.PutUint32(counts[4*w.rank:], uint32(count))
+	if err := w.gather(ctx, counts, func(rank int) int { return 4 * rank }); err != nil {
+		return nil, err
+	}
+	for rank := range w.size {
+		totals[rank+1] = totals[rank] + int(binary.LittleEndian.Uint32(counts[4*rank:]))
+	}
+	return totals, nil
 }
 
 func (s *worldTransport) Replicas() (size, first int) {

@@ -104,16 +104,16 @@ func TestContainers(t *testing.T) {
 			if total, used := h.memory(); total != c.total || used != c.used {
 				t.Errorf("uses %d of %d bytes, want %d of %d", used, total, c.used, c.total)
 			}
-			if got := h.workers(384, Sharing{1, 1}); got != c.workers {
+			if got := h.workers(384, Sharing{Host: 1, Cores: 1}); got != c.workers {
 				t.Errorf("%d workers on 384 cores, want %d", got, c.workers)
 			}
-			if got, want := h.workers(2, Sharing{1, 1}), min(c.workers, 2); got != want {
+			if got, want := h.workers(2, Sharing{Host: 1, Cores: 1}), min(c.workers, 2); got != want {
 				t.Errorf("%d workers on 2 cores, want %d", got, want)
 			}
-			if got, want := h.workers(384, Sharing{4, 4}), (c.workers+3)/4; got != want {
+			if got, want := h.workers(384, Sharing{Host: 4, Cores: 4}), (c.workers+3)/4; got != want {
 				t.Errorf("%d workers for one of 4 ranks, want %d", got, want)
 			}
-			if got, want := h.workers(8, Sharing{4, 1}), min((c.workers+3)/4, 8); got != want {
+			if got, want := h.workers(8, Sharing{Host: 4, Cores: 1}), min((c.workers+3)/4, 8); got != want {
 				t.Errorf("%d workers for one of 4 ranks that is bound to 8 cores, want %d", got, want)
 			}
 		})
@@ -170,9 +170,9 @@ func TestDamagedFiles(t *testing.T) {
 				m := h.newMeter(2)
 				m.sample()
 				h.model()
-				if total == 0 || used == 0 || used > total || logical == 0 || physical == 0 || h.workers(384, Sharing{1, 1}) < 1 || !(m.capacity > 0) {
+				if total == 0 || used == 0 || used > total || logical == 0 || physical == 0 || h.workers(384, Sharing{Host: 1, Cores: 1}) < 1 || !(m.capacity > 0) {
 					t.Errorf("%s with %s of %q: %d of %d bytes, %d and %d cores, %d workers, capacity %v",
-						c.name, name, text, used, total, logical, physical, h.workers(384, Sharing{1, 1}), m.capacity)
+						c.name, name, text, used, total, logical, physical, h.workers(384, Sharing{Host: 1, Cores: 1}), m.capacity)
 				}
 			}
 			write(t, newHost(root), files{name: all[name]})

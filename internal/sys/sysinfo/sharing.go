@@ -6,6 +6,8 @@ import "sync/atomic"
 type Sharing struct {
 	Host  int // those on the host, which share its memory and a container's quota
 	Cores int // those of them that may run on the same cores
+	// GPUs counts those of them whose environment shows them the same GPUs, and GPUPlace is this one's place among those.
+	GPUs, GPUPlace int
 }
 
 var sharing atomic.Pointer[Sharing]
@@ -21,5 +23,14 @@ func Sharers() Sharing {
 	if s := sharing.Load(); s != nil {
 		return *s
 	}
-	return Sharing{1, 1}
+	return Sharing{Host: 1, Cores: 1, GPUs: 1}
+}
+
+// Part returns the run of n things that falls to one of several ranks, whose place counts
+// from 0. If there are too few, it is one thing that other ranks have too. n must be positive.
+func Part(n, place, ranks int) (start, end int) {
+	if n < ranks {
+		return place % n, place%n + 1
+	}
+	return place * n / ranks, (place + 1) * n / ranks
 }

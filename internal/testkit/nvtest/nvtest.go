@@ -16,8 +16,8 @@
 //
 // While this process holds a context, NVML lists it with what it has allocated, and 37%.
 //
-// For child processes, the library reads two settings when it loads: WEFT_DOUBLE_CORRUPT is an ordinal
-// for [Double.Corrupt], and WEFT_DOUBLE_UUID0 is the UUID of ordinal 0.
+// For child processes, the library reads some settings when it loads: WEFT_DOUBLE_CORRUPT is an ordinal
+// for [Double.Corrupt], and WEFT_DOUBLE_UUID0 and WEFT_DOUBLE_UUID1 are the devices' UUIDs.
 //
 // It may import testenv and internal/sys.
 package nvtest
@@ -34,7 +34,7 @@ import (
 // Double controls the library. Its state is the process's, so tests that use it must not be parallel.
 type Double struct {
 	c struct {
-		NextMisuse, Live, Calls, UUID, Reset                                      dynlib.Func
+		NextMisuse, Live, Contexts, Calls, UUID, Reset                            dynlib.Func
 		LimitMemory, FailNext, Lose, SetPeers, LimitThreads, Corrupt, HideProcess dynlib.Func
 	}
 }
@@ -82,6 +82,9 @@ func (d *Double) Misuses() []string {
 
 // Live counts the contexts, allocations, streams, events, modules and cuBLAS handles that exist.
 func (d *Double) Live() int { return int(d.c.Live.Call()) }
+
+// Contexts counts the contexts that the process has ever made on a device.
+func (d *Double) Contexts(ordinal int) int { return int(d.c.Contexts.Call(uintptr(ordinal))) }
 
 // Calls counts the successful calls of a function so far. Its name may lack a suffix such as _v2.
 func (d *Double) Calls(name string) int {

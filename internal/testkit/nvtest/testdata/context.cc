@@ -55,6 +55,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *handle, CUdevice ordinal) {
     out(handle);
     if (!device.primary) {
       device.primary = std::make_shared<Context>();
+      device.contexts++;
       device.primary->device = &device;
       device.primary->id = new_handle();
       start_null_stream(device.primary);

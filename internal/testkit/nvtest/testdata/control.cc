@@ -6,7 +6,9 @@ State::State() : devices(2) {
                 {{5000001, 11, 48 * MiB}, {5000002, 23, 80 * MiB}}};
   devices[1] = {"Double T75", "c47e9f11-775b-4d22-8f63-ba9876543210", 7, 5, 1024 * MiB,
                 {{5000003, 5, 16 * MiB}, {5000004, 0, 24 * MiB}, {5000005, 14, 56 * MiB}}};
-  if (const char *uuid = getenv("WEFT_DOUBLE_UUID0"); uuid && *uuid) devices[0].uuid = uuid + (strncmp(uuid, "GPU-", 4) ? 0 : 4);
+  for (size_t i = 0; i < devices.size(); i++)
+    if (const char *uuid = getenv(("WEFT_DOUBLE_UUID" + to_string(i)).c_str()); uuid && *uuid)
+      devices[i].uuid = uuid + (strncmp(uuid, "GPU-", 4) ? 0 : 4);
   if (const char *ordinal = getenv("WEFT_DOUBLE_CORRUPT"); ordinal && *ordinal) devices.at(atoi(ordinal)).corrupt = true;
 }
 
@@ -66,6 +68,7 @@ CONTROL(void double_Reset(), {
 })
 
 CONTROL(size_t double_UUID(int ordinal, char *buffer, size_t size), { return give(state.devices.at(ordinal).uuid, buffer, size); })
+CONTROL(size_t double_Contexts(int ordinal), { return state.devices.at(ordinal).contexts; })
 CONTROL(size_t double_Calls(const char *name), { return state.calls[unversioned(name)]; })
 CONTROL(void double_FailNext(const char *name, int code), { state.injected[unversioned(name)] = code; })
 CONTROL(void double_LimitMemory(int ordinal, size_t bytes), { state.devices.at(ordinal).limit = bytes; })

@@ -105,7 +105,7 @@ CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device) {
   API(CUresult, {
     string digits = device_at(device).uuid;
     std::erase(digits, '-');
-    REQUIRE(digits.size() == 32, CUDA_ERROR_UNKNOWN, "WEFT_DOUBLE_UUID0 is not a UUID");
+    REQUIRE(digits.size() == 32, CUDA_ERROR_UNKNOWN, "WEFT_DOUBLE_UUIDn is not a UUID");
     for (int i = 0; i < 16; i++) out(uuid).bytes[i] = strtol(digits.substr(2 * i, 2).c_str(), nullptr, 16);
   });
 }

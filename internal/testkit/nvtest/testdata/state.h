@@ -49,6 +49,7 @@ struct Device {
   size_t used = 0, limit = SIZE_MAX;  // by this process
   bool corrupt = false, lose = false;
   shared_ptr<Context> primary;
+  size_t contexts = 0;  // ever made
 
   size_t taken() const;  // by all processes
   size_t available() const { return std::min(total - taken(), limit - std::min(limit, used)); }
