@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/ir/layout"
@@ -42,19 +43,19 @@ func (p *Program) newGroupRunner(b binding) (runner, error) {
 	if p.sharing.group.Size() == 0 {
 		return nil, fault.New(fault.Argument, "the group is nil, or did not come from a runtime")
 	}
-	for _, name := range p.sharing.sharded {
-		if !slices.Contains(b.arrays, name) {
-			return nil, fault.New(fault.Argument, "cannot shard %s: the program has no such array among its inputs", quote(name))
-		}
+	sharded, err := b.choose("shard", p.sharing.sharded)
+	if err != nil {
+		return nil, err
 	}
 	g := p.sharing.group
-	return &groupRunner{p, b, g, cache.New[*groupPlan](maxVariants), cache.New[*weft.Program](maxVariants * g.Size())}, nil
+	return &groupRunner{p, b, sharded, g, cache.New[*groupPlan](maxVariants), cache.New[*weft.Program](maxVariants * g.Size())}, nil
 }
 
 // groupRunner is a runner on a group. What its results mean depends on its arguments' shapes.
 type groupRunner struct {
 	program *Program
 	binding
+	sharded  []bool // for each of the binding's arrays
 	group    *weft.Group
 	plans    *cache.Cache[*groupPlan]
 	couriers *cache.Cache[*weft.Program]
@@ -68,7 +69,7 @@ type groupPlan struct {
 }
 
 func (r *groupRunner) isSharded(arg int) bool {
-	return arg < len(r.arrays) && slices.Contains(r.program.sharing.sharded, r.arrays[arg])
+	return arg < len(r.sharded) && r.sharded[arg]
 }
 
 // share returns how many of some rows each device gets.
@@ -104,15 +105,16 @@ func (r *groupRunner) Explain(ctx context.Context, args []weft.Source) (string, 
 
 // prepare returns the plan for args, and the arguments that the plan takes.
 func (r *groupRunner) prepare(ctx context.Context, args []weft.Source) (*groupPlan, arguments, error) {
-	layouts, key := make([]*layout.Layout, len(args)), ""
+	layouts := make([]*layout.Layout, len(args))
+	var key strings.Builder
 	for i, source := range args {
 		if x, ok := source.(*array); ok && x.Err() != nil {
 			return nil, arguments{}, fmt.Errorf("input: %w", x.Err())
 		}
 		layouts[i] = layout.Dense(source.DType(), source.Shape())
-		key += layouts[i].Key
+		key.WriteString(layouts[i].Key)
 	}
-	plan, err := r.plans.Load(context.Background(), key, func() (*groupPlan, error) { return r.plan(layouts) })
+	plan, err := r.plans.Load(context.Background(), key.String(), func() (*groupPlan, error) { return r.plan(layouts) })
 	if err != nil {
 		return nil, arguments{}, err
 	}

@@ -104,6 +104,23 @@ type binding struct {
 	numbers map[string]dtype.Scalar
 }
 
+// choose returns whether each argument is among the named ones. The verb says what they are chosen for.
+func (b binding) choose(verb string, names []string) ([]bool, error) {
+	positions := make(map[string]int, len(b.arrays))
+	for i, name := range b.arrays {
+		positions[name] = i
+	}
+	chosen := make([]bool, len(b.arrays))
+	for _, name := range names {
+		i, found := positions[name]
+		if !found {
+			return nil, fault.New(fault.Argument, "cannot %s %s: the program has no such array among its inputs", verb, quote(name))
+		}
+		chosen[i] = true
+	}
+	return chosen, nil
+}
+
 // bind splits inputs into a binding and the arguments that go with it.
 func bind(s *Script, inputs Inputs) (b binding, args []weft.Source, err error) {
 	if err := s.Check(slices.Collect(maps.Keys(inputs))...); err != nil {

@@ -2,7 +2,6 @@ package lang
 
 import (
 	"maps"
-	"slices"
 	"strconv"
 
 	"github.com/weft/weft/internal/sys/fault"
@@ -13,7 +12,8 @@ type Script struct {
 	source
 	statements []statement
 	assigned   map[string]bool
-	free       []*variable // the first use of each name that is used before it is assigned
+	free       []*variable     // the first use of each name that is used before it is assigned
+	isFree     map[string]bool // those names
 }
 
 var errNoScript = fault.New(fault.Argument, "the script is nil, or did not come from Parse")
@@ -27,10 +27,10 @@ func Parse(name, text string) (*Script, error) {
 		p := newParser(s.source)
 		s.statements, s.assigned = p.statements(), p.assigned
 		checkResult(s.statements)
-		seen := make(map[string]bool)
+		s.isFree = make(map[string]bool)
 		for _, v := range p.free {
-			if !seen[v.name] {
-				seen[v.name], s.free = true, append(s.free, v)
+			if !s.isFree[v.name] {
+				s.isFree[v.name], s.free = true, append(s.free, v)
 			}
 		}
 	})
@@ -73,7 +73,7 @@ func (s *Script) Inputs() (names []string) {
 // Reads reports whether the script would use an input of this name. That holds
 // for its Inputs, and for constants such as e, which an input overrides.
 func (s *Script) Reads(name string) bool {
-	return s.isParsed() && slices.ContainsFunc(s.free, func(v *variable) bool { return v.name == name })
+	return s.isParsed() && s.isFree[name]
 }
 
 // Check returns the [*Error] that a call would give for an unknown name if it had

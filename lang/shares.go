@@ -60,10 +60,11 @@ func (r *groupRunner) study(args []*layout.Layout) (axes []int, shapes []layout.
 		return nil, nil, err
 	}
 	deps := make([]rows.Rows, len(whole.Outputs))
-	for i := 0; i < len(deps) && r.group.Size() > 1; i++ {
-		if deps[i] = rows.Of(whole.Graph, r.isSharded, whole.Outputs[i]); deps[i].Dependence == rows.Mixed {
-			return nil, nil, r.program.script.catch(func() { r.refuseMixed(r.program.script.resultAt(i), deps[i].Fault) })
-		}
+	if r.group.Size() > 1 {
+		deps = rows.Of(whole.Graph, r.isSharded, whole.Outputs...)
+	}
+	if i := slices.IndexFunc(deps, func(d rows.Rows) bool { return d.Dependence == rows.Mixed }); i >= 0 {
+		return nil, nil, r.program.script.catch(func() { r.refuseMixed(r.program.script.resultAt(i), deps[i].Fault) })
 	}
 	part, err := r.sketch(r.group.Size(), shares)
 	if mistake, ok := errors.AsType[*Error](err); ok {
@@ -138,9 +139,10 @@ func (r *groupRunner) compare(whole, part sketch, deps []rows.Rows) {
 	// A collective's result may rightly change with the number of devices. So in a script that has
 	// one, the graphs must be alike only if the script also took the shape of a sharded array.
 	mustBeAlike := differs >= 0 || !whole.exchanges()
+	exchanged := whole.exchanged()
 	for i, out := range whole.Outputs {
 		want := deps[i].ShapeFor(out.Shape, r.share(deps[i].Count))
-		anyShape := deps[i].Dependence == rows.Independent && whole.isExchanged(out)
+		anyShape := deps[i].Dependence == rows.Independent && exchanged[out.ID]
 		if len(part.Outputs) == len(deps) && (anyShape || slices.Equal(part.Outputs[i].Shape, want)) && (!mustBeAlike || rows.Alike(out, part.Outputs[i])) {
 			continue
 		}
@@ -163,11 +165,11 @@ func (s sketch) firstDifference(other sketch) int {
 	return -1
 }
 
-// isExchanged reports whether the result of a collective goes into out.
-func (s sketch) isExchanged(out *graph.Node) bool {
-	after := make([]bool, out.ID+1)
-	for _, n := range s.Nodes[:out.ID+1] {
+// exchanged tells for each node whether the result of a collective goes into it.
+func (s sketch) exchanged() []bool {
+	after := make([]bool, len(s.Nodes))
+	for _, n := range s.Nodes {
 		after[n.ID] = n.Kind == graph.Exchange || slices.ContainsFunc(n.Args, func(arg *graph.Node) bool { return after[arg.ID] })
 	}
-	return after[out.ID]
+	return after
 }

@@ -71,10 +71,8 @@ func (p *Program) newSplit(inputs Inputs, axes map[string]int) (s *split, err er
 	if s.binding, s.sources, err = bind(p.script, inputs); err != nil {
 		return nil, err
 	}
-	for _, name := range slices.Sorted(maps.Keys(axes)) {
-		if !slices.Contains(s.arrays, name) {
-			return nil, fault.New(fault.Argument, "cannot split %s: the program has no such array among its inputs", quote(name))
-		}
+	if _, err := s.choose("split", slices.Sorted(maps.Keys(axes))); err != nil {
+		return nil, err
 	}
 	for i, name := range s.arrays {
 		if x, ok := s.sources[i].(*array); ok && x.Err() != nil {

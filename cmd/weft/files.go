@@ -67,20 +67,24 @@ func (l *loader) load(rt *weft.Runtime, script *lang.Script, all inputs) (lang.I
 	if err != nil {
 		return nil, err
 	}
-	all = slices.DeleteFunc(all, func(in input) bool {
-		if !script.Reads(in.name) {
-			rt.Logger().WarnContext(l.ctx, "the program does not use input "+in.name)
-		}
-		return !script.Reads(in.name)
-	})
-	values := make(lang.Inputs)
+	values, byPath := make(lang.Inputs), make(map[string]inputs)
+	var paths []string // in order of first use
 	for _, in := range all {
-		if in.number != nil {
+		switch {
+		case !script.Reads(in.name):
+			rt.Logger().WarnContext(l.ctx, "the program does not use input "+in.name)
+		case in.number != nil:
 			values[in.name] = in.number
-		} else if values[in.name] == nil {
-			if err := l.loadFile(rt, in.path, all, values); err != nil {
-				return nil, err
+		default:
+			if byPath[in.path] == nil {
+				paths = append(paths, in.path)
 			}
+			byPath[in.path] = append(byPath[in.path], in)
+		}
+	}
+	for _, path := range paths {
+		if err := l.loadFile(rt, path, byPath[path], values); err != nil {
+			return nil, err
 		}
 	}
 	return values, nil
@@ -90,7 +94,12 @@ func (l *loader) load(rt *weft.Runtime, script *lang.Script, all inputs) (lang.I
 // script reads and that no argument names.
 func (l *loader) expandArchives(rt *weft.Runtime, script *lang.Script, all inputs) (inputs, error) {
 	named := slices.DeleteFunc(slices.Clone(all), input.isArchive)
+	isNamed := make(map[string]bool)
+	for _, in := range named {
+		isNamed[in.name] = true
+	}
 	var members inputs
+	archiveOf := make(map[string]string) // for each of those
 	for _, archive := range all {
 		if !archive.isArchive() {
 			continue
@@ -104,12 +113,13 @@ func (l *loader) expandArchives(rt *weft.Runtime, script *lang.Script, all input
 		}
 		before := len(members)
 		for _, m := range f.Members() {
-			if !script.Reads(m.Name) || slices.Contains(named.names(), m.Name) {
+			if !script.Reads(m.Name) || isNamed[m.Name] {
 				continue
 			}
-			if i := slices.Index(members.names(), m.Name); i >= 0 {
-				return nil, misusef("%s is in both %s and %s; choose one with %[1]s=FILE#%[1]s", m.Name, members[i].path, archive.path)
+			if other, taken := archiveOf[m.Name]; taken {
+				return nil, misusef("%s is in both %s and %s; choose one with %[1]s=FILE#%[1]s", m.Name, other, archive.path)
 			}
+			archiveOf[m.Name] = archive.path
 			members = append(members, input{name: m.Name, path: archive.path, member: &m.Name})
 		}
 		if len(members) == before {
@@ -119,7 +129,7 @@ func (l *loader) expandArchives(rt *weft.Runtime, script *lang.Script, all input
 	return append(named, members...), nil
 }
 
-// loadFile sets the value of each input that comes from path.
+// loadFile sets the value of each of the inputs, which all come from path.
 func (l *loader) loadFile(rt *weft.Runtime, path string, all inputs, values lang.Inputs) error {
 	f, err := l.open(path)
 	if err != nil {
@@ -128,17 +138,17 @@ func (l *loader) loadFile(rt *weft.Runtime, path string, all inputs, values lang
 	defer f.progress.clear()
 	var names, members []string
 	for _, in := range all {
-		if in.number == nil && in.path == path {
-			member, err := in.memberIn(f.File)
-			if err != nil {
-				return err
-			}
-			if source, err := f.Source(member); l.lazy && err == nil { // if not, a load says what is wrong
+		member, err := in.memberIn(f.File)
+		if err != nil {
+			return err
+		}
+		if l.lazy {
+			if source, err := f.Source(member); err == nil { // if not, a load says what is wrong
 				values[in.name] = source
 				continue
 			}
-			names, members = append(names, in.name), append(members, member)
 		}
+		names, members = append(names, in.name), append(members, member)
 	}
 	if names == nil {
 		return nil

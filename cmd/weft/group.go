@@ -96,12 +96,13 @@ func (f *groupFlags) compile(cmd *cobra.Command, rt *weft.Runtime, script *lang.
 
 // likeFirst returns the first of the names that has rows, and all that have as many.
 func likeFirst(names []string, values lang.Inputs) (chosen []string) {
-	var rows int
+	rows, seen := 0, make(map[string]bool)
 	for _, name := range names {
 		x, ok := values[name].(weft.Source)
-		if ok && len(x.Shape()) > 0 && !slices.Contains(chosen, name) && (chosen == nil || x.Shape()[0] == rows) {
+		if ok && len(x.Shape()) > 0 && !seen[name] && (chosen == nil || x.Shape()[0] == rows) {
 			chosen, rows = append(chosen, name), x.Shape()[0]
 		}
+		seen[name] = true
 	}
 	return chosen
 }

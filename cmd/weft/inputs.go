@@ -29,6 +29,7 @@ type inputs []input
 var inputPattern = regexp.MustCompile(`(?s)^([\pL_][\pL\p{Nd}_]*)=(.+)$`)
 
 func parseInputs(args []string) (all inputs, err error) {
+	seen := make(map[string]bool)
 	for _, arg := range args {
 		match := inputPattern.FindStringSubmatch(arg)
 		if match == nil {
@@ -39,9 +40,10 @@ func parseInputs(args []string) (all inputs, err error) {
 			continue
 		}
 		in := input{name: match[1]}
-		if slices.Contains(all.names(), in.name) {
+		if seen[in.name] {
 			return nil, misusef("input %s is given twice", in.name)
 		}
+		seen[in.name] = true
 		if in.number, err = parseNumber(match[2]); err != nil {
 			return nil, misusef("%s: %w", arg, err)
 		} else if in.number == nil {

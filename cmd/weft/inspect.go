@@ -63,12 +63,13 @@ func (c *inspectCommand) run(path string) (err error) {
 	} else {
 		err = printText(c.OutOrStdout(), found.table())
 	}
+	failures := []error{err}
 	for _, m := range found.members {
 		if m.Err != nil {
-			err = errors.Join(err, fmt.Errorf("%s: %w", path, m.Err))
+			failures = append(failures, fmt.Errorf("%s: %w", path, m.Err))
 		}
 	}
-	return err
+	return errors.Join(failures...)
 }
 
 // read goes on past a member that fails, since the others are still worth seeing.

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/weft/weft"
@@ -34,10 +33,12 @@ func (o output) check(names []string) error {
 	if len(names) != 1 && !format.IsArchive() {
 		return misusef("the program has %d results, but a .%v file holds one; use .npz or .safetensors", len(names), format)
 	}
-	for i, name := range names {
-		if slices.Contains(names[:i], name) {
+	seen := make(map[string]bool)
+	for _, name := range names {
+		if seen[name] {
 			return misusef("two results are named %s, but each member of a .%v file needs its own name", name, format)
 		}
+		seen[name] = true
 	}
 	if info, err := os.Stat(o.path); err == nil && info.IsDir() {
 		return fmt.Errorf("cannot write %s: it is a folder", o.path)

@@ -67,6 +67,9 @@ func (p *Program) Explain() string {
 
 // copiedInput returns the argument whose donation makes a step needless, or -1.
 func (p *Program) copiedInput(step int) int {
+	if !p.plan.Steps[step].Kernel.IsCopy() { // the table of donations grows as arguments times results
+		return -1
+	}
 	input := p.plan.Steps[step].Buffers[0]
 	if input < p.plan.Inputs-len(p.constants) && slices.ContainsFunc(p.donations()[input], func(d fuse.Donation) bool { return d.Skips == step }) {
 		return input

@@ -105,9 +105,8 @@ func (j *Job) CheckRows(sketch Sketcher, exact bool) (axes []int, err error) {
 	if err != nil {
 		return nil, err
 	}
-	found := make([]rows.Rows, len(whole.Outputs))
-	for i, out := range whole.Outputs {
-		found[i] = rows.Of(whole.Graph, j.isCut, out)
+	found := rows.Of(whole.Graph, j.isCut, whole.Outputs...)
+	for i := range found {
 		if err := j.checkResult(i, found[i], whole.Outputs); err != nil {
 			return nil, err
 		}

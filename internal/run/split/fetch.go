@@ -124,9 +124,9 @@ func (c *Call) read(ctx context.Context, i, start, n int) (exec.Value, error) {
 	if err != nil {
 		return exec.Value{}, fmt.Errorf("argument %d: %w", i, err)
 	}
-	if got, want := v.Layout, c.Job.Chunk(n)[i]; got.Type != want.Type || !slices.Equal(got.Shape, want.Shape) {
+	if got, t, shape := v.Layout, c.Job.Args[i].Type, c.Job.chunkShape(i, n); got.Type != t || !slices.Equal(got.Shape, shape) {
 		v.Release()
-		return exec.Value{}, fault.New(fault.Shape, "source %d gave %v%v for a chunk of %v%v", i, got.Type, got.Shape, want.Type, want.Shape)
+		return exec.Value{}, fault.New(fault.Shape, "source %d gave %v%v for a chunk of %v%v", i, got.Type, got.Shape, t, shape)
 	}
 	return v, nil
 }

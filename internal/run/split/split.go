@@ -35,13 +35,18 @@ type Job struct {
 func (j *Job) Chunk(n int) []*layout.Layout {
 	layouts := make([]*layout.Layout, len(j.Args))
 	for i, arg := range j.Args {
-		shape := slices.Clone(arg.Shape)
-		if j.In[i] != graph.NoAxis {
-			shape[j.In[i]] = n
-		}
-		layouts[i] = layout.Dense(arg.Type, shape)
+		layouts[i] = layout.Dense(arg.Type, j.chunkShape(i, n))
 	}
 	return layouts
+}
+
+// chunkShape returns the shape of argument i in a call on n positions.
+func (j *Job) chunkShape(i, n int) layout.Shape {
+	shape := slices.Clone(j.Args[i].Shape)
+	if j.In[i] != graph.NoAxis {
+		shape[j.In[i]] = n
+	}
+	return shape
 }
 
 // Cut is a run of consecutive chunks of the same size.

@@ -32,7 +32,7 @@ type Rows struct {
 	varies axisSet // the other axes along which its elements may differ
 }
 
-// Of tells how out depends on the rows of the inputs for which split is true. Those
+// Of tells how each of outs depends on the rows of the inputs for which split is true. Those
 // must have at least two, as an axis of length 1 leaves no mark on a graph.
 //
 // It errs towards Mixed. That covers whatever depends on a row's position, as when
@@ -41,8 +41,16 @@ type Rows struct {
 //
 // One graph cannot show that a constant or a length was worked out from the number
 // of rows. For that, trace a part too, and see whether the outputs are [Alike].
-func Of(g *graph.Graph, split func(slot int) bool, out *graph.Node) Rows {
-	return table(g, split, out)[out.ID]
+func Of(g *graph.Graph, split func(slot int) bool, outs ...*graph.Node) []Rows {
+	if len(outs) == 0 {
+		return nil
+	}
+	all := table(g, split, slices.MaxFunc(outs, func(a, b *graph.Node) int { return a.ID - b.ID }))
+	found := make([]Rows, len(outs))
+	for i, out := range outs {
+		found[i] = all[out.ID]
+	}
+	return found
 }
 
 // ShapeFor returns the shape that an array has on count rows, given the one that it was traced with.

@@ -44,7 +44,7 @@ func TestRows(t *testing.T) {
 		"x + w":         {out: g.Map(kernel.Add, x, w), want: Mixed, fault: g.Map(kernel.Add, x, w)},
 		"x - sum(x, 0)": {out: g.Map(kernel.Sub, x, g.Broadcast(total, square)), want: Mixed, fault: total.Args[0]},
 	} {
-		got := Of(&g, func(slot int) bool { return slot == x.Slot() }, c.out)
+		got := Of(&g, func(slot int) bool { return slot == x.Slot() }, c.out)[0]
 		if got.Dependence != c.want || got.Axis != c.axis || got.Fault != c.fault {
 			t.Errorf("%s: got %+v", name, got)
 		}
