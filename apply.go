@@ -183,7 +183,7 @@ func (s *shared) relocate(ctx context.Context, from *Runtime, v exec.Value, d *D
 	return s.engine.Transfer(ctx, v, exec.Target{Device: d})
 }
 
-var errOtherRuntime = fault.New(fault.Device, "an operand belongs to another runtime")
+var errOtherRuntime = fault.New(fault.Device, "an operand belongs to another runtime; copy it with Runtime.Import")
 
 func errElsewhere(is, wanted *Device) error {
 	return fault.New(fault.Device, "an operand is on %v, not %v; move it with To", is, wanted)

@@ -38,10 +38,11 @@ type Array struct {
 }
 
 var (
-	errNoArray   = fault.New(fault.Argument, "the array is nil, or was not made by weft")
-	errNoContext = fault.New(fault.Argument, "the context is nil")
-	errFreed     = trace.ErrFreed
-	errTracer    = fault.New(fault.Tracer, "an array inside a compiled function has no value yet; return it instead")
+	errNoArray    = fault.New(fault.Argument, "the array is nil, or was not made by weft")
+	errNoContext  = fault.New(fault.Argument, "the context is nil")
+	errNoFunction = fault.New(fault.Argument, "the function is nil")
+	errFreed      = trace.ErrFreed
+	errTracer     = fault.New(fault.Tracer, "an array inside a compiled function has no value yet; return it instead")
 )
 
 // adopt returns a handle that takes over v, which is on rt's device.

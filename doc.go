@@ -37,6 +37,12 @@
 // [Split] runs it on chunks of arguments that are too large for one. A [Reduction]
 // is a kernel of your own. [Runtime.Optimize] tunes kernels, and [Runtime.Profile] times them.
 //
+// # Go's own values
+//
+// [FromSlice], [FromNested] and [FromImage] copy data in, and [ToSlice], [ToNested] and
+// [ToImage] copy it out. On a CPU, [Borrow], [View] and [Program.CallInto] copy nothing.
+// Arrays work with packages fmt, slog and json, and [Runtime.Stats] suits expvar.
+//
 // # Memory
 //
 // The collector frees an array's memory. [Array.Free] does so sooner, which lets

@@ -81,6 +81,12 @@ func bytesOf[T Element](s []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*int(unsafe.Sizeof(zero)))
 }
 
+// elementsOf undoes bytesOf, for memory that is aligned for T.
+func elementsOf[T Element](data []byte) []T {
+	var zero T
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(data))), len(data)/int(unsafe.Sizeof(zero)))
+}
+
 // ResultType returns the type that NumPy 2 promotes some operands to. Each is an
 // array, a [DType] or a weak Go number. [BFloat16] promotes as [Float16] does, and
 // the two together give [Float32].

@@ -159,7 +159,7 @@ func (c GradConfig) trace(f func(...*Array) []*Array, in []*Array) (closure, err
 	home, err := homeOf(in)
 	switch {
 	case f == nil:
-		return closure{}, fault.New(fault.Argument, "the function is nil")
+		return closure{}, errNoFunction
 	case err != nil:
 		return closure{}, err
 	}

@@ -102,7 +102,7 @@ func (p *Program) wrappers() [6][3]any {
 
 // fill calls p and sets out to its results, or to its failure.
 func (p *Program) fill(out, args []*Array) {
-	if _, err := p.call(context.Background(), out[:0], args); err != nil {
+	if _, err := p.call(context.Background(), out[:0], args, nil); err != nil {
 		x := &Array{err: p.blame(err)}
 		for i := range out {
 			out[i] = x

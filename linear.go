@@ -52,7 +52,7 @@ func (x *Array) Diag(k int) *Array {
 // That is the length of a vector, and the Frobenius norm of a matrix. Integers and
 // bools give float64. Its gradient is NaN where the norm is 0.
 func (x *Array) Norm(axes ...int) *Array {
-	return x.VectorNorm(2, ReduceConfig{Axes: nilIfEmpty(axes)})
+	return x.VectorNorm(2, along(axes))
 }
 
 // VectorNorm is [Array.Norm] for any order p: the sum of |x|ᵖ, to the power 1/p.

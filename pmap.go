@@ -49,7 +49,7 @@ type mapping struct {
 // [Runtime.NextKey] gives each replica a key of its own. A key that they all get
 // whole gives them all the same numbers, unless [Axis.Index] is folded into it.
 func PMap(g *Group, f func(ax Axis, in ...*Array) []*Array, opts ...PMapOption) *Program {
-	m := &mapping{group: g, body: f, in: []int{0}, out: []int{0}, plans: cache.New[*collective.Mapped](defaultMaxTraces)}
+	m := &mapping{group: g, body: f, in: []int{0}, out: []int{0}}
 	for _, apply := range opts {
 		if apply != nil {
 			apply(m)
@@ -60,10 +60,11 @@ func PMap(g *Group, f func(ax Axis, in ...*Array) []*Array, opts ...PMapOption) 
 	case !g.exists():
 		p.err = blame(p.name, errNoGroup)
 	case f == nil:
-		p.err = blame(p.name, fault.New(fault.Argument, "the function is nil"))
+		p.err = blame(p.name, errNoFunction)
 	default:
 		p.rt = g.home
 	}
+	m.plans = cache.New[*collective.Mapped](defaultMaxTraces).CountEvictions(p.rt.evictions())
 	return p
 }
 
@@ -189,7 +190,7 @@ func (p *Program) traceMapped(ctx context.Context, values []exec.Value, in []int
 	// Processes must have the same program, but each may close over arrays that it works out in its own way.
 	spansProcesses := m.group.Size() > len(m.group.group.Devices)
 	recording := m.group.home.newTrace(ctx, traceConfig{Eager: spansProcesses})
-	t, err := p.record(recording, asReplica(recording, m.body, m.group.Size()), exec.Layouts(values))
+	t, err := p.record(p.rt.shared, recording, asReplica(recording, m.body, m.group.Size()), exec.Layouts(values))
 	if err != nil {
 		return nil, err
 	}

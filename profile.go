@@ -3,6 +3,7 @@ package weft
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/weft/weft/hal"
@@ -89,4 +90,53 @@ func (p *Profiler) Summary() string {
 		return ""
 	}
 	return p.recorder.Summary()
+}
+
+// Stats has a runtime's totals since it was opened, for a service's metrics. It marshals to JSON.
+type Stats struct {
+	// Traces counts the times that a compiled function was run on tracers. It goes on rising
+	// if calls keep bringing new shapes.
+	Traces    int64
+	TraceTime time.Duration
+	// Compiles counts the traces and eager ops that were compiled, once for each device.
+	// Their time includes any tuning. Work on several goroutines adds up.
+	Compiles    int64
+	CompileTime time.Duration
+	// Evictions counts the traces and compiled eager ops that were dropped to make room for others.
+	Evictions int64
+
+	// Devices has the figures of each device by its name. A GPU is there once its driver has been loaded.
+	Devices map[string]DeviceStats
+}
+
+// DeviceStats is one device's part of [Stats].
+type DeviceStats struct {
+	Launches int64 // of kernels
+	Refusals int64 // requests for its memory that ended in [ErrOutOfMemory]
+	hal.PoolStats
+}
+
+// Stats returns the runtime's current figures. They are always kept, and reading them neither waits nor changes anything.
+func (rt *Runtime) Stats() Stats {
+	if !rt.isOpen() {
+		return Stats{}
+	}
+	c := &rt.shared.engine.Counts
+	s := Stats{
+		Traces: c.Traces.Load(), TraceTime: c.TraceTime.Total(), Compiles: c.Compiles.Load(), CompileTime: c.CompileTime.Total(),
+		Evictions: c.Evictions.Load(), Devices: make(map[string]DeviceStats),
+	}
+	for _, d := range access.HAL.Opened(rt.shared.manager) {
+		launches, refusals := access.HAL.Counts(d)
+		s.Devices[d.String()] = DeviceStats{launches, refusals, d.Allocator().Stats()}
+	}
+	return s
+}
+
+// evictions returns the count that the caches of rt's functions add to, or nil if rt is not a runtime.
+func (rt *Runtime) evictions() *atomic.Int64 {
+	if !rt.isOpen() {
+		return nil
+	}
+	return &rt.shared.engine.Evictions
 }

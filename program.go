@@ -73,11 +73,11 @@ func Compile(rt *Runtime, f func(in ...*Array) []*Array, opts ...CompileOption) 
 	}
 	switch {
 	case f == nil:
-		fn.err = blame("compile", fault.New(fault.Argument, "the function is nil"))
+		fn.err = blame("compile", errNoFunction)
 	case fn.maxTraces < 1:
 		fn.err = blame("compile", fault.New(fault.Argument, "a function must keep at least 1 trace, not %d", fn.maxTraces))
 	}
-	fn.traces = cache.New[*exec.Portable](fn.maxTraces)
+	fn.traces = cache.New[*exec.Portable](fn.maxTraces).CountEvictions(rt.evictions())
 	return &Program{rt, fn}
 }
 
@@ -116,12 +116,12 @@ func (p *Program) On(d *Device) *Program {
 // Call runs the program where its arguments are. It may return before the work
 // ends; ctx governs that work to its end.
 func (p *Program) Call(ctx context.Context, args ...*Array) ([]*Array, error) {
-	results, err := p.call(ctx, nil, args)
+	results, err := p.call(ctx, nil, args, nil)
 	return results, p.blame(err)
 }
 
-// call appends the results to into.
-func (p *Program) call(ctx context.Context, into, args []*Array) ([]*Array, error) {
+// call appends the results to into. If there are destinations, it writes what results it can there.
+func (p *Program) call(ctx context.Context, into, args []*Array, dst destinations) ([]*Array, error) {
 	if p != nil && p.function != nil && p.mapping != nil && p.mapping.group.exists() {
 		return p.callMapped(ctx, into, args)
 	}
@@ -157,11 +157,16 @@ func (p *Program) call(ctx context.Context, into, args []*Array) ([]*Array, erro
 		return nil, err
 	}
 	results := slices.Grow(make([]exec.Value, 0, 4), compiled.Outputs())[:compiled.Outputs()]
+	if dst != nil {
+		if err := dst.bind(ctx, compiled, values, results); err != nil {
+			return nil, err
+		}
+	}
 	donated, err := home.shared.consume(args)
 	if err != nil {
 		return nil, err
 	}
-	if err := launched(donated, compiled.Run(ctx, values, params, results)); err != nil {
+	if err := launched(donated, compiled.RunInto(ctx, values, params, results)); err != nil {
 		return nil, err
 	}
 	into = slices.Grow(into, len(results))
@@ -262,7 +267,7 @@ func (p *Program) planFor(ctx context.Context, home *Runtime, layouts []*layout.
 	}
 	kept := slices.Clone(layouts)
 	return trace.Once(ctx, &p.recursion, p.traces, string(key), func() (*exec.Portable, error) {
-		t, err := p.record(home.newTrace(ctx, traceConfig{}), p.run, kept)
+		t, err := p.record(home.shared, home.newTrace(ctx, traceConfig{}), p.run, kept)
 		if err != nil {
 			return nil, err
 		}

@@ -1,7 +1,10 @@
 package weft
 
 import (
+	"slices"
+
 	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/sys/fault"
 )
 
@@ -74,19 +77,27 @@ func (x *Array) Reduce(op ReduceOp, c ReduceConfig) *Array {
 }
 
 func (x *Array) reduce(op ReduceOp, axes []int) *Array {
-	return x.Reduce(op, ReduceConfig{Axes: nilIfEmpty(axes)})
+	return x.Reduce(op, along(axes))
 }
 
-// nilIfEmpty makes a variadic list that has no axes stand for all of them.
-func nilIfEmpty(axes []int) []int {
-	if len(axes) == 0 {
-		return nil
+// KeepDims, among the axes of a method such as [Array.Sum], leaves the reduced axes in the result
+// with length 1. The result then broadcasts against the array: x.Sub(x.Mean(-1, weft.KeepDims)).
+const KeepDims = layout.KeepDims
+
+// along returns the options that the variadic axes of a reduction stand for.
+func along(axes []int) ReduceConfig {
+	keep := slices.Contains(axes, KeepDims)
+	if keep {
+		axes = slices.DeleteFunc(slices.Clone(axes), func(axis int) bool { return axis == KeepDims })
 	}
-	return axes
+	if len(axes) == 0 { // which here means all of them
+		axes = nil
+	}
+	return ReduceConfig{Axes: axes, KeepDims: keep}
 }
 
 // Sum adds the elements along the axes, or all of them if no axis is given.
-// Integers and bools are summed in 64 bits.
+// Integers and bools are summed in 64 bits. This and the other reductions also take [KeepDims].
 func (x *Array) Sum(axes ...int) *Array { return x.reduce(ReduceSum, axes) }
 
 // Prod multiplies the elements along the axes, or all of them.

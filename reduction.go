@@ -75,7 +75,7 @@ func (r *Reduction) apply(into []*Array, axes []int, in []*Array) []*Array {
 	if len(in) == 0 || in[0].flaw() != nil || tracerAmong(in) != nil {
 		return r.trace(slices.Clone(axes), slices.Clone(in))
 	}
-	results, err := r.compiled(in[0].rt, axes).call(context.Background(), into, in)
+	results, err := r.compiled(in[0].rt, axes).call(context.Background(), into, in, nil)
 	if err != nil {
 		return r.failAll(failed(r.name(), err))
 	}

@@ -50,6 +50,7 @@ type shared struct {
 	reductions *cache.Cache[*Program] // compiled, by Reduction and axes
 	tuners     *tune.Stack
 	arrays     *live.Set[Array]
+	staysOpen  bool       // Close has no effect, as no user owns it
 	donating   sync.Mutex // held while a call consumes its donated arguments
 }
 
@@ -69,7 +70,7 @@ func Open(opts ...Option) (*Runtime, error) {
 
 func newShared(c *config) *shared {
 	s := &shared{manager: new(hal.Manager), engine: exec.NewEngine(), config: c, arrays: live.New((*Array).isFreed)}
-	s.reductions = cache.New[*Program](defaultMaxTraces)
+	s.reductions = cache.New[*Program](defaultMaxTraces).CountEvictions(&s.engine.Evictions)
 	s.tuners = tune.NewStack(s.engine.SetTuner)
 	return s
 }
@@ -101,7 +102,7 @@ func (rt *Runtime) check() error {
 // Close closes any [Tuner], waits for running work and frees every device. Later use of the runtime,
 // its views or its arrays is [ErrClosed]. Closing again has no effect.
 func (rt *Runtime) Close() error {
-	if !rt.isOpen() {
+	if !rt.isOpen() || rt.shared.staysOpen {
 		return nil
 	}
 	defer rt.shared.engine.Close()

@@ -89,10 +89,11 @@ type splitting struct {
 func Split(rt *Runtime, f func(in ...*Array) []*Array, c SplitConfig) *Program {
 	p := Compile(rt, f, WithName("split"))
 	c.InputAxes, c.OutputAxes = slices.Clone(c.InputAxes), slices.Clone(c.OutputAxes)
-	p.splitting = &splitting{c, cache.New[*split.Trace](p.maxTraces), split.NewPlans(p.maxTraces), cache.New[struct{}](p.maxTraces)}
+	traces := cache.New[*split.Trace](p.maxTraces).CountEvictions(rt.evictions())
+	p.splitting = &splitting{c, traces, split.NewPlans(p.maxTraces), cache.New[struct{}](p.maxTraces)}
 	switch {
 	case f == nil:
-		p.err = p.blame(fault.New(fault.Argument, "the function is nil"))
+		p.err = p.blame(errNoFunction)
 	case c.Mode < SplitConcat || c.Mode > SplitMean:
 		p.err = p.blame(fault.New(fault.Argument, "there is no mode %d; use SplitConcat, SplitSum or SplitMean", c.Mode))
 	case c.ChunkSize < 0 || c.MaxChunkSize < 0:

@@ -14,8 +14,7 @@ func (x *Array) Median(axes ...int) *Array { return x.reduce(ReduceMedian, axes)
 // or of all. q is from 0 to 1. It interpolates linearly between the two nearest elements,
 // as numpy.quantile does by default, and is otherwise like [Array.Median].
 func (x *Array) Quantile(q float64, axes ...int) *Array {
-	over := ops.ReduceAttrs{Axes: nilIfEmpty(axes)}
-	return apply(ops.Quantile.With(ops.QuantileAttrs{ReduceAttrs: over, Q: []float64{q}}), x)
+	return apply(ops.Quantile.With(ops.QuantileAttrs{ReduceAttrs: along(axes).attrs(), Q: []float64{q}}), x)
 }
 
 // Quantiles returns [Array.Quantile] for each of qs, along a new first axis. It sorts x only once.

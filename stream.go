@@ -235,7 +235,7 @@ func (s *splitCall) trace(ctx context.Context, args []*layout.Layout) (*split.Tr
 		return t, nil
 	}
 	return trace.Once(ctx, &p.recursion, p.splitting.chunks, string(key), func() (*split.Trace, error) {
-		t, err := p.record(s.home.newTrace(ctx, traceConfig{}), p.run, args)
+		t, err := p.record(s.home.shared, s.home.newTrace(ctx, traceConfig{}), p.run, args)
 		if err != nil {
 			return nil, err
 		}

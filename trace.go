@@ -2,6 +2,7 @@ package weft
 
 import (
 	"context"
+	"time"
 
 	"github.com/weft/weft/internal/front/trace"
 	"github.com/weft/weft/internal/ir/graph"
@@ -117,9 +118,11 @@ func (rt *Runtime) postpone(w work) ([]*Array, error) {
 
 // record traces a function that is to be compiled. It returns [trace.ErrEntangled] itself if
 // the function must be inlined in its caller.
-func (f *function) record(t *tracing, body func(...*Array) []*Array, args []*layout.Layout) (exec.Trace, error) {
+func (f *function) record(s *shared, t *tracing, body func(...*Array) []*Array, args []*layout.Layout) (exec.Trace, error) {
+	start := time.Now()
 	traced, err := t.Call(body, args)
-	if err != nil {
+	s.engine.TraceTime.Stop(start)
+	if s.engine.Traces.Add(1); err != nil {
 		return exec.Trace{}, err
 	}
 	defer freeAll(traced.Captured)

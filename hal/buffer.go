@@ -31,9 +31,6 @@ func (d *Device) wrap(data []byte) (*Buffer, error) {
 	if err := d.Err(); err != nil {
 		return nil, err
 	}
-	if !d.info.OnHost {
-		return nil, fault.New(fault.Unsupported, "%v cannot work in the host's memory", d)
-	}
 	b := &Buffer{device: d, memory: driver.Memory{Host: data}, size: int64(len(data)), memoryType: unified, usage: unified.usages()}
 	b.holders.Store(2)
 	return b, nil

@@ -47,6 +47,12 @@ func (internal) Counts(d *Device) (launches, refusals int64) {
 // Opened returns the manager's devices, without opening any driver.
 func (internal) Opened(m *Manager) []*Device { return m.registered() }
 
+// OnHost reports whether d works in the host's memory, and so can wrap a slice.
+func (internal) OnHost(d *Device) bool { return d.described().info.OnHost }
+
+// Host returns where a buffer is in the host's memory, or nil. It is only for comparing addresses.
+func (internal) Host(b *Buffer) []byte { return b.described().memory.Host }
+
 func (internal) Wrap(d *Device, data []byte) (*Buffer, error) { return d.wrap(data) }
 
 // UUID returns what names the device's hardware under every driver and in every process, or "".

@@ -122,7 +122,7 @@ func (c contents) writeJSON(w io.Writer) error {
 			j.NaN = &m.nans
 		}
 		if s := m.summary; s != nil {
-			j.Min, j.Max, j.Mean, j.Std = appendJSON(nil, s[0]), appendJSON(nil, s[1]), appendJSON(nil, s[2]), appendJSON(nil, s[3])
+			j.Min, j.Max, j.Mean, j.Std = format.AppendJSON(nil, s[0]), format.AppendJSON(nil, s[1]), format.AppendJSON(nil, s[2]), format.AppendJSON(nil, s[3])
 		}
 	}
 	metadata := make(map[string]string) // never null

@@ -73,7 +73,7 @@ func newIndex(table *weft.Array, k int) *index {
 
 // lengths returns a column with that of each row. It is never 0, so a row of zeros has cosines of 0.
 func lengths(x *weft.Array) *weft.Array {
-	return x.Square().Sum(1).Sqrt().Maximum(1e-30).ExpandDims(1)
+	return x.Square().Sum(1, weft.KeepDims).Sqrt().Maximum(1e-30)
 }
 
 // search returns the k best rows for each query in turn, from the best down, and their cosines.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -197,4 +198,33 @@ func TestStatisticsRefuseBadArguments(t *testing.T) {
 	} {
 		wefttest.ExpectFailure(t, c.result, c.kind, c.text)
 	}
+}
+
+// Every method that reduces a variadic list of axes must take KeepDims, and every other must refuse it.
+func TestKeepDims(t *testing.T) {
+	x := wefttest.Counting(testrt.Open(t), 3, 3, 2)
+	methods := map[string]func(...int) *weft.Array{"Quantile": func(axes ...int) *weft.Array { return x.Quantile(0.3, axes...) }}
+	for method, value := range reflect.ValueOf(x).Methods() {
+		if f, ok := value.Interface().(func(...int) *weft.Array); ok {
+			methods[method.Name] = f
+		}
+	}
+	for name, f := range methods {
+		if whole := f(); whole.Err() != nil || whole.Rank() > 0 {
+			if f(weft.KeepDims).Err() == nil {
+				t.Errorf("%s takes KeepDims", name)
+			}
+			continue
+		}
+		t.Run(name, func(t *testing.T) {
+			axes := []int{-1, weft.KeepDims, 0}
+			wefttest.ExpectSame(t, f(1, weft.KeepDims), f(1).ExpandDims(1))
+			wefttest.ExpectSame(t, f(axes...), f(-1, 0).ExpandDims(0, 2))
+			wefttest.ExpectSame(t, f(weft.KeepDims), f().Reshape(1, 1, 1))
+			if axes[1] != weft.KeepDims {
+				t.Error("the caller's axes were changed")
+			}
+		})
+	}
+	wefttest.ExpectFailure(t, x.Softmax(1, weft.KeepDims), weft.ErrShape, "KeepDims is not an axis")
 }

@@ -46,7 +46,7 @@ var layers = []string{
 
 	"internal/front/custom",
 	"internal/front/trace",
-	"internal/front/format internal/front/ops",
+	"internal/front/format internal/front/govalue internal/front/ops",
 	"internal/front/threefry",
 
 	"internal/transform/fold internal/transform/grad internal/transform/rows internal/transform/schedule internal/transform/simplify",
@@ -66,7 +66,7 @@ var layers = []string{
 // into a program: whatever links it dynamically, and what only the command line needs.
 var keptFromRoot = []string{
 	"runtime/cgo", "net", "os/user", "plugin", "github.com/ebitengine/purego",
-	"github.com/spf13", "github.com/cheggaaa", "golang.org/x/term", "golang.org/x/text", "flag", "testing",
+	"github.com/spf13", "github.com/cheggaaa", "golang.org/x/term", "golang.org/x/text", "gonum.org", "flag", "testing",
 }
 
 // exceptions are beneath one of those, and harmless: they only parse.

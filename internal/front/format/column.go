@@ -18,7 +18,10 @@ const (
 	maxSpread   = 1000
 )
 
-// column formats elements of one type as words of one width.
+// Style formats elements of one type as words of one width.
+type Style func(elements []dtype.Scalar) []string
+
+// column is the style of NumPy's str.
 func column(elements []dtype.Scalar) []string {
 	words, width := make([]string, len(elements)), 0
 	for i, s := range elements {
@@ -30,8 +33,16 @@ func column(elements []dtype.Scalar) []string {
 	case t.IsFloat():
 		alignFloats(words, elements)
 	}
+	return align(words, width, false)
+}
+
+// align pads words to the width of the longest, and to at least the given one.
+func align(words []string, width int, left bool) []string {
 	for _, word := range words {
 		width = max(width, len(word))
+	}
+	if left {
+		width = -width
 	}
 	for i, word := range words {
 		words[i] = fmt.Sprintf("%*s", width, word)

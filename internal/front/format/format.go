@@ -1,7 +1,5 @@
-// Package format prints arrays as NumPy's str does. A type, a shape and a way to read slices
-// of the array come in, and text goes out. It may import internal/ir and internal/sys.
-//
-// It takes a type, a shape and a way to read slices, and returns text. It may import ir.
+// Package format prints arrays: as NumPy's str does, under a verb of package fmt, or as JSON.
+// A type, a shape and a way to read the array come in, and text goes out. It may import ir and sys.
 package format
 
 import (
@@ -18,9 +16,9 @@ const (
 	ellipsis  = "..."
 )
 
-// Array formats an array of the given type and shape. It calls read for the
-// elements that it shows, and for no others.
-func Array(t dtype.DType, shape layout.Shape, read Reader) (string, error) {
+// Array formats an array of the given type and shape, with its elements in a style, or as NumPy's
+// if that is nil. It calls read for the elements that it shows, and for no others.
+func Array(t dtype.DType, shape layout.Shape, read Reader, style Style) (string, error) {
 	if shape.Size() == 0 {
 		return "[]", nil
 	}
@@ -33,11 +31,16 @@ func Array(t dtype.DType, shape layout.Shape, read Reader) (string, error) {
 	for raw := range slices.Chunk(data.Bytes(), t.Size()) {
 		elements = append(elements, dtype.Read(t, raw))
 	}
-	if len(shape) == 0 {
+	switch {
+	case style == nil && len(shape) == 0:
 		return string(AppendScalar(nil, elements[0])), nil
+	case style == nil:
+		style = column
+	case len(shape) == 0:
+		return style(elements)[0], nil
 	}
 	var text strings.Builder
-	writeBlock(&text, axes, 0, column(elements))
+	writeBlock(&text, axes, 0, style(elements))
 	return text.String(), nil
 }
 

@@ -52,7 +52,7 @@ func TestAgainstNumPy(t *testing.T) {
 			first, size := locate(c.Shape, slice)
 			_, err := w.Write(data[first*typ.Size():][:size*typ.Size()])
 			return err
-		})
+		}, nil)
 		if got != c.Text || err != nil {
 			t.Fatalf("%v %v: got (error %v)\n%s\nwant\n%s", typ, c.Shape, err, got, c.Text)
 		}
@@ -67,7 +67,7 @@ func TestReadsOnlyWhatItShows(t *testing.T) {
 			read += size
 			_, err := w.Write(make([]byte, size))
 			return err
-		})
+		}, nil)
 		if shown := strings.Count(text, "0"); err != nil || shown != read || shown > maxShown || !strings.Contains(text, ellipsis) {
 			t.Errorf("shape %v: read %d elements and showed %d, error %v", shape, read, shown, err)
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // Layout says where each element of an array lies, relative to the first. It
@@ -36,6 +37,45 @@ func New(t dtype.DType, shape Shape, strides []int64) *Layout {
 	}
 	l.Key = string(key)
 	return l
+}
+
+// Strided returns the layout for a user's strides, if it stays within the first n elements of some memory.
+func Strided(t dtype.DType, shape Shape, strides []int, n int) (*Layout, error) {
+	if err := shape.Check(); err != nil {
+		return nil, err
+	}
+	if len(strides) != len(shape) {
+		return nil, fault.New(fault.Shape, "shape %v has %d axes, but there are %d strides", shape, len(shape), len(strides))
+	}
+	wide, spare := make([]int64, len(strides)), n-1
+	for a, stride := range strides {
+		switch steps := shape[a] - 1; {
+		case stride < 0:
+			return nil, fault.New(fault.Argument, "the stride %d is negative; reverse an axis with Flip", stride)
+		case steps > 0 && stride > spare/steps:
+			spare = -1
+		case steps > 0:
+			spare -= stride * steps
+		}
+		wide[a] = int64(stride)
+	}
+	if spare < 0 && shape.Size() > 0 {
+		return nil, fault.New(fault.Shape, "shape %v with strides %v reaches past the %d elements that there are", shape, slices.Clone(strides), n)
+	}
+	return New(t, shape, wide), nil
+}
+
+// UserStrides returns l's strides as other libraries expect them. An axis that is never stepped
+// along gets the stride that it would have in row-major order, and not 0.
+func (l *Layout) UserStrides() []int {
+	strides, packed := make([]int, len(l.Shape)), 1
+	for a, n := range slices.Backward(l.Shape) {
+		if strides[a] = int(l.Strides[a]); n == 1 || l.Size == 0 {
+			strides[a] = packed
+		}
+		packed = max(packed, strides[a]*n)
+	}
+	return strides
 }
 
 // Dense returns the row-major layout of shape.

@@ -18,6 +18,10 @@ const (
 	MaxSize = min(1<<53, math.MaxInt)
 )
 
+// KeepDims is the number that, in the root package, stands among a reduction's axes for that
+// option. It is far from any axis, and from the extremes that arithmetic gone wrong gives.
+const KeepDims int = -1<<30 - 1
+
 // Shape holds the length of each axis.
 type Shape []int
 
@@ -82,6 +86,9 @@ func (s Shape) Others(axes []int) []int {
 
 // Axis resolves an axis that may count from the end.
 func Axis(axis, rank int) (int, error) {
+	if axis == KeepDims {
+		return 0, fault.New(fault.Shape, "KeepDims is not an axis; only a reduction such as Sum takes it among its axes")
+	}
 	if axis < -rank || axis >= rank {
 		return 0, fault.New(fault.Shape, "axis %d is out of range for an array with %d axes", axis, rank)
 	}

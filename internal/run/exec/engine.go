@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/weft/weft/hal"
 	"github.com/weft/weft/internal/front/ops"
@@ -18,11 +19,28 @@ const maxEager = 2048
 type Engine struct {
 	eager  *cache.Cache[*Portable]
 	policy atomic.Pointer[Policy]
+	Counts
 }
+
+// Counts are the totals of a runtime's work on programs. The layers above add their part.
+type Counts struct {
+	Traces, Compiles, Evictions atomic.Int64
+	TraceTime, CompileTime      Stopwatch
+}
+
+// Stopwatch adds up stretches of time, from any number of goroutines.
+type Stopwatch struct{ total atomic.Int64 }
+
+// Stop adds the time since start.
+func (s *Stopwatch) Stop(start time.Time) { s.total.Add(int64(time.Since(start))) }
+
+// Total returns the sum so far.
+func (s *Stopwatch) Total() time.Duration { return time.Duration(s.total.Load()) }
 
 // NewEngine returns an engine that has compiled nothing yet.
 func NewEngine() *Engine {
-	e := &Engine{eager: cache.New[*Portable](maxEager)}
+	e := new(Engine)
+	e.eager = cache.New[*Portable](maxEager).CountEvictions(&e.Evictions)
 	e.policy.Store(new(Policy))
 	return e
 }

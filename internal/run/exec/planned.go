@@ -3,6 +3,7 @@ package exec
 import (
 	"context"
 	"sync/atomic"
+	"time"
 
 	"github.com/weft/weft/hal"
 	"github.com/weft/weft/internal/backend/event"
@@ -32,9 +33,11 @@ func (e *Engine) Compile(ctx context.Context, p *Planned, d *hal.Device) (*Progr
 	}
 	program, policy := r.program.Load(), e.policy.Load()
 	if program == nil || program.policy != policy {
+		defer e.CompileTime.Stop(time.Now())
 		// A tuner's trials may fail, and that is no failure of the caller's work.
 		if program, err = compile(event.Follow(ctx, nil), p.Plan, r.constants, d, policy); err == nil {
 			r.program.Store(program)
+			e.Compiles.Add(1)
 		}
 	}
 	return program, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync/atomic"
+	"time"
 
 	"github.com/weft/weft/hal"
 	"github.com/weft/weft/internal/backend/access"
@@ -90,7 +91,9 @@ func (e *Engine) Plan(ctx context.Context, f Trace, t *target.Target) (*Planned,
 
 // plan also returns f's graph without the work on constants.
 func (e *Engine) plan(ctx context.Context, f Trace, t *target.Target) (*Planned, graph.Body, error) {
+	start := time.Now()
 	result, err := pipeline.Compile(ctx, f.function(), t)
+	e.CompileTime.Stop(start)
 	if err != nil {
 		return nil, graph.Body{}, err
 	}

@@ -62,6 +62,9 @@ func (v Value) IsReady() bool {
 	return reached > 0
 }
 
+// IsReadable reports whether the host can read v, once it is ready, without launching a kernel.
+func (v Value) IsReadable() bool { return v.Layout.Dense || onHost(v.Buffer) }
+
 // appendWait appends what work on v must wait for, if anything.
 func (v Value) appendWait(wait []hal.Timepoint) []hal.Timepoint {
 	if v.IsReady() {

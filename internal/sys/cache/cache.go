@@ -15,8 +15,9 @@ import (
 // Cache keeps up to a fixed number of values, and when it is full drops one
 // that has not been used lately.
 type Cache[V any] struct {
-	capacity int
-	newest   atomic.Pointer[entry[V]] // often the only entry, which Get then finds without locking
+	capacity  int
+	evictions *atomic.Int64
+	newest    atomic.Pointer[entry[V]] // often the only entry, which Get then finds without locking
 
 	mu      sync.RWMutex
 	entries map[string]*entry[V]
@@ -33,6 +34,12 @@ type entry[V any] struct {
 
 // New returns a cache of at most capacity values.
 func New[V any](capacity int) *Cache[V] { return &Cache[V]{capacity: capacity} }
+
+// CountEvictions makes a new cache add 1 to count, unless that is nil, for each value that it drops to make room. It returns c.
+func (c *Cache[V]) CountEvictions(count *atomic.Int64) *Cache[V] {
+	c.evictions = count
+	return c
+}
 
 // Get returns the value for key, if there is one.
 func (c *Cache[V]) Get(key []byte) (value V, ok bool) {
@@ -124,6 +131,9 @@ func (c *Cache[V]) insert(e *entry[V]) {
 		c.hand = (c.hand + 1) % len(c.ring)
 	}
 	delete(c.entries, c.ring[c.hand].key)
+	if c.evictions != nil {
+		c.evictions.Add(1)
+	}
 	c.ring[c.hand] = e
 	c.hand = (c.hand + 1) % len(c.ring)
 }

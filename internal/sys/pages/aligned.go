@@ -10,3 +10,9 @@ func Aligned(size int) []byte {
 	skip := int(-uintptr(unsafe.Pointer(unsafe.SliceData(data))) & (line - 1))
 	return data[skip : skip+size : skip+size]
 }
+
+// Overlap reports whether two slices share any memory.
+func Overlap(a, b []byte) bool {
+	startA, startB := uintptr(unsafe.Pointer(unsafe.SliceData(a))), uintptr(unsafe.Pointer(unsafe.SliceData(b)))
+	return len(a) > 0 && len(b) > 0 && startA < startB+uintptr(len(b)) && startB < startA+uintptr(len(a))
+}
