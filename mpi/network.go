@@ -55,7 +55,7 @@ func (n *network) Swap(ctx context.Context, sends, receives []collective.Message
 			return fault.New(context.DeadlineExceeded, "timed out after %v of waiting for rank %d", n.timeout, rank)
 		}
 		return n.listen()
-	}, &n.in, &n.out)
+	}, &n.out, &n.in) // sends first, as starting a receive may copy it all while the peer has nothing to do
 }
 
 // wait runs some pipelines until they are done, or until giveUp, which it asks now and then, has a reason.
@@ -66,9 +66,14 @@ func wait(hasBulk bool, giveUp func(waited time.Duration, rank int) error, pipel
 		}
 	}()
 	for began := time.Now(); ; {
+		for _, p := range pipelines {
+			if err := p.fill(); err != nil {
+				return err
+			}
+		}
 		idle := true
 		for _, p := range pipelines {
-			moved, err := p.advance()
+			moved, err := p.poll()
 			if err != nil {
 				return err
 			}
@@ -123,7 +128,7 @@ func (n *network) Alarm(reason string) {
 		}
 		p := &pipeline{comm: n.comm, tag: alarmTag, sends: true}
 		p.load([]collective.Message{{Rank: rank, Data: text}})
-		if _, err := p.advance(); err == nil {
+		if p.fill() == nil {
 			sent = append(sent, p)
 		}
 	}

@@ -74,16 +74,21 @@ func (p *pipeline) done() bool { return p.ended == len(p.pieces) }
 // oldest returns the first piece that has not ended. There must be one.
 func (p *pipeline) oldest() *piece { return &p.pieces[p.ended] }
 
-// advance starts the pieces that there is room for, and reports whether the oldest one has ended.
-func (p *pipeline) advance() (moved bool, err error) {
-	if p.done() {
-		return false, nil
-	}
+// fill starts the pieces that there is room for.
+func (p *pipeline) fill() error {
 	for p.started < len(p.pieces) && p.started-p.ended < maxInFlight && p.place(&p.pieces[p.started]) {
 		if err := p.start(&p.pieces[p.started]); err != nil {
-			return false, err
+			return err
 		}
 		p.started++
+	}
+	return nil
+}
+
+// poll lets the library work, and reports whether the oldest piece has ended. It must follow a fill.
+func (p *pipeline) poll() (moved bool, err error) {
+	if p.done() {
+		return false, nil
 	}
 	c := p.oldest()
 	if ended, err := p.comm.Test(c.request); err != nil || !ended {
