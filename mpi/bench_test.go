@@ -44,7 +44,7 @@ func BenchmarkSum(b *testing.B) {
 	for _, l := range []mpitest.Launcher{mpitest.OpenMPI, mpitest.MPICH} {
 		peer := filepath.Join(b.TempDir(), "allreduce")
 		output(b, exec.Command(l.Find(b).Compiler, "-O2", "-o", peer, "testdata/allreduce.c"))
-		for _, work := range [][2]int{{8, 10000}, {4 << 10, 5000}, {256 << 10, 500}, {16 << 20, 10}} {
+		for _, work := range [][2]int{{8, 10000}, {4 << 10, 5000}, {64 << 10, 1000}, {256 << 10, 500}, {16 << 20, 10}} {
 			b.Run(fmt.Sprintf("%s/%d", l.Name, work[0]), func(b *testing.B) {
 				var ours, theirs []float64
 				for b.Loop() {
