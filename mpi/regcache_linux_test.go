@@ -35,7 +35,9 @@ func TestRegistrationCache(t *testing.T) {
 			ranks = 3
 		}
 		mustPass(t, launch(t, l, ranks, "reusedAddresses,goesStale", library), ranks)
-		if out, _ := launch(t, l, 2, "givesUp", library).CombinedOutput(); !strings.Contains(string(out), "nothing was harmed") {
+		cmd := launch(t, l, 2, "givesUp", library)
+		cmd.Args = append(cmd.Args, "-test.v") // so that it prints its errors before it exits
+		if out, _ := cmd.CombinedOutput(); !strings.Contains(string(out), "nothing was harmed") {
 			t.Errorf("after giving up:\n%s", out)
 		}
 	})
