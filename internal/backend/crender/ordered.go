@@ -17,9 +17,10 @@ func (t *team) inOrder(body func(p *point, first, inside string)) {
 	})
 }
 
-// scan writes a parallel prefix over the lanes. In rounds with a reach of 1, 2, 4 and so on,
-// each lane merges in the tuple of the lane that far before it. So a sum of 1 1 1 1 becomes
-// 1 2 2 2 and then 1 2 3 4. A carry holds the total of the row's earlier steps.
+// scan writes a parallel prefix over the lanes by Sklansky's method. In rounds with a reach of 1, 2, 4
+// and so on, each lane in the second half of a group merges in the last tuple of the first half. So a sum
+// of 1 1 1 1 becomes 1 2 1 2 and then 1 2 3 4. Two neighbours have the same sums added to them, so a running
+// sum cannot fall at a positive term or change at a zero. A carry holds the total of the row's earlier steps.
 func (t *team) scan() {
 	reduction := &t.Reductions[0]
 	r := reduction.Reducer
@@ -33,7 +34,9 @@ func (t *team) scan() {
 			t.block(fmt.Sprintf("for (u32 %s = 1; %[1]s < %d; %[1]s *= 2)", reach, t.lanes), func() {
 				b.put(own)
 				t.barrier()
-				t.when(t.lane+" >= "+reach, func() { t.assign(r, own, t.merge(r.Combine, b.get("%s - %s", t.lane, reach), own)) })
+				t.when(t.lane+" & "+reach, func() {
+					t.assign(r, own, t.merge(r.Combine, b.get("%[1]s - (%[1]s & (%s - 1)) - 1", t.lane, reach), own))
+				})
 				t.barrier()
 			})
 			t.reduced[0] = t.merge(r.Combine, carry, own)

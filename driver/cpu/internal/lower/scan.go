@@ -21,15 +21,17 @@ func (s *sweeper) scan(carry []value, r *kernel.Reduction) []value {
 		s.assign(carry, tuple, n)
 		return tuple
 	}
-	// Each step doubles the stretch that a lane has merged.
+	// Each step doubles the length of the runs of lanes that are scanned, by merging the last lane of one
+	// run into all of the next (Sklansky's method). Two neighbours then have the same sums added to them,
+	// so a running sum cannot fall at a positive term or change at a zero.
 	for reach := 1; reach < n; reach *= 2 {
 		before := each(func(j int, v value) value {
 			identity := s.scalar(r.Reducer.Identity[j])
 			return s.permute(v.size, n, false, func(i int) lane {
-				if i < reach {
-					return s.lane(identity, 0)
+				if i&reach == 0 { // any lane of the identity will do, and this one need not move
+					return lane{identity.regs[0], i % s.target.Lanes(v.size)}
 				}
-				return s.lane(v, i-reach)
+				return s.lane(v, i&^(reach-1)-1)
 			})
 		})
 		tuple = s.call(r.Reducer.Combine, n, before, tuple)
