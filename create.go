@@ -38,36 +38,40 @@ func (rt *Runtime) Full(t DType, value Operand, shape ...int) *Array {
 // or start and stop, or start, stop and step.
 func (rt *Runtime) Arange(t DType, bounds ...Operand) *Array {
 	if len(bounds) < 1 || len(bounds) > 3 {
-		return rt.failCreation(ops.Arange.Name, fault.New(fault.Argument, "it takes 1 to 3 bounds, not %d", len(bounds)))
+		return rt.failCreation(ops.ArangeName, fault.New(fault.Argument, "it takes 1 to 3 bounds, not %d", len(bounds)))
 	}
 	given := [3]dtype.Scalar{dtype.Int(0), {}, dtype.Int(1)}
 	err := numbers(given[max(2-len(bounds), 0):], bounds...)
 	if err != nil {
-		return rt.failCreation(ops.Arange.Name, err)
+		return rt.failCreation(ops.ArangeName, err)
 	}
-	start, step, n, err := ops.Steps(t, given[0], given[1], given[2])
+	r, err := ops.Arange(t, given[0], given[1], given[2], rt.widestFloat())
 	if err != nil {
-		return rt.failCreation(ops.Arange.Name, err)
+		return rt.failCreation(ops.ArangeName, err)
 	}
-	return rt.generate(ops.Arange.With(ops.RangeAttrs{Type: t, Length: n}), rt.rangeScalar(start), rt.rangeScalar(step))
+	return rt.generateRange(r)
 }
 
 // Linspace returns n evenly spaced values from start to stop, both included.
 func (rt *Runtime) Linspace(t DType, start, stop float64, n int) *Array {
-	step := 0.0
-	if n > 1 {
-		step = (stop - start) / float64(n-1)
-	}
-	return rt.generate(ops.Linspace.With(ops.RangeAttrs{Type: t, Length: n}), rt.rangeScalar(dtype.Float(start)), rt.rangeScalar(dtype.Float(step)), rt.rangeScalar(dtype.Float(stop)))
+	return rt.generateRange(ops.Linspace(t, start, stop, n, rt.widestFloat()))
 }
 
-// rangeScalar returns the start or step of a range in the type to compute it in. For
-// floats that is float64, as in NumPy, unless the device has only float32.
-func (rt *Runtime) rangeScalar(s dtype.Scalar) dtype.Scalar {
-	if s.Type == Float64 && !rt.DefaultDevice().Supports(Float64) {
-		return s.To(Float32)
+func (rt *Runtime) generateRange(r ops.Range) *Array {
+	operands := make([]Operand, len(r.Operands))
+	for i, s := range r.Operands {
+		operands[i] = s
 	}
-	return s
+	return rt.generate(r.Op, operands...)
+}
+
+// widestFloat returns the type to compute a range of floats in. That is
+// float64, as in NumPy, unless the device has only float32.
+func (rt *Runtime) widestFloat() DType {
+	if !rt.DefaultDevice().Supports(Float64) {
+		return Float32
+	}
+	return Float64
 }
 
 // Eye returns a matrix with ones on its diagonal and zeros elsewhere. One length

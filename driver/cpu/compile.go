@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -40,6 +41,9 @@ type tunable struct {
 	*executable
 	space   *plan.Space
 	options plan.Options
+
+	// fallback is set if the executable is only the quick form of a kernel.
+	fallback *fallback
 }
 
 func compile(k *kernel.Kernel, b *vec.Backend, r driver.Request) (*tunable, error) {
@@ -50,13 +54,21 @@ func compile(k *kernel.Kernel, b *vec.Backend, r driver.Request) (*tunable, erro
 	return executables.Load(context.Background(), key, func() (*tunable, error) { return generate(k, b, r) })
 }
 
-func newSpace(k *kernel.Kernel, b *vec.Backend, accelerators []string) *plan.Space {
+func machine(b *vec.Backend) plan.Machine {
 	l2, l3 := sysinfo.Caches()
-	return plan.NewSpace(k, plan.Machine{Target: &b.Target, L2: l2, L3: l3, Cores: sysinfo.Workers()}, accelerators)
+	return plan.Machine{Target: &b.Target, L2: l2, L3: l3, Cores: sysinfo.Workers()}
+}
+
+// newSpace is for the form of k that a launch tries first.
+func newSpace(k *kernel.Kernel, b *vec.Backend, accelerators []string) *plan.Space {
+	return plan.NewSpace(cmp.Or(k.Quick, k), machine(b), accelerators)
 }
 
 func generate(k *kernel.Kernel, b *vec.Backend, r driver.Request) (_ *tunable, err error) {
 	t := &tunable{space: newSpace(k, b, r.Accelerators)}
+	if k.Quick != nil {
+		k, t.fallback = k.Quick, newFallback(k, b)
+	}
 	if t.options = t.space.Default; r.Params != nil {
 		if t.options, err = t.space.Parse(r.Params); err != nil {
 			return nil, err

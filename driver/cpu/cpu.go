@@ -10,6 +10,7 @@ package cpu
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -23,6 +24,7 @@ import (
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/lower/target"
+	"github.com/weft/weft/internal/sys/fault"
 	"github.com/weft/weft/internal/sys/hostmem"
 	"github.com/weft/weft/internal/sys/pages"
 	"github.com/weft/weft/internal/sys/sysinfo"
@@ -104,5 +106,10 @@ func (stream) Launch(ctx context.Context, e driver.Executable, args []driver.Reg
 	if s, ok := e.(sorter); ok {
 		return s.launch(ctx, args)
 	}
-	return e.(*tunable).launch(ctx, args, params)
+	t := e.(*tunable)
+	err := t.launch(ctx, args, params)
+	if err != nil && t.fallback != nil && errors.Is(err, fault.Index) {
+		return t.fallback.launch(ctx, args, params)
+	}
+	return err
 }

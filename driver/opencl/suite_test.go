@@ -5,6 +5,7 @@ import (
 
 	"github.com/weft/weft/hal"
 	"github.com/weft/weft/internal/testkit/conformance"
+	"github.com/weft/weft/internal/testkit/extremes"
 	"github.com/weft/weft/internal/testkit/proptest"
 	"github.com/weft/weft/internal/testkit/testenv"
 	"github.com/weft/weft/internal/testkit/vectors"
@@ -19,6 +20,12 @@ func TestRandomPrograms(t *testing.T) {
 	t.Parallel()
 	rt, _ := openRuntime(t)
 	proptest.Run(t, rt, proptest.Config{Count: testenv.Scale(3, 100)})
+}
+
+func TestExtremes(t *testing.T) {
+	t.Parallel()
+	rt, _ := openRuntime(t)
+	extremes.Run(t, rt, extremes.Config{Every: testenv.Scale(100, 1), Shapes: testenv.Scale(0, 8)})
 }
 
 func TestVectors(t *testing.T) {

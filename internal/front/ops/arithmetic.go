@@ -1,8 +1,6 @@
 package ops
 
 import (
-	"math"
-
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/kernel"
@@ -149,25 +147,6 @@ var (
 
 	Rem = primitive(kernel.Rem, weakPromoted, boolAsInt8)
 )
-
-// RoundTo rounds to a number of decimals. As in NumPy, it scales by a power of ten,
-// rounds to a whole number and scales back.
-var RoundTo = defineWith("round", weakOwn, func(b builder, in []node, decimals int) node {
-	t := in[0].Type
-	if decimals == 0 || decimals > 0 && !t.IsFloat() {
-		return b.step(Round, in[0])
-	}
-	x := b.asType(in[0], computeType(divisionType(t)))
-	if decimals < 0 {
-		scale := math.Pow10(-max(decimals, -math.MaxInt))
-		x = b.step(Mul, b.step(Round, b.step(Div, x, scale)), scale)
-	} else { // a number that overflows when it is scaled has no such decimals, and stays as it is
-		scale := math.Pow10(decimals)
-		scaled := b.step(Mul, x, scale)
-		x = b.step(Where, b.step(IsFinite, scaled), b.step(Div, b.step(Round, scaled), scale), x)
-	}
-	return b.asType(x, t)
-})
 
 // Clip limits its first operand from below by the second, and from above by the
 // third if there is one. ClipAbove limits it only from above, by the second.

@@ -89,3 +89,30 @@ func (b builder) toEnd(x node, axis int) node {
 func (b builder) fromEnd(x node, axis int) node {
 	return b.View(x, must(layout.MoveAxis(x.Shape, -1, axis)))
 }
+
+// Short names for primitives, for formulas of many steps. Each operand has one shape, or no axes.
+
+func (b builder) add(x, y node) node      { return b.Map(kernel.Add, x, y) }
+func (b builder) sub(x, y node) node      { return b.Map(kernel.Sub, x, y) }
+func (b builder) mul(x, y node) node      { return b.Map(kernel.Mul, x, y) }
+func (b builder) div(x, y node) node      { return b.Map(kernel.Div, x, y) }
+func (b builder) and(x, y node) node      { return b.Map(kernel.And, x, y) }
+func (b builder) or(x, y node) node       { return b.Map(kernel.Or, x, y) }
+func (b builder) square(x node) node      { return b.mul(x, x) }
+func (b builder) abs(x node) node         { return b.Map(kernel.Abs, x) }
+func (b builder) where(c, x, y node) node { return b.Map(kernel.Select, c, x, y) }
+
+func (b builder) times(x node, v float64) node   { return b.withConst(kernel.Mul, x, v) }
+func (b builder) equals(x node, v float64) node  { return b.withConst(kernel.Eq, x, v) }
+func (b builder) below(x node, v float64) node   { return b.withConst(kernel.Lt, x, v) }
+func (b builder) atMost(x node, v float64) node  { return b.withConst(kernel.Le, x, v) }
+func (b builder) atLeast(x node, v float64) node { return b.Map(kernel.Le, b.constLike(x, v), x) }
+func (b builder) finite(x node) node             { return b.compareToInfinity(kernel.Lt, x) }
+
+// bits reinterprets x as an unsigned integer.
+func (b builder) bits(x node) node { return b.Bitcast(x, dtype.Unsigned(x.Type.Size())) }
+
+// restore gives the result of a reduction the shape that it was reduced from.
+func (b builder) restore(reduced node, axes []int, shape layout.Shape) node {
+	return b.Broadcast(b.expandDims(reduced, axes), shape)
+}

@@ -26,6 +26,7 @@ func (b builder) step(op Op, operands ...any) node {
 			in[i] = b.Const(o.Scalar)
 		}
 	}
+	defer func(outer *graph.Origin) { b.Origin = outer }(b.Origin)
 	b.Origin = &graph.Origin{Name: op.Name, Site: b.Site}
 	return op.build(b, in, op.attrs.bytes())
 }
@@ -54,9 +55,8 @@ func settings(arrays []node, given ...Setting) []any {
 }
 
 // reduceFloats runs a reduction whose result is a float. It converts x to the type
-// to compute in, passes on the attributes without a type, and converts the result.
-func (b builder) reduceFloats(x node, a ReduceAttrs, reduce func(x node, a ReduceAttrs) node) node {
+// to compute in, passes on the ascending axes, and converts the result.
+func (b builder) reduceFloats(x node, a ReduceAttrs, reduce func(x node, axes []int) node) node {
 	t := floatResult(a.Type, x.Type)
-	a.Type = dtype.Invalid
-	return b.asType(reduce(b.asType(x, computeType(t)), a), t)
+	return b.reduceOver(x, a, func(axes []int) node { return b.Cast(reduce(b.Cast(x, computeType(t)), axes), t) })
 }

@@ -43,8 +43,15 @@ type CloseAttrs struct {
 var IsClose = defineWith("isclose", weakFloat, func(b builder, in []node, a CloseAttrs) node {
 	t, tolerances := divisionType(commonType(in[:2]...)), settings(in[2:], a.RTol, a.ATol)
 	x, y := b.asType(in[0], t), b.asType(in[1], t)
-	bound := b.step(Add, b.step(Mul, b.step(Abs, y), tolerances[0]), tolerances[1])
-	near := b.step(And, b.step(LessEqual, b.step(Abs, b.step(Sub, x, y)), bound), b.step(IsFinite, y))
+	within := func(x, y node, atol any) node {
+		return b.step(LessEqual, b.step(Abs, b.step(Sub, x, y)), b.step(Add, b.step(Mul, b.step(Abs, y), tolerances[0]), atol))
+	}
+	near := within(x, y, tolerances[1])
+	if a.RTol == (Setting{}) || a.RTol.Float() > 1 { // both sides can overflow, but half of the difference cannot
+		halved := within(b.step(Mul, x, 0.5), b.step(Mul, y, 0.5), b.step(Mul, tolerances[1], b.constLike(x, 0.5)))
+		near = b.step(Where, b.step(IsInf, b.step(Sub, x, y)), b.step(And, halved, b.step(IsFinite, x)), near)
+	}
+	near = b.step(And, near, b.step(IsFinite, y))
 	same := b.step(Equal, x, y)
 	if a.EqualNaN {
 		same = b.step(Or, same, b.step(And, b.step(IsNaN, x), b.step(IsNaN, y)))

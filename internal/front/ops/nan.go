@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
 )
 
 // The reductions that leave NaN out. On integers and bools, each is the ordinary reduction.
@@ -12,11 +13,14 @@ var (
 	NanProd = nanFold("nanprod", Prod, 1)
 	NanMax  = nanExtreme("nanmax", Max, math.Inf(-1))
 	NanMin  = nanExtreme("nanmin", Min, math.Inf(1))
-	NanVar  = nanSpread("nanvar", func(_ builder, variance node) node { return variance })
-	NanStd  = nanSpread("nanstd", func(b builder, variance node) node { return b.step(Sqrt, variance) })
+	NanVar  = nanSpread("nanvar", Var, builder.variance)
+	NanStd  = nanSpread("nanstd", Std, builder.standardDeviation)
 
 	NanMean = defineWith("nanmean", weakOwn, func(b builder, in []node, a ReduceAttrs) node {
-		return b.reduceFloats(in[0], a, b.nanMean)
+		return b.reduceFloats(in[0], a, func(x node, axes []int) node {
+			mean, _ := b.nanMean(x, axes)
+			return mean
+		})
 	})
 )
 
@@ -74,29 +78,28 @@ func nanExtreme(name string, ordinary Family[ReduceAttrs], identity float64) Fam
 	})
 }
 
-// countNumbers counts the elements of x that are not NaN, in x's own type.
-func (b builder) countNumbers(x node, a ReduceAttrs) node {
-	return b.asType(b.step(CountNonzero.With(a), b.step(Not, b.step(IsNaN, x))), x.Type)
-}
-
-func (b builder) nanMean(x node, a ReduceAttrs) node {
-	return b.step(Div, b.step(NanSum.With(a), x), b.countNumbers(x, a))
+// nanMean returns the mean of the elements that are not NaN, and their number.
+func (b builder) nanMean(x node, axes []int) (mean, count node) {
+	isNumber := b.Map(kernel.Eq, x, x)
+	terms, ones := b.where(isNumber, x, b.constLike(x, 0)), b.where(isNumber, b.constLike(x, 1), b.constLike(x, 0))
+	results := b.guarded(meanGuard(true), axes, terms, ones)
+	count = b.Stop(results[1])
+	return b.derivedAs(results[0], b.div(b.fold(kernel.Add, terms, axes), count)), count
 }
 
 // nanSpread defines a function of the variance of the elements that are not NaN.
-// The variance is NaN where their number does not exceed the correction.
-func nanSpread(name string, finish func(b builder, variance node) node) Family[ReduceAttrs] {
+// It is NaN where their number does not exceed the correction.
+func nanSpread(name string, ordinary Family[ReduceAttrs], measure func(builder, sample) node) Family[ReduceAttrs] {
 	return defineWith(name, weakOwn, func(b builder, in []node, a ReduceAttrs) node {
 		if !in[0].Type.IsFloat() {
-			return finish(b, b.step(Var.With(a), in[0]))
+			return b.step(ordinary.With(a), in[0])
 		}
-		return b.reduceFloats(in[0], a, func(x node, a ReduceAttrs) node {
-			mean := b.nanMean(x, ReduceAttrs{Axes: a.Axes, KeepDims: true})
-			deviation := b.step(Where, b.step(IsNaN, x), 0, b.step(Sub, x, mean))
-			freedom := b.step(Sub, b.countNumbers(x, a), a.Correction)
-			defined := b.step(Greater, freedom, 0)
-			variance := b.step(Div, b.step(Sum.With(a), b.step(Square, deviation)), freedom)
-			return finish(b, b.step(Where, defined, variance, math.NaN()))
+		return b.reduceFloats(in[0], a, func(x node, axes []int) node {
+			mean, count := b.nanMean(x, axes)
+			s := sample{mean: b.restore(mean, axes, x.Shape), axes: axes, count: b.restore(count, axes, x.Shape)}
+			s.x = b.where(b.Map(kernel.Ne, x, x), s.mean, x) // a NaN then deviates by nothing
+			s.freedom = b.withConst(kernel.Sub, count, a.Correction)
+			return b.where(b.atMost(s.freedom, 0), b.constLike(x, math.NaN()), measure(b, s))
 		})
 	})
 }

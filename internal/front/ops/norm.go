@@ -3,6 +3,7 @@ package ops
 import (
 	"math"
 
+	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/sys/fault"
 )
 
@@ -16,20 +17,23 @@ type NormAttrs struct {
 // of that for an infinite order. Order 0 counts the elements that are not zero.
 var VectorNorm = defineWith("vector_norm", weakOwn, func(b builder, in []node, a NormAttrs) node {
 	p := a.Order
-	return b.reduceFloats(in[0], a.ReduceAttrs, func(x node, over ReduceAttrs) node {
-		if p == 0 {
-			return b.asType(b.step(CountNonzero.With(over), x), x.Type)
-		}
-		magnitude := b.step(Abs, x)
+	return b.reduceFloats(in[0], a.ReduceAttrs, func(x node, axes []int) node {
 		switch {
+		case p == 0:
+			return b.asType(b.step(CountNonzero.With(ReduceAttrs{Axes: append([]int{}, axes...)}), x), x.Type)
 		case p == 1, math.IsInf(p, 1) && x.Shape.Size() == 0: // the norm of no elements is 0
-			return b.step(Sum.With(over), magnitude)
+			return b.fold(kernel.Add, b.abs(x), axes)
 		case math.IsInf(p, 1):
-			return b.step(Max.With(over), magnitude)
+			return b.foldNonEmpty(kernel.Max, b.abs(x), axes)
 		case math.IsInf(p, -1):
-			return b.step(Min.With(over), magnitude)
+			return b.foldNonEmpty(kernel.Min, b.abs(x), axes)
+		case p == 2 && needsGuard(x):
+			return b.rootOfSum(b.guarded(normGuard, axes, x), axes, x, b.square, func(sum node) node { return b.Map(kernel.Sqrt, sum) })
+		case p == 2, -0.5 < p && p < 1: // so low a power brings every number nearer to 1
+			return b.power(b.fold(kernel.Add, b.power(b.abs(x), p), axes), 1/p)
 		}
-		return b.power(b.step(Sum.With(over), b.power(magnitude, p)), 1/p)
+		term, root := func(x node) node { return b.power(x, p) }, func(sum node) node { return b.power(sum, 1/p) }
+		return b.rootOfSum(b.guarded(powersGuard(p), axes, b.abs(x)), axes, b.abs(x), term, root)
 	})
 })
 

@@ -76,12 +76,24 @@ func (r sortedRows) column(i int) node {
 // the two, 20 + (10 - 20) × 0.1 = 19, so that the result is exact at both.
 func (r sortedRows) interpolate(q float64) node {
 	// The conversion rounds the product, which arm64 would otherwise fuse into Modf.
-	i, fraction := math.Modf(float64(q * float64(r.length-1)))
-	near, far := r.column(int(i)), r.column(int(i)+1)
+	steps := float64(r.length - 1)
+	position := float64(q * steps)
+	if nearest := math.Round(position); nearest/steps == q { // as 0.28 × 25 is not quite 7
+		position = nearest
+	}
+	i, fraction := math.Modf(position)
+	if fraction == 0 { // the neighbour has no part in it, even if it is infinite
+		return r.column(int(i))
+	}
+	t := r.rows.Type
+	near, far := r.Cast(r.column(int(i)), computeType(t)), r.Cast(r.column(int(i)+1), computeType(t))
 	if fraction >= 0.5 {
 		near, far, fraction = far, near, 1-fraction
 	}
-	return r.step(Add, near, r.step(Mul, r.step(Sub, far, near), fraction))
+	// Where the gap is infinite or overflows, each end is weighted by itself.
+	gap := r.sub(far, near)
+	weighted := r.add(r.times(near, 1-fraction), r.times(far, max(fraction, formatOf(far).smallestNormal())))
+	return r.Cast(r.where(r.finite(gap), r.add(near, r.times(gap, fraction)), weighted), t)
 }
 
 // finish makes a statistic NaN for each row that has a NaN, which sorts last, and applies KeepDims.

@@ -23,7 +23,9 @@ var (
 
 	// Uniform and RandInt also take the low and the high bound.
 	Uniform = sampler("uniform", "a float", dtype.DType.IsFloat,
-		func(b builder, d draw, in []node) node { return b.uniform(d, b.Cast(in[0], d.t), b.Cast(in[1], d.t)) })
+		func(b builder, d draw, in []node) node {
+			return b.wideUniform(d, b.Cast(in[0], d.t), b.Cast(in[1], d.t))
+		})
 	RandInt = sampler("randint", "an integer", dtype.DType.IsInteger,
 		func(b builder, d draw, in []node) node { return b.randInt(d, in[0], in[1]) })
 
@@ -114,6 +116,15 @@ func (b builder) uniform(d draw, low, high node) node {
 		return b.elementwise(kernel.Max, low, b.elementwise(kernel.Add, b.elementwise(kernel.Mul, u, width), low))
 	}
 	return b.elementwise(kernel.Max, low, b.elementwise(kernel.FMA, u, width, low))
+}
+
+// wideUniform is uniform for bounds whose difference may overflow. If it does, the draw is made between their halves.
+func (b builder) wideUniform(d draw, low, high node) node {
+	fits := b.finite(b.elementwise(kernel.Sub, high, low))
+	scale := func(x node, by float64) node {
+		return b.elementwise(kernel.Mul, x, b.where(fits, b.constLike(x, 1), b.constLike(x, by)))
+	}
+	return scale(b.uniform(d, scale(low, 0.5), scale(high, 0.5)), 2)
 }
 
 // normal is √2 × erfinv(u), for u uniform in (-1, 1). Leaving out -1 keeps the result finite.

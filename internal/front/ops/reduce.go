@@ -20,7 +20,7 @@ type ReduceAttrs struct {
 // The reductions.
 var (
 	Sum  = reduction("sum", sumType, func(b builder, x node, axes []int) node { return b.fold(kernel.Add, x, axes) })
-	Prod = reduction("prod", sumType, func(b builder, x node, axes []int) node { return b.fold(kernel.Mul, x, axes) })
+	Prod = reduction("prod", sumType, builder.product)
 	Mean = reduction("mean", divisionType, builder.mean)
 	Max  = reduction("max", anyType, func(b builder, x node, axes []int) node { return b.foldNonEmpty(kernel.Max, x, axes) })
 	Min  = reduction("min", anyType, func(b builder, x node, axes []int) node { return b.foldNonEmpty(kernel.Min, x, axes) })
@@ -73,7 +73,11 @@ func (b builder) fold(op kernel.Op, x node, axes []int) node {
 
 func (b builder) mean(x node, axes []int) node {
 	sum := b.Cast(b.fold(kernel.Add, x, axes), divisionType(x.Type))
-	return b.Map(kernel.Div, sum, b.constLike(sum, float64(x.Shape.Pick(axes).Size())))
+	n := b.constLike(sum, float64(x.Shape.Pick(axes).Size()))
+	if !needsGuard(x) || x.Shape.Pick(axes).Size() <= 1 {
+		return b.div(sum, n)
+	}
+	return b.derivedAs(b.guarded(meanGuard(false), axes, x, n)[0], b.div(sum, n))
 }
 
 func (b builder) foldBools(op kernel.Op, x node, axes []int) node {

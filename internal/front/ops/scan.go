@@ -35,14 +35,13 @@ func cumulative(name string, op kernel.Op, resultType typeRule) Family[ScanAttrs
 	})
 }
 
-const (
-	// A row longer than scanBlocks blocks is scanned in blocks. That spreads it over
-	// threads, and keeps rounding errors from building up.
-	scanBlock, scanBlocks = 2048, 8
-	// The product of one block of floats may overflow where the running product would
-	// not. So those blocks are as long as they can be while a launch can still be cancelled.
-	productBlock = 1 << 18
-)
+// A row longer than scanBlocks blocks is scanned in blocks. That spreads it over
+// threads, and keeps rounding errors from building up.
+const scanBlock, scanBlocks = 2048, 8
+
+func needsBlocks(shape layout.Shape, axis, block int) bool {
+	return shape[axis] > scanBlocks*block && shape.Size() > 0 && len(shape) < layout.MaxRank
+}
 
 // scan returns the running reduction of x along an axis. For a long row it scans each
 // block alone, and then adds the block's carry, the total of all the blocks before it:
@@ -52,22 +51,73 @@ const (
 //	carries   0   | 3   | 10
 //	result    1 3 | 6 10| 15
 func (b builder) scan(op kernel.Op, x node, axis int) node {
-	r, n, block := kernel.Fold(op, x.Type), x.Shape[axis], scanBlock
-	if op == kernel.Mul && x.Type.IsFloat() {
-		block = productBlock
-	}
-	if n <= scanBlocks*block || x.Shape.Size() == 0 || len(x.Shape) == layout.MaxRank {
+	r := kernel.Fold(op, x.Type)
+	switch {
+	case op == kernel.Mul && x.Type.IsFloat():
+		return b.runningProduct(x, axis)
+	case !needsBlocks(x.Shape, axis, scanBlock):
 		return b.Scan(r, axis, x)
+	case op == kernel.Add && x.Type.IsFloat():
+		return b.runningSum(x, axis)
 	}
-	blocks, whole := n/block, n-n%block
-	head := b.Reshape(b.slice(x, axis, 0, whole), slices.Concat(x.Shape[:axis], layout.Shape{blocks, block}, x.Shape[axis+1:]))
-	carries := b.prependIdentity(op, b.scan(op, b.fold(op, head, []int{axis + 1}), axis), axis)
+	carries := b.prependIdentity(op, b.scan(op, b.fold(op, b.blocks(x, axis, scanBlock), []int{axis + 1}), axis), axis)
+	return b.eachBlock(x, axis, scanBlock, []node{carries}, func(block node, axis int, carries []node) node {
+		return b.Map(op, carries[0], b.Scan(r, axis, block))
+	})
+}
 
+// runningSum is scan for a long sum of floats. A block's total is rounded differently from its last
+// running sum, so the sums could step down where the next block takes over. To prevent that, a
+// sum is held to the next block's carry: at most that if no negative term follows in the block, and
+// at least that if no positive term does. So over the block's last zeros it is the carry itself.
+func (b builder) runningSum(x node, axis int) node {
+	blocks, inner := b.blocks(x, axis, scanBlock), []int{axis + 1}
+	positions := func(x node, axis int) node { return b.positions(dtype.Signed(x.Type.Size()), x.Shape, []int{axis}) }
+	// The totals are each block's sum, and the positions of its last negative and its last positive term.
+	terms := []node{blocks, b.ifPositive(b.Map(kernel.Neg, blocks), positions(blocks, axis+1)), b.ifPositive(blocks, positions(blocks, axis+1))}
+	totals := b.Reduce(folds(kernel.Add, kernel.Max, kernel.Max).reducer("sum", types(terms)), inner, terms...)
+	ends := b.scan(kernel.Add, b.derivedAs(totals[0], b.fold(kernel.Add, blocks, inner)), axis)
+	perBlock := []node{b.prependIdentity(kernel.Add, ends, axis), ends, totals[1], totals[2]}
+	return b.eachBlock(x, axis, scanBlock, perBlock, func(block node, axis int, given []node) node {
+		sums := b.add(given[0], b.Scan(kernel.Fold(kernel.Add, x.Type), axis, block))
+		if len(given) == 1 { // no block follows
+			return sums
+		}
+		end, lastNegative, lastPositive, i := given[1], given[2], given[3], positions(block, axis)
+		held := b.where(b.Map(kernel.Lt, i, lastNegative), sums, b.Map(kernel.Lesser, end, sums))
+		held = b.where(b.Map(kernel.Lt, i, lastPositive), held, b.Map(kernel.Greater, end, held))
+		return b.derivedAs(held, sums)
+	})
+}
+
+// ifPositive returns the integer i where x is positive, and else 0.
+func (b builder) ifPositive(x, i node) node {
+	return b.where(b.Map(kernel.Lt, b.constLike(i, 0), b.Bitcast(x, i.Type)), i, b.constLike(i, 0))
+}
+
+// blocks splits an axis of x in two: its whole blocks, and the elements of each. It leaves out any remainder.
+func (b builder) blocks(x node, axis, block int) node {
+	n := x.Shape[axis] / block
+	return b.Reshape(b.slice(x, axis, 0, n*block), slices.Concat(x.Shape[:axis], layout.Shape{n, block}, x.Shape[axis+1:]))
+}
+
+// eachBlock joins the results of scan for the whole blocks of x and for the remainder. Each array
+// in perBlock has an element for each block along the axis, which scan receives broadcast
+// over that block. One that has no further element is left out of the call for the remainder.
+func (b builder) eachBlock(x node, axis, block int, perBlock []node, scan func(blocks node, axis int, perBlock []node) node) node {
+	count := x.Shape[axis] / block
+	whole, rest := count*block, x.Shape[axis]%block
+	head, tail := b.blocks(x, axis, block), b.slice(x, axis, whole, rest)
+	var forHead, forTail []node
+	for _, values := range perBlock {
+		forHead = append(forHead, b.restore(b.slice(values, axis, 0, count), []int{axis + 1}, head.Shape))
+		if values.Shape[axis] > count {
+			forTail = append(forTail, b.Broadcast(b.slice(values, axis, count, 1), tail.Shape))
+		}
+	}
 	a := assembly{shape: x.Shape}
-	a.put(b.elementwise(op, b.expandDims(b.slice(carries, axis, 0, blocks), []int{axis + 1}), b.Scan(r, axis+1, head)),
-		layout.Stretch(x.Shape, axis, 0, whole))
-	a.put(b.elementwise(op, b.slice(carries, axis, blocks, 1), b.Scan(r, axis, b.slice(x, axis, whole, n-whole))),
-		layout.Stretch(x.Shape, axis, whole, n-whole))
+	a.put(scan(head, axis+1, forHead), layout.Stretch(x.Shape, axis, 0, whole))
+	a.put(scan(tail, axis, forTail), layout.Stretch(x.Shape, axis, whole, rest))
 	return b.assemble(a, x.Type)
 }
 

@@ -11,8 +11,8 @@ import (
 
 // Reductions that are made of others.
 var (
-	Var = ofVariance("var", func(_ builder, variance node) node { return variance })
-	Std = ofVariance("std", func(b builder, variance node) node { return b.Map(kernel.Sqrt, variance) })
+	Var = spread("var", builder.variance)
+	Std = spread("std", builder.standardDeviation)
 
 	CountNonzero = defineWith("count_nonzero", weakOwn, func(b builder, in []node, a ReduceAttrs) node {
 		return b.reduceOver(in[0], a, func(axes []int) node {
@@ -41,8 +41,14 @@ var Average = defineWith("average", weakOwn, func(b builder, in []node, a Reduce
 		weights = b.Broadcast(b.expandDims(weights, x.Shape.Others(axes)), x.Shape)
 	}
 	x = b.asType(x, floatResult(a.Type, x.Type))
-	terms := b.step(Mul, x, weights)
-	return b.step(Div, b.step(Sum.With(a), terms), b.step(Sum.With(a), b.asType(weights, terms.Type)))
+	t := typeOr(a.Type, commonType(x, weights))
+	x, weights = b.Cast(x, computeType(t)), b.Cast(weights, computeType(t))
+	return b.reduceOver(x, a, func(axes []int) node {
+		results := b.guarded(averageGuard, axes, x, weights)
+		weights := b.div(weights, b.restore(b.Stop(results[1]), axes, x.Shape))
+		shares := b.div(weights, b.restore(b.fold(kernel.Add, weights, axes), axes, x.Shape))
+		return b.Cast(b.derivedAs(results[0], b.fold(kernel.Add, b.mul(x, shares), axes)), t)
+	})
 })
 
 // SoftmaxAttrs is the attributes of Softmax and LogSoftmax.
@@ -69,20 +75,85 @@ func softmaxLike(name string, finish func(b builder, shifted node, axes []int) n
 	})
 }
 
+// logSumExp takes exponents whose greatest is 0. Their sum is then 1 + r, in which a small r would be
+// rounded away. So r is summed apart, and what the addition drops is added to the logarithm.
 func (b builder) logSumExp(exponents node, axes []int) node {
-	return b.Map(kernel.Log, b.fold(kernel.Add, b.Map(kernel.Exp, exponents), axes))
+	e := b.Map(kernel.Exp, exponents)
+	parts := b.Reduce(greatestAndRest.reducer("sum", []dtype.DType{e.Type, e.Type}), axes, e, b.Broadcast(b.constLike(e, 0), e.Shape))
+	sum := b.add(parts[0], parts[1])
+	dropped := b.sub(parts[1], b.sub(sum, parts[0]))
+	// The logarithm's slope is 1/sum. Near 1, where the dropped part matters, 2 - sum is as good.
+	correction := b.where(b.below(sum, 2), b.mul(dropped, b.sub(b.constLike(sum, 2), sum)), b.constLike(sum, 0))
+	return b.add(b.Map(kernel.Log, b.derivedAs(sum, b.fold(kernel.Add, e, axes))), b.Stop(correction))
 }
 
-// ofVariance defines a function of the variance. It finds the mean first and then the
+// greatestAndRest finds the greatest of some terms that are not negative, and the sum
+// of the others. Each term comes with a 0 for that sum. A NaN ends up in one or the other.
+var greatestAndRest = merger{
+	identity: []float64{0, 0},
+	step:     keepGreater,
+	combine:  func(b builder, x, y []node) []node { return keepGreater(b, []node{x[0], b.add(x[1], y[1])}, y) },
+}
+
+func keepGreater(b builder, x, y []node) []node {
+	greater, lesser := b.orderMagnitudes(x[0], y[0])
+	return []node{greater, b.add(x[1], lesser)}
+}
+
+// orderMagnitudes sorts two numbers that are not negative. Their bits are in the
+// same order, and 32-bit integers are compared on units that floats leave idle.
+func (b builder) orderMagnitudes(x, y node) (greater, lesser node) {
+	if x.Type == dtype.Float32 {
+		i, j := b.bits(x), b.bits(y)
+		return b.Bitcast(b.Map(kernel.Max, i, j), x.Type), b.Bitcast(b.Map(kernel.Min, i, j), x.Type)
+	}
+	return b.Map(kernel.Greater, y, x), b.Map(kernel.Lesser, x, y)
+}
+
+// sample is an array with what its variance along some axes is made from.
+type sample struct {
+	x, mean node // of one shape
+	axes    []int
+	count   node // of the elements of each row, with the shape of x or no axes
+	freedom node // the divisor, with the shape of the result or no axes
+}
+
+// spread defines a function of the variance. It finds the mean first and then the
 // squared deviations, because the one-pass formula loses digits to cancellation.
-func ofVariance(name string, finish func(b builder, variance node) node) Family[ReduceAttrs] {
+func spread(name string, measure func(builder, sample) node) Family[ReduceAttrs] {
 	return defineWith(name, weakOwn, func(b builder, in []node, a ReduceAttrs) node {
 		t := floatResult(a.Type, in[0].Type)
 		x := b.Cast(in[0], computeType(t))
 		return b.reduceOver(x, a, func(axes []int) node {
-			d := b.elementwise(kernel.Sub, x, b.expandDims(b.mean(x, axes), axes))
-			freedom := max(float64(x.Shape.Pick(axes).Size())-a.Correction, 0)
-			return b.Cast(finish(b, b.Map(kernel.Div, b.fold(kernel.Add, b.Map(kernel.Mul, d, d), axes), b.constLike(x, freedom))), t)
+			n := float64(x.Shape.Pick(axes).Size())
+			return b.Cast(measure(b, sample{
+				x: x, mean: b.restore(b.mean(x, axes), axes, x.Shape), axes: axes,
+				count: b.constLike(x, n), freedom: b.constLike(x, max(n-a.Correction, 0)),
+			}), t)
 		})
 	})
+}
+
+func (b builder) variance(s sample) node {
+	plain := b.div(b.fold(kernel.Add, b.square(b.sub(s.x, s.mean)), s.axes), s.freedom)
+	if !needsGuard(s.x) {
+		return plain
+	}
+	return b.derivedAs(b.guarded(varianceGuard, s.axes, s.x, s.mean, s.count, b.divisor(s))[0], plain)
+}
+
+func (b builder) standardDeviation(s sample) node {
+	if !needsGuard(s.x) {
+		return b.Map(kernel.Sqrt, b.variance(s))
+	}
+	results := b.guarded(deviationGuard, s.axes, s.x, s.mean, s.count, b.divisor(s))
+	return b.rootOfSum(results, s.axes, b.sub(s.x, s.mean), b.square, func(sum node) node { return b.Map(kernel.Sqrt, b.div(sum, s.freedom)) })
+}
+
+// divisor returns the degrees of freedom as an argument of a guard.
+func (b builder) divisor(s sample) node {
+	if len(s.freedom.Shape) == 0 {
+		return s.freedom
+	}
+	return b.restore(s.freedom, s.axes, s.x.Shape)
 }

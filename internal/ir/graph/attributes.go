@@ -101,10 +101,15 @@ func (a viewAttrs) String() string {
 type reduceAttrs struct {
 	reducer *kernel.Reducer
 	axes    []int
+	guard   *Guard // if present, reducer is that of its careful recipe
 }
 
 func (a *reduceAttrs) appendKey(key []byte) []byte {
-	return appendReducer(appendInts(appendInts(key, len(a.axes)), a.axes...), a.reducer)
+	key = appendReducer(appendInts(appendInts(key, len(a.axes)), a.axes...), a.reducer)
+	if a.guard == nil {
+		return append(key, 0)
+	}
+	return a.guard.appendKey(append(key, 1))
 }
 
 func (a *reduceAttrs) String() string { return fmt.Sprint(a.reducer.Name, " along ", a.axes) }

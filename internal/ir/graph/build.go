@@ -140,7 +140,7 @@ func (g *Graph) Reduce(r *kernel.Reducer, axes []int, args ...*Node) []*Node {
 		case 1:
 			results[i] = g.Reshape(args[i], shape)
 		default:
-			tuple := g.add(Node{Kind: Reduce, Shape: shape, Args: slices.Clone(args), attrs: &reduceAttrs{r, axes}})
+			tuple := g.add(Node{Kind: Reduce, Shape: shape, Args: slices.Clone(args), attrs: &reduceAttrs{r, axes, nil}})
 			results[i] = g.result(tuple, i, identity.Type, shape)
 		}
 	}
@@ -185,7 +185,7 @@ func (g *Graph) Scan(r *kernel.Reducer, axis int, x *Node) *Node {
 	if x.Shape[axis] <= 1 {
 		return x
 	}
-	return g.add(Node{Kind: Scan, Type: x.Type, Shape: x.Shape, Args: []*Node{x}, attrs: &reduceAttrs{r, []int{axis}}})
+	return g.add(Node{Kind: Scan, Type: x.Type, Shape: x.Shape, Args: []*Node{x}, attrs: &reduceAttrs{r, []int{axis}, nil}})
 }
 
 // CallRoutine returns the results of a routine.

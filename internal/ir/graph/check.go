@@ -151,6 +151,9 @@ func checkReshape(n *Node) error {
 func checkMerged(n *Node) error {
 	from, identity := n.Args[0].Shape, n.Reducer().Identity
 	_, err := layout.Axes(n.Axes(), len(from))
+	if n.Guard() != nil {
+		return cmp.Or(err, checkGuarded(n))
+	}
 	err = cmp.Or(err, arity(n, len(identity)))
 	for i := 0; i < len(identity) && err == nil; i++ {
 		err = is(n.Args[i], identity[i].Type, from)
@@ -164,7 +167,12 @@ func checkReduce(n *Node) error {
 }
 
 func checkScan(n *Node) error {
-	return cmp.Or(arity(n, 1), require(len(n.Axes()) == 1, "it should have one axis"), checkMerged(n), is(n, n.Args[0].Type, n.Args[0].Shape))
+	t := n.Args[0].Type
+	if guard := n.Guard(); guard != nil {
+		t = guard.result(0, n.Shape).Type
+	}
+	return cmp.Or(require(len(n.Axes()) == 1, "it should have one axis"), require(len(n.Args) == 1 || n.Guard() != nil, "it should have one argument"),
+		checkMerged(n), is(n, t, n.Args[0].Shape))
 }
 
 func checkResult(n *Node) error {

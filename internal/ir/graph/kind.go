@@ -20,11 +20,11 @@ const (
 	Map                  // an op at each element; an argument has the node's shape or no axes [Op]
 	View                 // Args[0], transposed, sliced or broadcast [View]
 	Reshape              // Args[0] in row-major order
-	Reduce               // the tuple of Args, merged along some axes [Reducer, Axes]
+	Reduce               // the tuple of Args, merged along some axes [Reducer, Axes, Guard]
 	Result               // one array of the tuple Args[0] [Slot]
 	Contract             // a sum of products of Args[0] and Args[1] [Contraction]
 	Gather               // a view of Args[0], with the index along Axes[i] read from Args[1+i] [View, Axes]
-	Scan                 // Args[0] merged up to each position along one axis [Reducer, Axes]
+	Scan                 // Args[0] merged up to each position along one axis [Reducer, Axes, Guard]
 	Call                 // the tuple that a routine, such as sort, makes of Args [Routine]
 	Assemble             // each of Args in turn, written to its part of the result [Parts]
 	Scatter              // Args[0], with Args[1] put where a Gather by Args[2:] would read [View, Axes, Reducer]
@@ -98,6 +98,9 @@ func (n *Node) Output(slot int) *layout.Layout {
 }
 
 func reduceResult(n *Node, slot int) *layout.Layout {
+	if guard := n.Guard(); guard != nil {
+		return guard.result(slot, n.Shape)
+	}
 	return layout.Dense(n.Reducer().Identity[slot].Type, n.Shape)
 }
 

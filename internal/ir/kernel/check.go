@@ -19,7 +19,7 @@ const maxDims = 64
 // launch knows how large those are.
 func (k *Kernel) Check() error {
 	// Each step may rely on those before it.
-	steps := []func() error{k.checkHeader, k.checkAccesses, k.checkReductions, k.checkBody, k.checkStores}
+	steps := []func() error{k.checkHeader, k.checkAccesses, k.checkReductions, k.checkBody, k.checkStores, k.checkQuick}
 	if k.Call != nil {
 		steps = []func() error{k.checkHeader, k.checkCall}
 	}
@@ -47,6 +47,17 @@ func (k *Kernel) checkHeader() error {
 		require(!slices.ContainsFunc(k.Buffers, func(t dtype.DType) bool { return !dtype.Valid(t) }), "a buffer has no valid type"),
 		require(k.Params >= 0, "it has %d parameters", k.Params),
 	)
+}
+
+func (k *Kernel) checkQuick() error {
+	q := k.Quick
+	if q == nil {
+		return nil
+	}
+	if q.Quick != nil || !slices.Equal(q.Buffers, k.Buffers) || q.Params != k.Params {
+		return fmt.Errorf("its quick form should have the same arguments, and no quick form of its own")
+	}
+	return q.Check()
 }
 
 func (k *Kernel) checkAccesses() error {

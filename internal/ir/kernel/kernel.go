@@ -91,9 +91,9 @@ type Reducer struct {
 	// their merge. It is associative and commutative, up to rounding.
 	Combine *Func
 
-	// Step, if present, is a cheaper Combine. It applies only when the second tuple
-	// comes from a later point, in row-major order, than all those merged into the
-	// first. Argmax, for example, then has no ties to break.
+	// Step, if present, is a cheaper Combine for when the second tuple is the inputs of one
+	// point. If the reducer is Exact, that point must also be later, in row-major order, than
+	// all those merged into the first tuple. Argmax, for example, then has no ties to break.
 	Step *Func
 
 	// Exact says that the result is the same in any order of merging, so drivers
@@ -147,6 +147,11 @@ type Kernel struct {
 	Reductions []Reduction
 	Stores     []Store
 	Call       *Call // in place of a body, if the kernel is a routine
+
+	// Quick, if present, is a cheaper kernel with the same arguments. It stores the same results, up to
+	// rounding, unless one of its Checks fails. So a driver may launch it instead, and launch this kernel
+	// only after such a failure. For example, a quick norm sums plain squares and checks that they stayed in range.
+	Quick *Kernel
 
 	// Expanded says that package expand made the kernel. An element of 1 or 2 bytes
 	// is then loaded as a 32-bit integer, and stored from one.

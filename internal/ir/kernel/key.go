@@ -41,6 +41,9 @@ func (k *Kernel) Key() string {
 			e.flag(result != nil)
 		}
 	}
+	if k.Quick != nil {
+		e = append(e, k.Quick.Key()...)
+	}
 	return string(e)
 }
 
@@ -56,10 +59,17 @@ func (r *Reducer) appendKey(e encoder) encoder {
 	e.flag(r.Exact)
 	for _, f := range []*Func{r.Combine, r.Step} {
 		if e.flag(f != nil); f != nil {
-			e.body(f.Body)
-			e.values(f.Results)
+			e = f.AppendKey(e)
 		}
 	}
+	return e
+}
+
+// AppendKey appends bytes that are equal for two functions exactly when they are the same.
+func (f *Func) AppendKey(key []byte) []byte {
+	e := encoder(key)
+	e.body(f.Body)
+	e.values(f.Results)
 	return e
 }
 

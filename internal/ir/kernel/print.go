@@ -36,6 +36,9 @@ func (k *Kernel) String() string {
 	for _, r := range p.reducers {
 		p.reducer(r)
 	}
+	if k.Quick != nil {
+		p.text.WriteString("quick " + k.Quick.String())
+	}
 	return p.text.String()
 }
 

@@ -34,6 +34,9 @@ func (r *Reducer) Folds(op Op) bool {
 	return len(r.Identity) == 1 && len(body) == 3 && body[2].Op == op && body[2].Args == [3]Value{1, 2}
 }
 
+// IsOrdered reports whether r has a Step that relies on the order of the points.
+func (r *Reducer) IsOrdered() bool { return r.Step != nil && r.Exact }
+
 // Extremum returns the reducer of (value, position) pairs that finds the first
 // least value if op is Min, and the first greatest if it is Max. NaN beats
 // every number.

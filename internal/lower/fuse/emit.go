@@ -16,10 +16,22 @@ type emitter struct {
 	kernel.Builder
 	k    *kernel.Kernel
 	step Step
+
+	quick    bool // it follows the guards' quick recipes
+	hasQuick bool // it has met a guard that has one
 }
 
 func (f *fuser) emit(g *group) Step {
-	e := &emitter{fuser: f, k: &kernel.Kernel{Dims: g.dims}}
+	e := &emitter{fuser: f}
+	step := e.emit(g)
+	if e.hasQuick {
+		step.Kernel.Quick = (&emitter{fuser: f, quick: true}).emit(g).Kernel
+	}
+	return step
+}
+
+func (e *emitter) emit(g *group) Step {
+	e.k = &kernel.Kernel{Dims: g.dims}
 	if g.special == graph.Call || g.special == graph.Exchange {
 		return e.opaqueStep(g.written)
 	}
@@ -29,7 +41,7 @@ func (f *fuser) emit(g *group) Step {
 			u.values = e.compute(u)
 			e.credit(n)
 		case !n.IsTuple(): // whose Results load what they need
-			u.values = []kernel.Value{e.load(f.home(n, 0), u.index, 0)}
+			u.values = []kernel.Value{e.load(e.home(n, 0), u.index, 0)}
 		}
 	}
 	for _, u := range g.stores {
@@ -70,9 +82,9 @@ func (e *emitter) compute(u *use) []kernel.Value {
 		return args
 	case graph.Reduce:
 		e.step.Axes = append(e.step.Axes, n.Axes())
-		return e.reduce(n.Reducer(), args)
+		return e.merge(n, args)
 	case graph.Scan:
-		results := e.reduce(n.Reducer(), args)
+		results := e.merge(n, args)
 		e.k.Reductions[0].Scan = true
 		return results
 	case graph.Contract:
@@ -91,6 +103,27 @@ func (e *emitter) compute(u *use) []kernel.Value {
 		v = e.gather(u, args)
 	}
 	return []kernel.Value{v}
+}
+
+// merge writes a Reduce or a Scan, with the work that its guard puts around it.
+func (e *emitter) merge(n *node, args []kernel.Value) []kernel.Value {
+	guard := n.Guard()
+	if guard == nil {
+		return e.reduce(n.Reducer(), args)
+	}
+	follow := func(r graph.Recipe) []kernel.Value {
+		return e.Inline(r.Finish, slices.Concat(e.reduce(r.Reducer, e.Inline(r.Start, args...)), args)...)
+	}
+	hasQuick := guard.Quick.Reducer != nil
+	if e.hasQuick = e.hasQuick || hasQuick; !e.quick || !hasQuick {
+		return follow(guard.Careful)
+	}
+	results := follow(guard.Quick)
+	results, trusted := results[:len(results)-1], results[len(results)-1]
+	for i, v := range results {
+		results[i] = e.Check(trusted, v, e.Const(dtype.Int(0)), 0) // no user sees the failure, so it names no index
+	}
+	return results
 }
 
 func (e *emitter) reduce(r *kernel.Reducer, inputs []kernel.Value) []kernel.Value {

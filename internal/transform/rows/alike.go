@@ -43,7 +43,11 @@ func endsCollective(n *graph.Node) bool {
 // unshaped skips the nodes that only arrange elements, which a graph leaves out where lengths are 1.
 func unshaped(n *graph.Node) *graph.Node {
 	for n.Kind == graph.Reshape || n.Kind == graph.View && measures(n) == nil {
-		n = n.Args[0]
+		if n.Rule != nil && n.Rule.As == graph.Same { // the plainer form shows that a mean is a sum
+			n = n.Rule.Args[0]
+		} else {
+			n = n.Args[0]
+		}
 	}
 	return n
 }

@@ -26,7 +26,12 @@ const (
 // isLatencyBound reports whether the body is so long that the processor cannot overlap one trip
 // of a loop with the next. It then waits for each result in turn, unless the block is wide.
 func (c *costs) isLatencyBound() bool {
-	return c.body >= longBody && c.allowsWideBlocks()
+	return c.hasLongBody() && c.allowsWideBlocks()
+}
+
+// hasLongBody counts a shorter body as long if it feeds several accumulators, as that of logsumexp does.
+func (c *costs) hasLongBody() bool {
+	return c.body >= longBody || len(c.passes) > 1 && c.accumulators() > c.laneSize/4 && c.loopBody() >= longBody/4
 }
 
 // allowsWideBlocks reports whether a block may have wideRegisters, whatever that costs in code and
@@ -34,7 +39,7 @@ func (c *costs) isLatencyBound() bool {
 // the compiling. A shorter body gains less, so it needs more points, and no accumulators to compete with.
 func (c *costs) allowsWideBlocks() bool {
 	points := c.points(everyDim)
-	return c.Shuffles && c.body <= maxCode && (c.body >= longBody && points >= 1<<14 || len(c.k.Reductions) == 0 && points >= 1<<16)
+	return c.Shuffles && c.body <= maxCode && (c.hasLongBody() && points >= 1<<14 || len(c.k.Reductions) == 0 && points >= 1<<16)
 }
 
 func (s *scheduler) hasWideBlock() bool {
@@ -128,7 +133,7 @@ func (c *costs) widths(lane int) []int {
 	}
 	// Independent registers hide latency, but each needs temporaries of its own.
 	most := c.Registers / 4
-	if len(c.k.Reductions) == 0 || c.body > 16 {
+	if len(c.k.Reductions) == 0 || c.body > 16 && (len(c.passes) > 1 || c.product != nil || c.loopBody() > 16) {
 		most = max(c.Registers/8, 16/c.body*2)
 	}
 	if c.allowsWideBlocks() {
@@ -146,6 +151,17 @@ func (c *costs) widths(lane int) []int {
 		slices.Reverse(widths) // so that the widest wins a tie
 	}
 	return widths
+}
+
+// loopBody is body without the work on the results of reductions, which takes no registers from the loops over a row.
+func (c *costs) loopBody() int {
+	body := c.body
+	for _, w := range c.work {
+		if w.varies&c.k.InnerDims() == 0 {
+			body -= w.cost
+		}
+	}
+	return body
 }
 
 // accumulators returns the registers that the largest pass needs for each

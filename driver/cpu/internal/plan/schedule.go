@@ -81,7 +81,7 @@ func (s *scheduler) pointsIn(instructions float64) int {
 // isUnordered reports whether the lanes lie along rows whose points may be reduced in any order.
 func (s *scheduler) isUnordered() bool {
 	return len(s.passes) == 1 && len(s.passes[0].Stores) == 0 && s.Lane >= s.k.Outer &&
-		!slices.ContainsFunc(s.k.Reductions, func(r kernel.Reduction) bool { return r.Reducer.Step != nil })
+		!slices.ContainsFunc(s.k.Reductions, func(r kernel.Reduction) bool { return r.Reducer.IsOrdered() })
 }
 
 // canInterleave reports whether a block's rows and lanes together are one stretch of memory,
