@@ -29,7 +29,8 @@ type GradConfig struct {
 // compiled function that happens once, and the gradients fuse with the rest.
 //
 // Ties and kinks are as in JAX: equal maxima share a gradient, and at 0 the slope
-// of ReLU is 0 and that of Abs is 1. Integers and bools carry no gradient.
+// of ReLU is 0 and that of Abs is 1. A maximum that is NaN has a gradient of NaN, and
+// a term of -Inf in a softmax or LogSumExp is masked. Integers and bools carry no gradient.
 func ValueAndGrad(f func(in ...*Array) []*Array, c GradConfig) func(in ...*Array) (outs, grads []*Array) {
 	c.Args = c.chosen()
 	return func(in ...*Array) (outs, grads []*Array) {

@@ -1,11 +1,14 @@
 package opencl
 
 import (
+	"errors"
 	"testing"
 
+	"github.com/weft/weft"
 	"github.com/weft/weft/hal"
 	"github.com/weft/weft/internal/testkit/conformance"
 	"github.com/weft/weft/internal/testkit/extremes"
+	"github.com/weft/weft/internal/testkit/gradtest"
 	"github.com/weft/weft/internal/testkit/proptest"
 	"github.com/weft/weft/internal/testkit/testenv"
 	"github.com/weft/weft/internal/testkit/vectors"
@@ -26,6 +29,24 @@ func TestExtremes(t *testing.T) {
 	t.Parallel()
 	rt, _ := openRuntime(t)
 	extremes.Run(t, rt, extremes.Config{Every: testenv.Scale(100, 1), Shapes: testenv.Scale(0, 8)})
+}
+
+func TestGradients(t *testing.T) {
+	t.Parallel()
+	rt, _ := openRuntime(t)
+	for _, typ := range gradtest.Floats[:testenv.Scale(1, len(gradtest.Floats))] {
+		t.Run(typ.String(), func(t *testing.T) {
+			if err := rt.Zeros(typ).Copy().Wait(t.Context()); errors.Is(err, weft.ErrUnsupported) {
+				t.Skip(err) // not every GPU has float64
+			}
+			gradtest.Kinds(t, rt, typ)
+			if testenv.IsLong() {
+				gradtest.Examples(t, rt, typ)
+				gradtest.SweepRows(t, rt, typ, 300)
+				gradtest.Sweep(t, rt, typ, 2000)
+			}
+		})
+	}
 }
 
 func TestVectors(t *testing.T) {

@@ -145,6 +145,28 @@ var matrixFunctions = map[string]unary{
 	"top k": func(x *array) *array { top, _ := x.TopK(2, 1); return top },
 }
 
+// statistics have slopes of their own, which are not those of their steps. They take any array.
+var statistics = map[string]unary{
+	"norms": centred(func(x *array) *array {
+		sum := x.Norm()
+		for _, p := range []float64{-2, 0.5, 1, 1.5, 2, 3, math.Inf(1)} {
+			sum = sum.Add(x.VectorNorm(p, weft.ReduceConfig{Axes: []int{0}}))
+		}
+		return sum
+	}),
+	"along no axes": func(x *array) *array {
+		none := weft.ReduceConfig{Axes: []int{}}
+		return x.Reduce(weft.ReduceLogSumExp, none).Mul(x.Reduce(weft.ReduceStd, none).Add(x.VectorNorm(3, none)))
+	},
+	"std of rows": func(x *array) *array { return x.Std(-1).Add(x.LogSumExp(-1)).Add(x.LogSoftmax(-1).Prod(-1)) },
+	"average":     func(x *array) *array { return x.Average(x.Cos(), wefttest.AlongRows) },
+	"quantiles":   func(x *array) *array { return x.Median(0).Add(x.Quantile(0.3)) },
+	"without NaN": func(x *array) *array {
+		x = weft.Where(x.Greater(0.8), math.NaN(), x)
+		return x.NanStd(-1).Add(x.NanVar(-1)).Add(x.NanMean(-1)).Add(x.NanMax(-1)).Add(x.NanProd()).Add(x.NanMin())
+	},
+}
+
 // updated updates the second column twice and the first once.
 func updated(update func(*array, weft.Operand, ...weft.Index) *array) unary {
 	return func(x *array) *array {
@@ -163,7 +185,7 @@ func eachFunction[F any](t *testing.T, functions map[string]F, test func(t *test
 }
 
 func TestGradOfEachFunctionOfOneArray(t *testing.T) {
-	for _, functions := range []map[string]unary{elementFunctions, matrixFunctions} {
+	for _, functions := range []map[string]unary{elementFunctions, matrixFunctions, statistics} {
 		eachFunction(t, functions, func(t *testing.T, rt *weft.Runtime, r *rand.Rand, f unary) {
 			checkGradients(t, r, ofFirst(f), wefttest.Drawn(rt, r, 3, 5))
 		})
@@ -205,13 +227,18 @@ func TestGradOfBlockedScans(t *testing.T) {
 }
 
 func TestGradOfEmptyAndSingleElements(t *testing.T) {
-	eachFunction(t, matrixFunctions, func(t *testing.T, rt *weft.Runtime, r *rand.Rand, f unary) {
+	functions := maps.Clone(matrixFunctions)
+	maps.Copy(functions, statistics)
+	eachFunction(t, functions, func(t *testing.T, rt *weft.Runtime, r *rand.Rand, f unary) {
 		for _, shape := range [][]int{{0, 3}, {3, 0}} {
 			x := wefttest.Drawn(rt, r, shape...)
 			if f(x).Wait(t.Context()) == nil {
 				wefttest.ExpectShape(t, wefttest.Ready(t, wefttest.SlopeOf(wefttest.SlopeOf(func(x *array) *array { return f(x).Square() }))(x)), shape...)
 			}
 		}
+	})
+	eachFunction(t, statistics, func(t *testing.T, rt *weft.Runtime, r *rand.Rand, f unary) {
+		checkGradients(t, r, ofFirst(f), wefttest.Doubles(rt, 0.3))
 	})
 	rt, r := testrt.Open(t, nil), rand.New(rand.NewPCG(2, 0))
 	checkGradients(t, r, ofFirst(func(x *array) *array {

@@ -158,7 +158,7 @@ func TestBackwardPassIsFused(t *testing.T) {
 func TestCombineKeepsItsRules(t *testing.T) {
 	x := wefttest.Vector(testrt.Open(t, nil), -1, 2)
 	for want, combine := range map[[2]float32]func(a, b *array) *array{
-		{1, 1}: func(a, b *array) *array { return a.Add(b).CopySign(a.Add(b)) },
+		{1, 1}: func(a, b *array) *array { return a.Add(b).LogSumExp().Norm().CopySign(a.Add(b)) },
 		{0, 0}: func(a, b *array) *array { return a.Add(b).StopGradient() },
 	} {
 		r := &weft.Reduction{Identity: []weft.Operand{0}, Combine: func(a, b arrays) arrays { return arrays{combine(a[0], b[0])} }}

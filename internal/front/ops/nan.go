@@ -73,6 +73,9 @@ func nanExtreme(name string, ordinary Family[ReduceAttrs], identity float64) Fam
 			return best
 		}
 		needFloat(best.Type)
+		// A NaN that stands as an infinity must not share the gradient of a real one.
+		kept := b.step(ordinary.With(ReduceAttrs{Axes: a.Axes, KeepDims: true}), b.replaceNaN(x, identity))
+		best = b.derivedAs(best, b.step(NanMean.With(ReduceAttrs{Axes: a.Axes, KeepDims: a.KeepDims, Type: best.Type}), b.step(Where, b.step(Equal, x, kept), x, math.NaN())))
 		a.Type = dtype.Invalid
 		return b.step(Where, b.step(All.With(a), b.step(IsNaN, x)), math.NaN(), best)
 	})
@@ -96,10 +99,12 @@ func nanSpread(name string, ordinary Family[ReduceAttrs], measure func(builder, 
 		}
 		return b.reduceFloats(in[0], a, func(x node, axes []int) node {
 			mean, count := b.nanMean(x, axes)
-			s := sample{mean: b.restore(mean, axes, x.Shape), axes: axes, count: b.restore(count, axes, x.Shape)}
-			s.x = b.where(b.Map(kernel.Ne, x, x), s.mean, x) // a NaN then deviates by nothing
-			s.freedom = b.withConst(kernel.Sub, count, a.Correction)
-			return b.where(b.atMost(s.freedom, 0), b.constLike(x, math.NaN()), measure(b, s))
+			s := sample{mean: b.restore(mean, axes, x.Shape), axes: axes, count: count}
+			s.x, s.withNaN = b.where(b.Map(kernel.Ne, x, x), s.mean, x), x // a NaN then deviates by nothing
+			freedom := b.withConst(kernel.Sub, count, a.Correction)
+			tooFew := b.atMost(freedom, 0)
+			s.freedom = b.where(tooFew, b.constLike(x, 1), freedom) // or the gradient would divide 0 by 0
+			return b.where(tooFew, b.constLike(x, math.NaN()), measure(b, s))
 		})
 	})
 }

@@ -28,12 +28,12 @@ var VectorNorm = defineWith("vector_norm", weakOwn, func(b builder, in []node, a
 		case math.IsInf(p, -1):
 			return b.foldNonEmpty(kernel.Min, b.abs(x), axes)
 		case p == 2 && needsGuard(x):
-			return b.rootOfSum(b.guarded(normGuard, axes, x), axes, x, b.square, func(sum node) node { return b.Map(kernel.Sqrt, sum) })
+			return b.derivedAsNorm(b.guarded(normGuard, axes, x), x, axes, p)
 		case p == 2, -0.5 < p && p < 1: // so low a power brings every number nearer to 1
-			return b.power(b.fold(kernel.Add, b.power(b.abs(x), p), axes), 1/p)
+			sum := b.fold(kernel.Add, b.power(b.abs(x), p), axes)
+			return b.derivedAsNorm([]node{b.power(sum, 1/p), sum, b.constLike(x, 1)}, x, axes, p)
 		}
-		term, root := func(x node) node { return b.power(x, p) }, func(sum node) node { return b.power(sum, 1/p) }
-		return b.rootOfSum(b.guarded(powersGuard(p), axes, b.abs(x)), axes, b.abs(x), term, root)
+		return b.derivedAsNorm(b.guarded(powersGuard(p), axes, b.abs(x)), x, axes, p)
 	})
 })
 

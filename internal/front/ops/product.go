@@ -80,11 +80,10 @@ var pairGuard = guard{
 }
 
 func (b builder) product(x node, axes []int) node {
-	plain := b.fold(kernel.Mul, x, axes)
 	if !x.Type.IsFloat() || x.Shape.Pick(axes).Size() <= 2 {
-		return plain
+		return b.fold(kernel.Mul, x, axes)
 	}
-	return b.derivedAs(b.guarded(productGuard, axes, x)[0], plain)
+	return b.derivedAsProduct(b.guarded(productGuard, axes, x)[0], x, axes)
 }
 
 // runningProductGuard gives the running product of its first argument. If it has two more,

@@ -98,6 +98,7 @@ func (r sortedRows) interpolate(q float64) node {
 
 // finish makes a statistic NaN for each row that has a NaN, which sorts last, and applies KeepDims.
 func (r sortedRows) finish(statistic node) node {
-	last := r.column(r.length)
+	// As the row's maximum, a NaN gives the whole row a gradient of NaN.
+	last := r.derivedAs(r.column(r.length), r.step(Max.With(ReduceAttrs{Axes: []int{-1}}), r.rows))
 	return r.expandDims(r.step(Where, r.step(IsNaN, last), last, statistic), r.kept)
 }

@@ -65,13 +65,6 @@ func meanGuard(counting bool) guard {
 // The guards for norms return the norm, a sum and a unit. The sum is of powers of the
 // elements as measured in that unit, so the norm is a root of the sum, times the unit.
 
-// rootOfSum returns the norm among such results, with the derivatives of root(Σ term(x / unit)) × unit.
-func (b builder) rootOfSum(results []node, axes []int, x node, term, root func(node) node) node {
-	unit := b.Stop(results[2])
-	sum := b.derivedAs(results[1], b.fold(kernel.Add, term(b.div(x, b.restore(unit, axes, x.Shape))), axes))
-	return b.derivedAs(results[0], b.mul(root(sum), unit))
-}
-
 // quickNorm is the plain sum of a power of the numbers that base gives. A sum of 0
 // is in doubt unless every number is 0, which the union of their bits shows.
 func quickNorm(base func(b builder, args []node) node, power func(b builder, x node) node, root func(b builder, sum node, args []node) node) recipe {

@@ -23,10 +23,9 @@ var (
 
 	LogSumExp = reduction("logsumexp", divisionType, func(b builder, x node, axes []int) node {
 		needFloat(x.Type)
-		// Subtracting the maximum avoids overflow. An infinite one is replaced by 0, as Inf - Inf is NaN.
-		peak := b.fold(kernel.Max, x, axes)
-		peak = b.Deriving(b.Map(kernel.Select, b.compareToInfinity(kernel.Lt, peak), peak, b.constLike(x, 0)), graph.Flat)
-		return b.Map(kernel.Add, b.logSumExp(b.elementwise(kernel.Sub, x, b.expandDims(peak, axes)), axes), peak)
+		r := b.exponentials(x, axes)
+		// An infinite maximum is the result. Its row has become NaN, as Inf - Inf is.
+		return r.derivedAs(graph.LogSumExp, b.where(b.finite(r.peak), b.add(r.logSum(), r.peak), r.peak))
 	})
 )
 
@@ -56,35 +55,59 @@ type SoftmaxAttrs struct{ Axes []int }
 
 // Softmax scales exponentials to sum to 1 along some axes, and LogSoftmax is its logarithm.
 var (
-	Softmax = softmaxLike("softmax", func(b builder, shifted node, axes []int) node {
-		e := b.Map(kernel.Exp, shifted)
-		return b.elementwise(kernel.Div, e, b.expandDims(b.fold(kernel.Add, e, axes), axes))
+	Softmax = softmaxLike("softmax", graph.Softmax, func(r exponentials) node {
+		return r.elementwise(kernel.Div, r.e, r.expandDims(r.fold(kernel.Add, r.e, r.axes), r.axes))
 	})
-	LogSoftmax = softmaxLike("log_softmax", func(b builder, shifted node, axes []int) node {
-		return b.elementwise(kernel.Sub, shifted, b.expandDims(b.logSumExp(shifted, axes), axes))
+	LogSoftmax = softmaxLike("log_softmax", graph.LogSoftmax, func(r exponentials) node {
+		return r.elementwise(kernel.Sub, r.shifted, r.expandDims(r.logSum(), r.axes))
 	})
 )
 
-// softmaxLike defines a function of x - max(x), whose exponential cannot overflow.
-func softmaxLike(name string, finish func(b builder, shifted node, axes []int) node) Family[SoftmaxAttrs] {
+func softmaxLike(name string, as graph.Function, finish func(exponentials) node) Family[SoftmaxAttrs] {
 	return defineWith(name, weakOwn, func(b builder, in []node, a SoftmaxAttrs) node {
 		t := divisionType(in[0].Type)
-		x, axes := b.Cast(in[0], computeType(t)), reducedAxes(in[0], a.Axes)
-		shifted := b.elementwise(kernel.Sub, x, b.expandDims(b.fold(kernel.Max, x, axes), axes))
-		return b.Cast(finish(b, b.Deriving(shifted, graph.Shift, x), axes), t)
+		r := b.exponentials(b.Cast(in[0], computeType(t)), reducedAxes(in[0], a.Axes))
+		return b.Cast(r.derivedAs(as, finish(r)), t)
 	})
 }
 
-// logSumExp takes exponents whose greatest is 0. Their sum is then 1 + r, in which a small r would be
+// exponentials holds e = exp(x - peak), which cannot overflow, as peak is the maximum along some axes.
+type exponentials struct {
+	builder
+	x, peak, shifted, e node
+	axes                []int
+}
+
+func (b builder) exponentials(x node, axes []int) exponentials {
+	peak := b.fold(kernel.Max, x, axes)
+	shifted := b.elementwise(kernel.Sub, x, b.expandDims(peak, axes))
+	return exponentials{b, x, peak, shifted, b.Map(kernel.Exp, shifted), axes}
+}
+
+// parts returns the greatest exponential and the sum of the others.
+func (r exponentials) parts() []node {
+	t := r.e.Type
+	return r.Reduce(greatestAndRest.reducer("sum", []dtype.DType{t, t}), r.axes, r.e, r.Broadcast(r.constLike(r.e, 0), r.e.Shape))
+}
+
+// derivedAs marks z as a softmax of x, or one of its relatives.
+func (r exponentials) derivedAs(as graph.Function, z node) node {
+	args := []node{r.x, r.peak, r.e}
+	if as == graph.LogSoftmax {
+		args = append(args, r.parts()[1])
+	}
+	return r.Marked(z, graph.Rule{As: as, Args: args, Axes: r.axes})
+}
+
+// logSum returns the logarithm of the sum. That sum is 1 + r, in which a small r would be
 // rounded away. So r is summed apart, and what the addition drops is added to the logarithm.
-func (b builder) logSumExp(exponents node, axes []int) node {
-	e := b.Map(kernel.Exp, exponents)
-	parts := b.Reduce(greatestAndRest.reducer("sum", []dtype.DType{e.Type, e.Type}), axes, e, b.Broadcast(b.constLike(e, 0), e.Shape))
+func (r exponentials) logSum() node {
+	b, parts := r.builder, r.parts()
 	sum := b.add(parts[0], parts[1])
 	dropped := b.sub(parts[1], b.sub(sum, parts[0]))
 	// The logarithm's slope is 1/sum. Near 1, where the dropped part matters, 2 - sum is as good.
 	correction := b.where(b.below(sum, 2), b.mul(dropped, b.sub(b.constLike(sum, 2), sum)), b.constLike(sum, 0))
-	return b.add(b.Map(kernel.Log, b.derivedAs(sum, b.fold(kernel.Add, e, axes))), b.Stop(correction))
+	return b.add(b.Map(kernel.Log, sum), correction)
 }
 
 // greatestAndRest finds the greatest of some terms that are not negative, and the sum
@@ -114,7 +137,8 @@ func (b builder) orderMagnitudes(x, y node) (greater, lesser node) {
 type sample struct {
 	x, mean node // of one shape
 	axes    []int
-	count   node // of the elements of each row, with the shape of x or no axes
+	count   node // of the elements of each row, with the shape of the result or no axes
+	withNaN node // unless it is nil, x is this array with each NaN replaced by the mean
 	freedom node // the divisor, with the shape of the result or no axes
 }
 
@@ -139,21 +163,13 @@ func (b builder) variance(s sample) node {
 	if !needsGuard(s.x) {
 		return plain
 	}
-	return b.derivedAs(b.guarded(varianceGuard, s.axes, s.x, s.mean, s.count, b.divisor(s))[0], plain)
+	return b.derivedAs(b.guarded(varianceGuard, s.axes, s.x, s.mean, b.across(s.count, s.axes, s.x), b.across(s.freedom, s.axes, s.x))[0], plain)
 }
 
 func (b builder) standardDeviation(s sample) node {
 	if !needsGuard(s.x) {
-		return b.Map(kernel.Sqrt, b.variance(s))
+		variance := b.variance(s)
+		return b.derivedAsDeviation([]node{b.Map(kernel.Sqrt, variance), b.mul(variance, s.freedom), b.constLike(s.x, 1)}, s)
 	}
-	results := b.guarded(deviationGuard, s.axes, s.x, s.mean, s.count, b.divisor(s))
-	return b.rootOfSum(results, s.axes, b.sub(s.x, s.mean), b.square, func(sum node) node { return b.Map(kernel.Sqrt, b.div(sum, s.freedom)) })
-}
-
-// divisor returns the degrees of freedom as an argument of a guard.
-func (b builder) divisor(s sample) node {
-	if len(s.freedom.Shape) == 0 {
-		return s.freedom
-	}
-	return b.restore(s.freedom, s.axes, s.x.Shape)
+	return b.derivedAsDeviation(b.guarded(deviationGuard, s.axes, s.x, s.mean, b.across(s.count, s.axes, s.x), b.across(s.freedom, s.axes, s.x)), s)
 }

@@ -75,7 +75,7 @@ func (g *Graph) Inline(b Body, args, params []*Node) Inlined {
 			again := *n
 			again.Args, g.Origin = in.Of(n.Args), n.Origin
 			if n.Rule != nil {
-				again.Rule = &Rule{n.Rule.As, in.Of(n.Rule.Args)}
+				again.Rule = n.Rule.in(in)
 			}
 			in[n.ID] = g.add(again)
 		}

@@ -56,7 +56,7 @@ func (g *Graph) Merge(r *kernel.Reducer, tuples ...*Node) []*Node {
 		case n.Kind == Const:
 			in[n.ID] = g.add(*n)
 		case n.Kind == View: // with no axes, it can only hold a rule
-			in[n.ID] = g.Marked(in[n.Args[0].ID], Rule{n.Rule.As, in.Of(n.Rule.Args)})
+			in[n.ID] = g.Marked(in[n.Args[0].ID], *n.Rule.in(in))
 		case n.Rule != nil:
 			in[n.ID] = g.Deriving(g.typed(n.Op(), n.Type, in.Of(n.Args)), n.Rule.As, in.Of(n.Rule.Args)...)
 		default:

@@ -107,7 +107,7 @@ func (g *Graph) keyOf(n *Node) []byte {
 		key = appendInts(key, arg.ID)
 	}
 	if n.Rule != nil {
-		key = appendInts(key, int(n.Rule.As))
+		key = appendInts(appendInts(key, int(n.Rule.As), len(n.Rule.Axes)), n.Rule.Axes...)
 		for _, arg := range n.Rule.Args {
 			key = appendInts(key, arg.ID)
 		}

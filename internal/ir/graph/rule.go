@@ -7,8 +7,12 @@ import "github.com/weft/weft/internal/ir/layout"
 // have kinks that the function lacks, lose digits, or go through the bits of a float.
 type Rule struct {
 	As   Function
-	Args []*Node // each has the node's type, and its shape or no axes
+	Args []*Node // for an elementwise function, each has the node's shape or no axes
+	Axes []int   // those of Args[0] that a function of rows works along
 }
+
+// in returns the rule for the copy of its node in another graph.
+func (r *Rule) in(copies Inlined) *Rule { return &Rule{r.As, copies.Of(r.Args), r.Axes} }
 
 // Function is one that has a derivative of its own.
 type Function uint8
@@ -18,7 +22,6 @@ const (
 	Flat         Function = iota // its derivative is zero
 	Opaque                       // it has none
 	Same                         // the argument, computed in another way
-	Shift                        // the argument, less something that the result does not depend on in the end
 	Chosen                       // the argument, which was chosen by comparing values, so that a NaN has no slope
 	ReLU                         // whose derivative at 0 is 0
 	Sigmoid                      // whose steps have a kink at 0
@@ -28,19 +31,28 @@ const (
 	LogAddExp                    // whose steps have a kink where the arguments are equal
 	CopySign                     // whose steps go through bits
 	SortDown                     // along the last axis, with ties in reverse order
+
+	// The rest are functions of the rows of Args[0].
+
+	Sloped     // a reduction whose derivative by each element is Args[1], times its row's Args[2]
+	Product    // Args[1] is its derivative by each element
+	Softmax    // Args[1] is each row's maximum, and Args[2] is exp(Args[0] - Args[1])
+	LogSumExp  // with the same arguments
+	LogSoftmax // with one more: the sum of all those exponentials but the greatest
 )
 
 // String returns the name that a printed graph gives the function.
 func (f Function) String() string {
 	return [...]string{
-		"flat", "opaque", "same", "shift", "chosen", "relu", "sigmoid", "sigmoid_slope", "gated", "multiply", "logaddexp", "copysign", "sort_down",
+		"flat", "opaque", "same", "chosen", "relu", "sigmoid", "sigmoid_slope", "gated", "multiply", "logaddexp", "copysign", "sort_down",
+		"sloped", "product", "softmax", "logsumexp", "log_softmax",
 	}[f]
 }
 
 // Deriving returns the Map n with a rule. It computes the same.
 func (g *Graph) Deriving(n *Node, as Function, args ...*Node) *Node {
 	again := *n
-	again.Rule = &Rule{as, args}
+	again.Rule = &Rule{As: as, Args: args}
 	return g.add(again)
 }
 

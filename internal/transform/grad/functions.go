@@ -13,7 +13,7 @@ func (s step) byRule() ([]node, error) {
 	g, z, in := s.g, s.Node, s.Rule.Args
 	zero := s.number(z, 0)
 	switch s.Rule.As {
-	case graph.Same, graph.Shift:
+	case graph.Same:
 		return []node{g}, nil
 	case graph.Chosen:
 		return []node{s.orNaN(s.isNaN(z), g)}, nil
@@ -34,6 +34,16 @@ func (s step) byRule() ([]node, error) {
 		ofX, ofY := s.sigmoids(s.where(s.and(s.eq(x, y), s.isNaN(gap)), zero, gap)) // equal infinities are a tie
 		share := func(term, weight node) node { return s.where(s.is(term, math.Inf(-1)), zero, s.mul(g, weight)) }
 		return []node{share(x, ofX), share(y, ofY)}, nil
+	case graph.Sloped:
+		return []node{s.mul(in[1], s.across(s.mul(g, in[2])))}, nil
+	case graph.Product:
+		return s.productOfRows()
+	case graph.Softmax:
+		return []node{s.softmax()}, nil
+	case graph.LogSumExp:
+		return []node{s.mul(s.across(g), s.weights())}, nil
+	case graph.LogSoftmax:
+		return []node{s.logSoftmax()}, nil
 	case graph.SortDown:
 		last := len(z.Shape) - 1
 		return []node{s.flipped(s.unsort(g, s.neg(s.flipped(in[0], last)), false), last)}, nil
@@ -42,6 +52,21 @@ func (s step) byRule() ([]node, error) {
 		return []node{s.orNaN(s.isNaN(z), s.where(turned, s.neg(g), g))}, nil
 	}
 	return nil, &Error{z.Origin}
+}
+
+// across repeats a value for each row along that row, for a function of rows.
+func (s step) across(y node) node { return s.spread(y, s.Rule.Args[0].Shape, s.Rule.Axes) }
+
+// productOfRows multiplies by the slopes that came with the rule, which are right over the whole
+// range. They have no derivatives, so those are taken from the gradient of the plain product.
+func (s step) productOfRows() ([]node, error) {
+	x, slopes := s.Rule.Args[0], s.Rule.Args[1]
+	tuple := s.Reduce(kernel.Fold(kernel.Mul, x.Type), s.Rule.Axes, x)[0].Args[0]
+	plain, err := step{builder: s.builder, Node: tuple, results: []node{s.g}, wanted: []bool{true}}.reduce()
+	if err != nil {
+		return nil, err
+	}
+	return []node{s.Deriving(s.product(s.across(s.g), slopes), graph.Same, plain[0])}, nil
 }
 
 // product returns x × y for partial products of many factors. It is 0 if either is, even

@@ -3,6 +3,7 @@
 //
 // It takes a function's graph and the gradients for its outputs, and adds those
 // for its inputs to another graph. At ties and kinks it follows JAX.
+// docs/compiling.md has the conventions for masks and NaN.
 //
 // It may import ir and sys.
 package grad
