@@ -68,6 +68,13 @@ func TestCheckRowsAgreesWithOneCall(t *testing.T) {
 		{mean, "", func(x *array) *array { return x.MatMul(w).Square().Mean().Add(w.Square().Sum()) }},
 		{mean, "", func(*array) *array { return w.Sum() }},
 		{mean, "", func(x *array) *array { return slope(x, func(y *array) *array { return y.Square().Mean() }) }},
+		{mean, "", func(x *array) *array { // whose rules look at the gradient itself, both before and after it is summed
+			kinks := func(y *array) *array {
+				return y.Abs().Log().Clip(-1, 1).Add(y.CumProd(1)).Add(y.Sort(1)).Add(y.Softmax(1)).Add(y.LogSoftmax(1)).
+					Add(y.Max(1).Add(y.Prod(1)).Add(y.Std(1)).Add(y.Norm(1)).Add(y.LogSumExp(1)).ExpandDims(1))
+			}
+			return wefttest.SlopeOf(func(w *array) *array { return kinks(x.MatMul(kinks(w).Tanh())).Mean() })(w)
+		}},
 		{mean, "use SplitSum", func(x *array) *array { return x.Sum(0) }},
 		{mean, "number of rows", func(x *array) *array { return x.Sum(0).Div(x.Dim(0) + 1) }},
 		{mean, "var at", func(x *array) *array { return x.Var(0) }},

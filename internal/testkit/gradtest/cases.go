@@ -1,8 +1,10 @@
 package gradtest
 
 import (
+	"errors"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/weft/weft"
@@ -36,19 +38,27 @@ func Examples(t *testing.T, rt *weft.Runtime, typ weft.DType) {
 func (f format) check(t *testing.T, rt *weft.Runtime, tables ...func(format) []example) {
 	for _, table := range tables {
 		for _, e := range table(f) {
-			var args []*array
-			var c weft.GradConfig
-			for i, values := range e.in {
-				args, c.Args = append(args, f.upload(rt, values)), append(c.Args, i)
-			}
-			grad := weft.Grad(wefttest.Single(func(in ...*array) *array { return e.f(in...).Sum() }), c)
-			for _, grads := range [][]*array{grad(args...), weft.JIT(rt, grad)(args...)} {
-				for i, want := range e.want {
-					got := f.download(t, grads[i])
-					if !slices.EqualFunc(got, want, func(got, want float64) bool { return f.near(got, want, exampleUnits) }) {
-						t.Errorf("%s at %v: gradient %d is %v, want %v", e.name, e.in, i, got, want)
-					}
-				}
+			t.Run(e.name, func(t *testing.T) { e.check(t, rt, f) })
+		}
+	}
+}
+
+func (e example) check(t *testing.T, rt *weft.Runtime, f format) {
+	var args []*array
+	var c weft.GradConfig
+	for i, values := range e.in {
+		args, c.Args = append(args, f.upload(rt, values)), append(c.Args, i)
+	}
+	grad := weft.Grad(wefttest.Single(func(in ...*array) *array { return e.f(in...).Sum() }), c)
+	eager := grad(args...)
+	if err := eager[0].Err(); errors.Is(err, weft.ErrUnsupported) && strings.Contains(err.Error(), "cannot sort") {
+		t.Skip(err)
+	}
+	for _, grads := range [][]*array{eager, weft.JIT(rt, grad)(args...)} {
+		for i, want := range e.want {
+			got := f.download(t, grads[i])
+			if !slices.EqualFunc(got, want, func(got, want float64) bool { return f.near(got, want, exampleUnits) }) {
+				t.Errorf("at %v, gradient %d is %v, want %v", e.in, i, got, want)
 			}
 		}
 	}

@@ -45,7 +45,8 @@ func (b builder) orNaN(undefined, g node) node { return b.nanOr(undefined, g, g)
 func (b builder) nanOnly(undefined, g node) node { return b.nanOr(undefined, g, b.number(g, 0)) }
 
 func (b builder) nanOr(undefined, g, otherwise node) node {
-	return b.where(b.and(undefined, b.Map(kernel.Ne, g, b.number(g, 0))), b.number(g, math.NaN()), otherwise)
+	grad := b.where(b.and(undefined, b.Map(kernel.Ne, g, b.number(g, 0))), b.number(g, math.NaN()), otherwise)
+	return b.Deriving(grad, graph.Same, b.where(undefined, g, otherwise)) // so that package rows sees it as linear in g
 }
 
 // number returns v as a constant of like's type.

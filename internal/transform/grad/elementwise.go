@@ -75,7 +75,9 @@ func (b builder) smooth(op kernel.Op, g, x, y, z node) []node {
 		return []node{b.mul(g, first), b.mul(g, second)}
 	case kernel.Hypot:
 		origin := b.is(z, 0)
-		along := func(x node) node { return b.mul(g, b.where(origin, b.number(z, 0.5), b.div(x, b.where(origin, one, z)))) }
+		along := func(x node) node {
+			return b.mul(g, b.where(origin, b.number(z, 0.5), b.div(x, b.where(origin, one, z))))
+		}
 		return []node{along(x), along(y)}
 	case kernel.Log:
 		return over(g, x)

@@ -73,7 +73,7 @@ func (s step) productOfRows() ([]node, error) {
 // if the other has overflowed. So are the products in its gradient.
 func (b builder) product(x, y node) node {
 	z := b.where(b.or(b.is(x, 0), b.is(y, 0)), b.number(x, 0), b.mul(x, y))
-	return b.Deriving(z, graph.Multiply, x, y)
+	return b.Deriving(z, graph.Same, b.Deriving(b.mul(x, y), graph.Multiply, x, y)) // so that package rows sees a product
 }
 
 // decay returns e^-|x|, which cannot overflow, and 1 more than that.

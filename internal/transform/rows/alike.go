@@ -40,16 +40,19 @@ func endsCollective(n *graph.Node) bool {
 	return n.Kind == graph.Exchange || n.Op() == kernel.Div && n.Origin != nil && n.Origin.Name == "pmean"
 }
 
-// unshaped skips the nodes that only arrange elements, which a graph leaves out where lengths are 1.
+// unshaped skips the nodes that only arrange elements, which a graph leaves out where lengths are 1. It
+// also goes to the plainer form of a node that has one, which shows that a mean is a sum or a gradient linear.
 func unshaped(n *graph.Node) *graph.Node {
-	for n.Kind == graph.Reshape || n.Kind == graph.View && measures(n) == nil {
-		if n.Rule != nil && n.Rule.As == graph.Same { // the plainer form shows that a mean is a sum
+	for {
+		switch {
+		case n.Rule != nil && n.Rule.As == graph.Same:
 			n = n.Rule.Args[0]
-		} else {
+		case n.Kind == graph.Reshape || n.Kind == graph.View && measures(n) == nil:
 			n = n.Args[0]
+		default:
+			return n
 		}
 	}
-	return n
 }
 
 // measures returns the slots, lengths and positions that n's elements depend on.
