@@ -35,6 +35,8 @@ var mistakes = map[error][][2]string{
 		{"§Inf", `did you mean "inf"?`},
 		{"a = §b; b = 1; a", "assign it first"},
 		{"§argmim(m)", `unknown function "argmim"; did you mean "argmin"?`},
+		{"§torch.cov(m)", `there is no module torch, and "cov" is no function`},
+		{"m.§add_(1)", "arrays never change"},
 		{"np.§linalg.det(m)", `unknown function "linalg.det"`},
 		{"m.§shpae", `did you mean "shape"?`},
 		{"m.§sum + 1", "call it with parentheses"},

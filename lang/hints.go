@@ -3,9 +3,6 @@ package lang
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -155,6 +152,12 @@ var functionHints = hints(map[string]string{
 	"print printf disp": "the last line is the result, and is printed",
 	"range":             "write arange",
 	"length numel":      "write len(x) or x.size",
+	"sub":               "write subtract",
+	"mul":               "write multiply",
+	"div":               "write divide",
+	"dim":               "write x.ndim",
+	"unsqueeze":         "write expand_dims",
+	"norm":              "write linalg.norm",
 	"ln":                "write log",
 	"load loadtxt open": "a program reads no files; arrays are passed in as inputs",
 	"from_dlpack":       "arrays are passed in as inputs",
@@ -196,52 +199,23 @@ func functionHint(name string) string {
 	if hint := functionHints[name]; hint != "" {
 		return "; " + hint
 	}
+	if lookalikes[name] {
+		return ""
+	}
 	if plain, ok := strings.CutSuffix(strings.TrimPrefix(name, "__"), "f"); ok && functions[plain] != nil {
 		return "; write " + plain + ", which takes any type"
 	}
 	if t, err := weft.ParseDType(name); err == nil {
 		return "; write " + t.String()
 	}
+	if plain, ok := strings.CutSuffix(name, "_"); ok { // as PyTorch marks what works in place
+		if functions[plain] == nil {
+			return ""
+		}
+		return "; arrays never change, so assign the result of " + plain + " to a name"
+	}
 	if len(name) == 1 {
 		return "; an array is indexed with brackets, as in " + name + "[0]"
 	}
-	return suggest(name, functions)
-}
-
-// suggest returns, as a last clause, the key of known that word may be a misspelling of.
-func suggest[V any](word string, known map[string]V) string {
-	best, least := "", min(len(word)/3, 3)+1
-	for _, name := range slices.Sorted(maps.Keys(known)) {
-		if len(word) > 64 || max(len(name)-len(word), len(word)-len(name)) >= least {
-			continue
-		}
-		if d := distance(strings.ToLower(word), strings.ToLower(name)); d < least {
-			best, least = name, d
-		}
-	}
-	if best == "" {
-		return ""
-	}
-	return fmt.Sprintf("; did you mean %q?", best)
-}
-
-// distance counts the insertions, deletions, changes and swaps that turn a into b.
-func distance(a, b string) int {
-	d := make([][]int, len(a)+1)
-	for i := range d {
-		d[i] = make([]int, len(b)+1)
-		for j := range d[i] {
-			switch {
-			case i == 0 || j == 0:
-				d[i][j] = i + j
-			case a[i-1] == b[j-1]:
-				d[i][j] = d[i-1][j-1]
-			case i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]:
-				d[i][j] = 1 + min(d[i-2][j-2], d[i-1][j], d[i][j-1])
-			default:
-				d[i][j] = 1 + min(d[i-1][j-1], d[i-1][j], d[i][j-1])
-			}
-		}
-	}
-	return d[len(a)][len(b)]
+	return suggestBuiltin(name, functions)
 }

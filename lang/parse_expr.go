@@ -199,10 +199,13 @@ func (p *parser) member(x expr) expr {
 		return fn.bind(t, []expr{x}, nil)
 	}
 	if v, ok := x.(*variable); ok && foreignModules[v.name] && !p.assigned[v.name] {
+		if functions[t.text] == nil && constants[t.text] == nil {
+			v.refuse("there is no module %s, and %v is no function of weft's%s", v.name, t, functionHint(t.text))
+		}
 		v.refuse("there is no module %s; write %s or np.%[2]s", v.name, t.text)
 	}
 	if functions[t.text] == nil && !p.sees("(") && (p.kernel == nil || attributes[t.text] == "") {
-		t.refuse("unknown attribute %v%s", t, suggest(t.text, attributes))
+		t.refuse("unknown attribute %v%s", t, suggestBuiltin(t.text, attributes))
 	}
 	return p.call(t, x)
 }
