@@ -98,6 +98,7 @@ func TestCSVForms(t *testing.T) {
 		{name: "title over a header of years", text: "Net sales\nland 2019 2020\nA 1 2\n", opts: stated(1, 2), want: "[[1 2]]", warning: "skipped 1 line"},
 		{name: "numbers for names", text: "land,2019,2020\nA,1,2\nB,3,4\n", opts: stated(2020, 2019), want: "[[2 1] [4 3]]"},
 		{name: "numbers for names and indices", text: "Report,,\n2019,2020,2021\n1,2,3\n", opts: stated(0, 2021), want: "[[1 3]]", warning: "skipped 1 line"},
+		{name: "numbers for names in groups", text: "Where,Sales,\nland,2019,2020\nA,1,2\n", opts: stated(2020), want: "[[2]]", warning: "skipped 1 line"},
 		{name: "small and large numbers for names", text: "id,x,01,50\n7,8,9,6\n", opts: stated(1, 50), want: "[[9 6]]"},
 		{name: "a number among words", text: "id,x,y,2019\n7,8,9,6\n", opts: columns(2019), want: "[[6]]"},
 		{name: "index and name alike", text: "0,1\n7,8\n", opts: stated(1), want: "[[8]]"},

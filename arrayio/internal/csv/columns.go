@@ -121,12 +121,28 @@ func (sm *sample) headerNaming(chosen []any) (int, error) {
 	return header, nil // it lacks a name, as choosing the columns will say
 }
 
-// numbered returns the position of the name that reads as the number n, or none.
-func numbered(n int, names []string) int {
-	return slices.IndexFunc(names, func(name string) bool {
-		value, err := strconv.Atoi(name)
-		return err == nil && value == n
-	})
+// numbered returns the first position of each name that reads as an integer, by its value.
+func numbered(names []string) map[int]int {
+	positions := make(map[int]int)
+	for i, name := range slices.Backward(names) {
+		if n, err := strconv.Atoi(name); err == nil {
+			positions[n] = i
+		}
+	}
+	return positions
+}
+
+// numberedHeader returns the row in which names that are numbers would be, or none. That is
+// the first to fill half the table's width, unless it only groups a row of labels below it.
+func (sm *sample) numberedHeader() int {
+	first := slices.IndexFunc(sm.rows, func(r row) bool { return !r.comment && r.fits(sm.width) && 2*r.named() >= sm.width })
+	if first == none {
+		return none
+	}
+	if n := slices.IndexFunc(sm.rows[first:], func(r row) bool { return r.numerals() > 0 }); n > 0 && mayBeLabels(sm.rows[first+n], sm.rows[first+n+1:]) {
+		return first + n
+	}
+	return first
 }
 
 // numbersAsNames returns the chosen columns, with a string for each number that is
@@ -136,13 +152,14 @@ func numbered(n int, names []string) int {
 func (sm *sample) numbersAsNames(o Options, header int) ([]any, error) {
 	sure := header != none || o.assertsHeader()
 	if header == none {
-		header = slices.IndexFunc(sm.rows, func(r row) bool { return !r.comment && r.fits(sm.width) && 2*r.named() >= sm.width })
+		header = sm.numberedHeader()
 	}
-	if header == none || o.deniesHeader() {
+	if header == none || o.deniesHeader() || len(o.Columns) == 0 {
 		return o.Columns, nil
 	}
 	r := sm.rows[header]
 	names := r.names()
+	positions := numbered(names)
 	mixed, allNames := slices.Clone(o.Columns), slices.Clone(o.Columns)
 	hasName, hasIndex := false, false
 	for i, column := range o.Columns {
@@ -150,8 +167,8 @@ func (sm *sample) numbersAsNames(o Options, header int) ([]any, error) {
 		if !isNumber {
 			continue
 		}
-		at := numbered(n, names)
-		if at == none {
+		at, isName := positions[n]
+		if !isName {
 			hasIndex = true
 			continue
 		}
@@ -172,12 +189,13 @@ func (sm *sample) numbersAsNames(o Options, header int) ([]any, error) {
 // reportShadowedName warns of an index that is also the name of another column.
 func (t top) reportShadowedName(warn func(string)) {
 	names := t.names()
+	positions := numbered(names)
 	for i, column := range t.chosen {
 		index, isIndex := column.(int)
 		if !isIndex {
 			continue
 		}
-		if at := numbered(index, names); at != none && at != t.columns[i] {
+		if at, isName := positions[index]; isName && at != t.columns[i] {
 			warn(fmt.Sprintf("took %d in the columns option for an index; for the column with that name, write %q with its quotes, or %d", index, names[at], at))
 			return
 		}
