@@ -94,6 +94,8 @@ func TestCSVForms(t *testing.T) {
 		{name: "stated row names", text: "a,b,c\n9,1.5,-2,1200\n3,4,0.25,6\n", opts: options{arrayio.WithHeader(true)}, warning: "rows' names"},
 		{name: "pandas' index of text", text: ",0,1,2\nx,1.5,-2,1200\ny,4,0.25,6\n", warning: "rows' names"},
 		{name: "title one word short", text: "Test results\n1.5 -2 1200\n4 0.25 6\n", warning: "skipped 1 line"},
+		{name: "sentence over numbered rows", text: "Test results\n1 5.5 3\n2 6 4\n", want: "[[1 5.5 3] [2 6 4]]", warning: "skipped 1 line"},
+		{name: "title over a header of numbers", text: "uv spectra\n400 410 420\n1.5 -2 1200\n4 0.25 6\n", opts: stated(), warning: "skipped 1 line"},
 		{name: "title over numbered rows", text: "Results\n1 5.5\n2 6\n", want: "[[1 5.5] [2 6]]", warning: "skipped 1 line"},
 		{name: "title over a header of years", text: "Net sales\nland 2019 2020\nA 1 2\n", opts: stated(1, 2), want: "[[1 2]]", warning: "skipped 1 line"},
 		{name: "numbers for names", text: "land,2019,2020\nA,1,2\nB,3,4\n", opts: stated(2020, 2019), want: "[[2 1] [4 3]]"},

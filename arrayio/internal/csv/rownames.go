@@ -3,6 +3,7 @@ package csv
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"slices"
 )
 
@@ -48,6 +49,9 @@ func (sm *sample) findRowNames(o Options) (header int, found rowNames) {
 	return none, noRowNames
 }
 
+// sentence matches a title such as "Test results", whose words are no names of columns.
+var sentence = regexp.MustCompile(`^\s*\p{Lu}\p{Ll}+ \p{Ll}`)
+
 // rowNamesBelow judges the first column below a row that may name all the other columns.
 func (sm *sample) rowNamesBelow(header int, short bool, o Options) rowNames {
 	head := sm.rows[header]
@@ -61,6 +65,7 @@ func (sm *sample) rowNamesBelow(header int, short bool, o Options) rowNames {
 	quoted := head.startsQuoted() && all(func(r row) bool { return r.startsQuoted() && bytes.Count(r.text, []byte{'"'}) < 2*sm.cells })
 	areText := rows[0].kinds[0] != missing && all(func(r row) bool { return r.kinds[0] != number })
 	areCounted := len(rows) > 1 && (countsFrom(0, rows) || countsFrom(1, rows))
+	areStated := o.assertsHeader() && all(func(r row) bool { return leadingDigits(string(r.cells[0])) == len(r.cells[0]) })
 	switch {
 	case quoted && (short || areText):
 		return quotedRowNames
@@ -73,7 +78,7 @@ func (sm *sample) rowNamesBelow(header int, short bool, o Options) rowNames {
 		if len(o.Columns) == 0 && (areText || areCounted && o.assertsHeader() && sm.delimiter != ',') {
 			return likelyRowNames
 		}
-	case areText, short && (areCounted || o.assertsHeader() && rows[0].kinds[0] == number):
+	case areText, short && (areStated || areCounted && !sentence.Match(head.text)):
 		return likelyRowNames // but numbers under an empty name are data like any other
 	}
 	return noRowNames
