@@ -21,7 +21,7 @@ const indexName = "model.safetensors.index.json"
 
 func writeIndex(t testing.TB, path string, places map[string]string) {
 	t.Helper()
-	text, err := json.MarshalIndent(map[string]any{"metadata": map[string]any{"total_size": 12345678901}, "weight_map": places}, "", "  ")
+	text, err := json.MarshalIndent(map[string]any{"metadata": map[string]any{"total_size": int64(12345678901)}, "weight_map": places}, "", "  ")
 	must(t, err)
 	must(t, os.WriteFile(path, text, 0o666))
 }

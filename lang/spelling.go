@@ -27,8 +27,8 @@ func suggestBuiltin[V any](word string, known map[string]V) string {
 // a related function: hsplit, nancumsum, sqrtm. A doubled letter or a plural is a slip.
 func isDerived(word, name string) bool {
 	before, after, found := strings.Cut(word, name)
-	added := before + after
-	return found && added != "" && !(added == before && before == name[:1]) && !(added == after && (after == name[len(name)-1:] || after == "s"))
+	isSlip := after == "" && before == name[:1] || before == "" && (after == name[len(name)-1:] || after == "s")
+	return found && word != name && !isSlip
 }
 
 // lookalikes are real names in Python, NumPy, SciPy, PyTorch and the like that are no functions of

@@ -63,7 +63,7 @@ var tables = sync.OnceValue(func() map[widening]*[256]uint64 {
 // widen gives a float8 tensor the type that was asked for, or else an error that says how to ask.
 func (t *Tensor) widen(kind string, to dtype.DType) {
 	if to == 0 {
-		t.Err = fault.New(fault.Unsupported, "it holds float8 numbers (dtype %q); to widen them exactly, "+
+		t.Err = fault.New(fault.Unsupported, "it holds quantised float8 numbers (dtype %q); to widen them exactly, "+
 			"set the float8 option (--float8 or WithFloat8) to a type such as float32", kind)
 	} else if t.Table = tables()[widening{kind, to}]; t.Table == nil {
 		t.Err = fault.New(fault.Unsupported, "%v cannot hold all values of dtype %q; set the float8 option to bfloat16 or float32", to, kind)
