@@ -13,8 +13,8 @@ const (
 	// pieceSize is the most bytes in one MPI message. A rank cannot know whether its peer stages
 	// a message, so every message is cut into pieces.
 	pieceSize = 512 << 10
-	// maxInFlight is the most requests that a pipeline has open.
-	maxInFlight = 4096
+	// maxInFlight is the most requests that a pipeline has open, since libraries search their lists of them.
+	maxInFlight = 64
 )
 
 // pipeline sends some messages, or receives them, a few pieces at a time. A piece that MPI may

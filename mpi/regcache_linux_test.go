@@ -23,7 +23,8 @@ import (
 func init() {
 	launched["reusedAddresses"] = reusedAddresses
 	launched["goesStale"] = goesStale
-	launched["givesUp"] = givesUp
+	launched["givesUp"] = func(r rank) { r.givesUp(weft.FromSlice) }
+	launched["givesUpBorrowed"] = func(r rank) { r.givesUp(weft.Borrow) }
 }
 
 // TestRegistrationCache runs jobs on testdata/regcache.c, which sends old pages as a network card would.
@@ -35,10 +36,12 @@ func TestRegistrationCache(t *testing.T) {
 			ranks = 3
 		}
 		mustPass(t, launch(t, l, ranks, "reusedAddresses,goesStale", library), ranks)
-		cmd := launch(t, l, 2, "givesUp", library)
-		cmd.Args = append(cmd.Args, "-test.v") // so that it prints its errors before it exits
-		if out, _ := cmd.CombinedOutput(); !strings.Contains(string(out), "nothing was harmed") {
-			t.Errorf("after giving up:\n%s", out)
+		for _, scenario := range []string{"givesUp", "givesUpBorrowed"} {
+			cmd := launch(t, l, 2, scenario, library)
+			cmd.Args = append(cmd.Args, "-test.v") // so that it prints its errors before it exits
+			if out, _ := cmd.CombinedOutput(); !strings.Contains(string(out), "nothing was harmed") {
+				t.Errorf("%s:\n%s", scenario, out)
+			}
 		}
 	})
 }
@@ -64,10 +67,25 @@ func reusedAddresses(r rank) {
 			debug.FreeOSMemory()
 		}
 	}
+	rt, g := r.group(1)
+	for value := range byte(6) {
+		r.borrows(g, rt, []int{10 << 10, 3 << 20}[value/3], value)
+	}
 	// With none dropped, large arrays would have been copied, which is right but slow.
 	if c := r.regcache(); c.Stale.Call() > 0 || c.Hits.Call() == 0 || c.Dropped.Call() == 0 {
 		r.Errorf("rank %d: %d of %d hits were stale, and munmap dropped %d entries", r.Rank(), c.Stale.Call(), c.Hits.Call(), c.Dropped.Call())
 	}
+}
+
+// borrows sends from a slice that the program maps and unmaps by itself, as it might a file.
+func (r rank) borrows(g *weft.Group, rt *weft.Runtime, size int, value byte) {
+	data, err := pages.Alloc(size)
+	r.must(err)
+	defer pages.Free(data)
+	copy(data, bytes.Repeat([]byte{value}, size))
+	out, err := weft.PMap(g, sum).Call(r.Context(), weft.Borrow(rt, data, 1, size))
+	r.must(err)
+	r.expect("the number of right sums", out[0].Equal(int(value)*r.Size()).Sum(), float64(size))
 }
 
 // goesStale tests the test library. It hands that a page directly, and replaces the page as Go's runtime does.
@@ -96,13 +114,15 @@ func goesStale(r rank) {
 
 // givesUp has rank 0 cancel a sum with large transfers open, as rank 1's device is stuck. The
 // transfers then happen after all, while it uses new arrays and when it has let go of everything.
-func givesUp(r rank) {
+// Array makes the argument from a slice.
+func (r rank) givesUp(array func(*weft.Runtime, []byte, ...int) *weft.Array) {
 	const size = 4 << 20
 	c, rt, stuck := r.regcache(), testrt.Open(r), testdevice.New(testdevice.Config{})
 	on := odd(r, rt, testrt.On(r, rt, stuck))
 	g, err := r.Group(r.Context(), rt, on.DefaultDevice())
 	r.must(err)
-	x := weft.FromSlice(on, bytes.Repeat([]byte{1}, size), 1, size)
+	data := bytes.Repeat([]byte{1}, size)
+	x := array(on, data, 1, size)
 	r.must(x.Wait(r.Context()))
 	stuck.Hook(testdevice.Execute, func() error { time.Sleep(time.Minute); return nil })
 
@@ -116,6 +136,7 @@ func givesUp(r rank) {
 	_, err = weft.PMap(g, sum).Call(ctx, x.Donate())
 	r.refuses(err, ErrBroken, "canceled")
 
+	clear(data)
 	later := arrays{rt.Zeros(weft.Uint8, size).Copy(), rt.Zeros(weft.Uint8, size/2).Copy()}
 	c.FinishLate.Call()
 	r.expect("the greatest of later zeros", later[0].Max().Maximum(later[1].Max()), 0)
