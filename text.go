@@ -98,8 +98,9 @@ func (x *Array) LogValue() slog.Value {
 
 // logContents returns the attribute for x's values, or an empty group, which slog leaves out.
 func (x *Array) logContents() slog.Attr {
-	switch owner := x.owner(); {
-	case owner.deferred.Load() != nil && owner.deferred.Load().IsPending():
+	owner := x.owner()
+	switch d := owner.deferred.Load(); {
+	case d != nil && d.IsPending():
 		return slog.String("state", "pending")
 	case owner.shards != nil && !owner.isFreed():
 		return slog.String("state", "sharded")

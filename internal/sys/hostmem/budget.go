@@ -65,6 +65,9 @@ func Return(size int64) { reserved.Add(-size) }
 // Check reports whether size bytes can be had from the Go heap, where the
 // budget cannot follow them.
 func Check(size int64) error {
+	if size > Budget() {
+		return Exceeded(size)
+	}
 	if !Reserve(size) {
 		Collect()
 		if !Reserve(size) {
