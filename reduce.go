@@ -80,7 +80,7 @@ func (x *Array) reduce(op ReduceOp, axes []int) *Array {
 	return x.Reduce(op, along(axes))
 }
 
-// KeepDims, among the axes of a method such as [Array.Sum], leaves the reduced axes in the result
+// KeepDims can be put among the axes of a method such as [Array.Sum], to leave them in the result
 // with length 1. The result then broadcasts against the array: x.Sub(x.Mean(-1, weft.KeepDims)).
 const KeepDims = layout.KeepDims
 
