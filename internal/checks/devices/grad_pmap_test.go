@@ -1,6 +1,7 @@
 package devices
 
 import (
+	"math"
 	"math/rand/v2"
 	"testing"
 
@@ -51,9 +52,10 @@ func TestGradInPMapOfArraysFromOutside(t *testing.T) {
 				wefttest.SlopeOf(func(x *array) *array { return x.Pow(3) })(w),
 				ax.Mean(wefttest.SlopeOf(func(w *array) *array { return w.Mul(in[0]) })(w)),
 				wefttest.SlopeOf(ax.Max)(w), // all tie
+				wefttest.SlopeOf(ax.Max)(weft.Where(in[0].Equal(0), math.NaN(), in[0])).IsNaN().AsType(weft.Float32),
 			}
 		}), r.sharded(t, 1))
-		for i, want := range []float32{6 * n, 0, 27, (n - 1) / 2, 1} {
+		for i, want := range []float32{6 * n, 0, 27, (n - 1) / 2, 1, 1} {
 			wefttest.ExpectSame(t, out[i], r.cpu.Full(weft.Float32, want, r.Size(), 1))
 		}
 	}, "c", "ct", "ccc")

@@ -25,9 +25,11 @@ func (b builder) derivedAsNorm(results []node, x node, axes []int, p float64) no
 	across := func(y node) node { return b.across(y, axes, x) }
 	unit := b.Stop(results[2])
 	if p == 2 { // the unit is a power of two, so its reciprocal is exact
-		u := b.mul(x, across(b.div(b.constLike(x, 1), unit)))
-		sum := b.derivedAs(results[1], b.fold(kernel.Add, b.square(u), axes))
-		return b.sloped(results[0], x, u, b.overRoot(sum, b.sqrt), axes)
+		scale := b.div(b.constLike(x, 1), unit)
+		sum := b.derivedAs(results[1], b.fold(kernel.Add, b.square(b.mul(x, across(scale))), axes))
+		// Scaling x down by more than the norm would lose its small elements, so the row takes the rest.
+		first := b.withConst(kernel.Max, scale, pow2(-formatOf(x).limit/2))
+		return b.sloped(results[0], x, b.mul(x, across(first)), b.mul(b.div(scale, first), b.overRoot(sum, b.sqrt)), axes)
 	}
 	// The unit's reciprocal may overflow, so it is applied as two square roots.
 	half := b.div(b.constLike(x, 1), b.sqrt(unit))

@@ -204,7 +204,9 @@ func hiddenNaN(format) []example {
 // ranges has finite slopes whose steps could overflow, or divide 0 by 0.
 func ranges(f format) []example {
 	most, least, zeros := f.greatest, f.least, vectors{{0, 0, 0}}
-	half := math.Ldexp(1, math.Ilogb(most)*3/4) // its square overflows
+	half := math.Ldexp(1, math.Ilogb(most)*3/4)     // its square overflows
+	justOver := math.Ldexp(1, math.Ilogb(most)/2+1) // its square only just does
+	tiny := f.round(1.1 * least / f.epsilon * justOver)
 	counting, afterZero := make(vector, 200), make(vector, 200)
 	for i := range counting {
 		counting[i] = float64(i)
@@ -218,6 +220,7 @@ func ranges(f format) []example {
 		{"norm -1 beside a zero", norm(-1), vectors{{0, -2}}, vectors{{0, 0}}},
 		{"norm -2 of huge numbers", norm(-2), vectors{{most, -most}}, vectors{{math.Sqrt2 / 4, -math.Sqrt2 / 4}}},
 		{"norm 2 of huge numbers", norm(2), vectors{{most, -most}}, vectors{{math.Sqrt2 / 2, -math.Sqrt2 / 2}}},
+		{"norm 2 of a tiny number beside a huge one", norm(2), vectors{{justOver, tiny}}, vectors{{1, tiny / justOver}}},
 		{"norm 2 of tiny numbers", norm(2), vectors{{3 * least, 4 * least}}, vectors{{0.6, 0.8}}},
 		{"std of huge numbers", all((*array).Std), vectors{{most, -most}}, vectors{{0.5, -0.5}}},
 		{"std of tiny numbers", all((*array).Std), vectors{{2 * least, 4 * least}}, vectors{{-0.5, 0.5}}},

@@ -156,16 +156,14 @@ func (b builder) oneLessSquare(x node) node {
 	return b.mul(b.sub(one, x), b.add(one, x))
 }
 
-// powerSlope returns y x^(y-1). Where y - 1 would be rounded it takes y x^y / x instead,
-// since the power magnifies that error by log x, and for a negative x may get the wrong sign.
+// powerSlope returns y x^(y-1). Below ½, or for a huge y, it takes y x^y / x instead. There y - 1 may
+// be rounded, which the power magnifies by log x, and that power may overflow although the slope fits.
 func (b builder) powerSlope(x, y node) node {
 	one := b.number(x, 1)
 	lower := b.sub(y, one)
-	// At y = 0 the slope is 0, even where 1/x is infinite.
-	rounded := b.or(b.Map(kernel.Ne, b.sub(y, lower), one), b.or(b.Map(kernel.Ne, b.add(lower, one), y), b.is(y, 0)))
-	ordinary := b.and(b.Map(kernel.Ne, x, b.number(x, 0)), b.below(b.Map(kernel.Abs, x), math.Inf(1)))
-	divides := b.and(rounded, ordinary)
-	exponent := b.where(divides, y, b.where(b.is(y, 0), b.number(y, 0), lower))
+	unsafe := b.or(b.below(y, 0.5), b.Map(kernel.Ne, b.sub(y, lower), one))
+	divides := b.and(unsafe, b.and(b.Map(kernel.Ne, x, b.number(x, 0)), b.below(b.Map(kernel.Abs, x), math.Inf(1))))
+	exponent := b.where(divides, y, b.where(b.is(y, 0), b.number(y, 0), lower)) // the slope of x⁰ is 0, even at 0
 	return b.div(b.mul(y, b.Map(kernel.Pow, x, exponent)), b.where(divides, x, one))
 }
 
