@@ -21,6 +21,7 @@ package opencl
 import (
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/weft/weft/driver/opencl/internal/cl"
 	"github.com/weft/weft/internal/backend/driver"
@@ -36,8 +37,13 @@ func open() (all []driver.Device, err error) {
 	return all, err
 }
 
+// discovering lets one goroutine at a time list devices. PoCL 3.1 crashes if a second asks while it sets them up.
+var discovering sync.Mutex
+
 // discover returns the devices that weft can use, and why it cannot use the rest.
 func discover() (found []hardware, _ error) {
+	discovering.Lock()
+	defer discovering.Unlock()
 	platforms, err := cl.Platforms()
 	if err != nil {
 		return nil, err
