@@ -118,6 +118,7 @@ func (x *Array) Trunc() *Array { return apply(ops.Trunc, x) }
 func (x *Array) Round() *Array { return apply(ops.Round, x) }
 
 // RoundTo is [Array.Round] to a number of decimals. With -1 it rounds to tens, with -2 to hundreds, and so on.
+// A float that has no more decimals is unchanged. Integers are rounded exactly, and saturate.
 func (x *Array) RoundTo(decimals int) *Array { return apply(ops.RoundTo.With(decimals), x) }
 
 // NanToNumConfig holds the values that [Array.NanToNum] puts in. Each is a number,

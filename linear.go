@@ -57,7 +57,7 @@ func (x *Array) Norm(axes ...int) *Array {
 
 // VectorNorm is [Array.Norm] for any order p: the sum of |x|ᵖ, to the power 1/p.
 // Order +Inf gives the greatest magnitude, -Inf the least, and 0 the number of
-// elements that are not zero. As in NumPy, the powers can overflow.
+// elements that are not zero. It overflows or underflows only if the result does.
 func (x *Array) VectorNorm(p float64, c ReduceConfig) *Array {
 	return x.reduceWith(ops.VectorNorm.With(ops.NormAttrs{ReduceAttrs: c.attrs(), Order: p}), c)
 }

@@ -177,6 +177,7 @@ func (x *Array) Accumulate(op ReduceOp, c AccumulateConfig) *Array {
 }
 
 // CumSum returns the running sums along an axis. Integers and bools are summed in 64 bits.
+// The sums never change at a zero, and never fall if no term is negative.
 func (x *Array) CumSum(axis int) *Array { return x.Accumulate(ReduceSum, AccumulateConfig{Axis: axis}) }
 
 // CumProd returns the running products along an axis.

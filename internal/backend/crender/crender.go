@@ -140,6 +140,9 @@ type Kernel struct {
 	passes []kernel.Pass
 	outer  []kernel.Store // the stores that need no pass
 	matrix *matrix        // nil unless the product template can run the kernel
+
+	// fallback is set if this is only the quick form of a kernel. It is the kernel itself.
+	fallback *Kernel
 }
 
 // New expands k for a target, and chooses its implementation from a list of accelerators,
@@ -148,17 +151,29 @@ func New(k *kernel.Kernel, t *Target, accelerators []string) (*Kernel, error) {
 	if k.Call != nil {
 		return nil, fault.New(fault.Unsupported, "the device cannot %s", k.Call.Name())
 	}
+	if !prefersQuick(k, t) {
+		return prepare(k, t, accelerators), nil
+	}
+	quick := prepare(k.Quick, t, accelerators)
+	quick.fallback = prepare(k, t, accelerators)
+	return quick, nil
+}
+
+func prepare(k *kernel.Kernel, t *Target, accelerators []string) *Kernel {
 	k = expand.Kernel(k, expand.Target{Convert64: true, Scalar: true, NoFloat64: t.Float64 == ""})
 	prepared := &Kernel{Kernel: k, target: t, matrix: matrixOf(k)}
 	prepared.passes, prepared.outer = k.Passes(k.Facts())
 	prepared.Implementation = driver.Implementation(accelerators, k, prepared.suitsProduct)
-	return prepared, nil
+	return prepared
 }
 
 // WithMaxGroup returns the kernel for a target that allows only n threads in a group.
 func (k *Kernel) WithMaxGroup(n int) *Kernel {
 	limited, target := *k, *k.target
 	limited.target, target.MaxGroup = &target, n
+	if k.fallback != nil {
+		limited.fallback = k.fallback.WithMaxGroup(n)
+	}
 	return &limited
 }
 
@@ -168,15 +183,10 @@ func (k *Kernel) Render(s Schedule) (*Program, error) {
 		return nil, err
 	}
 	r := &renderer{Kernel: k, Program: &Program{Schedule: s}}
-	switch s.Template {
-	case Map:
-		r.addStage(s.Group, (*stage).elementwise)
-	case Transpose:
-		r.addStage(s.Group, (*stage).transpose)
-	case Product:
-		r.addStage(s.Group, (*stage).product)
-	case Rows:
-		r.rows()
+	if k.fallback != nil {
+		r.withFallback()
+	} else {
+		r.template()
 	}
 	r.Source = k.target.Prelude
 	if r.doubles {
@@ -196,11 +206,31 @@ type renderer struct {
 	*Program
 	text    strings.Builder
 	doubles bool // the text has f64
+
+	reserved    int64 // the bytes at the start of the workspace that are not for partial results
+	fallingBack bool  // the stages being written run only if the quick form has failed
+}
+
+// template adds the stages of the schedule's template.
+func (r *renderer) template() {
+	switch r.Template {
+	case Map:
+		r.addStage(r.Group, (*stage).elementwise)
+	case Transpose:
+		r.addStage(r.Group, (*stage).transpose)
+	case Product:
+		r.addStage(r.Group, (*stage).product)
+	case Rows:
+		r.rows()
+	}
 }
 
 // addStage adds a C kernel function. write fills in its body, and returns the number of groups to launch.
 func (r *renderer) addStage(threads int, write func(*stage) (groups int64)) {
 	s := &stage{renderer: r, threads: threads, named: make(map[string]bool), indent: 1}
+	if r.fallingBack {
+		s.line("if (!%s) return;", s.flag(false))
+	}
 	groups := write(s)
 	entry := fmt.Sprint("stage", len(r.Stages))
 	fmt.Fprintf(&r.text, "\nKERNEL(%d) void %s(%s) {\n%s%s}\n", threads, entry, strings.Join(s.signature, ", "), &s.head, &s.body)

@@ -30,19 +30,17 @@ func (t *team) scan() {
 			p.accumulate(carry, reduction)
 			t.reduced[0] = carry
 		} else {
-			own, b, reach := t.variablesFor(r, p.values(reduction.Inputs)), t.exchange(accumulatorTypes(r)...), t.name("n")
+			b, reach := t.exchange(accumulatorTypes(r)...), t.name("n")
+			b.put(p.values(reduction.Inputs))
+			t.barrier()
 			t.block(fmt.Sprintf("for (u32 %s = 1; %[1]s < %d; %[1]s *= 2)", reach, t.lanes), func() {
-				b.put(own)
-				t.barrier()
-				t.when(t.lane+" & "+reach, func() {
-					t.assign(r, own, t.merge(r.Combine, b.get("%[1]s - (%[1]s & (%s - 1)) - 1", t.lane, reach), own))
+				t.when(t.lane+" & "+reach, func() { // no slot is both read and written in one round
+					t.assign(r, b.slot(), t.merge(r.Combine, b.get("%[1]s - (%[1]s & (%s - 1)) - 1", t.lane, reach), b.slot()))
 				})
 				t.barrier()
 			})
-			t.reduced[0] = t.merge(r.Combine, carry, own)
-			b.put(t.reduced[0])
-			t.barrier()
-			t.assign(r, carry, b.get("%d", t.lanes-1))
+			t.reduced[0] = t.merge(r.Combine, carry, b.slot())
+			t.assign(r, carry, t.merge(r.Combine, carry, b.get("%d", t.lanes-1)))
 			t.barrier()
 		}
 		p.storeAll(t.passes[0].Stores, t.active+" && "+inside)

@@ -64,6 +64,10 @@ func (p *point) compute(in *kernel.Instr) string {
 		r, accumulator := in.Reduction()
 		return p.reduced[r][accumulator]
 	case kernel.Check:
+		if p.fallback != nil { // which will report a bad index too
+			p.line("if (!%s) %s = 1;", p.value(in.Args[0]), p.flag(true))
+			return p.value(in.Args[1])
+		}
 		p.declare("GLOBAL i64 *", "status", Arg{Kind: Status})
 		p.line("if (!%s) status[%d] = %s;", p.value(in.Args[0]), p.slotFor(int64(in.Imm)), p.value(in.Args[2]))
 		return p.value(in.Args[1])
@@ -118,9 +122,16 @@ func (s *stage) assign(r *kernel.Reducer, into, values tuple) {
 // accumulate merges this point's terms into a reduction's accumulators, which must hold only
 // earlier points. A sum of float products uses a fused multiply-add.
 func (p *point) accumulate(into tuple, r *kernel.Reduction) {
-	if term := p.code.At(r.Inputs[0]); term.Op == kernel.Mul && term.Type.IsFloat() && r.Reducer.Folds(kernel.Add) && !r.Scan {
-		p.line("%s = fma(%s, %s, %[1]s);", into[0], p.value(term.Args[0]), p.value(term.Args[1]))
+	folds := r.Reducer.SeparateFolds()
+	if folds == nil || r.Scan {
+		p.assign(r.Reducer, into, p.merge(cmp.Or(r.Reducer.Step, r.Reducer.Combine), into, p.values(r.Inputs)))
 		return
 	}
-	p.assign(r.Reducer, into, p.merge(cmp.Or(r.Reducer.Step, r.Reducer.Combine), into, p.values(r.Inputs)))
+	for j, fold := range folds {
+		if term := p.code.At(r.Inputs[j]); term.Op == kernel.Mul && term.Type.IsFloat() && fold.Op == kernel.Add {
+			p.line("%s = fma(%s, %s, %[1]s);", into[j], p.value(term.Args[0]), p.value(term.Args[1]))
+		} else {
+			p.line("%s = %s;", into[j], p.expression(fold, tuple{into[j], p.value(r.Inputs[j])}))
+		}
+	}
 }

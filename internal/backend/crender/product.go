@@ -18,12 +18,16 @@ type matrix struct {
 // maxPanels bounds how many values of the operands go through local memory.
 const maxPanels = 4
 
+// suitsBlocks reports whether a thread can keep a whole block of r's accumulators in registers. Two
+// separate ones are allowed for the sake of norms, whose quick form has a second to tell zeros by.
+func suitsBlocks(r *kernel.Reducer) bool { return len(r.Identity) == 1 || len(r.SeparateFolds()) == 2 }
+
 // matrixOf returns the matrix whose shorter side is longest, or nil if the
-// product template cannot run k. The template has one accumulator for each
-// result, and its term reads nothing but local memory.
+// product template cannot run k. The template has one reduction, and
+// its term reads nothing but local memory.
 func matrixOf(k *kernel.Kernel) *matrix {
 	c := k.Contraction()
-	if c == nil || len(k.Reductions) != 1 || len(k.Reductions[0].Inputs) != 1 ||
+	if c == nil || len(k.Reductions) != 1 || !suitsBlocks(k.Reductions[0].Reducer) ||
 		len(c.Unshared) > 0 || len(c.Operands[0].Values)+len(c.Operands[1].Values) > maxPanels {
 		return nil
 	}
@@ -90,11 +94,25 @@ func (s *stage) product() (groups int64) {
 	return groups
 }
 
-// newBlock declares an accumulator for each of the thread's results.
-func (w *productWriter) newBlock() string {
-	block, identity := w.name("block"), w.reducer.Identity[0]
-	w.line("%s %s[%d][%d];", w.ctype(identity.Type), block, w.Block[0], w.Block[1])
-	w.eachCell(func(cell string, _ [2]string) { w.line("%s%s = %s;", block, cell, w.constant(identity)) })
+// cells names a two-dimensional array for each accumulator.
+type cells []string
+
+// at returns the accumulators of one result, given its subscript.
+func (c cells) at(cell string) (places tuple) {
+	for _, array := range c {
+		places = append(places, array+cell)
+	}
+	return places
+}
+
+// newBlock declares the accumulators for each of the thread's results.
+func (w *productWriter) newBlock() (block cells) {
+	for _, identity := range w.reducer.Identity {
+		array := w.name("block")
+		w.line("%s %s[%d][%d];", w.ctype(identity.Type), array, w.Block[0], w.Block[1])
+		w.eachCell(func(cell string, _ [2]string) { w.line("%s%s = %s;", array, cell, w.constant(identity)) })
+		block = append(block, array)
+	}
 	return block
 }
 
@@ -105,14 +123,14 @@ func (w *productWriter) eachCell(body func(cell string, at [2]string)) {
 	})
 }
 
-func (w *productWriter) mergeBlock(into, from string) {
+func (w *productWriter) mergeBlock(into, from cells) {
 	w.eachCell(func(cell string, _ [2]string) {
-		w.assign(w.reducer, tuple{into + cell}, w.merge(w.reducer.Combine, tuple{into + cell}, tuple{from + cell}))
+		w.assign(w.reducer, into.at(cell), w.merge(w.reducer.Combine, into.at(cell), from.at(cell)))
 	})
 }
 
 // step adds Tile terms to each result in a block, starting at a position along the depth.
-func (w *productWriter) step(into, first string) {
+func (w *productWriter) step(into cells, first string) {
 	w.fillPanels(0, first)
 	w.fillPanels(1, first)
 	w.barrier()
@@ -125,7 +143,7 @@ func (w *productWriter) step(into, first string) {
 					p.known[v] = fmt.Sprintf("(%s + %s * %d + %s)[%s]", w.panels[side][i], k, w.panelPitch(side), w.offset[side], at[side])
 				}
 			}
-			p.accumulate(tuple{part + cell}, &w.Reductions[0])
+			p.accumulate(part.at(cell), &w.Reductions[0])
 		})
 	})
 	w.mergeBlock(into, part)
@@ -155,13 +173,13 @@ func (w *productWriter) fillPanels(side int, first string) {
 
 // epilogue computes and stores the thread's results. Its loops are not unrolled, to
 // keep the code short. They index a copy, so that the accumulators can stay in registers.
-func (w *productWriter) epilogue(total string) {
+func (w *productWriter) epilogue(total cells) {
 	results := w.newBlock()
-	w.eachCell(func(cell string, _ [2]string) { w.line("%s%s = %s%[2]s;", results, cell, total) })
+	w.eachCell(func(cell string, _ [2]string) { w.assign(w.reducer, results.at(cell), total.at(cell)) })
 	w.loop(0, w.Block[0], 1, func(i string) {
 		w.loop(0, w.Block[1], 1, func(j string) {
 			row, column := w.index("%s + %s + %s", w.corner[0], w.offset[0], i), w.index("%s + %s + %s", w.corner[1], w.offset[1], j)
-			p := w.point(with(with(w.at, w.dims[0], row), w.dims[1], column), []tuple{{fmt.Sprintf("%s[%s][%s]", results, i, j)}})
+			p := w.point(with(with(w.at, w.dims[0], row), w.dims[1], column), []tuple{results.at(fmt.Sprintf("[%s][%s]", i, j))})
 			p.storeAll(w.outer, fmt.Sprintf("%s < %s && %s < %s", row, w.length(w.dims[0]), column, w.length(w.dims[1])))
 		})
 	})

@@ -223,16 +223,17 @@ func (t *team) mergeTree(r *kernel.Reducer, own tuple) tuple {
 // team's row, by reduction. It also sets the size of the workspace.
 func (t *team) partials(part string, written bool) (all []tuple) {
 	outer, _ := t.Points()
-	t.Workspace = 0
+	start := t.reserved
 	for _, r := range t.Reductions {
 		var places tuple
 		for _, identity := range r.Reducer.Identity {
-			array := t.pointer(fmt.Sprintf("partial%d_%d", len(all), len(places)), identity.Type, len(t.Buffers), t.Workspace, written)
+			array := t.pointer(fmt.Sprintf("partial%d_%d", len(all), len(places)), identity.Type, len(t.Buffers), start, written)
 			places = append(places, fmt.Sprintf("%s[(i64)%s * %s + %s]", array, t.row, t.size("parts", int64(t.Split)), part))
-			t.Workspace += int64(outer) * int64(t.Split) * 8
+			start += int64(outer) * int64(t.Split) * 8
 		}
 		all = append(all, places)
 	}
+	t.Workspace = max(t.Workspace, start)
 	return all
 }
 

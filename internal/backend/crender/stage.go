@@ -113,7 +113,7 @@ func (s *stage) declare(ctype, name string, a Arg) bool {
 // size returns the name of an argument that holds v, so that the source does not depend on v.
 // If there is no room for another argument, it returns v as a literal.
 func (s *stage) size(name string, v int64) string {
-	reserved := 2*(len(s.Buffers)+s.accumulators()) + s.Kernel.Params + 1
+	reserved := 2*(len(s.Buffers)+s.accumulators()) + s.Kernel.Params + 2 // for the status or the flag
 	if !s.named[name] && 8*(reserved+s.sizes+1) > s.target.ArgBytes {
 		return fmt.Sprintf("(i64)(%d)", v)
 	}

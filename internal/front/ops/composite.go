@@ -5,7 +5,7 @@ import (
 	"github.com/weft/weft/internal/ir/graph"
 )
 
-// A composite operation, such as Median or NanMean, is written in terms of other
+// A composite operation, such as Median or NanSum, is written in terms of other
 // operations, as a user would write it. Each step keeps its own name, so Explain
 // shows NanSum as "isnan+where+sum". Tuning records know a kernel by those names and by
 // the order of its instructions, so changing the steps makes saved records stale.

@@ -14,10 +14,17 @@ var RoundTo = defineWith("round", weakOwn, func(b builder, in []node, decimals i
 	switch {
 	case decimals == 0 || decimals > 0 && !t.IsFloat():
 		return b.step(Round, x)
-	case t.IsInteger() && t.Size() == 8: // which float64 does not hold
-		return b.roundInteger(x, -max(decimals, -math.MaxInt))
+	case t.IsFloat():
+		return b.Cast(b.Stop(b.roundFloat(b.Cast(x, computeType(t)), decimals)), t)
 	}
-	return b.Cast(b.Stop(b.roundFloat(b.Cast(x, computeType(divisionType(t))), decimals)), t)
+	digits := min(-max(decimals, -math.MaxInt), 20) // half of 10^20 is above every integer
+	wide := b.Cast(x, dtype.Float64)
+	s := b.decimalScale(wide, -digits)
+	rounded := b.Cast(s.back(b.Map(kernel.Round, s.scaled)), t)
+	if t.Size() < 8 {
+		return rounded
+	}
+	return b.Map(kernel.Rarely, b.atLeast(b.abs(wide), pow2(51)), b.roundInteger(x, digits), rounded)
 })
 
 // roundFloat scales by a power of ten, rounds to a whole number and scales back, as NumPy
@@ -27,10 +34,10 @@ func (b builder) roundFloat(x node, decimals int) node {
 	most := (f.limit+f.digits)*3/10 + 2 // beyond that many decimals, every number stays or becomes 0
 	s := b.decimalScale(x, min(max(decimals, -most), most))
 	n, size := b.Map(kernel.Round, s.scaled), b.abs(s.scaled)
-	// With only a bit or two left for its fraction, the scaled number may have been rounded to a tie.
-	n = b.where(b.atLeast(size, pow2(f.digits-2)), b.add(n, b.Map(kernel.Round, s.excess(n))), n)
-	// With none left, the decimals are finer than the spacing of floats.
-	return b.where(b.below(size, pow2(f.digits)), s.back(n), x)
+	// With only a bit or two left for its fraction, the scaled number may have been rounded to
+	// a tie, so n is corrected. With none left, the decimals are finer than the spacing of floats.
+	large := b.where(b.below(size, pow2(f.digits)), s.back(b.add(n, b.Map(kernel.Round, s.excess(n)))), x)
+	return b.Map(kernel.Rarely, b.atLeast(size, pow2(f.digits-2)), large, s.back(n))
 }
 
 // decimalScale is some x times a power of ten.
@@ -83,9 +90,9 @@ func twoParts(v *big.Float, f floatFormat) (high, low float64) {
 	return high, low
 }
 
-// roundInteger rounds 64-bit integers to multiples of 10^digits.
+// roundInteger rounds 64-bit integers to multiples of 10^digits, without the detour through float64.
 func (b builder) roundInteger(x node, digits int) node {
-	if digits > 19 { // half of that power is above every integer
+	if digits > 19 {
 		return b.Broadcast(b.constLike(x, 0), x.Shape)
 	}
 	unit := uint64(1)

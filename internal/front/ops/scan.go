@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"math"
 	"slices"
 
 	"github.com/weft/weft/internal/ir/dtype"
@@ -67,32 +68,29 @@ func (b builder) scan(op kernel.Op, x node, axis int) node {
 }
 
 // runningSum is scan for a long sum of floats. A block's total is rounded differently from its last
-// running sum, so the sums could step down where the next block takes over. To prevent that, a
-// sum is held to the next block's carry: at most that if no negative term follows in the block, and
-// at least that if no positive term does. So over the block's last zeros it is the carry itself.
+// running sum, so the sums could step down where the next block takes over. To prevent that, they are
+// the next block's carry from the block's last nonzero term on, and never above it if no term is negative.
 func (b builder) runningSum(x node, axis int) node {
 	blocks, inner := b.blocks(x, axis, scanBlock), []int{axis + 1}
-	positions := func(x node, axis int) node { return b.positions(dtype.Signed(x.Type.Size()), x.Shape, []int{axis}) }
-	// The totals are each block's sum, and the positions of its last negative and its last positive term.
-	terms := []node{blocks, b.ifPositive(b.Map(kernel.Neg, blocks), positions(blocks, axis+1)), b.ifPositive(blocks, positions(blocks, axis+1))}
-	totals := b.Reduce(folds(kernel.Add, kernel.Max, kernel.Max).reducer("sum", types(terms)), inner, terms...)
+	// Positions are compared as the floats that have their bits after those of 1, since vector units may lack a maximum of Int64.
+	positions := func(x node, axis int) node {
+		i := b.positions(dtype.Signed(x.Type.Size()), x.Shape, []int{axis})
+		return b.Bitcast(b.or(i, b.Const(dtype.Scalar{Type: i.Type, Bits: dtype.Float(1).To(x.Type).Bits})), x.Type)
+	}
+	nonzero := b.where(b.equals(blocks, 0), b.constLike(x, 0), positions(blocks, axis+1))
+	totals := b.Reduce(folds(kernel.Add, kernel.Lesser, kernel.Greater).reducer("sum", types([]node{x, x, x})), inner, blocks, blocks, nonzero)
 	ends := b.scan(kernel.Add, b.derivedAs(totals[0], b.fold(kernel.Add, blocks, inner)), axis)
-	perBlock := []node{b.prependIdentity(kernel.Add, ends, axis), ends, totals[1], totals[2]}
+	limits := b.where(b.below(totals[1], 0), b.constLike(x, math.Inf(1)), ends)
+
+	perBlock := []node{b.prependIdentity(kernel.Add, ends, axis), ends, limits, totals[2]}
 	return b.eachBlock(x, axis, scanBlock, perBlock, func(block node, axis int, given []node) node {
 		sums := b.add(given[0], b.Scan(kernel.Fold(kernel.Add, x.Type), axis, block))
 		if len(given) == 1 { // no block follows
 			return sums
 		}
-		end, lastNegative, lastPositive, i := given[1], given[2], given[3], positions(block, axis)
-		held := b.where(b.Map(kernel.Lt, i, lastNegative), sums, b.Map(kernel.Lesser, end, sums))
-		held = b.where(b.Map(kernel.Lt, i, lastPositive), held, b.Map(kernel.Greater, end, held))
-		return b.derivedAs(held, sums)
+		end, limit, lastNonzero := given[1], given[2], given[3]
+		return b.derivedAs(b.where(b.Map(kernel.Lt, positions(block, axis), lastNonzero), b.Map(kernel.Lesser, limit, sums), end), sums)
 	})
-}
-
-// ifPositive returns the integer i where x is positive, and else 0.
-func (b builder) ifPositive(x, i node) node {
-	return b.where(b.Map(kernel.Lt, b.constLike(i, 0), b.Bitcast(x, i.Type)), i, b.constLike(i, 0))
 }
 
 // blocks splits an axis of x in two: its whole blocks, and the elements of each. It leaves out any remainder.

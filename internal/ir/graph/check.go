@@ -108,9 +108,9 @@ func checkMap(n *Node) error {
 		return nil
 	case op == kernel.Bitcast:
 		return require(t.Size() == n.Type.Size() && t != dtype.Bool && n.Type != dtype.Bool, "a bitcast needs two numbers of one size")
-	case op == kernel.Select && operands[0].Type != dtype.Bool:
+	case (op == kernel.Select || op == kernel.Rarely) && operands[0].Type != dtype.Bool:
 		return errors.New("the condition should be bool")
-	case op == kernel.Select:
+	case op == kernel.Select || op == kernel.Rarely:
 		operands = operands[1:]
 	}
 	if !all(operands, func(arg *Node) bool { return arg.Type == t }) {

@@ -84,7 +84,7 @@ const (
 	GELU // x times the standard normal distribution function of x
 	Pow
 
-	// Ops that only expansions and drivers introduce.
+	// Ops that no user names. Expansions, drivers and the formulas of package ops introduce them.
 	FMA      // Args[0]*Args[1] + Args[2], rounded once
 	MulAdd   // the same, rounded once or twice as suits the device
 	Lesser   // Args[0] if Args[0] < Args[1], else Args[1]

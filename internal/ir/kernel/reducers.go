@@ -34,6 +34,21 @@ func (r *Reducer) Folds(op Op) bool {
 	return len(r.Identity) == 1 && len(body) == 3 && body[2].Op == op && body[2].Args == [3]Value{1, 2}
 }
 
+// SeparateFolds returns the instruction of Combine for each accumulator, if each is one op on that
+// accumulator's two values, and otherwise nil. A driver can then fuse a product into a sum.
+func (r *Reducer) SeparateFolds() (folds []*Instr) {
+	body, n := r.Combine.Body, len(r.Identity)
+	isParam := func(v Value, i int) bool { return body.At(v).Op == Param && body.At(v).Imm == uint64(i) }
+	for j, v := range r.Combine.Results {
+		in := body.At(v)
+		if len(in.Operands()) != 2 || !isParam(in.Args[0], j) || !isParam(in.Args[1], n+j) || r.Step != nil {
+			return nil
+		}
+		folds = append(folds, in)
+	}
+	return folds
+}
+
 // IsOrdered reports whether r has a Step that relies on the order of the points.
 func (r *Reducer) IsOrdered() bool { return r.Step != nil && r.Exact }
 

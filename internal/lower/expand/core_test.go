@@ -28,7 +28,7 @@ var (
 		kernel.Trunc, kernel.Round, kernel.Lesser, kernel.Greater, kernel.Rarely,
 	}, arithmetic...)
 	coreInteger = append([]kernel.Op{
-		kernel.And, kernel.Or, kernel.Xor, kernel.Shl, kernel.Shr, kernel.Min, kernel.Max,
+		kernel.And, kernel.Or, kernel.Xor, kernel.Shl, kernel.Shr, kernel.Min, kernel.Max, kernel.Rarely,
 	}, arithmetic...)
 	coreBool = []kernel.Op{kernel.And, kernel.Or, kernel.Xor, kernel.Not}
 )

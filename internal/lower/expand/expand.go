@@ -19,7 +19,7 @@
 //	sources   Const Param Load Index Reduced Check
 //	floats    Add Sub Mul Div Sqrt FMA MulAdd Floor Ceil Trunc Round
 //	          Lesser Greater Eq Ne Lt Le Select Rarely
-//	integers  Add Sub Mul And Or Xor Shl Shr Min Max Eq Ne Lt Le Select
+//	integers  Add Sub Mul And Or Xor Shl Shr Min Max Eq Ne Lt Le Select Rarely
 //	Bool      And Or Xor Not
 //	Bitcast   between types of one size
 //	Convert   Int32 ↔ Float32, Int32 ↔ Float64, Float32 ↔ Float64,

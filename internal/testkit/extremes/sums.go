@@ -3,12 +3,13 @@ package extremes
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/weft/weft"
 )
 
-// testRunningSums checks that a running sum moves only in the direction of each term, and so not at all at a zero.
+// testRunningSums checks that a running sum does not move at a zero, and never falls unless some term is negative.
 func testRunningSums(t *testing.T, rt *weft.Runtime, r *rand.Rand, shapes int) {
 	tables := []table{{format: formats[0], rows: 3, length: 1000}}
 	for range shapes {
@@ -23,10 +24,10 @@ func testRunningSums(t *testing.T, rt *weft.Runtime, r *rand.Rand, shapes int) {
 			got := doubles(t, table.array(rt, x).CumSum(table.axis()))
 			for i, row := range x {
 				var before, size float64
-				sum := number(0)
+				sum, rises := number(0), slices.Min(row) >= 0
 				for j, term := range row {
 					now, want := got[table.index(i, j)], nearest(sum.Add(sum, number(term)))
-					if term >= 0 && now < before || term <= 0 && now > before {
+					if rises && now < before || term == 0 && now != before {
 						t.Fatalf("%+v: row %d goes from %v to %v at position %d, whose term is %v", table, i, before, now, j, term)
 					}
 					before, size = now, size+math.Abs(term)

@@ -234,7 +234,7 @@ func (l *lowerer) value(v kernel.Value) value {
 		return l.known[v]
 	}
 	in := l.Kernel.Body.At(v)
-	if in.Op == kernel.Rarely {
+	if in.Op == kernel.Rarely && l.canBranch(v) {
 		l.known[v] = l.rarely(v)
 		return l.known[v]
 	}

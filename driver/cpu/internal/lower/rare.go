@@ -55,6 +55,15 @@ func (b *branches) side(body kernel.Body, v kernel.Value) side {
 	return s
 }
 
+// canBranch reports whether all that the rare side of v touches has lanes as wide as v's. Each
+// register then needs only one register of each input. If not, both sides are computed.
+func (l *lowerer) canBranch(v kernel.Value) bool {
+	body := l.Kernel.Body
+	size, s := body.At(v).Type.Size(), l.branches.side(body, v)
+	return !slices.ContainsFunc(s.inputs, func(u kernel.Value) bool { return l.value(u).size != size }) &&
+		!slices.ContainsFunc(s.steps, func(u kernel.Value) bool { t := body.At(u).Type; return t != dtype.Bool && t.Size() != size })
+}
+
 // rarely returns the value of a Rarely, with a branch for each register. Like a
 // pure instruction, a branch is written once and outside the loops that it can be.
 func (l *lowerer) rarely(v kernel.Value) value {

@@ -193,8 +193,16 @@ func (s *sweeper) accumulate(into []value, r *kernel.Reduction) {
 	// Whole registers are updated, so lanes past the end of a row get the identity.
 	per := s.target.Lanes(4)
 	n := min((s.lanes+per-1)/per*per, s.width)
-	if term := s.Kernel.Body.At(r.Inputs[0]); n == s.lanes && term.Op == kernel.Mul && term.Type.IsFloat() && r.Reducer.Folds(kernel.Add) {
-		s.assign(into, []value{s.lanewise(kernel.MulAdd, term.Type, n, s.value(term.Args[0]), s.value(term.Args[1]), into[0])}, n)
+	if folds := r.Reducer.SeparateFolds(); folds != nil && n == s.lanes {
+		for j, fold := range folds {
+			var merged value
+			if term := s.Kernel.Body.At(r.Inputs[j]); term.Op == kernel.Mul && term.Type.IsFloat() && fold.Op == kernel.Add {
+				merged = s.lanewise(kernel.MulAdd, term.Type, n, s.value(term.Args[0]), s.value(term.Args[1]), into[j])
+			} else {
+				merged = s.lanewise(fold.Op, fold.Type, n, into[j], s.value(r.Inputs[j]))
+			}
+			s.assign(into[j:j+1], []value{merged}, n)
+		}
 		return
 	}
 	terms := make([]value, len(r.Inputs))

@@ -67,7 +67,7 @@ func (b *builder) compute(body kernel.Body, in *kernel.Instr, args []value, n in
 		return args[0]
 	case in.Op == kernel.Convert:
 		return b.convert(vec.Vector, args[0], t, in.Type, n)
-	case in.Op == kernel.Rarely: // in a reducer or in rare code, where there is no branch
+	case in.Op == kernel.Rarely: // in a reducer, in rare code or among mixed widths, where there is no branch
 		return b.lanewise(kernel.Select, t, n, args...)
 	case in.Op == kernel.Check:
 		b.spread(args[0].size, n, args[0].uniform, func(i int, lanes int16) vec.Reg {

@@ -29,10 +29,16 @@ func (c *costs) isLatencyBound() bool {
 	return c.hasLongBody() && c.allowsWideBlocks()
 }
 
-// hasLongBody counts a shorter body as long if it feeds several accumulators, as that of logsumexp does.
+// hasLongBody counts a shorter body as long if a math function feeds several accumulators, as in logsumexp.
 func (c *costs) hasLongBody() bool {
-	return c.body >= longBody || len(c.passes) > 1 && c.accumulators() > c.laneSize/4 && c.loopBody() >= longBody/4
+	isFunction := func(v kernel.Value) bool { return c.k.Body.At(v).Op.Cost() >= kernel.Exp.Cost() }
+	return c.body >= longBody || c.product == nil && slices.ContainsFunc(c.k.Reductions, func(r kernel.Reduction) bool {
+		return len(r.Inputs) > 1 && !r.Reducer.Exact && isFunction(r.Inputs[0])
+	})
 }
+
+// hasTuples reports whether some pass has several accumulators.
+func (c *costs) hasTuples() bool { return c.accumulators() > c.laneSize/4 }
 
 // allowsWideBlocks reports whether a block may have wideRegisters, whatever that costs in code and
 // in spills. Long chains of dependent instructions gain from it, if there are enough points to repay
@@ -132,8 +138,11 @@ func (c *costs) widths(lane int) []int {
 		return widths
 	}
 	// Independent registers hide latency, but each needs temporaries of its own.
-	most := c.Registers / 4
-	if len(c.k.Reductions) == 0 || c.body > 16 && (len(c.passes) > 1 || c.product != nil || c.loopBody() > 16) {
+	most, body := c.Registers/4, c.body
+	if c.product == nil && (len(c.passes) == 1 || c.hasTuples()) && !c.comparesInLoop() {
+		body = c.loopBody()
+	}
+	if len(c.k.Reductions) == 0 || body > 16 {
 		most = max(c.Registers/8, 16/c.body*2)
 	}
 	if c.allowsWideBlocks() {
@@ -162,6 +171,16 @@ func (c *costs) loopBody() int {
 		}
 	}
 	return body
+}
+
+// comparesInLoop reports whether a loop over a row computes masks, which take registers of their own.
+func (c *costs) comparesInLoop() bool {
+	for i, in := range c.k.Body {
+		if in.Op.Compares() && c.facts[i+1].Varies&c.k.InnerDims() != 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // accumulators returns the registers that the largest pass needs for each

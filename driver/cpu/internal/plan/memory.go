@@ -20,7 +20,7 @@ func (s *scheduler) streamsStores() bool { return s.options.Stream == 1 && !s.k.
 // come from main memory. One sequential read cannot use all of its bandwidth.
 func (s *scheduler) waitsForMemory() bool {
 	const cheapBody = 8
-	if !s.isUnordered() || s.Rows > 1 || s.body > cheapBody || s.Tile[s.Lane]*s.laneSize < maxStreams*stripBytes {
+	if !s.isUnordered() || s.Rows > 1 || s.loopBody() > cheapBody || s.Tile[s.Lane]*s.laneSize < maxStreams*stripBytes {
 		return false
 	}
 	read, _ := s.k.Traffic()
