@@ -90,13 +90,13 @@ func (r exponentials) parts() []node {
 	return r.Reduce(greatestAndRest.reducer("sum", []dtype.DType{t, t}), r.axes, r.e, r.Broadcast(r.constLike(r.e, 0), r.e.Shape))
 }
 
-// derivedAs marks z as a softmax of x, or one of its relatives.
+// derivedAs marks the Map z as a softmax of x, or one of its relatives.
 func (r exponentials) derivedAs(as graph.Function, z node) node {
 	args := []node{r.x, r.peak, r.e}
 	if as == graph.LogSoftmax {
 		args = append(args, r.parts()[1])
 	}
-	return r.Marked(z, graph.Rule{As: as, Args: args, Axes: r.axes})
+	return r.DerivingAlong(z, as, r.axes, args...)
 }
 
 // logSum returns the logarithm of the sum. That sum is 1 + r, in which a small r would be

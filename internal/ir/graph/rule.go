@@ -51,8 +51,13 @@ func (f Function) String() string {
 
 // Deriving returns the Map n with a rule. It computes the same.
 func (g *Graph) Deriving(n *Node, as Function, args ...*Node) *Node {
+	return g.DerivingAlong(n, as, nil, args...)
+}
+
+// DerivingAlong is Deriving for a function of the rows along some axes.
+func (g *Graph) DerivingAlong(n *Node, as Function, axes []int, args ...*Node) *Node {
 	again := *n
-	again.Rule = &Rule{As: as, Args: args}
+	again.Rule = &Rule{as, args, axes}
 	return g.add(again)
 }
 

@@ -262,7 +262,7 @@ func secondOrder(f format) []example {
 		{"sigmoid", slope(one((*array).Sigmoid)), vectors{{0, small, 24, -inf}}, vectors{{0, bend(small/2) / 8, bend(12) / 8, 0}}},
 		{"gelu", slope(one((*array).GELU)), vectors{{large, -large, inf}}, vectors{{0, 0, 0}}},
 		{"gelu_tanh", slope(one((*array).GELUTanh)), vectors{{large, -large, inf}}, vectors{{0, 0, 0}}},
-		{"atan", slope(one((*array).Atan)), vectors{{0, 1, 1024}}, vectors{{0, -0.5, -2048 / math.Pow(1+1024*1024, 2)}}},
+		{"atan", slope(one((*array).Atan)), vectors{{0, 1, 1024}}, vectors{{0, -0.5, -2048 / square(1+1024*1024, 0)}}},
 		{"logaddexp", slope(two((*array).LogAddExp)), vectors{{large, -inf}, {large, -inf}}, vectors{{0.25, 0}, {-0.25, 0}}},
 		{
 			"logsumexp", only(2, slope(pairs((*array).LogSumExp))),

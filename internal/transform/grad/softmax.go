@@ -23,7 +23,7 @@ func (s step) reciprocal(sum node) node {
 func (s step) weights() node {
 	in, axes := s.Rule.Args[:3], s.Rule.Axes
 	e := s.Map(kernel.Lesser, in[2], s.number(in[2], 1)) // this is 1 where Inf - Inf gave NaN
-	return s.Marked(s.mul(e, s.across(s.reciprocal(s.sum(e, axes)))), graph.Rule{As: graph.Softmax, Args: in, Axes: axes})
+	return s.DerivingAlong(s.mul(e, s.across(s.reciprocal(s.sum(e, axes)))), graph.Softmax, axes, in...)
 }
 
 // centred returns g - p Σg, which sums to 0.
