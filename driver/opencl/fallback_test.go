@@ -13,7 +13,7 @@ import (
 // Each call must find the flag clear, whatever the call before it left.
 func TestFallbackAfterAQuickForm(t *testing.T) {
 	t.Parallel()
-	rt, _ := openRuntime(t)
+	rt, _ := openRuntime(t, func(d *device) { d.target.Serial = true }) // a GPU would need a far larger kernel
 	const rows, length = 100, 64
 	distances := weft.Compile(rt, wefttest.Single(func(in ...*weft.Array) *weft.Array { return in[0].ExpandDims(1).Sub(in[0]).Norm(-1) }))
 	for _, scale := range []float64{1, 0x1p100, 1, 0x1p-100} {

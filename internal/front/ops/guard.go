@@ -85,7 +85,7 @@ var guards = cache.New[*graph.Guard](256)
 
 func (g guard) compile(args []node) *graph.Guard {
 	in := types(args)
-	return must(guards.Load(context.Background(), fmt.Sprint(g.name, in), func() (*graph.Guard, error) {
+	return must(guards.Load(context.Background(), fmt.Sprintf("%s%v", g.name, in), func() (*graph.Guard, error) {
 		compiled := &graph.Guard{Careful: g.careful.compile(g.name, in)}
 		if g.quick.start != nil {
 			compiled.Quick = g.quick.compile(g.name, in)

@@ -6,7 +6,6 @@ import (
 
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
-	"github.com/weft/weft/internal/ir/layout"
 )
 
 // Drivers multiply the factors of a product in groups, and one group can overflow while another
@@ -136,7 +135,7 @@ func (b builder) runningProduct(x node, axis int) node {
 		}}
 		first := slices.Clone(x.Shape)
 		first[axis] = 1
-		carries = append(carries, b.concat(axis, b.Broadcast(b.constLike(totals[i], pairProduct.identity[i]), layout.Shape(first)), b.guardedScan(part, axis, totals...)))
+		carries = append(carries, b.concat(axis, b.Broadcast(b.constLike(totals[i], pairProduct.identity[i]), first), b.guardedScan(part, axis, totals...)))
 	}
 	return b.derivedAs(b.eachBlock(x, axis, productBlock, carries, func(block node, axis int, carries []node) node {
 		return b.guardedScan(runningProductGuard, axis, block, carries[0], carries[1])

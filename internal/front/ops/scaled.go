@@ -195,8 +195,8 @@ func powersGuard(p float64) guard {
 	}
 }
 
-// averageGuard takes values and weights. It returns their average, and a unit by which the weights
-// can be divided to keep their sums in range. That is a power of two, so dividing by it is exact.
+// averageGuard takes values and weights. It returns their average, a unit that keeps the weights'
+// sum in range, and that sum in that unit. The unit is a power of two, so dividing by it is exact.
 var averageGuard = guard{
 	name: "average",
 	quick: recipe{
@@ -206,7 +206,7 @@ var averageGuard = guard{
 			sum, weight := merged[0], merged[1]
 			// If every product underflowed although the weights are not small, the average does too.
 			noUnderflow := b.or(b.atLeast(b.abs(sum), formatOf(sum).smallestSafeSum()), b.and(b.equals(sum, 0), b.atLeast(b.abs(weight), 0.5)))
-			return []node{b.div(sum, weight), b.constLike(sum, 1), b.and(noUnderflow, b.and(b.finite(sum), b.finite(weight)))}
+			return []node{b.div(sum, weight), b.constLike(sum, 1), weight, b.and(noUnderflow, b.and(b.finite(sum), b.finite(weight)))}
 		},
 	},
 	careful: recipe{
@@ -220,7 +220,7 @@ var averageGuard = guard{
 		merge: relativeSums(1, 3),
 		finish: func(b builder, merged, _ []node) []node {
 			pivot, weight, raised, lowered := merged[0], merged[1], b.div(merged[2], merged[1]), merged[3]
-			return []node{b.where(b.finite(raised), b.times(raised, pow2(-headroom)), b.scaleUp(b.div(lowered, weight))), pivot}
+			return []node{b.where(b.finite(raised), b.times(raised, pow2(-headroom)), b.scaleUp(b.div(lowered, weight))), pivot, weight}
 		},
 	},
 }

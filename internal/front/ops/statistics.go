@@ -44,9 +44,12 @@ var Average = defineWith("average", weakOwn, func(b builder, in []node, a Reduce
 	x, weights = b.Cast(x, computeType(t)), b.Cast(weights, computeType(t))
 	return b.reduceOver(x, a, func(axes []int) node {
 		results := b.guarded(averageGuard, axes, x, weights)
-		weights := b.div(weights, b.restore(b.Stop(results[1]), axes, x.Shape))
-		shares := b.div(weights, b.restore(b.fold(kernel.Add, weights, axes), axes, x.Shape))
-		return b.Cast(b.derivedAs(results[0], b.fold(kernel.Add, b.mul(x, shares), axes)), t)
+		average, unit := results[0], b.Stop(results[1])
+		// For gradients it is a constant plus the average of the deviations from that, whose sum is 0. That form needs no further pass.
+		weights := b.mul(weights, b.restore(b.div(b.constLike(unit, 1), unit), axes, x.Shape))
+		terms := b.mul(b.sub(x, b.restore(b.Stop(average), axes, x.Shape)), weights)
+		sum := b.derivedAs(b.Broadcast(b.constLike(x, 0), average.Shape), b.fold(kernel.Add, terms, axes))
+		return b.Cast(b.derivedAs(average, b.div(sum, b.derivedAs(results[2], b.fold(kernel.Add, weights, axes)))), t)
 	})
 })
 

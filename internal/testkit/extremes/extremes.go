@@ -6,6 +6,7 @@
 package extremes
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -69,6 +70,10 @@ func randomTable(r *rand.Rand, lengths ...int) table {
 	t := table{format: formats[max(r.IntN(5)-1, 0)], length: lengths[r.IntN(len(lengths))], down: r.IntN(2) == 0}
 	t.rows = min([]int{1, 3, 40}[r.IntN(3)], max(20_000/t.length, 2))
 	return t
+}
+
+func (t table) String() string {
+	return fmt.Sprintf("%d rows of %d %v along axis %d", t.rows, t.length, t.DType, t.axis())
 }
 
 func (t table) axis() int {

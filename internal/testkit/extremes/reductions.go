@@ -93,7 +93,7 @@ func (c reduction) compare(t *testing.T, table table, x, weights [][]float64, go
 			tolerance := float64(c.steps(table.length))*table.working()*max(math.Abs(want), cancelled) +
 				math.Ldexp(math.Abs(want), -table.digits) + math.Ldexp(1, table.least+1)
 			if have != table.round(want) && !near(have, want, tolerance) {
-				t.Fatalf("%+v: result %d of row %d is %v, want %v; the row starts with %v", table, j, i, have, want, x[i][:min(table.length, 8)])
+				t.Fatalf("%v: result %d of row %d is %v, want %v; the row starts with %v", table, j, i, have, want, x[i][:min(table.length, 8)])
 			}
 		}
 	}

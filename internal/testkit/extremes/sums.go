@@ -28,11 +28,11 @@ func testRunningSums(t *testing.T, rt *weft.Runtime, r *rand.Rand, shapes int) {
 				for j, term := range row {
 					now, want := got[table.index(i, j)], nearest(sum.Add(sum, number(term)))
 					if rises && now < before || term == 0 && now != before {
-						t.Fatalf("%+v: row %d goes from %v to %v at position %d, whose term is %v", table, i, before, now, j, term)
+						t.Fatalf("%v: row %d goes from %v to %v at position %d, whose term is %v", table, i, before, now, j, term)
 					}
 					before, size = now, size+math.Abs(term)
 					if !near(now, want, size*(float64(min(j, 16_384)+2)*table.working()+math.Ldexp(1, -table.digits))) {
-						t.Fatalf("%+v: row %d has %v at position %d, want %v", table, i, now, j, want)
+						t.Fatalf("%v: row %d has %v at position %d, want %v", table, i, now, j, want)
 					}
 				}
 			}
