@@ -178,7 +178,7 @@ func (p *program) expected() [][]byte {
 		for _, i := range step.Buffers {
 			args = append(args, naive.Buffer{Data: all[i], Offset: p.offsets[i]})
 		}
-		naive.Run(step.Kernel, args, nil)
+		_ = naive.Run(step.Kernel, args, nil) // a bad index is for the driver to report
 	}
 	return all
 }

@@ -101,8 +101,8 @@ func BenchmarkCancel(b *testing.B) {
 			var worst time.Duration
 			_, whole := call(time.Hour)
 			for b.Loop() {
-				for i := range time.Duration(moments) {
-					late, _ := call(whole * i / moments)
+				for i := range moments {
+					late, _ := call(whole / moments * time.Duration(i))
 					worst = max(worst, late)
 				}
 			}

@@ -47,7 +47,7 @@ func results(k *kernel.Kernel) []byte {
 	for i := range span {
 		memory[i] = byte(i * i % 7)
 	}
-	naive.Run(k, []naive.Buffer{{Data: memory}, {Data: memory, Offset: span}, {Data: memory, Offset: 2 * span}}, nil)
+	_ = naive.Run(k, []naive.Buffer{{Data: memory}, {Data: memory, Offset: span}, {Data: memory, Offset: 2 * span}}, nil) // it checks no index
 	return memory
 }
 

@@ -174,7 +174,9 @@ func TestContractionOverTwoDepthsInAWiderType(t *testing.T) {
 	for _, b := range plan.Steps[0].Buffers {
 		buffers = append(buffers, naive.Buffer{Data: data[b]})
 	}
-	naive.Run(k, buffers, nil)
+	if err := naive.Run(k, buffers, nil); err != nil {
+		t.Fatal(err)
+	}
 	for at := range rows * columns {
 		var want int64
 		for d := range outer * inner {

@@ -37,7 +37,7 @@ func expected(k *kernel.Kernel, params []uint64, inputs ...[]byte) []byte {
 	for _, data := range append(inputs, result) {
 		buffers = append(buffers, naive.Buffer{Data: data})
 	}
-	naive.Run(k, buffers, params)
+	_ = naive.Run(k, buffers, params) // which fails only for a bad index, and these are good
 	return result
 }
 

@@ -30,7 +30,7 @@ func Contractions(t *testing.T, d *hal.Device) {
 			}
 			buffers := randomBuffers(k)
 			got := launch(t, d, e, buffers)
-			if naive.Run(k, buffers, nil); !bytes.Equal(got, buffers[2].Data) {
+			if naive.Run(k, buffers, nil) != nil || !bytes.Equal(got, buffers[2].Data) {
 				t.Errorf("the results differ from the reference's, with %s for\n%v", e.Describe(), k)
 			}
 		})

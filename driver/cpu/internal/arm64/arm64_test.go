@@ -47,7 +47,7 @@ func TestRoutines(t *testing.T) {
 			}
 		}
 	}
-	for _, name := range []string{"b.ne", "cbz", "cbnz", "fmla", "fcvtl", "ld1", "st1", "ldp", "umlal"} {
+	for _, name := range []string{"b.ne", "cbnz", "fmla", "fcvtl", "ld1", "st1", "ldp", "umlal"} {
 		if !seen[name] {
 			t.Errorf("no routine holds %s", name)
 		}

@@ -186,7 +186,6 @@ func branchIf(o opcode, distance int) opcode { return o | opcode(distance)&(1<<1
 const (
 	beq  opcode = 0x54000000
 	bne  opcode = 0x54000001
-	cbz  opcode = 0xb4000000
 	cbnz opcode = 0xb5000000
 	nop  opcode = 0xd503201f
 	ret  opcode = 0xd65f03c0
