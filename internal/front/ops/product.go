@@ -43,11 +43,19 @@ var pairProduct = merger{identity: []float64{1, 0}, combine: func(b builder, x, 
 
 func asPair(b builder, args []node) []node { return b.frexp(args[0]) }
 
-// productGuard's quick recipe also keeps the least magnitude of any partial product, which shows
-// whether one underflowed. Overflow shows in the result.
-var productGuard = guard{
-	name: "prod",
-	quick: recipe{
+// A part that overflows makes the result infinite or NaN, so looking for that costs nothing. Looking
+// for a part that underflows takes half as long again, and ordinary data sets it off: the product of
+// many random numbers is 0. So that is done only for arrays of up to mostWatched elements.
+const mostWatched = 1 << 14
+
+// The quick recipes for a product. The second also keeps the least magnitude of any partial product.
+var (
+	plainProduct = recipe{
+		start:  func(_ builder, args []node) []node { return args[:1] },
+		merge:  merger{identity: []float64{1}, combine: func(b builder, x, y []node) []node { return []node{b.mul(x[0], y[0])} }},
+		finish: func(b builder, merged, _ []node) []node { return []node{merged[0], b.finite(merged[0])} },
+	}
+	watchedProduct = recipe{
 		start: func(b builder, args []node) []node { return []node{args[0], b.constLike(args[0], 1)} },
 		merge: merger{
 			identity: []float64{1, 1},
@@ -59,8 +67,16 @@ var productGuard = guard{
 		finish: func(b builder, merged, _ []node) []node {
 			return []node{merged[0], b.and(b.atLeast(merged[1], formatOf(merged[0]).smallestNormal()), b.finite(merged[0]))}
 		},
-	},
-	careful: recipe{asPair, pairProduct, func(b builder, merged, _ []node) []node { return []node{b.ldexp(merged)} }},
+	}
+)
+
+// productGuard looks for underflow only if watched is set.
+func productGuard(watched bool) guard {
+	careful := recipe{asPair, pairProduct, func(b builder, merged, _ []node) []node { return []node{b.ldexp(merged)} }}
+	if watched {
+		return guard{name: "prod", careful: careful, quick: watchedProduct}
+	}
+	return guard{name: "long_prod", careful: careful, quick: plainProduct}
 }
 
 func multiplyAndTrack(b builder, x, y []node) []node {
@@ -70,19 +86,22 @@ func multiplyAndTrack(b builder, x, y []node) []node {
 }
 
 // pairGuard is productGuard with a pair for its result.
-var pairGuard = guard{
-	name: "prod_as_pair",
-	quick: recipe{productGuard.quick.start, productGuard.quick.merge, func(b builder, merged, args []node) []node {
-		return append(b.frexp(merged[0]), productGuard.quick.finish(b, merged, args)[1])
-	}},
-	careful: recipe{asPair, pairProduct, func(_ builder, merged, _ []node) []node { return merged }},
+func pairGuard(watched bool) guard {
+	g := productGuard(watched)
+	check := g.quick.finish
+	g.name += "_as_pair"
+	g.quick.finish = func(b builder, merged, args []node) []node {
+		return append(b.frexp(merged[0]), check(b, merged, args)[1])
+	}
+	g.careful.finish = func(_ builder, merged, _ []node) []node { return merged }
+	return g
 }
 
 func (b builder) product(x node, axes []int) node {
 	if !x.Type.IsFloat() || x.Shape.Pick(axes).Size() <= 2 {
 		return b.fold(kernel.Mul, x, axes)
 	}
-	return b.derivedAsProduct(b.guarded(productGuard, axes, x)[0], x, axes)
+	return b.derivedAsProduct(b.guarded(productGuard(x.Shape.Size() <= mostWatched), axes, x)[0], x, axes)
 }
 
 // runningProductGuard gives the running product of its first argument. If it has two more,
@@ -90,30 +109,32 @@ func (b builder) product(x node, axes []int) node {
 //
 // The product of any run of factors is the quotient of two results. So the quick recipe is right while
 // no result is huge, and no factor above 1 meets a result that is so small that it may have lost digits.
-var runningProductGuard = guard{
-	name: "cumulative_prod",
-	quick: recipe{
-		start: func(_ builder, args []node) []node { return args[:1] },
-		merge: merger{identity: []float64{1}, combine: func(b builder, x, y []node) []node { return []node{b.mul(x[0], y[0])} }},
-		finish: func(b builder, merged, args []node) []node {
-			product, f := merged[0], formatOf(merged[0])
-			huge := pow2(f.limit / 4)
-			notHuge := b.below(b.abs(product), huge)
-			if len(args) > 1 {
-				carry := b.ldexp(args[1:])
-				product, notHuge = b.mul(product, carry), b.and(notHuge, b.below(b.abs(carry), huge))
-			}
-			factor := b.abs(args[0])
-			noUnderflow := b.or(b.atMost(factor, 1), b.Map(kernel.Le, b.times(factor, f.smallestNormal()*huge), b.abs(product)))
-			return []node{product, b.and(notHuge, noUnderflow)}
-		},
-	},
-	careful: recipe{asPair, pairProduct, func(b builder, merged, args []node) []node {
+// It checks the second only if watched is set.
+func runningProductGuard(watched bool) guard {
+	g := guard{name: "long_cumulative_prod", quick: plainProduct}
+	if watched {
+		g.name = "cumulative_prod"
+	}
+	g.quick.finish = func(b builder, merged, args []node) []node {
+		product, f := merged[0], formatOf(merged[0])
+		huge := pow2(f.limit / 4)
+		trusted := b.below(b.abs(product), huge)
+		if len(args) > 1 {
+			carry := b.ldexp(args[1:])
+			product, trusted = b.mul(product, carry), b.and(trusted, b.below(b.abs(carry), huge))
+		}
+		if factor := b.abs(args[0]); watched {
+			trusted = b.and(trusted, b.or(b.atMost(factor, 1), b.Map(kernel.Le, b.times(factor, f.smallestNormal()*huge), b.abs(product))))
+		}
+		return []node{product, trusted}
+	}
+	g.careful = recipe{asPair, pairProduct, func(b builder, merged, args []node) []node {
 		if len(args) > 1 {
 			merged = pairProduct.combine(b, merged, args[1:])
 		}
 		return []node{b.ldexp(merged)}
-	}},
+	}}
+	return g
 }
 
 // productBlock is as long as a block of a running product can be while a launch can still be cancelled.
@@ -123,9 +144,9 @@ const productBlock = 1 << 18
 func (b builder) runningProduct(x node, axis int) node {
 	plain := b.Scan(kernel.Fold(kernel.Mul, x.Type), axis, x)
 	if !needsBlocks(x.Shape, axis, productBlock) {
-		return b.derivedAs(b.guardedScan(runningProductGuard, axis, x), plain)
+		return b.derivedAs(b.guardedScan(runningProductGuard(x.Shape.Size() <= mostWatched), axis, x), plain)
 	}
-	totals := b.guarded(pairGuard, []int{axis + 1}, b.blocks(x, axis, productBlock))
+	totals := b.guarded(pairGuard(false), []int{axis + 1}, b.blocks(x, axis, productBlock))
 	var carries []node
 	for i, name := range []string{"prod_fraction", "prod_exponent"} {
 		part := guard{name: name, careful: recipe{
@@ -138,6 +159,6 @@ func (b builder) runningProduct(x node, axis int) node {
 		carries = append(carries, b.concat(axis, b.Broadcast(b.constLike(totals[i], pairProduct.identity[i]), first), b.guardedScan(part, axis, totals...)))
 	}
 	return b.derivedAs(b.eachBlock(x, axis, productBlock, carries, func(block node, axis int, carries []node) node {
-		return b.guardedScan(runningProductGuard, axis, block, carries[0], carries[1])
+		return b.guardedScan(runningProductGuard(false), axis, block, carries[0], carries[1])
 	}), plain)
 }

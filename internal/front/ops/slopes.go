@@ -73,7 +73,7 @@ func (b builder) derivedAsProduct(z, x node, axes []int) node {
 	zero, one := b.constLike(x, 0), b.constLike(x, 1)
 	ordinary := b.and(b.finite(x), b.withConst(kernel.Ne, x, 0))
 	factors := b.where(ordinary, x, one)
-	whole, own := b.guarded(pairGuard, axes, factors), b.frexp(factors)
+	whole, own := b.guarded(pairGuard(true), axes, factors), b.frexp(factors)
 
 	special := b.across(b.fold(kernel.Mul, b.where(ordinary, one, x), axes), axes, x)
 	alone := b.across(b.equals(b.fold(kernel.Add, b.where(ordinary, zero, one), axes), 1), axes, x)

@@ -14,7 +14,7 @@ import (
 type reduction struct {
 	name string
 	run  func(x, weights *weft.Array, axis int) *weft.Array
-	draw func(r *rand.Rand, f format, n int) []float64
+	draw func(r *rand.Rand, t table) (row []float64)
 	// want returns the results for a row. The error in each may be steps roundings of it, or of a sum that cancels to it.
 	want  func(x, weights []float64) (results []float64, cancelled float64)
 	steps func(n int) int
@@ -68,11 +68,11 @@ func (c reduction) test(t *testing.T, rt *weft.Runtime, r *rand.Rand, shapes int
 			var x, weights [][]float64
 			odd := r.IntN(2 * table.rows)
 			for i := range table.rows {
-				f := table.format
+				own := table
 				if odd < table.rows && i != odd {
-					f.limit, f.least = 1, -1
+					own.limit, own.least = 1, -1
 				}
-				x, weights = append(x, c.draw(r, f, table.length)), append(weights, scattered(r, f, table.length))
+				x, weights = append(x, c.draw(r, own)), append(weights, scattered(r, own))
 				for j, w := range weights[i] {
 					x[i][j], weights[i][j] = table.round(x[i][j]), math.Abs(table.round(w))
 				}
@@ -100,7 +100,8 @@ func (c reduction) compare(t *testing.T, table table, x, weights [][]float64, go
 }
 
 // scattered draws numbers whose exponents lie within some distance below one that is often extreme.
-func scattered(r *rand.Rand, f format, n int) []float64 {
+func scattered(r *rand.Rand, t table) []float64 {
+	f, n := t.format, t.length
 	top := []int{f.limit - 1, f.limit / 2, f.least / 2, f.least + f.digits, f.least + r.IntN(f.limit-f.least)}[r.IntN(5)]
 	width, signs := []int{1, 8, f.limit - f.least}[r.IntN(3)], 1+r.IntN(2)
 	x := make([]float64, n)
@@ -110,16 +111,18 @@ func scattered(r *rand.Rand, f format, n int) []float64 {
 	return x
 }
 
-func withNaN(r *rand.Rand, f format, n int) []float64 {
-	x := scattered(r, f, n)
+func withNaN(r *rand.Rand, t table) []float64 {
+	x, n := scattered(r, t), t.length
 	for range n / 2 {
 		x[r.IntN(n)] = math.NaN()
 	}
 	return x
 }
 
-// balanced draws factors in pairs that nearly cancel. Sorting or shuffling them makes a part of the product leave the range.
-func balanced(r *rand.Rand, f format, n int) []float64 {
+// balanced draws factors in pairs that nearly cancel. Grouping, sorting or shuffling them makes a part of the product leave
+// the range. In a large array only overflow is looked for, so there the order is one in which a part overflows before any underflows.
+func balanced(r *rand.Rand, t table) []float64 {
+	f, n := t.format, t.length
 	x, most := make([]float64, n), 1+r.IntN(min(f.limit, -f.least))
 	for i := range x {
 		if x[i] = math.Ldexp(1+r.Float64(), r.IntN(2*most-1)-most+1) * float64(1-2*r.IntN(2)); i%2 == 1 {
@@ -127,24 +130,26 @@ func balanced(r *rand.Rand, f format, n int) []float64 {
 		}
 		x[i] = min(max(x[i], -f.largest()), f.largest())
 	}
-	switch r.IntN(4) {
-	case 0:
+	switch way := r.IntN(4); {
+	case way < 2 && t.rows*n > 1<<14:
+		slices.SortFunc(x, func(a, b float64) int { return math.Ilogb(b) - math.Ilogb(a) })
+	case way == 0:
 		r.Shuffle(n, func(i, j int) { x[i], x[j] = x[j], x[i] })
-	case 1:
+	case way == 1:
 		slices.SortFunc(x, func(a, b float64) int { return math.Ilogb(a) - math.Ilogb(b) })
-	case 2:
+	case way == 2:
 		x[r.IntN(n)] = 0
 	}
 	return x
 }
 
 // peaked draws one 0 among numbers whose exponentials are small.
-func peaked(r *rand.Rand, _ format, n int) []float64 {
-	x, depth := make([]float64, n), 60*r.Float64()
+func peaked(r *rand.Rand, t table) []float64 {
+	x, depth := make([]float64, t.length), 60*r.Float64()
 	for i := range x {
 		x[i] = -depth - 5*r.Float64()
 	}
-	x[r.IntN(n)] = 0
+	x[r.IntN(len(x))] = 0
 	return x
 }
 
