@@ -57,6 +57,7 @@ func BenchmarkRefusals(b *testing.B) {
 		stop.Store(true)
 		all.Wait()
 		b.ReportMetric(float64(beside[250])/float64(alone[250]), "median/alone")
+		b.ReportMetric(beside[250].Seconds()*1e6, "µs/median")
 		b.ReportMetric(beside[495].Seconds()*1e6, "µs/99th-centile")
 		b.ReportMetric(time.Since(start).Seconds()*1e3*askers/float64(refusals.Load()), "ms/refusal")
 	}

@@ -275,10 +275,21 @@ func TestCancelledCallIntoLeavesTheSliceAlone(t *testing.T) {
 	}
 }
 
-// BenchmarkBorrow borrows and sums a slice of 256 MB, in turn with summing an array that has the same elements.
+// BenchmarkBorrow borrows and sums a slice of 256 MB, in turn with summing an array that has the same
+// elements. An array is on huge pages and Go's heap may not be, so it also borrows another array's memory.
 func BenchmarkBorrow(b *testing.B) {
 	rt, data := testrt.Open(b), counting(64_000_000)
 	x := weft.FromSlice(rt, data)
+	b.Run("go_heap", func(b *testing.B) { compareSums(b, data, x) })
+	b.Run("same_pages", func(b *testing.B) {
+		if err := weft.View(b.Context(), x.Copy(), func(data []float32) error { compareSums(b, data, x); return nil }); err != nil {
+			b.Fatal(err)
+		}
+	})
+}
+
+func compareSums(b *testing.B, data []float32, x *weft.Array) {
+	rt := x.Runtime()
 	timeSum := func(get func() *weft.Array) time.Duration {
 		start := time.Now()
 		if err := get().Sum().Err(); err != nil {
