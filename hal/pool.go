@@ -58,13 +58,14 @@ type pool struct {
 	freeing    sync.WaitGroup                // blocks on their way back to the driver
 	held       atomic.Int64                  // at least the bytes that running and queued calls hold
 	heldBack   atomic.Pointer[chan struct{}] // if set, new requests wait until it is closed
-	resting    atomic.Pointer[chan struct{}] // if set, waiters collect garbage only once it is closed
+	pause      atomic.Pointer[pause]
 	refusals   atomic.Int64
 
 	mu                   sync.Mutex
 	blocks               map[*block]struct{} // nil once closed
 	idle                 []*block            // the longest idle first
 	active, cached, peak int64
+	backed               int64 // of the blocks, idle or not; unlike active, it leaves out those that the driver has yet to give
 	collectAt            int64
 	grants               int64
 	running              int // calls that will give memory back
@@ -109,6 +110,7 @@ func (p *pool) try(r *request) error {
 		hostmem.Collect()
 		p.mu.Lock()
 	}
+	others := p.backed - p.cached
 	missing, err := p.reserve(r)
 	var surplus []*block
 	if missing {
@@ -119,6 +121,8 @@ func (p *pool) try(r *request) error {
 	if missing {
 		p.destroy(surplus)
 		err = p.create(r)
+		// The system does not say how much it lacks. Less than a sixteenth of r is taken to make no difference.
+		r.room, r.bySystem = others-sum(r.sizes)/16-1, true
 	}
 	return err
 }
@@ -143,6 +147,7 @@ func (p *pool) reserve(r *request) (missing bool, err error) {
 	sizes, blocks := r.sizes, r.blocks
 	spare := p.limit - p.active - sum(sizes)
 	if spare < 0 {
+		r.room, r.bySystem = p.limit-sum(sizes), false
 		return false, fault.New(fault.OutOfMemory, "out of memory: %s requested, with %s of the limit of %s in use",
 			fault.Bytes(sum(sizes)), fault.Bytes(p.active), fault.Bytes(p.limit))
 	}
@@ -204,7 +209,7 @@ func (p *pool) back(b *block) (err error) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.blocks[b] = struct{}{}
+	p.blocks[b], p.backed = struct{}{}, p.backed+b.size
 	return nil
 }
 
@@ -248,7 +253,7 @@ func (p *pool) report(name string, bytes int64) {
 func (p *pool) trim(keep int64) []*block {
 	n := 0
 	for ; n < len(p.idle) && (p.cached > keep || len(p.idle)-n > maxIdle); n++ {
-		p.cached -= p.idle[n].size
+		p.cached, p.backed = p.cached-p.idle[n].size, p.backed-p.idle[n].size
 		delete(p.blocks, p.idle[n])
 	}
 	if n == 0 {

@@ -31,6 +31,10 @@ type request struct {
 	blocks []*block // one for each size, once granted
 	call
 
+	// A try that fails sets these. They describe that moment, since calls may have ended by the time they are read.
+	room     int64 // r would have fitted had others held no more than this
+	bySystem bool  // the driver or the host's budget refused it, and not the limit
+
 	collecting time.Duration // how long it last waited for a collection
 }
 
@@ -91,14 +95,14 @@ func (p *pool) makeRoom(ctx context.Context, r *request) error {
 	}()
 
 	err := p.tidyAndTry(ctx, r)
-	if isShort(err) && held > 0 && held+p.takenSince(w) >= p.shortfall(r) {
+	if isShort(err) && held > 0 && p.stillHeld(w.arrived)-held <= r.room {
 		err = p.awaitCalls(ctx, r, &w.earlier)
 	}
-	if isShort(err) && p.takenSince(w) >= p.shortfall(r) {
+	if isShort(err) && p.stillHeld(w.arrived) <= r.room {
 		err = p.awaitAlone(ctx, r)
 	}
 	if isShort(err) {
-		p.rest(min(3*r.collecting, longestRest))
+		p.rest(min(3*r.collecting, longestRest), sum(r.sizes))
 	}
 	return err
 }
@@ -106,18 +110,25 @@ func (p *pool) makeRoom(ctx context.Context, r *request) error {
 // longestRest bounds the pause between a refusal and the next collection.
 const longestRest = 50 * time.Millisecond
 
-// rest puts off the collections that waiters ask for, unless they are put off already. Callers
-// that keep asking for too much would otherwise keep the collector running, and slow the whole process.
-func (p *pool) rest(d time.Duration) {
-	if rested := make(chan struct{}); p.resting.CompareAndSwap(nil, &rested) {
+// pause is a time after a refusal, in which requests of much the same size start no collection.
+type pause struct {
+	refused int64 // bytes
+	over    chan struct{}
+}
+
+// rest starts a pause, unless there is one already. Callers that keep asking for too
+// much would otherwise keep the collector running, and slow the whole process.
+func (p *pool) rest(d time.Duration, refused int64) {
+	if pause := (&pause{refused, make(chan struct{})}); p.pause.CompareAndSwap(nil, pause) {
 		time.AfterFunc(d, func() {
-			p.resting.Store(nil)
-			close(rested)
+			p.pause.Store(nil)
+			close(pause.over)
 		})
 	}
 }
 
-// awaitAlone is step 3. It gives up only after a try before which no other waiter got in.
+// awaitAlone is step 3. Another waiter may take the memory first, and then this one waits again.
+// It gives up only when no call is running, and nothing was granted while it waited.
 func (p *pool) awaitAlone(ctx context.Context, r *request) error {
 	defer p.holdBack()()
 	for {
@@ -136,8 +147,8 @@ func (p *pool) awaitAlone(ctx context.Context, r *request) error {
 
 // tidyAndTry is try after freeing what can be freed without waiting.
 func (p *pool) tidyAndTry(ctx context.Context, r *request) error {
-	if rested := p.resting.Load(); rested != nil {
-		if err := receive(ctx, *rested); err != nil {
+	if pause := p.pause.Load(); pause != nil && sum(r.sizes) > pause.refused/2 {
+		if err := receive(ctx, pause.over); err != nil {
 			return err
 		}
 	}
@@ -147,7 +158,7 @@ func (p *pool) tidyAndTry(ctx context.Context, r *request) error {
 	}
 	r.collecting = time.Since(start)
 	err := p.try(r)
-	if isShort(err) && sum(r.sizes) <= p.limit-p.stats().Active { // so it was the system that refused
+	if isShort(err) && r.bySystem {
 		p.dropIdle()
 		err = p.try(r)
 	}
@@ -176,27 +187,16 @@ func (p *pool) awaitCalls(ctx context.Context, r *request, count *int) error {
 	}
 }
 
-// shortfall returns how many more bytes r needs. When the driver or the host's budget
-// refused it, that is unknown. Less than a sixteenth of r is then taken to make no difference.
-func (p *pool) shortfall(r *request) int64 {
-	total := sum(r.sizes)
-	if over := p.stats().Active + total - p.limit; over > 0 {
-		return over
-	}
-	return total/16 + 1
-}
-
-// takenSince returns the bytes that were granted after w arrived, and are still in use.
-func (p *pool) takenSince(w *shortage) int64 {
+// stillHeld returns the bytes that were granted before some time on the clock, and are still in use.
+func (p *pool) stillHeld(before uint64) (held int64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	taken := p.active
 	for b := range p.blocks {
-		if b.granted != 0 && b.granted < w.arrived {
-			taken -= b.size
+		if b.granted != 0 && b.granted < before {
+			held += b.size
 		}
 	}
-	return taken
+	return held
 }
 
 // holdBack makes new requests wait, until each caller has called its result.

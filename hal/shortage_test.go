@@ -8,9 +8,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weft/weft"
 	"github.com/weft/weft/hal"
 	"github.com/weft/weft/internal/backend/driver"
 	"github.com/weft/weft/internal/testkit/testdevice"
+	"github.com/weft/weft/internal/testkit/testenv"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 func forcedCollections() uint64 {
@@ -51,6 +54,31 @@ func TestGarbageMadeJustAfterARefusalIsFound(t *testing.T) {
 		fails(t, errOf(d.Allocator().Allocate(t.Context(), spec)), hal.ErrOutOfMemory)
 		ok(t, b.Retain()) // which keeps it reachable until here
 	}
+}
+
+// Each call fits alone and holds nothing afterwards, so any refusal is wrong.
+func TestCallsThatFitInTurnAreNeverRefused(t *testing.T) {
+	const limit = 96 * kiB
+	rt := testrt.Open(t, weft.WithMemoryLimit(limit))
+	row := weft.FromSlice(rt, make([]float32, 256))
+	var all sync.WaitGroup
+	for _, rows := range []int{84, 48, 24, 16} { // of 1 KiB, in a temporary
+		f := weft.JIT(rt, func(x *weft.Array) *weft.Array {
+			y := x.Add(x.Runtime().Arange(weft.Float32, rows).ExpandDims(1)).CumSum(0)
+			return y.Flip(0).Mul(y).Sum()
+		})
+		for range 8 {
+			all.Go(func() {
+				for range testenv.Scale(3000, 30_000) {
+					if err := f(row).Err(); err != nil {
+						t.Error(err)
+						return
+					}
+				}
+			})
+		}
+	}
+	all.Wait()
 }
 
 func TestRefusalDoesNotWaitForWorkThatCannotHelp(t *testing.T) {
