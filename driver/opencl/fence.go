@@ -43,12 +43,12 @@ func (s *stream) finish(b *batch, err error) error {
 	finished := err == nil
 	if finished {
 		b.time()
-		for _, p := range b.programs {
-			s.device.save(p.Objects)
-		}
 	} else {
 		_ = s.queue.Finish() // so that no transfer outlives its memory
 		err = lost(err)
+	}
+	for _, p := range b.programs {
+		s.device.end(p.Objects, finished)
 	}
 	for _, c := range b.checks {
 		var bad error

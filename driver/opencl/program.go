@@ -3,7 +3,6 @@ package opencl
 import (
 	"cmp"
 	"sync"
-	"sync/atomic"
 
 	"github.com/weft/weft/driver/opencl/internal/cl"
 	"github.com/weft/weft/internal/backend/crender"
@@ -32,11 +31,12 @@ type program struct {
 	handle  cl.Program
 	kernels []cl.Kernel // for each stage
 	key     diskcache.Key
-	unsaved atomic.Bool
+	unsaved bool
 
 	// A kernel object holds its arguments, so streams take turns to set them and enqueue it.
-	mu   sync.Mutex
-	word uint64 // the argument that is being set
+	mu       sync.Mutex
+	word     uint64 // the argument that is being set
+	launches int    // that have not finished
 }
 
 func (p *program) release() {
@@ -68,7 +68,7 @@ func (d *device) build(r *crender.Program) (p *program, fits bool, err error) {
 		return nil, false, classify(err)
 	}
 	p.key = key
-	if p.unsaved.Store(d.disk != nil); !fits { // it will never run, so save it now
+	if p.unsaved = d.disk != nil; !fits { // it will never run, so save it now
 		d.save(p)
 	}
 	return p, fits, nil
@@ -94,10 +94,27 @@ func (d *device) newProgram(handle cl.Program, stages []crender.Stage) (*program
 	return p, fits, nil
 }
 
-// save writes a new program's binary to the disk cache. It is called after the program's first
-// run, because PoCL generates the machine code only then.
+// begin counts a launch that is about to be enqueued.
+func (p *program) begin() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.launches++
+}
+
+// end counts a launch as finished, and saves the program if it ran and is now idle. PoCL generates
+// the machine code only at the first run, and can abort if asked for a program's binary while that is running.
+func (d *device) end(p *program, ran bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.launches--; ran && p.launches == 0 {
+		d.save(p)
+	}
+}
+
+// save writes a new program's binary to the disk cache.
 func (d *device) save(p *program) {
-	if p.unsaved.Swap(false) {
+	if p.unsaved {
+		p.unsaved = false
 		if binary, err := p.handle.Binary(); err == nil {
 			d.disk.Put(p.key, binary)
 		}

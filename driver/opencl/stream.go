@@ -60,6 +60,7 @@ func (s *stream) Launch(_ context.Context, compiled driver.Executable, args []dr
 	}
 	e := compiled.(*executable)
 	s.open.programs = append(s.open.programs, e.Program)
+	e.Program.Objects.begin()
 	if len(e.Bounds) == 0 {
 		return s.command(func() error { return s.launch(e, args, params, 0) })
 	}
