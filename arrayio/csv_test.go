@@ -81,6 +81,8 @@ func TestCSVForms(t *testing.T) {
 		{name: "Fortran's doubles", text: "  0.15D+01 -2.0d0  1.2D+03\n  4.0D+00  2.5D-01  0.6Q+01\n"},
 		{name: "Fortran's decimal commas", text: "0,15D+01;-2,0D+00;1,2D3\n4,0D+00;2,5D-01;6,0D+00\n"},
 		{name: "Fortran's long exponents", text: "0.1250-100 -1.000+300 4.9D-324\n", want: "[[1.25e-101 -1e+300 5e-324]]"},
+		{name: "quarters for names", text: "2020.Q1,2020.Q2,2020.Q3\n1.5,-2,1200\n4,0.25,6\n"},
+		{name: "codes for names", text: "1D1,1D2,4d1\n1.5,-2,1200\n4,0.25,6\n"},
 		{name: "R's table", text: "\"a\" \"b\" \"c\"\n\"7\" 1.5 -2 1200\n\"2\" 4 0.25 6\n"},
 		{name: "R's named rows", text: "\"a\" \"b\" \"c d\"\n\"Fiat 128\" 1,5 -2 1200\n\"#2, red\" 4 0,25 6\n"},
 		{name: "R's vector", text: "\"x\"\n\"1\" NA\n\"2\" 2\n", want: "[[NaN] [2]]", warning: `line 2, column 2 ("x")`},

@@ -70,11 +70,11 @@ func readNumber(cell []byte, mark byte) (float64, reading) {
 
 // oddExponent matches two forms of Fortran's: 1.0Q+00 for quadruple precision, and
 // 0.125-100, in which an exponent of three digits has taken the place of the letter.
-var oddExponent = regexp.MustCompile(`^([+-]?\d*[.,]\d*)[qQ]([+-]?\d+)$|^([+-]?\d?[.,]\d{3,})([+-][1-3]\d\d)$`)
+var oddExponent = regexp.MustCompile(`^([+-]?\d*[.,]\d*)[qQ]([+-]\d+)$|^([+-]?\d?[.,]\d{3,})([+-][1-3]\d\d)$`)
 
 // fromFortran gives an odd exponent the letter e, and leaves other text as it is.
 func fromFortran(text string) string {
-	if strings.LastIndexAny(text, "+-qQ") < 2 { // which spares most text the search
+	if strings.LastIndexAny(text, "+-") < 2 { // which spares most text the search
 		return text
 	}
 	return oddExponent.ReplaceAllString(text, "${1}${3}e${2}${4}")

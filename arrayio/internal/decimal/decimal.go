@@ -18,8 +18,8 @@ const maxDigits = 19
 
 // Scan parses the number that text starts with and returns it with its length,
 // which is 0 if there is none. A number is an optional sign, digits with at most
-// one mark among them, and an optional exponent after E or, as Fortran writes it,
-// after D. One that is too large is infinite.
+// one mark among them, and an optional exponent after E. In a number with a mark it may
+// follow D, as Fortran writes it, but 3D2 is more likely a name. One that is too large is infinite.
 func Scan(text []byte, mark byte) (value float64, n int) {
 	if len(text) == 0 {
 		return 0, 0
@@ -39,7 +39,7 @@ func Scan(text []byte, mark byte) (value float64, n int) {
 		return 0, 0
 	}
 	fits := digits <= maxDigits || digits-leadingZeros(text[start:n], mark) <= maxDigits
-	if n < len(text) && text[n]|0x21 == 'e' { // E, e, D or d
+	if hasMark := n-start > digits; n < len(text) && (text[n]|0x20 == 'e' || text[n]|0x20 == 'd' && hasMark) {
 		written, end := scanExponent(text, n)
 		exponent, n = exponent+written, end
 	}
