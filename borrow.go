@@ -21,12 +21,12 @@ import (
 // You must leave data unchanged until both of these hold:
 //
 //   - You will make no more use of the array, or of anything that shares its storage. That is a
-//     view of it, a result that is just the array or such a view, and a compiled function that has
-//     closed over one of those.
+//     view of it, the result of an op that has nothing to compute, such as [Stack] of one array, and a
+//     compiled function that has closed over one of those. [Array.Copy] never shares it.
 //   - Each op, call and transfer that was given one of them has ended. One has ended once you have
 //     waited for its result, or read it.
 //
-// Results that were computed from the array keep their values after that. For new contents, borrow the slice again.
+// Other results keep their values after that. For new contents, borrow the slice again.
 func Borrow[T Element](rt *Runtime, data []T, shape ...int) *Array {
 	resolved, err := shapeFor(len(data), shape)
 	if err != nil {

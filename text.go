@@ -154,32 +154,38 @@ func (x *Array) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON reads what [Array.MarshalJSON] writes. It also reads nested lists such as
 // [[1,2],[3,4]], alone or as the data of an object. With no dtype they are bool, int64 or
-// float64, as in NumPy. Arrays never change, so x must be a new one, as package json makes for a nil field.
+// float64, as their values are written. Arrays never change, so x must be a new one, as package json makes for a nil field.
 //
 // Package json cannot say which runtime to use, so the array belongs to one of weft's own, on the
 // CPU. It can be read as it is. To use it with your arrays or functions, pass it to [Runtime.Import].
 func (x *Array) UnmarshalJSON(text []byte) error {
-	const op = "unmarshal_json"
+	if err := x.decode(text); err != nil {
+		return &Error{Op: "unmarshal_json", Err: err} // with no line, as the caller is package json
+	}
+	return nil
+}
+
+func (x *Array) decode(text []byte) error {
 	if x == nil || x.layout != nil || x.err != nil {
-		return blame(op, fault.New(fault.Argument, "arrays never change; decode into a nil *Array"))
+		return fault.New(fault.Argument, "arrays never change; decode into a nil *Array")
 	}
 	if string(text) == "null" { // which by convention changes nothing
 		return nil
 	}
 	rt, err := decodingRuntime()
 	if err != nil {
-		return blame(op, err)
+		return err
 	}
 	data, err := govalue.FromJSON(text)
 	if err != nil {
-		return blame(op, err)
+		return err
 	}
 	v, err := exec.Borrow(context.Background(), rt.device, layout.Dense(data.Type, data.Shape), data.Bytes)
 	if err == nil {
 		x.rt, x.layout = rt, v.Layout
 		x.buffer.Store(v.Buffer)
 	}
-	return blame(op, err)
+	return err
 }
 
 // decodingRuntime returns the runtime that decoded arrays belong to.

@@ -79,6 +79,8 @@ func TestVerbs(t *testing.T) {
 		{"%.1f", weft.FromSlice(rt, []uint64{math.MaxUint64}), "[18446744073709551615.0]"},
 		{"%.1e", rt.Scalar(weft.Int8, -128), "-1.3e+02"},
 		{"%.0f", rt.Arange(weft.Float32, 2000), "[   0    1    2 ... 1997 1998 1999]"},
+		{"%g", rt.Scalar(weft.Float16, 0.1), "0.1"},
+		{"%.5f", rt.Scalar(weft.Float16, 0.1), "0.09998"},
 		{"%d", mask, "[1 0]"},
 		{"%t", mask, "[ true false]"},
 		{"%d", rt.Scalar(weft.Float32, 2), "%!d(float32=2)"},

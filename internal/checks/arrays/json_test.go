@@ -77,7 +77,7 @@ func TestJSONErrors(t *testing.T) {
 		`[[1, 2], [3]]`:         "[1] has length 1",
 		`[[1], 2]`:              "item [1] is not nested",
 		`[[], [[]]]`:            "item [1][0] is not nested",
-		`[1, {"a": 2}]`:         "item [1] of the data is an object",
+		`[1, {"a": 2}]`:         "data[1] is an object",
 		`[1, null]`:             "element 1 is null",
 		`[1, true]`:             "element 1 is true, which is not a value of int64",
 		`["a], \"b"]`:           `element 0 is "a], \"b"`,

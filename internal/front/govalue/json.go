@@ -190,7 +190,7 @@ func (w *listWalker) item(path []int) error {
 	axis := len(path)
 	switch isList := w.rest[0] == '['; {
 	case w.rest[0] == '{':
-		return fault.New(fault.DType, "item %s of the data is an object", subscripts(path))
+		return fault.New(fault.DType, "data%s is an object, and not a list or a value", subscripts(path))
 	case isList != (axis < len(w.shape)):
 		return fault.New(fault.Shape, "the data is ragged: item %s is not nested as deep as the first, or is nested deeper", subscripts(path))
 	case !isList:

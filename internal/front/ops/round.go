@@ -65,7 +65,8 @@ func (b builder) decimalScale(x node, decimals int) decimalScale {
 			back:   func(n node) node { return b.times(n, ten) },
 		}
 	}
-	// Any other is a fraction, held as a sum of two numbers, times a power of two. That may be out of range, so it takes two steps.
+	// Any other power of ten is written as f × 2^e. The fraction f is the sum of two floats, for precision.
+	// 2^e may be out of range, so it is applied in two steps.
 	power := new(big.Float).SetInt(new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(digits)), nil)).SetPrec(256)
 	if decimals < 0 {
 		power.Quo(big.NewFloat(1), power)

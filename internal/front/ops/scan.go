@@ -68,11 +68,12 @@ func (b builder) scan(op kernel.Op, x node, axis int) node {
 }
 
 // runningSum is scan for a long sum of floats. A block's total is rounded differently from its last
-// running sum, so the sums could step down where the next block takes over. To prevent that, they are
-// the next block's carry from the block's last nonzero term on, and never above it if no term is negative.
+// running sum, so the sums could step down where the next block takes over. Two rules prevent that.
+// From a block's last nonzero term on, each sum is set to the next block's carry. And if the block
+// has no negative term, the sums before that are capped at the same carry.
 func (b builder) runningSum(x node, axis int) node {
 	blocks, inner := b.blocks(x, axis, scanBlock), []int{axis + 1}
-	// Positions are compared as the floats that have their bits after those of 1, since vector units may lack a maximum of Int64.
+	// Vector units may lack a maximum of Int64, so position i is held as the ith float after 1, which keeps the order.
 	positions := func(x node, axis int) node {
 		i := b.positions(dtype.Signed(x.Type.Size()), x.Shape, []int{axis})
 		return b.Bitcast(b.or(i, b.Const(dtype.Scalar{Type: i.Type, Bits: dtype.Float(1).To(x.Type).Bits})), x.Type)

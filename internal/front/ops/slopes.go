@@ -27,7 +27,8 @@ func (b builder) derivedAsNorm(results []node, x node, axes []int, p float64) no
 	if p == 2 { // the unit is a power of two, so its reciprocal is exact
 		scale := b.div(b.constLike(x, 1), unit)
 		sum := b.derivedAs(results[1], b.fold(kernel.Add, b.square(b.mul(x, across(scale))), axes))
-		// Scaling x down by more than the norm would lose its small elements, so the row takes the rest.
+		// Scaling x down by more than the norm would lose its small elements, so
+		// the rest of the scale goes into the row's factor.
 		first := b.withConst(kernel.Max, scale, pow2(-formatOf(x).limit/2))
 		return b.sloped(results[0], x, b.mul(x, across(first)), b.mul(b.div(scale, first), b.overRoot(sum, b.sqrt)), axes)
 	}

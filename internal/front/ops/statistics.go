@@ -45,7 +45,8 @@ var Average = defineWith("average", weakOwn, func(b builder, in []node, a Reduce
 	return b.reduceOver(x, a, func(axes []int) node {
 		results := b.guarded(averageGuard, axes, x, weights)
 		average, unit := results[0], b.Stop(results[1])
-		// For gradients it is a constant plus the average of the deviations from that, whose sum is 0. That form needs no further pass.
+		// Gradients see the average as c + Σw(x - c)/Σw, where the constant c is its value. The
+		// upper sum is known to be 0, so that form needs no further pass over x.
 		weights := b.mul(weights, b.restore(b.div(b.constLike(unit, 1), unit), axes, x.Shape))
 		terms := b.mul(b.sub(x, b.restore(b.Stop(average), axes, x.Shape)), weights)
 		sum := b.derivedAs(b.Broadcast(b.constLike(x, 0), average.Shape), b.fold(kernel.Add, terms, axes))

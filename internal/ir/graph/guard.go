@@ -34,7 +34,7 @@ func (guard *Guard) appendKey(key []byte) []byte {
 	return guard.Careful.Finish.AppendKey(guard.Careful.Start.AppendKey(key))
 }
 
-// Guard returns that of a Reduce or a Scan, or nil if the node has none.
+// Guard returns the guard of a Reduce or a Scan node, or nil if it has none.
 func (n *Node) Guard() *Guard {
 	if a, ok := n.attrs.(*reduceAttrs); ok {
 		return a.guard

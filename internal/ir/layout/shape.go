@@ -18,8 +18,8 @@ const (
 	MaxSize = min(1<<53, math.MaxInt)
 )
 
-// KeepDims is the number that, in the root package, stands among a reduction's axes for that
-// option. It is far from any axis, and from the extremes that arithmetic gone wrong gives.
+// KeepDims is the value of weft.KeepDims, which users write among a reduction's axes. It
+// is not a valid axis, and is unlikely to come from a mistake in arithmetic.
 const KeepDims int = -1<<30 - 1
 
 // Shape holds the length of each axis.
@@ -87,7 +87,7 @@ func (s Shape) Others(axes []int) []int {
 // Axis resolves an axis that may count from the end.
 func Axis(axis, rank int) (int, error) {
 	if axis == KeepDims {
-		return 0, fault.New(fault.Shape, "KeepDims is not an axis; only a reduction such as Sum takes it among its axes")
+		return 0, fault.New(fault.Shape, "KeepDims is not an axis; only a method such as Sum or Mean takes it, and a ReduceConfig has a field for it")
 	}
 	if axis < -rank || axis >= rank {
 		return 0, fault.New(fault.Shape, "axis %d is out of range for an array with %d axes", axis, rank)

@@ -13,7 +13,7 @@ import (
 type Network interface {
 	// Swap starts all the transfers, and returns when they have ended. Messages from one
 	// rank to another arrive in order. The bytes may be in any memory. After a failure the
-	// network may still use them, and itself keeps them from being unmapped.
+	// network may still use them, so it must see that they stay mapped.
 	Swap(ctx context.Context, sends, receives []Message) error
 	// Alarm makes every other rank's current or next Swap fail, with the given reason.
 	Alarm(reason string)

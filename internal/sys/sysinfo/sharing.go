@@ -26,8 +26,8 @@ func Sharers() Sharing {
 	return Sharing{Host: 1, Cores: 1, GPUs: 1}
 }
 
-// Part returns the run of n things that falls to one of several ranks, whose place counts
-// from 0. If there are too few, it is one thing that other ranks have too. n must be positive.
+// Part divides n things among some ranks, and returns the range for the rank at a place, counted
+// from 0. With fewer things than ranks, each rank gets one, and some share. n must be positive.
 func Part(n, place, ranks int) (start, end int) {
 	if n < ranks {
 		return place % n, place%n + 1
