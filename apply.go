@@ -165,8 +165,7 @@ func (s *shared) holdAll(ctx context.Context, values []exec.Value, arrays []*Arr
 			exec.ReleaseAll(values)
 			return nil, err
 		}
-		v.Donated = x.isDonated()
-		values = append(values, v)
+		values = append(values, exec.Value{Buffer: v.Buffer, Offset: v.Offset, Layout: v.Layout, Ready: v.Ready, Donated: x.isDonated()})
 	}
 	return values, nil
 }

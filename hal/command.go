@@ -141,5 +141,5 @@ func perform(ctx context.Context, c Command) error {
 		}
 		defer b.unpin()
 	}
-	return buffers[0].device.observer.issuer(ctx, nil).command(&c)
+	return issuer{ctx: ctx, trail: buffers[0].device.observer.watch()}.command(&c)
 }

@@ -88,8 +88,10 @@ func (q *Queue) runInline(ctx context.Context, s *driver.Script, table []binding
 			owners = append(owners, d)
 		}
 	}
-	inline := q.device.observer.issuer(ctx, q)
-	inline.device, inline.stream = q.device, q.device.hostStream
+	inline := issuer{ctx: ctx, device: q.device, stream: q.device.hostStream, trail: q.device.observer.watch()}
+	if inline.trail != nil {
+		inline.trail.queue = q.number
+	}
 	err := inline.script(s, table, params)
 	inline.trail.end(event.Submit, "dispatch")
 	return err

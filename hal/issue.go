@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"sync"
 
 	"github.com/weft/weft/internal/backend/driver"
@@ -114,15 +115,15 @@ type arguments struct {
 
 var spareArguments = sync.Pool{New: func() any { return new(arguments) }}
 
-func (s issuer) script(script *driver.Script, table []binding, params []uint64) (err error) {
+func (s *issuer) script(script *driver.Script, table []binding, params []uint64) (err error) {
 	a := spareArguments.Get().(*arguments)
 	launched := 0
 	for i := 0; i < len(script.Launches) && err == nil; i++ {
 		l := &script.Launches[i]
-		a.regions, a.params = a.regions[:0], a.params[:0]
-		for _, arg := range l.Args {
+		a.regions, a.params = slices.Grow(a.regions[:0], len(l.Args))[:len(l.Args)], a.params[:0]
+		for j, arg := range l.Args {
 			b := table[arg.Slot]
-			a.regions = append(a.regions, b.Buffer.region(b.Offset+arg.Offset))
+			a.regions[j].Memory, a.regions[j].Offset = b.Buffer.memory, b.Offset+arg.Offset
 		}
 		for _, p := range l.Params {
 			a.params = append(a.params, params[p])
@@ -137,7 +138,7 @@ func (s issuer) script(script *driver.Script, table []binding, params []uint64) 
 	return err
 }
 
-func (s issuer) launch(l *driver.Launch, a *arguments) error {
+func (s *issuer) launch(l *driver.Launch, a *arguments) error {
 	if s.trail != nil && s.async == nil {
 		defer s.trail.time(l.Event)()
 	}

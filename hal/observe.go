@@ -2,7 +2,6 @@ package hal
 
 import (
 	"cmp"
-	"context"
 	"runtime"
 	"sync/atomic"
 	"time"
@@ -43,15 +42,6 @@ func (o *observer) follow(sink event.Sink) *trail {
 	const depth = 48
 	callers := make([]uintptr, depth)
 	return &trail{sink: sink, device: o.device, queue: event.NoQueue, callers: callers[:runtime.Callers(3, callers)], began: time.Now()}
-}
-
-// issuer returns one for work that the caller does itself, in the name of q if that is not nil.
-func (o *observer) issuer(ctx context.Context, q *Queue) issuer {
-	s := issuer{ctx: ctx, trail: o.watch()}
-	if s.trail != nil && q != nil {
-		s.trail.queue = q.number
-	}
-	return s
 }
 
 func (t *trail) record(e event.Event, queue int, span driver.Span) {

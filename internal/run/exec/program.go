@@ -83,12 +83,15 @@ func (p *Program) RunInto(ctx context.Context, args []Value, params []uint64, re
 	table := slices.Grow(make([]access.Binding, 0, 12), slots)[:slots]
 	var wait []hal.Timepoint
 	donations := false
-	for i, arg := range args {
-		table[i] = access.Binding{Buffer: arg.Buffer, Offset: arg.byteOffset()}
-		wait, donations = arg.appendWait(wait), donations || arg.Donated
+	for i := range args {
+		arg := &args[i] // copying each Value would show in the time of a tiny call
+		table[i] = access.Binding{Buffer: arg.Buffer, Offset: arg.Offset * int64(arg.Layout.Type.Size())}
+		if donations = donations || arg.Donated; arg.Ready != nil {
+			wait = arg.appendWait(wait)
+		}
 	}
 	for i, slot := range p.outputs {
-		if v := results[i]; v.Buffer != nil {
+		if v := &results[i]; v.Buffer != nil {
 			table[slot] = access.Binding{Buffer: v.Buffer, Offset: v.Offset * int64(p.plan.Outputs[i].Layout.Type.Size())}
 		}
 	}
@@ -101,15 +104,14 @@ func (p *Program) RunInto(ctx context.Context, args []Value, params []uint64, re
 		return err
 	}
 	for i, slot := range p.outputs {
-		place := &p.plan.Outputs[i]
-		v := Value{Buffer: table[slot].Buffer, Offset: place.Offset + results[i].Offset, Layout: place.Layout, Ready: ready}
+		place, v := &p.plan.Outputs[i], &results[i]
+		v.Buffer, v.Offset, v.Layout, v.Ready = table[slot].Buffer, place.Offset+v.Offset, place.Layout, ready
 		if slot < len(args) {
 			v.Offset, v.Ready = v.Offset+args[slot].Offset, args[slot].Ready
 		}
 		if p.repeats[i] {
 			_ = v.Buffer.Retain() // cannot fail, as the caller or an earlier result holds it
 		}
-		results[i] = v
 	}
 	return nil
 }

@@ -84,8 +84,8 @@ func (v Value) byteOffset() int64 { return v.Offset * int64(v.Layout.Type.Size()
 
 // ReleaseAll releases each of the values.
 func ReleaseAll(values []Value) {
-	for _, v := range values {
-		v.Release()
+	for i := range values {
+		values[i].Buffer.Release()
 	}
 }
 
