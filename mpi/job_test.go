@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -113,14 +114,14 @@ type channels struct {
 }
 
 type letter struct {
-	data []byte
+	data []byte // a copy, since a sender that fails goes on to free its own
 	read chan struct{}
 }
 
 func (c *channels) Swap(ctx context.Context, sends, receives []collective.Message) error {
 	var letters []letter
 	for _, m := range sends {
-		letters, *c.sent = append(letters, letter{m.Data, make(chan struct{})}), *c.sent+len(m.Data)
+		letters, *c.sent = append(letters, letter{slices.Clone(m.Data), make(chan struct{})}), *c.sent+len(m.Data)
 		c.wires[c.rank*c.size+m.Rank] <- letters[len(letters)-1]
 	}
 	for _, m := range receives {

@@ -24,9 +24,16 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("runtime.handleEvent"))
 }
 
+// setProcs first lets any sweep end. Go 1.26 never runs the cleanups that a sweep has
+// queued on a processor that is then removed, and TestCodeIsReleased would see their code.
+func setProcs(n int) {
+	runtime.GC()
+	runtime.GOMAXPROCS(n)
+}
+
 // Both the plan and the threads that run it depend on the number of cores.
 func TestCoresDoNotChangeRounding(t *testing.T) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	defer setProcs(runtime.GOMAXPROCS(0))
 	noise := func(b *builder, shape ...int) node {
 		return b.filled(layout.Dense(dtype.Float32, shape), func() dtype.Scalar { return dtype.Float(b.random.NormFloat64()) })
 	}
@@ -43,7 +50,7 @@ func TestCoresDoNotChangeRounding(t *testing.T) {
 			onEachBackend(t, func(t *testing.T, b *vec.Backend) {
 				var first [][]byte
 				for _, procs := range []int{1, 2, 3, 16} {
-					runtime.GOMAXPROCS(procs)
+					setProcs(procs)
 					workers.Dismiss()
 					code := p.compileFor(b, plan.Machine{L2: 128 << 10, L3: 1 << 20, Cores: procs})
 					got := must(p.run(t.Context(), code, pages.Aligned))
