@@ -75,7 +75,7 @@ type batch struct {
 	buffers []*Buffer // held until the batch ends
 	signal  []Timepoint
 
-	made     uint64         // on the clock
+	made     uint64         // its value of the clock that orders it among requests for memory
 	follower event.Follower // or nil
 
 	// pure says that the batch writes only buffers of its own. It can be issued before

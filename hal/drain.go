@@ -66,10 +66,8 @@ func (q *Queue) await(ctx context.Context, done func() bool) error {
 		}
 		progress := q.progress
 		q.mu.Unlock()
-		select {
-		case <-progress:
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		if err := receive(ctx, progress); err != nil {
+			return err
 		}
 	}
 }

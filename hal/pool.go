@@ -67,8 +67,8 @@ type pool struct {
 	active, cached, peak int64
 	backed               int64 // of the blocks, idle or not; unlike active, it leaves out those that the driver has yet to give
 	collectAt            int64
-	grants               int64
-	running              int // calls that will give memory back
+	grants               int64 // how many requests have had all their memory
+	running              int   // calls that will give memory back
 	waiters              map[*shortage]struct{}
 	overtaken            int           // waiters that hold new requests back
 	callEnded            chan struct{} // if set, it is closed when the next call ends
@@ -110,7 +110,7 @@ func (p *pool) try(r *request) error {
 		hostmem.Collect()
 		p.mu.Lock()
 	}
-	others := p.backed - p.cached
+	others := p.backed - p.cached // what the system has given to other requests
 	missing, err := p.reserve(r)
 	var surplus []*block
 	if missing {

@@ -19,9 +19,10 @@ import (
 //     It then holds new requests back until the running calls have ended.
 //
 // Other requests go on as usual during steps 1 and 2, and only a request that could
-// fit reaches step 3. So one that cannot fit delays nobody.
+// fit reaches step 3. So one that cannot fit never delays one that fits at once.
 
-// clock orders the arrival of waiters among calls and allocations, on all devices.
+// clock is a counter, not a time. Each call, grant and waiter takes its next value, on all
+// devices, so comparing two values tells which came first.
 var clock atomic.Uint64
 
 // request is the memory that one call needs. It gets all of it or none, so that two
@@ -40,13 +41,13 @@ type request struct {
 
 // call is running work that will give memory back. The zero call stands for none.
 type call struct {
-	made uint64 // on the clock
-	held int64  // its part of the pool's count
+	made uint64 // its value of the clock
+	held int64  // the bytes that it adds to pool.held while it runs
 }
 
 // shortage is the state of a waiter, which is a request that did not fit at once.
 type shortage struct {
-	arrived uint64 // on the clock
+	arrived uint64 // its value of the clock
 	earlier int    // running calls that were made before then
 }
 
@@ -165,7 +166,8 @@ func (p *pool) tidyAndTry(ctx context.Context, r *request) error {
 	return err
 }
 
-// awaitCalls tries r each time that a call ends, until a count of calls, which the pool's lock guards, is 0.
+// awaitCalls tries r each time that a call ends, until *count is 0, and then once more after a
+// collection. The count is of running calls, and the pool's lock guards it.
 func (p *pool) awaitCalls(ctx context.Context, r *request, count *int) error {
 	for {
 		p.mu.Lock()
@@ -199,7 +201,7 @@ func (p *pool) stillHeld(before uint64) (held int64) {
 	return held
 }
 
-// holdBack makes new requests wait, until each caller has called its result.
+// holdBack makes new requests wait. They go on once every caller of holdBack has called resume.
 func (p *pool) holdBack() (resume func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -108,6 +108,7 @@ func (stream) Launch(ctx context.Context, e driver.Executable, args []driver.Reg
 	}
 	t := e.(*tunable)
 	err := t.launch(ctx, args, params)
+	// A quick form's failed range check looks like a bad index. If the index really is bad, the fallback finds it again.
 	if err != nil && t.fallback != nil && errors.Is(err, fault.Index) {
 		return t.fallback.launch(ctx, args, params)
 	}

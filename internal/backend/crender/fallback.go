@@ -19,12 +19,12 @@ func prefersQuick(k *kernel.Kernel, t *Target) bool {
 	}
 	// A few instructions at each point are hidden behind its loads, and a GPU does many in the time of a launch.
 	const hidden = 4
-	launches := 1 << 28
+	twoLaunches := 1 << 28 // in instructions
 	if t.Serial {
-		launches = 1 << 19
+		twoLaunches = 1 << 19
 	}
 	outer, inner := k.Points()
-	return float64(outer)*float64(inner)*float64(innerCost(k)-innerCost(k.Quick)-hidden) > float64(launches)
+	return float64(outer)*float64(inner)*float64(innerCost(k)-innerCost(k.Quick)-hidden) > float64(twoLaunches)
 }
 
 // innerCost is the cost of a point without the work that is done once for each row.

@@ -107,9 +107,9 @@ func (b builder) product(x node, axes []int) node {
 // runningProductGuard gives the running product of its first argument. If it has two more,
 // they are a pair by which every result is multiplied.
 //
-// The product of any run of factors is the quotient of two results. So the quick recipe is right while
-// no result is huge, and no factor above 1 meets a result that is so small that it may have lost digits.
-// It checks the second only if watched is set.
+// The product of any run of factors is the quotient of two results. So the quick recipe checks that
+// no result is huge. If watched is set, it also checks that no factor above 1 multiplies a result
+// that is small enough to have lost digits.
 func runningProductGuard(watched bool) guard {
 	g := guard{name: "long_cumulative_prod", quick: plainProduct}
 	if watched {
