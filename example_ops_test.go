@@ -1,6 +1,7 @@
 package weft_test
 
 import (
+	"errors"
 	"fmt"
 	"math"
 
@@ -183,6 +184,25 @@ func ExampleArray_Accumulate() {
 	// Output:
 	// [ 2  3  7 10] [-1  3 -1] [2 2 4 4]
 	// [ 0  2  3  7 10]
+}
+
+// One compiled function serves every start.
+func ExampleRangeAt() {
+	rt := open()
+	defer rt.Close()
+
+	write := weft.JIT(rt, func(buffer, at, values *weft.Array) *weft.Array {
+		return buffer.SetAt(values, weft.RangeAt(at, 2))
+	})
+	buffer := rt.Zeros(weft.Int32, 7).Copy()
+	for step := range 3 {
+		buffer = write(buffer.Donate(), rt.Scalar(weft.Int64, 2*step), rt.Scalar(weft.Int32, step+1))
+	}
+	fmt.Println(buffer, buffer.Slice(weft.RangeAt(rt.Scalar(weft.Int64, -4), 3)))
+	fmt.Println(errors.Unwrap(buffer.Slice(weft.RangeAt(rt.Scalar(weft.Int64, 5), 3)).Err()))
+	// Output:
+	// [1 1 2 2 3 3 0] [2 3 3]
+	// the window that starts at index 5 runs past the end of an axis of length 7
 }
 
 func ExampleArray_Sort() {

@@ -11,7 +11,7 @@ import (
 // from the end if they are negative. The zero value is [All].
 type Index struct {
 	spec    layout.Spec
-	indices *Array
+	indices *Array // of By, or the start of RangeAt
 }
 
 // At is x[i], which drops the axis.
@@ -20,6 +20,18 @@ func At(i int) Index { return Index{spec: layout.Spec{Kind: layout.At, Lo: i}} }
 // Range is x[lo:hi]. As in Python, bounds beyond the axis are clipped.
 func Range(lo, hi int) Index {
 	return Index{spec: layout.Spec{Lo: lo, Hi: hi, HasLo: true, HasHi: true}}
+}
+
+// RangeAt is x[start:start+length], for a start that is known only at run time: an
+// array of integers with no axes. A compiled function takes any start with no new
+// trace. Like a [Range], it keeps its axis in place beside other entries, and costs
+// about as much, but its result is not a view and it cannot have a step.
+//
+// A negative start counts from the end. The window is never clipped and never wraps: unless
+// all of it is within the axis, the result is [ErrIndex]. So the last three elements start at
+// -3, and a window of three at -2 is an error. If the result has no elements, start is not checked.
+func RangeAt(start *Array, length int) Index {
+	return Index{layout.Spec{Kind: layout.Window, Hi: length}, start}
 }
 
 // From is x[lo:].
@@ -47,7 +59,7 @@ func (i Index) Step(n int) Index {
 	return i
 }
 
-// Slice returns x[specs...]. It is a view, unless an entry is [By].
+// Slice returns x[specs...]. It is a view, unless an entry is [By] or [RangeAt].
 func (x *Array) Slice(specs ...Index) *Array {
 	plain, operands := splitIndex(x, specs)
 	if len(operands) > 1 {
@@ -56,11 +68,11 @@ func (x *Array) Slice(specs ...Index) *Array {
 	return x.view("slice", func(s layout.Shape) (*layout.View, error) { return layout.Slice(s, plain) })
 }
 
-// splitIndex returns an expression's entries, and x followed by its arrays of indices.
+// splitIndex returns an expression's entries, and x followed by its arrays of indices and starts.
 func splitIndex(x *Array, specs []Index) ([]layout.Spec, []Operand) {
 	plain, operands := make([]layout.Spec, len(specs)), []Operand{x}
 	for i, s := range specs {
-		if plain[i] = s.spec; s.spec.Kind == layout.Indexed {
+		if plain[i] = s.spec; s.spec.Kind == layout.Indexed || s.spec.Kind == layout.Window {
 			operands = append(operands, s.indices)
 		}
 	}

@@ -77,9 +77,10 @@ func (t *thread) do(task int) bool {
 			t.run(v.Finish)
 		}
 		if f := &t.frame; f.Failed != 0 {
-			if f.Failed = 0; !t.stopped.Swap(true) {
+			if !t.stopped.Swap(true) {
 				t.badIndex = fault.BadIndex(f.BadIndex(), f.Length)
 			}
+			f.Failed = 0
 		}
 		if !t.proceeds() {
 			return false

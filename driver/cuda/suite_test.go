@@ -73,4 +73,6 @@ func TestDigits(t *testing.T) {
 	}
 }
 
+func TestWindows(t *testing.T) { wefttest.Windows(t, openRuntime(t)) }
+
 func TestBadIndexIsNamed(t *testing.T) { wefttest.BadIndices(t, openRuntime(t)) }

@@ -55,6 +55,12 @@ func TestVectors(t *testing.T) {
 	vectors.Sample(t, rt, testenv.Scale(1000, 1))
 }
 
+func TestWindows(t *testing.T) {
+	t.Parallel()
+	rt, _ := openRuntime(t)
+	wefttest.Windows(t, rt)
+}
+
 func TestBadIndexIsNamed(t *testing.T) {
 	t.Parallel()
 	rt, _ := openRuntime(t)

@@ -133,6 +133,13 @@ var matrixFunctions = map[string]unary{
 	"set at":    updated((*array).SetAt), "add at": updated((*array).AddAt), "mul at": updated((*array).MulAt),
 	"min at": updated((*array).MinAt), "max at": updated((*array).MaxAt),
 
+	"windows": func(x *array) *array {
+		return x.Slice(window(x, -2, 2), window(x, 1, 1)).Mul(x.Slice(window(x, 0, 2), weft.At(0)))
+	},
+	"window beside": func(x *array) *array { return x.Slice(window(x, -2, 2), weft.By(indices(x, 1, 0, 1))) },
+	"set window":    inWindow((*array).SetAt), "add window": inWindow((*array).AddAt), "mul window": inWindow((*array).MulAt),
+	"min window": inWindow((*array).MinAt), "max window": inWindow((*array).MaxAt),
+
 	"concat":   func(x *array) *array { return weft.Concat(1, x, x.Square(), x) },
 	"roll":     func(x *array) *array { return x.Roll(-1, 1) },
 	"tile":     func(x *array) *array { return x.Tile(2, 1, 2) },
@@ -172,6 +179,19 @@ func updated(update func(*array, weft.Operand, ...weft.Index) *array) unary {
 	return func(x *array) *array {
 		values := x.Take(indices(x, 0, 1, -1), 1).Cos().Sub(0.3)
 		return update(x, values, weft.All().Step(-1), weft.By(indices(x, 1, 0, 1)))
+	}
+}
+
+func window(x *array, start int64, length int) weft.Index {
+	return weft.RangeAt(x.Runtime().Scalar(weft.Int64, start), length)
+}
+
+// inWindow updates the last two columns, and then the last two rows of one column twice.
+func inWindow(update func(*array, weft.Operand, ...weft.Index) *array) unary {
+	return func(x *array) *array {
+		values := x.Slice(weft.All(), window(x, 0, 2)).Cos().Sub(0.3)
+		y := update(x, values, weft.All(), window(x, -2, 2))
+		return update(y, values.Slice(weft.Until(2)).Sin(), window(x, -2, 2), weft.By(indices(x, 0, 0)))
 	}
 }
 

@@ -31,6 +31,13 @@ var updates = map[string]update{
 	"mul by index":      func(x, row, at *weft.Array) *weft.Array { return x.MulAt(row, weft.By(at)) },
 	"min by index":      func(x, row, at *weft.Array) *weft.Array { return x.MinAt(row, weft.By(at)) },
 	"set along an axis": func(x, _, at *weft.Array) *weft.Array { return x.SetAlongAxis(1, at.ExpandDims(1), 0) },
+	"set a window":      func(x, row, at *weft.Array) *weft.Array { return x.SetAt(row, fromFirst(at, 3)) },
+	"add to a window":   func(x, _, at *weft.Array) *weft.Array { return x.AddAt(2, fromFirst(at, 3), fromFirst(at, 20)) },
+}
+
+// fromFirst returns the window that starts at the first of some positions.
+func fromFirst(at *weft.Array, length int) weft.Index {
+	return weft.RangeAt(at.Slice(weft.At(0)), length)
 }
 
 // selfUpdates read the array that they change, so they can run in place only when compiled.
@@ -43,6 +50,13 @@ var selfUpdates = map[string]update{
 		return x.SetAt(x.Slice(weft.At(2)).Flip(), weft.Range(0, 4))
 	},
 	"gather and scatter": func(x, _, at *weft.Array) *weft.Array { return x.SetAt(x.Take(at.Add(1), 0), weft.By(at)) },
+	"shift a window": func(x, _, at *weft.Array) *weft.Array {
+		return x.SetAt(x.Slice(fromFirst(at, 8)).Add(1), fromFirst(at.Add(1), 8))
+	},
+	"read a window of a view between updates": func(x, row, at *weft.Array) *weft.Array {
+		x = x.SetAt(row, fromFirst(at, 2))
+		return x.SetAt(x.Transpose().Slice(weft.All(), fromFirst(at, 4)).Max(1), weft.At(0))
+	},
 	"a recurrence": func(x, row, _ *weft.Array) *weft.Array {
 		for i := range 6 {
 			x = x.SetAt(x.Slice(weft.At(i)).Add(row), weft.At(i+1))
@@ -192,6 +206,13 @@ var loops = map[string]func(x *weft.Array) *weft.Array{
 	"set by index": func(x *weft.Array) *weft.Array {
 		for i := range x.Dim(0) - 1 {
 			x = x.SetAt(x.Slice(weft.At(i)).Tanh(), weft.By(x.Runtime().Scalar(weft.Int64, i+1)))
+		}
+		return x
+	},
+	"set a window": func(x *weft.Array) *weft.Array {
+		for i := range x.Dim(0) - 1 {
+			at := x.Runtime().Scalar(weft.Int64, i)
+			x = x.SetAt(x.Slice(weft.RangeAt(at, 2)).Tanh(), weft.RangeAt(at, 2))
 		}
 		return x
 	},

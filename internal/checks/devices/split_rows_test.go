@@ -20,6 +20,7 @@ func TestCheckRowsAgreesWithOneCall(t *testing.T) {
 	slope := func(x *array, loss func(*array) *array) *array {
 		return wefttest.SlopeOf(func(w *array) *array { return loss(x.MatMul(w).Add(w.Slice(weft.At(0))).ReLU()) })(w)
 	}
+	from := func(start, length int) weft.Index { return weft.RangeAt(rt.Scalar(weft.Int64, start), length) }
 	const concat, sum, mean = weft.SplitConcat, weft.SplitSum, weft.SplitMean
 	for i, c := range []struct {
 		mode    weft.SplitMode
@@ -29,6 +30,11 @@ func TestCheckRowsAgreesWithOneCall(t *testing.T) {
 		{concat, "", func(x *array) *array { return wefttest.Softmax(x.MatMul(w.Tanh())).Sort(1) }},
 		{concat, "", func(x *array) *array { return x.Reshape(-1).Add(rt.Ones(weft.Float64, x.Size())) }},
 		{concat, "", func(x *array) *array { return x.Add(wefttest.Doubles(rt, 1, 2, 3)) }},
+		{concat, "", func(x *array) *array { return x.AddAt(x.Slice(weft.All(), from(0, 2)), weft.All(), from(1, 2)) }},
+		{concat, "", func(x *array) *array { return x.Add(w.Slice(from(1, 1))) }},
+		{concat, "set_at at", func(x *array) *array { return x.SetAt(0, from(1, 2)) }},
+		{concat, "positions", func(x *array) *array { return x.Sum(1).Add(rt.Arange(weft.Float64, 20).Slice(from(2, x.Dim(0)))) }},
+		{concat, "index at", func(x *array) *array { return x.Slice(from(-11, x.Dim(0))) }},
 		{concat, "mean at", func(x *array) *array { return x.Sub(x.Mean(0)) }},
 		{concat, "cumulative_sum at", func(x *array) *array { return x.CumSum(0) }},
 		{concat, "flip at", func(x *array) *array { return x.Flip(0) }},
@@ -49,6 +55,9 @@ func TestCheckRowsAgreesWithOneCall(t *testing.T) {
 			return rt.Zeros(weft.Float64, 3).AddAt(x.Max(1), weft.By(x.ArgMax(1))).AddAt(1, weft.By(x.ArgMin(1)))
 		}},
 		{sum, "", func(x *array) *array { return slope(x, func(y *array) *array { return y.Square().Sum() }) }},
+		{sum, "", func(x *array) *array { return rt.Zeros(weft.Float64, 5, 3).AddAt(x, weft.By(x.ArgMax(1)), from(0, 3)) }},
+		{sum, "add_at at", func(x *array) *array { return rt.Zeros(weft.Float64, 20, 3).AddAt(x, from(2, x.Dim(0))) }},
+		{sum, "index at", func(x *array) *array { return x.Slice(from(1, 2)).Sum(0) }},
 		{sum, "max at", func(x *array) *array { return x.Max(0) }},
 		{sum, "slice at", func(x *array) *array { return x.Slice(weft.At(0)) }},
 		{sum, "sqrt at", func(x *array) *array { return x.Square().Sum().Sqrt() }},

@@ -28,8 +28,12 @@ var Take = defineWith("take", weakOwn, func(b builder, in []node, a AxisAttrs) n
 // Index is NumPy's indexing with arrays, which follow its first operand. Its
 // attribute is the index expression.
 var Index = defineWith("index", weakOwn, func(b builder, in []node, specs []layout.Spec) node {
-	v, axes, first := splitSpecs(in[0].Shape, specs)
-	return b.pick(b.View(in[0], v), axes, in[1:], first)
+	e := splitSpecs(in[0].Shape, specs, in[1:])
+	if e.windows == nil {
+		return b.pick(b.View(in[0], e.view), e.axes, e.indices, e.first)
+	}
+	v, axes, indices := b.locate(in[0].Shape, e)
+	return b.Gather(in[0], v, axes, indices...)
 })
 
 // TakeAlong picks along an axis of its first operand by the second, which
@@ -54,13 +58,26 @@ func (b builder) alongView(from layout.Shape, indices node, axis int) (*layout.V
 	return layout.Place(others, shape, layout.Span(0, len(shape))), b.Broadcast(b.asIndices(indices), shape)
 }
 
-// splitSpecs splits an index expression into a view, which does the slicing, and the
-// axes of that view that arrays index. First says before which of the other axes the
-// arrays' common shape goes. As in NumPy, it replaces them if they are adjacent, and
-// otherwise goes to the front: first is 1 for x[:, i, j], and 0 for x[:, i, :, j].
-func splitSpecs(shape layout.Shape, specs []layout.Spec) (v *layout.View, axes []int, first int) {
-	v = must(layout.Slice(shape, specs))
-	skipped := len(v.Shape)
+// expression is an index expression, taken apart.
+type expression struct {
+	view *layout.View // does the slicing, with each window at the start of its axis
+
+	// Arrays of indices pick along these axes of the view. First says before which of the other axes the
+	// arrays' common shape goes. As in NumPy, it replaces them if they are adjacent, and
+	// otherwise goes to the front: first is 1 for x[:, i, j], and 0 for x[:, i, :, j].
+	axes    []int
+	indices []node
+	first   int
+
+	// These axes of the view are windows, each with a start.
+	windows []int
+	starts  []node
+}
+
+// splitSpecs takes apart an index expression. It has an array for each entry that needs one.
+func splitSpecs(shape layout.Shape, specs []layout.Spec, arrays []node) expression {
+	e := expression{view: must(layout.Slice(shape, specs))}
+	skipped := len(e.view.Shape)
 	for _, s := range specs {
 		skipped -= oneIf(s.Kind != layout.At && s.Kind != layout.Ellipsis)
 	}
@@ -68,20 +85,41 @@ func splitSpecs(shape layout.Shape, specs []layout.Spec) (v *layout.View, axes [
 	for _, s := range specs {
 		advanced := s.Kind == layout.Indexed || s.Kind == layout.At
 		if advanced && !inRun {
-			runs, first = runs+1, axis
+			runs, e.first = runs+1, axis
 		}
 		switch inRun = advanced; s.Kind {
 		case layout.At:
 		case layout.Ellipsis:
 			axis += skipped
 		case layout.Indexed:
-			axes = append(axes, axis)
-			fallthrough
+			e.axes, e.indices, arrays = append(e.axes, axis), append(e.indices, arrays[0]), arrays[1:]
+			axis++
+		case layout.Window:
+			e.windows, e.starts, arrays = append(e.windows, axis), append(e.starts, arrays[0]), arrays[1:]
+			axis++
 		default:
 			axis++
 		}
 	}
-	return v, axes, first * oneIf(runs == 1)
+	e.first *= oneIf(runs == 1)
+	return e
+}
+
+// locate returns the view, the axes and the indices of the Gather or Scatter that
+// reaches what e selects in an array of some shape.
+func (b builder) locate(shape layout.Shape, e expression) (v *layout.View, axes []int, indices []node) {
+	picked, indices := b.pickView(e.view.Shape, e.axes, e.indices, e.first)
+	for _, a := range slices.Concat(e.axes, e.windows) {
+		axes = append(axes, slices.IndexFunc(e.view.From, func(s layout.Source) bool { return s.Step != 0 && s.Axis == a }))
+	}
+	v = pinAxes(shape, e.view.Then(picked), axes[:len(e.axes)])
+	for _, start := range e.starts {
+		if len(start.Shape) > 0 {
+			refuse(fault.Shape, "the start of a window must have no axes, but has shape %v", start.Shape)
+		}
+		indices = append(indices, b.Broadcast(b.asIndices(start), v.Shape))
+	}
+	return v, axes, indices
 }
 
 // pick indexes the given axes of x by arrays. The result has the other axes of x,

@@ -1,15 +1,13 @@
 package ops
 
 import (
-	"slices"
-
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/sys/fault"
 )
 
-// The updates take an array, values and then any arrays of indices. They return the
+// The updates take an array, values and then any arrays of indices and starts. They return the
 // array with the values assigned to, or merged into, the elements that Index would select.
 var (
 	SetAt = update("set_at", kernel.Invalid)
@@ -23,7 +21,7 @@ var (
 var SetAlong = defineWith("put_along_axis", weakAssigned, func(b builder, in []node, a AxisAttrs) node {
 	x, axes := in[0], []int{must(layout.Axis(a.Axis, len(in[0].Shape)))}
 	v, positions := b.alongView(x.Shape, in[2], axes[0])
-	return b.scatter(kernel.Invalid, x, b.fitValues(in[1], x.Type, v.Shape), v, axes, positions)
+	return b.scatter(kernel.Invalid, x, b.fitValues(in[1], x.Type, v.Shape), pinAxes(x.Shape, v, axes), axes, positions)
 })
 
 func update(name string, op kernel.Op) Family[[]layout.Spec] {
@@ -36,21 +34,18 @@ func update(name string, op kernel.Op) Family[[]layout.Spec] {
 		if op != kernel.Invalid && values.Type.IsFloat() && !x.Type.IsFloat() {
 			refuse(fault.DType, "cannot merge %v into %v; cast one of them", values.Type, x.Type)
 		}
-		outer, axes, first := splitSpecs(x.Shape, specs)
+		e := splitSpecs(x.Shape, specs, indices)
 		if len(indices) > 0 {
-			inner, positions := b.pickView(outer.Shape, axes, indices, first)
-			for i, a := range axes {
-				axes[i] = slices.IndexFunc(outer.From, func(s layout.Source) bool { return s.Step != 0 && s.Axis == a })
-			}
-			return b.scatter(op, x, b.fitValues(values, x.Type, inner.Shape), outer.Then(inner), axes, positions...)
+			v, axes, positions := b.locate(x.Shape, e)
+			return b.scatter(op, x, b.fitValues(values, x.Type, v.Shape), v, axes, positions...)
 		}
-		values = b.fitValues(values, x.Type, outer.Shape)
+		values = b.fitValues(values, x.Type, e.view.Shape)
 		if op != kernel.Invalid {
-			values = b.Map(op, b.View(x, outer), values)
+			values = b.Map(op, b.View(x, e.view), values)
 		}
 		a := assembly{shape: x.Shape}
 		a.put(x, layout.Identity(x.Shape))
-		a.put(values, outer)
+		a.put(values, e.view)
 		return b.assemble(a, x.Type)
 	})
 }
@@ -65,7 +60,6 @@ func (b builder) fitValues(values node, t dtype.DType, shape layout.Shape) node 
 
 // scatter assigns values at the indices if op is Invalid, and otherwise merges them by op.
 func (b builder) scatter(op kernel.Op, x, values node, v *layout.View, axes []int, indices ...node) node {
-	v = pinAxes(x.Shape, v, axes)
 	if op == kernel.Invalid {
 		return b.Scatter(nil, x, values, v, axes, indices...)
 	}

@@ -167,10 +167,14 @@ func (g *Graph) MatMul(a, b *Node) *Node {
 	return g.Contract(Contraction{Batch: len(a.Shape) - 2, Depth: 1}, a.Type, a, b)
 }
 
-// Gather returns x seen through v, except that the index along each of axes is
-// read from an Int64 array of v's shape. A negative index counts from the end,
-// and one out of range fails the call. None of those axes may be empty unless
-// the result is.
+// Gather returns x seen through v, with the position along each of axes moved on by an
+// index, which is read from an Int64 array of v's shape. A negative index counts from
+// the end. None of those axes may be empty unless the result is.
+//
+// Along each of axes, v either stays at position 0, or starts there and takes steps of 1. The
+// second is a window, and its index is the start. The call fails if an index is out of range, or
+// if the whole window would not fit from there on. A start may differ from element to element,
+// like any other index. Where it is broadcast, as it usually is, the loads are contiguous.
 func (g *Graph) Gather(x *Node, v *layout.View, axes []int, indices ...*Node) *Node {
 	return g.add(Node{Kind: Gather, Type: x.Type, Shape: v.Shape, Args: append([]*Node{x}, indices...), attrs: &indexAttrs{v, axes, nil}})
 }
@@ -215,7 +219,7 @@ func (g *Graph) Assemble(shape layout.Shape, pieces []*Node, parts []Part) *Node
 // Scatter returns x with each element of updates, in row-major order, put where
 // the Gather by the same view and indices would read it. It replaces the element
 // there if r is nil, and else is merged with it. Halves are merged in float32, and
-// rounded once.
+// rounded once. Any indices may repeat and any windows overlap; see [Node.Colliding].
 func (g *Graph) Scatter(r *kernel.Reducer, x, updates *Node, v *layout.View, axes []int, indices ...*Node) *Node {
 	args := append([]*Node{x, updates}, indices...)
 	return g.add(Node{Kind: Scatter, Type: x.Type, Shape: x.Shape, Args: args, attrs: &indexAttrs{v, axes, r}})

@@ -195,7 +195,9 @@ func checkIndexed(n *Node, indices []*Node) error {
 	v, axes := n.View(), n.Axes()
 	err := cmp.Or(require(len(indices) == len(axes), "it should have an array of indices for each axis"), staysWithin(v, n.Args[0].Shape))
 	for i := 0; i < len(axes) && err == nil; i++ {
-		err = cmp.Or(is(indices[i], dtype.Int64, v.Shape), require(v.From[axes[i]] == layout.Source{}, "its view moves along an axis that is indexed"))
+		from := v.From[axes[i]]
+		err = cmp.Or(is(indices[i], dtype.Int64, v.Shape),
+			require(from.Start == 0 && (from.Step == 0 || from.Step == 1), "along an axis that is indexed, its view neither stays at 0 nor is a window"))
 	}
 	return err
 }

@@ -23,7 +23,7 @@ const (
 	Reduce               // the tuple of Args, merged along some axes [Reducer, Axes, Guard]
 	Result               // one array of the tuple Args[0] [Slot]
 	Contract             // a sum of products of Args[0] and Args[1] [Contraction]
-	Gather               // a view of Args[0], with the index along Axes[i] read from Args[1+i] [View, Axes]
+	Gather               // a view of Args[0], with the position along Axes[i] moved on by Args[1+i] [View, Axes]
 	Scan                 // Args[0] merged up to each position along one axis [Reducer, Axes, Guard]
 	Call                 // the tuple that a routine, such as sort, makes of Args [Routine]
 	Assemble             // each of Args in turn, written to its part of the result [Parts]

@@ -40,7 +40,8 @@ func (b *Builder) Reduced(t dtype.DType, reduction, accumulator int) Value {
 	return b.Emit(Instr{Op: Reduced, Type: t, Imm: uint64(reduction<<16 | accumulator)})
 }
 
-// Check returns v. Unless ok holds, the launch fails, since index is outside an axis of the given length.
+// Check returns v. Unless ok holds, the launch fails, since index, or the window that
+// starts there, is outside an axis of the given length.
 func (b *Builder) Check(ok, v, index Value, length int) Value {
 	return b.Emit(Instr{Op: Check, Type: b.Type(v), Args: [3]Value{ok, v, index}, Imm: uint64(length)})
 }

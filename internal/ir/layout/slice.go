@@ -12,6 +12,7 @@ const (
 	NewAxis                  // None
 	Ellipsis                 // ...
 	Indexed                  // an array of indices
+	Window                   // start:start+Hi, where start is an array with no axes
 )
 
 // Spec is one entry of an index expression. The zero value takes a whole axis.
@@ -22,16 +23,16 @@ type Spec struct {
 }
 
 // Slice returns the view that NumPy's basic indexing gives. An Indexed axis is kept whole,
-// for the caller to gather from.
+// for the caller to gather from, and a Window starts at 0, for the caller to move.
 func Slice(s Shape, specs []Spec) (*View, error) {
-	var counts [Indexed + 1]int
+	var counts [Window + 1]int
 	for _, spec := range specs {
 		if spec.HasStep && spec.Kind != Range {
-			return nil, fault.New(fault.Argument, "only a range can have a step")
+			return nil, fault.New(fault.Argument, "only a range can have a step, and only if its bounds are numbers")
 		}
 		counts[spec.Kind]++
 	}
-	unnamed := len(s) - counts[Range] - counts[At] - counts[Indexed]
+	unnamed := len(s) - counts[Range] - counts[At] - counts[Indexed] - counts[Window]
 	if unnamed < 0 {
 		return nil, fault.New(fault.Shape, "%d indices are too many for shape %v", len(s)-unnamed, s)
 	}
@@ -63,6 +64,13 @@ func Slice(s Shape, specs []Spec) (*View, error) {
 				return nil, fault.New(fault.Argument, "the step along axis %d is zero", axis)
 			}
 			keep(spec.resolve(s[axis]))
+		case Window:
+			if spec.Hi < 0 {
+				return nil, fault.New(fault.Argument, "the window along axis %d has the negative length %d", axis, spec.Hi)
+			} else if spec.Hi > s[axis] {
+				return nil, fault.New(fault.Index, "a window of length %d does not fit axis %d of shape %v", spec.Hi, axis, s)
+			}
+			keep(0, 1, spec.Hi)
 		}
 	}
 	for _, n := range s[len(v.From):] {

@@ -96,7 +96,7 @@ func (e *emitter) compute(u *use) []kernel.Value {
 	case graph.Param:
 		v = e.Param(n.Type, position(&e.step.Params, n.Slot()))
 	case graph.Iota:
-		v = e.Emit(kernel.Instr{Op: kernel.Index, Type: n.Type, Imm: uint64(e.affine(kernel.NoBuffer, u.index.axes[0]))})
+		v = e.position(n.Type, u.index.axes[0])
 	case graph.Map:
 		v = e.Typed(n.Op(), n.Type, args...)
 	case graph.Gather:
@@ -146,19 +146,20 @@ func (e *emitter) multiply(g *group, a, b kernel.Value) []kernel.Value {
 
 func (e *emitter) gather(u *use, indices []kernel.Value) kernel.Value {
 	n := u.node
-	source := e.inMemory(e.of(n.Args[0]), false)
-	return e.load(source, u.index.through(n.View()), e.offset(source.Layout, n.Axes(), indices))
+	source := e.table(n.Args[0])
+	return e.load(source, u.index.through(n.View()), e.offset(n, source.Layout, indices))
 }
 
-// offset returns how far some indices along axes of l lead. It checks each, and
-// takes 0 in place of a bad one.
-func (e *emitter) offset(l *layout.Layout, axes []int, indices []kernel.Value) kernel.Value {
+// offset returns how far the indices of a Gather or a Scatter lead in l. It checks
+// each, and takes 0 in place of a bad one.
+func (e *emitter) offset(n *node, l *layout.Layout, indices []kernel.Value) kernel.Value {
 	number := func(n int64) kernel.Value { return e.Const(dtype.Int(n)) }
 	var offset kernel.Value
-	for j, axis := range axes {
+	for j, axis := range n.Axes() {
 		i, zero, length := indices[j], number(0), number(int64(l.Shape[axis]))
 		i = e.Apply(kernel.Select, e.Apply(kernel.Lt, i, zero), e.Apply(kernel.Add, i, length), i)
-		ok := e.Apply(kernel.Lt, e.Typed(kernel.Bitcast, dtype.Uint64, i), e.Typed(kernel.Bitcast, dtype.Uint64, length))
+		starts := number(int64(l.Shape[axis] - n.Window(axis) + 1)) // how many there are at which it fits
+		ok := e.Apply(kernel.Lt, e.Typed(kernel.Bitcast, dtype.Uint64, i), e.Typed(kernel.Bitcast, dtype.Uint64, starts))
 		i = e.Apply(kernel.Select, ok, i, zero)
 		if stride := l.Strides[axis]; stride != 1 {
 			i = e.Apply(kernel.Mul, i, number(stride))
@@ -170,6 +171,11 @@ func (e *emitter) offset(l *layout.Layout, axes []int, indices []kernel.Value) k
 		offset = i
 	}
 	return offset
+}
+
+// position returns the value of a at each point.
+func (e *emitter) position(t dtype.DType, a affine) kernel.Value {
+	return e.Emit(kernel.Instr{Op: kernel.Index, Type: t, Imm: uint64(e.affine(kernel.NoBuffer, a))})
 }
 
 func (e *emitter) load(p *Place, ix index, offset kernel.Value) kernel.Value {

@@ -3,6 +3,7 @@ package fuse
 import (
 	"slices"
 
+	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
@@ -52,7 +53,10 @@ func (f *fuser) scatter(n *node) {
 		for _, arg := range n.Args[2:] {
 			p.indices = append(p.indices, g.ask(f.of(arg)))
 		}
-		g.pieces, g.special, g.inner = []piece{p}, graph.Scatter, g.rest(g.whole().through(n.View()))
+		g.pieces, g.special = []piece{p}, graph.Scatter
+		for _, axis := range n.Colliding() { // updates along these take effect in order
+			g.inner = append(g.inner, len(stepped(shape[:axis])))
+		}
 	}
 	f.copyBase(n)
 }
@@ -111,10 +115,25 @@ func (e *emitter) writePieces(g *group) {
 			for i, u := range p.indices {
 				indices[i] = u.values[0]
 			}
-			s.Offset, s.Merge = e.offset(home.Layout, n.Axes(), indices), n.Reducer()
+			s.Offset, s.Merge = e.offset(n, home.Layout, indices), n.Reducer()
+			s = e.withoutStrides(s, g.inner)
 		}
 		e.k.Stores = append(e.k.Stores, s)
 	}
+}
+
+// withoutStrides returns a scatter whose offset takes the steps that its access took along the
+// inner dimensions. It has such steps only if its windows may overlap.
+func (e *emitter) withoutStrides(s kernel.Store, inner []int) kernel.Store {
+	outer, moved := e.k.Accesses[s.Access], affine{}
+	outer.Strides = slices.Clone(outer.Strides)
+	for _, d := range inner {
+		moved, outer.Strides[d] = moved.plus(along(d), outer.Strides[d]), 0
+	}
+	if len(moved.steps) > 0 {
+		s.Access, s.Offset = e.k.AddAccess(outer), e.Apply(kernel.Add, s.Offset, e.position(dtype.Int64, moved))
+	}
+	return s
 }
 
 // opaqueStep returns the step for a Call or an Exchange.

@@ -10,9 +10,10 @@ import (
 
 const (
 	// A node of at most cheapWeight instructions is cheaper to compute again
-	// than to store and load. A gather is not.
+	// than to store and load. A gather is not, unless it has one offset for all its elements.
 	cheapWeight  = 8
 	gatherWeight = 2 * cheapWeight
+	windowWeight = 2
 
 	costlyWeight = 128
 	hugePoints   = 1 << 24
@@ -88,7 +89,7 @@ func (f *fuser) inlines(n *node) bool {
 // isPrologue reports whether n is best computed as an operand of a contraction is
 // packed. What follows another contraction is better done at the end of that.
 func (f *fuser) isPrologue(n *node) bool {
-	return n.Op() == kernel.Cast || n.Kind == graph.Map && n.weight <= f.MaxPrologue && !n.product
+	return n.Op() == kernel.Cast || (n.Kind == graph.Map || n.Kind == graph.Gather) && n.weight <= f.MaxPrologue && !n.product
 }
 
 // store picks a group to compute n once and write it to memory.
@@ -202,7 +203,7 @@ func (f *fuser) compute(u *use) {
 		ask(n.Args[0], index{axes: slices.Concat(u.index.axes[:rows], depth)})
 		ask(n.Args[1], index{axes: slices.Concat(u.index.axes[:c.Batch], depth, u.index.axes[rows:])})
 	case graph.Gather:
-		f.inMemory(f.of(n.Args[0]), false)
+		f.table(n.Args[0])
 		g.loads++
 		for _, arg := range n.Args[1:] {
 			ask(arg, u.index)
@@ -218,6 +219,26 @@ func (f *fuser) inMemory(n *node, dense bool) *Place {
 	}
 	n.readers = len(f.groups)
 	return f.pin(n)
+}
+
+// table returns where a Gather finds n, the array that it picks from.
+func (f *fuser) table(n *graph.Node) *Place {
+	if n == underViews(n) {
+		return f.inMemory(f.of(n), false)
+	}
+	return f.table(n.Args[0]).through(n)
+}
+
+// underViews returns the array that n is a view of, if that is in memory in any case, and otherwise n.
+func underViews(n *graph.Node) *graph.Node {
+	array := n
+	for array.Kind == graph.View {
+		array = array.Args[0]
+	}
+	if k := array.Kind; k == graph.Input || k == graph.Assemble || k == graph.Scatter || k == graph.Result && array.Args[0].Kind != graph.Reduce {
+		return array
+	}
+	return n
 }
 
 // useIn returns g's use of n at ix, adding it if it is new.

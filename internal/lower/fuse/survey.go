@@ -1,6 +1,8 @@
 package fuse
 
 import (
+	"slices"
+
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/layout"
 )
@@ -65,7 +67,10 @@ func (f *fuser) survey(from *graph.Node) {
 			n.flat, n.product = n.flat && (arg.flat || len(arg.Shape) == 0), n.product || arg.product
 		}
 	case graph.Gather:
-		n.weight, n.reach = gatherWeight, n.Shape.Size()
+		n.weight, n.reach = windowWeight, n.Shape.Size()
+		if slices.ContainsFunc(n.Indices(), func(index *graph.Node) bool { return index.Varying() != nil }) {
+			n.weight = gatherWeight
+		}
 	default:
 		n.weight, n.reach, n.product = 1, n.Shape.Size(), n.Kind == graph.Contract
 	}

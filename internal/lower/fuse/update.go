@@ -42,6 +42,9 @@ func (f *fuser) noteUpdate(n *node) {
 // an update of that. In any case it keeps n from being stored by a group that runs so late.
 func (f *fuser) readsTooLate(n *node) (late bool) {
 	for _, arg := range n.Args {
+		if n.Kind == graph.Gather {
+			arg = underViews(arg)
+		}
 		array := f.of(arg).updated
 		if array == nil || array.changedFor == 0 || !n.isPartOf(array) {
 			continue

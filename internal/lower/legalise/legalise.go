@@ -44,7 +44,11 @@ func widenScatter(g *graph.Graph, n *graph.Node, args []*graph.Node) *graph.Node
 		return g.Scatter(r, x, g.Cast(updates, x.Type), n.View(), n.Axes(), args[2:]...)
 	}
 	combine := n.Reducer().Combine
-	merge := kernel.Fold(combine.Body.At(combine.Results[0]).Op, wide)
+	op := combine.Body.At(combine.Results[0]).Op
+	merge := kernel.Fold(op, wide)
+	if n.Colliding() == nil { // each element is merged once
+		return write(nil, x, g.Map(op, g.Cast(read(x), wide), g.Cast(updates, wide)))
+	}
 	const few = 8 // a pass over the whole array takes as long as this share of it does by index
 	if few*updates.Shape.Size() > x.Shape.Size() {
 		return g.Cast(write(merge, g.Cast(x, wide), updates), n.Type)

@@ -37,7 +37,11 @@ func New(kind error, format string, args ...any) error {
 }
 
 // BadIndex returns the error for an index, found in an array, that is outside an axis of some length.
+// One that is inside can only have been refused as the start of a window that does not fit.
 func BadIndex(index, length int64) error {
+	if -length <= index && index < length {
+		return New(Index, "the window that starts at index %d runs past the end of an axis of length %d", index, length)
+	}
 	var more string
 	if index == math.MaxInt64 { // which also stands for the greater unsigned ones
 		more = " or more"

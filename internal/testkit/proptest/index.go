@@ -19,6 +19,15 @@ type entry struct {
 	newAxis bool
 	at      bool // it drops its axis
 	by      bool
+	window  bool // an array gives its start, and picks are counted from that
+}
+
+// takesArray reports whether e has an array among the step's operands.
+func (e entry) takesArray() bool { return e.by || e.window }
+
+// window returns x[start:start+n].
+func window(n int) entry {
+	return entry{text: fmt.Sprintf("%%s:+%d", n), picks: whole(n).picks, window: true}
 }
 
 // stride returns x[lo:hi:step] along an axis of length n. Either bound may be absent.
@@ -109,7 +118,7 @@ func indexStep(entries []entry) step {
 	}
 	return step{
 		text: "%s[" + strings.Join(texts, ", ") + "]",
-		view: !slices.ContainsFunc(entries, func(e entry) bool { return e.by }),
+		view: !slices.ContainsFunc(entries, entry.takesArray),
 		want: func(in []tensor) expectation { return exactly(index(in[0], entries, in[1:])) },
 		run:  func(in []weft.Operand) *weft.Array { return in[0].(*weft.Array).Slice(specsOf(entries, in[1:])...) },
 	}
@@ -120,6 +129,8 @@ func specsOf(entries []entry, arrays []weft.Operand) []weft.Index {
 	for i, e := range entries {
 		if specs[i] = e.index; e.by {
 			specs[i], arrays = weft.By(arrays[0].(*weft.Array)), arrays[1:]
+		} else if e.window {
+			specs[i], arrays = weft.RangeAt(arrays[0].(*weft.Array), len(e.picks[0])), arrays[1:]
 		}
 	}
 	return specs
@@ -147,10 +158,10 @@ func pickedAt(entries []entry) int {
 	return axes
 }
 
-// index is NumPy's x[entries], with an array for each entry that is by one.
+// index is NumPy's x[entries], with an array for each entry that takes one.
 func index(x tensor, entries []entry, arrays []tensor) tensor {
 	var shapes [][]int
-	for _, a := range arrays {
+	for _, a := range arrays { // a window's start has no axes
 		shapes = append(shapes, a.shape)
 	}
 	picked, _ := broadcast(shapes...)
@@ -173,6 +184,11 @@ func index(x tensor, entries []entry, arrays []tensor) tensor {
 			arrays, sources = arrays[1:], append(sources, func(index []int) int {
 				return (int(by.at(index[first:][:len(picked)]).Int()) + n) % n
 			})
+		case e.window:
+			n := x.shape[len(sources)]
+			start := (int(arrays[0].data[0].Int()) + n) % n
+			keep(whole(n).picks[0][start:][:len(e.picks[0])])
+			arrays = arrays[1:]
 		default:
 			for _, picks := range e.picks {
 				keep(picks)
@@ -197,16 +213,59 @@ func (g *generator) gather() {
 	if len(x.shape) == 0 || size(x.shape) == 0 {
 		return
 	}
-	axes, by := g.indexArrays(x)
-	if by == nil {
+	var axes []int
+	var by []*node
+	if !g.chance(4) {
+		axes, by = g.indexArrays(x)
+	}
+	if len(axes) == 1 && g.chance(2) {
+		g.apply(takeStep(x.shape, g.spell(axes, len(x.shape))[0]), x, by[0])
 		return
 	}
-	args := append([]*node{x}, by...)
-	if len(axes) == 1 && g.chance(2) {
-		g.apply(takeStep(x.shape, g.spell(axes, len(x.shape))[0]), args...)
-	} else {
-		g.apply(indexStep(g.expression(x.shape, axes)), args...)
+	entries, arrays := g.withWindows(x.shape, g.expression(x.shape, axes), by)
+	g.apply(indexStep(entries), append([]*node{x}, arrays...)...)
+}
+
+// withWindows turns some ranges into windows, the first for certain if there is no array of
+// indices. It returns the entries with their arrays in order, given those of the entries that are by one.
+func (g *generator) withWindows(shape []int, entries []entry, by []*node) (_ []entry, arrays []*node) {
+	axis := 0
+	if len(entries) == 0 && len(shape) > 0 {
+		entries = []entry{whole(shape[0])}
 	}
+	for i, e := range entries {
+		if e.by {
+			arrays, by, axis = append(arrays, by[0]), by[1:], axis+1
+			continue
+		}
+		if len(e.picks) == 1 && !e.at && e.text != "..." && shape[axis] > 0 && (arrays == nil && by == nil || g.chance(3)) {
+			length := min(len(e.picks[0]), 1+g.IntN(shape[axis]))
+			if start := g.start(shape[axis], length); start != nil {
+				entries[i], arrays = window(length), append(arrays, start)
+			}
+		}
+		axis += len(e.picks)
+	}
+	return entries, arrays
+}
+
+// start returns a node with no axes at which a window fits an axis of length n, whatever the program's values.
+func (g *generator) start(n, length int) *node {
+	x := g.operand(func(shape []int) bool { return len(shape) == 0 }, func() []int { return nil })
+	if x == nil {
+		return nil
+	}
+	t := g.indexType(n)
+	x = g.apply(elementwiseOp("Mod").step(), g.apply(conversion(t).step(), x), number(n-max(length, 1)+1))
+	if t.IsSigned() && g.chance(2) {
+		x = g.apply(elementwiseOp("Sub").step(), x, number(n))
+	}
+	return x
+}
+
+// indexType returns a random type for indices into an axis of length n.
+func (g *generator) indexType(n int) weft.DType {
+	return pick(g, []weft.DType{weft.Int64, weft.Int64, weft.Int32, weft.Uint32, weft.Uint64, either(n < 128, weft.Int8, weft.Int32)})
 }
 
 // indexArrays returns some of x's axes with a node to index each, or nil if it finds none.
@@ -246,7 +305,7 @@ func (g *generator) positions(n int, picked, others []int) *node {
 	if x == nil {
 		return nil
 	}
-	t := pick(g, []weft.DType{weft.Int64, weft.Int64, weft.Int32, weft.Uint32, weft.Uint64, either(n < 128, weft.Int8, weft.Int32)})
+	t := g.indexType(n)
 	x = g.apply(elementwiseOp("Mod").step(), g.apply(conversion(t).step(), x), number(n))
 	if t.IsSigned() && g.chance(2) {
 		x = g.apply(elementwiseOp("Sub").step(), x, number(g.IntN(n+1)))

@@ -35,7 +35,10 @@ func (g *generator) anyIndex(x *node) (entries []entry, by []*node) {
 	if len(x.shape) > 0 && size(x.shape) > 0 && !g.chance(3) {
 		axes, by = g.indexArrays(x)
 	}
-	return g.expression(x.shape, axes), by
+	if entries = g.expression(x.shape, axes); g.chance(2) {
+		return entries, by
+	}
+	return g.withWindows(x.shape, entries, by)
 }
 
 // update changes a random part of x, with values that may have nothing to do with x.

@@ -85,14 +85,20 @@ func (s step) scatter() ([]node, error) {
 	write := func(r *kernel.Reducer, x, updates node) node {
 		return s.Scatter(r, x, s.Cast(s.Broadcast(updates, v.Shape), x.Type), v, s.Axes(), s.Args[2:]...)
 	}
+	distinct := s.Colliding() == nil // no element is updated twice
 	// merged gives each update the merge of a start with the values of all the updates of its element.
 	merged := func(op kernel.Op, start, values node) node {
+		if distinct {
+			return s.Map(op, start, values)
+		}
 		return read(write(kernel.Fold(op, values.Type), write(nil, s.Empty(values.Type, s.Shape), start), values))
 	}
 	zero, one := s.number(updates, 0), s.number(updates, 1)
 	total := func(values node) node { return merged(kernel.Add, zero, values) }
 	var forBase, forUpdates node
 	switch r := s.Reducer(); {
+	case r == nil && distinct:
+		forBase, forUpdates = write(nil, g, zero), read(g)
 	case r == nil: // only the last update of an element counts
 		turn := s.Reshape(s.Iota(dtype.Int64, v.Shape.Size()), v.Shape)
 		last := read(write(nil, s.Empty(dtype.Int64, s.Shape), turn))
@@ -100,6 +106,8 @@ func (s step) scatter() ([]node, error) {
 		forBase = write(nil, g, zero)
 	case r.Folds(kernel.Add):
 		forBase, forUpdates = g, read(g)
+	case r.Folds(kernel.Mul) && distinct:
+		forBase, forUpdates = write(r, g, updates), s.product(read(g), read(x))
 	case r.Folds(kernel.Mul): // the product of the others, which must not divide by zero
 		isZero := s.eq(updates, zero)
 		factors := s.where(isZero, one, updates)

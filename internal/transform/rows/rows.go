@@ -222,6 +222,9 @@ func isWhole(n *graph.Node, i, a, b int) bool {
 	if b < 0 || n.Shape[b] != n.Args[i].Shape[a] {
 		return false
 	}
+	if i == 0 && n.Kind == graph.Gather && slices.Contains(n.Axes(), a) || i > 0 && n.Kind == graph.Scatter && slices.Contains(n.Axes(), b) {
+		return false // a window, whose start moves it
+	}
 	return !readsThroughView(n, i) || n.View().From[a] == layout.Source{Axis: b, Step: 1}
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/ir/layout"
 )
 
 // Sample is a function as it was traced on some number of rows, which is at least 2.
@@ -228,7 +229,8 @@ func (w *sumWalk) sumsRows(n *graph.Node) bool {
 		depth := r.Axis - starts[at]
 		return depth >= 0 && depth < c.Depth && linesUp(n.Args[1-at], starts[1-at]+depth)
 	case graph.Scatter:
-		return at > 0 && w.rows[n.ID].Dependence == Mixed && !slices.ContainsFunc(n.Args[1:], func(x *graph.Node) bool {
+		placed := slices.ContainsFunc(n.View().From, func(s layout.Source) bool { return s.Step != 0 && s.Axis == r.Axis }) // by the row's position
+		return at > 0 && !placed && w.rows[n.ID].Dependence == Mixed && !slices.ContainsFunc(n.Args[1:], func(x *graph.Node) bool {
 			return !slices.Equal(x.Shape, n.View().Shape) || !linesUp(x, r.Axis)
 		})
 	}

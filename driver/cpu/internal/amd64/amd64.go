@@ -182,7 +182,7 @@ func (g *generator) check(in *vec.Instr) {
 	g.general(immediate, 4, digitXor, register(rax))
 	g.int32(1<<in.Lanes - 1)
 	passed := g.skipIfZero()
-	g.general(orStore, 4, rax, field(unsafe.Offsetof(vec.Frame{}.Failed)))
+	g.general(movStore, 4, rax, field(unsafe.Offsetof(vec.Frame{}.Failed)))
 	g.op(vmovupsStore, indices, 0, field(unsafe.Offsetof(vec.Frame{}.Indices)))
 	g.set(rax, in.Imm)
 	g.general(movStore, 8, rax, field(unsafe.Offsetof(vec.Frame{}.Length)))

@@ -121,7 +121,6 @@ func (a *assembler) modRM(reg int, rm operand, unit, trailing int) {
 // The opcodes of instructions on general registers, with the order of their operands.
 const (
 	addLoad   = 0x03   // reg += rm
-	orStore   = 0x09   // rm |= reg
 	movStore  = 0x89   // rm = reg
 	movLoad   = 0x8b   // reg = rm
 	lea       = 0x8d   // reg = &rm

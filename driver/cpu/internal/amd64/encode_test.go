@@ -227,7 +227,6 @@ func TestGeneralInstructions(t *testing.T) {
 		}
 		for _, in := range []x86asm.Inst{
 			expect(t, general(addLoad, reg, rm), "add", regArg, rmArg),
-			expect(t, general(orStore, reg, rm), "or", rmArg, regArg),
 			expect(t, general(movStore, reg, rm), "mov", rmArg, regArg),
 			expect(t, general(movLoad, reg, rm), "mov", regArg, rmArg),
 			expect(t, general(imulLoad, reg, rm), "imul", regArg, rmArg),

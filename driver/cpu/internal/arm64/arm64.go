@@ -136,12 +136,12 @@ func (g *generator) Skip(in *vec.Instr) int {
 }
 
 func (g *generator) check(in *vec.Instr) {
-	indices := g.Use(in.Args[1])
-	g.truths(in, g.temp(not, g.Use(in.Args[0]), 0))
+	indices, failed := g.Use(in.Args[1]), g.temp(not, g.Use(in.Args[0]), 0)
+	g.truths(in, failed)
 	g.general(orRight(32), scratch, scratch, scratch)
 	passed := g.skipIfZero(scratch)
 	g.access(storeWord, scratch, field(unsafe.Offsetof(vec.Frame{}.Failed)))
-	g.access(storeLow(width), indices, field(unsafe.Offsetof(vec.Frame{}.Indices)))
+	g.access(storeLow(width), g.temp(and, indices, failed), field(unsafe.Offsetof(vec.Frame{}.Indices)))
 	g.Set(scratch, in.Imm)
 	g.access(storeScalar, scratch, field(unsafe.Offsetof(vec.Frame{}.Length)))
 	g.Land(passed)

@@ -6,8 +6,6 @@
 package vec
 
 import (
-	"slices"
-
 	"github.com/weft/weft/internal/backend/driver"
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
@@ -134,15 +132,20 @@ type Frame struct {
 	Spills []byte  // the backend's; like Locals, aligned to 64 bytes
 
 	// A Check that fails sets Failed, and leaves the register of indices and the length that it was given.
+	// For each lane that passed, either its bit in Failed or its index is 0.
 	Failed  uint32
 	Length  int64
 	Indices [8]int64
 }
 
-// BadIndex returns the first of the indices that is out of range. Negative ones count from the end.
+// BadIndex returns the first of the indices that failed its check.
 func (f *Frame) BadIndex() int64 {
-	lane := slices.IndexFunc(f.Indices[:], func(i int64) bool { return i < -f.Length || i >= f.Length })
-	return f.Indices[max(lane, 0)]
+	for lane, index := range f.Indices {
+		if f.Failed>>lane&1 != 0 && index != 0 {
+			return index
+		}
+	}
+	return 0
 }
 
 // Routine is a program that can run.
