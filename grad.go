@@ -148,11 +148,14 @@ func (x *Array) StopGradient() *Array {
 	return apply(ops.StopGradient, x)
 }
 
-func (c GradConfig) chosen() []int {
-	if len(c.Args) == 0 {
+func (c GradConfig) chosen() []int { return orFirst(c.Args) }
+
+// orFirst returns a copy of a list of arguments or axes, whose default is the first.
+func orFirst(list []int) []int {
+	if len(list) == 0 {
 		return []int{0}
 	}
-	return slices.Clone(c.Args)
+	return slices.Clone(list)
 }
 
 // trace checks the arguments, and traces f for their shapes and types.
@@ -174,10 +177,12 @@ func (c GradConfig) trace(f func(...*Array) []*Array, in []*Array) (closure, err
 	return home.enclose(context.Background(), f, layoutsOf(in))
 }
 
+var errNoResult = fault.New(fault.Argument, "the function has no result")
+
 func checkLoss(outputs []*graph.Node) error {
 	switch {
 	case len(outputs) == 0:
-		return fault.New(fault.Argument, "the function has no result")
+		return errNoResult
 	case len(outputs[0].Shape) > 0:
 		return fault.New(fault.Shape, "the first result must have no axes, not shape %v; sum it, or use VJP", outputs[0].Shape)
 	case !outputs[0].Type.IsFloat():

@@ -12,7 +12,7 @@ import (
 	"github.com/weft/weft/internal/sys/fault"
 )
 
-// NoAxis stands for an array that each replica of a [PMap], or each call of a [Split], has whole.
+// NoAxis stands for an array that each replica of a [PMap], each call of a [Split] or each member of a [VMap] has whole.
 const NoAxis = graph.NoAxis
 
 // Group is the devices that [PMap] runs on, one for each replica. It is safe for concurrent use.

@@ -27,8 +27,8 @@ func (b Body) LiveAbove(given func(*Node) bool) []bool {
 	return live
 }
 
-// kept is Live for a copy that keeps its rules, whose arguments are then needed too.
-func (b Body) kept() []bool {
+// Kept is Live for a copy that keeps its rules, whose arguments are then needed too.
+func (b Body) Kept() []bool {
 	kept := make([]bool, len(b.Nodes))
 	keep := func(nodes []*Node) {
 		for _, n := range nodes {
@@ -64,7 +64,7 @@ func (g *Graph) Inline(b Body, args, params []*Node) Inlined {
 	if params == nil {
 		params = g.ParamsLike(b.Params)
 	}
-	in, live := make(Inlined, len(b.Nodes)), b.kept()
+	in, live := make(Inlined, len(b.Nodes)), b.Kept()
 	for _, n := range b.Nodes {
 		switch {
 		case n.Kind == Input:

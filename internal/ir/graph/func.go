@@ -47,7 +47,7 @@ func (g *Graph) Merge(r *kernel.Reducer, tuples ...*Node) []*Node {
 	if !custom {
 		return []*Node{g.Map(r.Combine.Body.At(r.Combine.Results[0]).Op, tuples...)}
 	}
-	in, live := make(Inlined, len(combine.Nodes)), combine.kept()
+	in, live := make(Inlined, len(combine.Nodes)), combine.Kept()
 	for _, n := range combine.Nodes {
 		switch {
 		case !live[n.ID]:

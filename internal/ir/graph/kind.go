@@ -7,7 +7,7 @@ import (
 // Kind says which primitive a node is. The methods in brackets return its attributes.
 //
 // Each analysis has a table with a rule for each kind: here for checking, and in
-// packages grad and rows. A test in each fails if a kind lacks its rule.
+// packages grad, rows and vmap. A test in each fails if a kind lacks its rule.
 type Kind uint8
 
 // The primitives.

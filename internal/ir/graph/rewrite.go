@@ -3,6 +3,7 @@ package graph
 import (
 	"slices"
 
+	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/sys/meter"
 )
 
@@ -57,6 +58,13 @@ func (b Body) Rewrite(m *meter.Meter, r Rewrite) (Body, error) {
 	}
 	g.Trim()
 	return Body{g, copies.Of(b.Outputs)}, nil
+}
+
+// Like returns a node with the kind, type and attributes of n, which may be of another graph, and no rule.
+func (g *Graph) Like(n *Node, shape layout.Shape, args ...*Node) *Node {
+	again := *n
+	again.Shape, again.Args, again.Rule = shape, args, nil
+	return g.add(again)
 }
 
 // Has reports whether some node of b satisfies a condition. A pass asks, so as not to copy a graph that it would not change.

@@ -41,6 +41,9 @@ const (
 	LogSoftmax // with one more: the sum of all those exponentials but the greatest
 )
 
+// IsOfRows reports whether f is a function of rows, and not of each element.
+func (f Function) IsOfRows() bool { return f >= Sloped }
+
 // String returns the name that a printed graph gives the function.
 func (f Function) String() string {
 	return [...]string{

@@ -20,6 +20,9 @@
 //     which may share that work.
 //   - Every eager result must still have its value, since nothing may write to an array.
 //
+// With [Config.Mapped], the program is compiled under one or two VMaps with random axes. Each
+// member of the batch has arguments of its own, and must get what eager calls on those give.
+//
 // # Adding an op
 //
 // An elementwise op is a row in elementwise.go, and a reduction is a row in reduce.go. Any

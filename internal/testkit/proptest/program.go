@@ -157,14 +157,14 @@ func (p program) replay(compiled []*weft.Array) (right values, err error) {
 
 // shrink takes a program's failure, and returns a smaller program that fails too, with its
 // failure. It drops outputs and turns nodes into arguments, until no such step keeps one.
-func (p program) shrink(rt *weft.Runtime, failure error) (program, error) {
+func (p program) shrink(check func(program) error, failure error) (program, error) {
 	for shrunk := true; shrunk; {
 		shrunk = false
 		attempt := func(q program) {
 			if len(q.outputs) == 0 {
 				return
 			}
-			if err := q.check(rt); err != nil {
+			if err := check(q); err != nil {
 				p, failure, shrunk = q, err, true
 			}
 		}

@@ -25,6 +25,9 @@ type Config struct {
 	// NoSort leaves out the ops that sort, as a device that cannot sort does.
 	// With it, another device runs the same programs as that one.
 	NoSort bool
+
+	// Mapped compiles each program under VMap, and not by itself.
+	Mapped bool
 }
 
 // maxFailures is how many failing programs end a run.
@@ -69,13 +72,17 @@ func try(rt *weft.Runtime, seed int, c Config) string {
 		return fmt.Sprintf("eager %v\n%s", failure, failure.at.listing())
 	}
 	p := g.program()
-	err := p.check(rt)
+	check := func(p program) error { return p.check(rt) }
+	if c.Mapped {
+		check = func(p program) error { return p.checkMapped(rt, uint64(seed)) }
+	}
+	err := check(p)
 	if n, err := g.overwritten(); err != nil {
 		return fmt.Sprintf("overwritten %v\n%s%s", err, n.listing(), p.listing(rt))
 	}
 	if err == nil {
 		return ""
 	}
-	p, err = p.shrink(rt, err)
+	p, err = p.shrink(check, err)
 	return fmt.Sprintf("compiled %v\n%s", err, p.listing(rt))
 }

@@ -17,6 +17,10 @@ func TestCPU(t *testing.T) {
 	testrt.EachISA(t, func(t *testing.T, rt *weft.Runtime) { Run(t, rt, Config{Count: count(2000)}) })
 }
 
+func TestMapped(t *testing.T) {
+	Run(t, testrt.Open(t), Config{Seed: 70_000, Count: count(300), MaxSize: 20_000, Mapped: true})
+}
+
 // A seed that fails here too is the fault of the layers above the drivers.
 func TestNaiveDevice(t *testing.T) {
 	Run(t, testrt.On(t, testrt.Open(t), testdevice.New(testdevice.Config{})), Config{Count: count(600), MaxSize: 20_000})
