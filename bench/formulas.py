@@ -50,13 +50,21 @@ def formulas(xp: ModuleType, erf: Formula) -> dict[str, Formula]:
         d = x - x.mean(axis=1, keepdims=True)
         return d / xp.sqrt((d * d).mean(axis=1, keepdims=True) + LAYER_NORM_EPSILON) * gain + bias
 
-    def train(w1: Array, b1: Array, w2: Array, b2: Array, x: Array, targets: Array) -> tuple[Array, ...]:
+    def propagate(params: tuple[Array, ...], x: Array, targets: Array, examples: int) -> tuple[Array, ...]:
         """The gradients are written out, for the peers that do not derive them."""
+        w1, b1, w2, b2 = params
         hidden = (x @ w1 + b1).clip(min=0)
-        d2 = (softmax(hidden @ w2 + b2) * targets.sum(axis=1, keepdims=True) - targets) / len(x)
-        d1 = (d2 @ w2.T) * (hidden > 0)
+        d2 = (softmax(hidden @ w2 + b2) * targets.sum(axis=1, keepdims=True) - targets) / examples
+        return hidden, (d2 @ w2.T) * (hidden > 0), d2
+
+    def train(w1: Array, b1: Array, w2: Array, b2: Array, x: Array, targets: Array) -> tuple[Array, ...]:
+        hidden, d1, d2 = propagate((w1, b1, w2, b2), x, targets, len(x))
         grads = x.T @ d1, d1.sum(0), hidden.T @ d2, d2.sum(0)
         return tuple(p - LEARNING_RATE * g for p, g in zip((w1, b1, w2, b2), grads, strict=True))
+
+    def per_example(w1: Array, b1: Array, w2: Array, b2: Array, x: Array, t: Array) -> tuple[Array, ...]:
+        hidden, d1, d2 = propagate((w1, b1, w2, b2), x, t, 1)
+        return x[:, :, None] * d1[:, None, :], d1, hidden[:, :, None] * d2[:, None, :], d2
 
     def top10(x: Array) -> Array:
         best = xp.argpartition(x, -TOP_COUNT, 1)[:, -TOP_COUNT:]
@@ -100,5 +108,6 @@ def formulas(xp: ModuleType, erf: Formula) -> dict[str, Formula]:
         "normal": lambda like: rng.standard_normal(like.shape, like.dtype),
         "attention": lambda q, k, v: softmax(q @ k.mT / math.sqrt(q.shape[2])) @ v,
         "train": train,
+        "per_example": per_example,
         "pmap": lambda x, y: x + y.sum(0),  # what the replicas give together
     }

@@ -17,13 +17,18 @@ def put(x: Array) -> Array:
 def cross_entropy(params: tuple[Array, ...], x: Array, targets: Array) -> Array:
     w1, b1, w2, b2 = params
     scores = jax.nn.relu(x @ w1 + b1) @ w2 + b2
-    return -(jax.nn.log_softmax(scores) * targets).sum(1).mean()
+    return -(jax.nn.log_softmax(scores) * targets).sum(-1).mean()
 
 
 def train(*args: Array) -> tuple[Array, ...]:
     params, batch = args[:4], args[4:]
     grads = jax.grad(cross_entropy)(params, *batch)
     return tuple(p - LEARNING_RATE * g for p, g in zip(params, grads, strict=True))
+
+
+def per_example(*args: Array) -> tuple[Array, ...]:
+    grads: tuple[Array, ...] = jax.vmap(jax.grad(cross_entropy), (None, 0, 0))(args[:4], *args[4:])
+    return grads
 
 
 def normal(key: Array, like: Array) -> Array:
@@ -41,7 +46,7 @@ def prepare(formula: Formula) -> Formula:
     if formula is normal:  # the key is an argument, or the draw would be a constant
         key = jax.random.key(0)
         return lambda like: compiled(key, like).block_until_ready()
-    if formula is train:  # the only one with several results
+    if formula in (train, per_example):  # they have several results
         return lambda *args: wait(compiled(*args))
     return lambda *args: compiled(*args).block_until_ready()
 
@@ -58,6 +63,7 @@ def prepare_mapped(formula: Formula) -> Formula:
 MAPPED = Peer({"pmap": lambda x, y: x + jax.lax.psum(y, "i")}, shard, prepare_mapped)
 OWN: dict[str, Formula] = {
     "train": train,
+    "per_example": per_example,
     "normal": normal,
     "top10": lambda x: jax.lax.top_k(x, TOP_COUNT)[1],
 }

@@ -52,6 +52,7 @@ var formulas = map[string]formula{
 	"normal":         {normal, plainNormal},
 	"attention":      {attention, plainAttention},
 	"train":          {trainStep, plainTrainStep},
+	"per_example":    {perExample, plainPerExample},
 	"pmap":           {addSum, plainAddSum},
 }
 

@@ -17,6 +17,7 @@ var grownAxes = map[string][]int{
 	"matmul_ABT":     {0, -1},
 	"nearest_direct": {0, -1},
 	"nearest_gemm":   {0, -1},
+	"per_example":    {-1, -1, -1, -1, 0, 0},
 	"pmap":           {1, 1},
 	"train":          {-1, -1, -1, -1, 0, 0},
 }

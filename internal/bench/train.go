@@ -30,26 +30,38 @@ func plainTrainStep(in []tensor) expected {
 	nextFirst, nextSecond := first.clone(), second.clone()
 	rows := x.shape[0]
 	for i := range rows {
-		input, target := x.lane(1, i), targets.lane(1, i)
-		hidden := first.forward(input)
-		for j, h := range hidden {
-			hidden[j] = max(h, 0)
-		}
-		outer := second.forward(hidden)
-		plainSoftmax(outer, nil)
-		for j, p := range outer {
-			outer[j] = (p*total(target) - target[j]) / float64(rows)
-		}
-		inner := second.backward(outer)
-		for j, h := range hidden {
-			if h == 0 {
-				inner[j] = 0
-			}
-		}
+		input := x.lane(1, i)
+		hidden, inner, outer := propagate(first, second, input, targets.lane(1, i), rows)
 		nextFirst.descend(input, inner)
 		nextSecond.descend(hidden, outer)
 	}
-	all := slices.Concat(nextFirst.weights, nextFirst.biases, nextSecond.weights, nextSecond.biases)
+	return joined(nextFirst.weights, nextFirst.biases, nextSecond.weights, nextSecond.biases)
+}
+
+// propagate returns one example's hidden values, and the gradients for the outputs of both
+// layers. The loss is a mean over some number of examples.
+func propagate(first, second layer, input, target []float64, examples int) (hidden, inner, outer []float64) {
+	hidden = first.forward(input)
+	for j, h := range hidden {
+		hidden[j] = max(h, 0)
+	}
+	outer = second.forward(hidden)
+	plainSoftmax(outer, nil)
+	for j, p := range outer {
+		outer[j] = (p*total(target) - target[j]) / float64(examples)
+	}
+	inner = second.backward(outer)
+	for j, h := range hidden {
+		if h == 0 {
+			inner[j] = 0
+		}
+	}
+	return hidden, inner, outer
+}
+
+// joined expects several results, as one vector.
+func joined(results ...[]float64) expected {
+	all := slices.Concat(results...)
 	return expected{shape: []int{len(all)}, at: func(i int) float64 { return all[i] }}
 }
 
