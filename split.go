@@ -84,8 +84,8 @@ type splitting struct {
 // arguments on another device are moved a chunk at a time, each while the one
 // before it runs. [Program.Stream] reads and writes files in the same way.
 //
-// Inside a compiled function or [Grad] the program stays a loop, of at most 65,536
-// chunks whose length is settled when it is traced. Its backward pass computes each chunk again.
+// Inside a compiled function or [Grad] the program is a [Scan] over chunks, whose
+// length is settled when it is traced. Its backward pass computes each chunk again.
 func Split(rt *Runtime, f func(in ...*Array) []*Array, c SplitConfig) *Program {
 	p := Compile(rt, f, WithName("split"))
 	c.InputAxes, c.OutputAxes = slices.Clone(c.InputAxes), slices.Clone(c.OutputAxes)
@@ -184,7 +184,7 @@ func (p *Program) recordSplit(ctx context.Context, home *Runtime, args []*Array)
 	for _, cut := range cuts {
 		arrays = append(arrays, closures[cut.Size].Captured...)
 	}
-	return evaluate(ctx, p.name, arrays, func(g *graph.Graph, in []*graph.Node) ([]*graph.Node, error) { return loop.Record(g, p.name, in) })
+	return evaluate(ctx, p.name, arrays, func(g *graph.Graph, in []*graph.Node) ([]*graph.Node, error) { return loop.Record(g, p.name, in), nil })
 }
 
 // SetSplitFactor has [Split] cut chunks of length 1 + round((max − 1)·f) on the view's

@@ -104,6 +104,7 @@ type batch struct {
 	entered int     // how many of the buffers' devices it keeps open
 	trail   *trail
 	fence   driver.Fence
+	flushed driver.Fence // of the commands that a loop last handed to the device, until that is waited for
 }
 
 type batchState uint8
@@ -171,12 +172,24 @@ func (b *batch) enter() error {
 
 // inherited returns the first known failure among the batches that b did not wait for.
 func (b *batch) inherited() error {
+	if b == nil {
+		return nil
+	}
 	for _, s := range b.follows {
 		if _, err := s.Query(); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// waitFlushed waits for the commands that a loop last handed to the device, and returns their failure.
+func (b *batch) waitFlushed() error {
+	fence := b.flushed
+	if b.flushed = nil; fence == nil {
+		return nil
+	}
+	return fence()
 }
 
 // end gives back what the batch holds, before anyone can see that it has ended.

@@ -236,8 +236,8 @@ func (d *Device) WaitIdle(ctx context.Context) error {
 }
 
 // Close finishes the work that can run, fails the batches that still wait for a
-// semaphore, and frees all the device's memory. Its buffers then give errors.
-// Closing again has no effect.
+// semaphore, and frees all the device's memory. Its buffers then give errors, so
+// a compiled loop stops at its next step. Closing again has no effect.
 func (d *Device) Close() error {
 	if d.described() == noDevice {
 		return nil

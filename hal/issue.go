@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"slices"
 	"sync"
 
 	"github.com/weft/weft/internal/backend/driver"
@@ -21,6 +20,7 @@ type issuer struct {
 	device *Device // whose stream it is
 	stream driver.Stream
 	async  driver.AsyncStream // the same stream, or nil
+	batch  *batch             // nil if the work is done on the caller's goroutine
 	trail  *trail             // nil unless the batch is being profiled
 }
 
@@ -103,48 +103,6 @@ func fillBytes(ctx context.Context, dst, pattern []byte) (err error) {
 		if n += copy(dst[n:], dst[:min(n, cached)]); n%hostPiece == 0 {
 			err = checkContext(ctx)
 		}
-	}
-	return err
-}
-
-// arguments is the scratch space of script.
-type arguments struct {
-	regions []driver.Region
-	params  []uint64
-}
-
-var spareArguments = sync.Pool{New: func() any { return new(arguments) }}
-
-func (s *issuer) script(script *driver.Script, table []binding, params []uint64) (err error) {
-	a := spareArguments.Get().(*arguments)
-	launched := 0
-	for i := 0; i < len(script.Launches) && err == nil; i++ {
-		l := &script.Launches[i]
-		a.regions, a.params = slices.Grow(a.regions[:0], len(l.Args))[:len(l.Args)], a.params[:0]
-		for j, arg := range l.Args {
-			b := table[arg.Slot]
-			a.regions[j].Memory, a.regions[j].Offset = b.Buffer.memory, b.Offset+arg.Offset
-		}
-		for _, p := range l.Params {
-			a.params = append(a.params, params[p])
-		}
-		if err = checkContext(s.ctx); err == nil {
-			err, launched = s.launch(l, a), launched+1
-		}
-		clear(a.regions)
-	}
-	spareArguments.Put(a)
-	s.device.launches.part().Add(int64(launched))
-	return err
-}
-
-func (s *issuer) launch(l *driver.Launch, a *arguments) error {
-	if s.trail != nil && s.async == nil {
-		defer s.trail.time(l.Event)()
-	}
-	err := s.stream.Launch(s.ctx, l.Executable, a.regions, a.params)
-	if s.async != nil && (s.trail != nil || err != nil) {
-		return s.enqueued(l.Event, err)
 	}
 	return err
 }

@@ -74,7 +74,7 @@ func (q *Queue) start(b *batch) error {
 	if err := b.enter(); err != nil {
 		return err
 	}
-	s := issuer{ctx: b.ctx, device: q.device, stream: q.device.hostStream, trail: b.trail}
+	s := issuer{ctx: b.ctx, device: q.device, stream: q.device.hostStream, batch: b, trail: b.trail}
 	if q.device.info.OnHost {
 		return b.issue(s)
 	}
@@ -99,7 +99,7 @@ func (q *Queue) start(b *batch) error {
 func (q *Queue) retire(b *batch) {
 	var late error
 	if b.fence != nil {
-		late = q.device.noteLoss(b.fence())
+		late = cmp.Or(q.device.noteLoss(b.waitFlushed()), q.device.noteLoss(b.fence()))
 	}
 	b.err = cmp.Or(b.inherited(), late, b.err)
 	if b.err != nil && b.reported {

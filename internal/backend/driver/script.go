@@ -10,12 +10,37 @@ type Script struct {
 	Results  int     // how many of those, from the first, outlive the run
 }
 
-// Launch is one kernel of a script.
+// Launch is one kernel of a script, or one loop or branch.
 type Launch struct {
 	Executable Executable
+	Control    *Control // in place of an executable
 	Args       []Arg
 	Params     []int       // which of the run's scalars it takes
 	Event      event.Event // what a profiler is told, less the time and place
+}
+
+// Control is a loop or a branch. The launches in it have the Args of its own launch as their table.
+type Control struct {
+	// Blocks has a loop's body, or the two sides of a branch. The first side runs if
+	// the Bool at the first argument is true, and else the second.
+	Blocks []Block
+	// Steps is 1 for a branch. If it is negative, the loop runs while that Bool is true.
+	Steps int
+	// Advance gives the bytes by which the first arguments move on after each step.
+	Advance []int64
+}
+
+// Block is the launches of one step.
+type Block struct {
+	Launches []Launch
+	Swaps    []Swap
+}
+
+// Swap is a carry that each step writes to a spare buffer. The two then change places in the
+// table. After the last step the value is copied, if need be, to the buffer that it began in.
+type Swap struct {
+	Carry, Spare int
+	Bytes        int64
 }
 
 // Arg is a position in one of a script's buffers.

@@ -44,6 +44,7 @@ func applyOp(g *graph.Graph, op ops.Op, operands []ops.Operand, array func(i int
 // Apply records op, and returns the tracer of its result. There is an array for each
 // operand that is not a scalar.
 func (t *Trace[A]) Apply(op ops.Op, operands []ops.Operand, arrays []A) (result A, err error) {
+	t = t.recorder()
 	at := t.site()
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -60,6 +61,7 @@ func (t *Trace[A]) Apply(op ops.Op, operands []ops.Operand, arrays []A) (result 
 
 // Extend records any computation on some arrays, and returns the tracers of its results.
 func (t *Trace[A]) Extend(arrays []A, build Builder) ([]A, error) {
+	t = t.recorder()
 	at := t.site()
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -95,6 +97,7 @@ func (t *Trace[A]) checkOpen() error {
 
 // AsOneOp calls f, and then names all the nodes that it added for its results after one op.
 func (t *Trace[A]) AsOneOp(name string, f func() ([]A, error)) ([]A, error) {
+	t = t.recorder()
 	t.mu.Lock()
 	first, err := len(t.graph.Nodes), t.checkOpen()
 	t.mu.Unlock()

@@ -43,6 +43,10 @@ type Config[A any] struct {
 	// Eager runs ops on closed-over arrays at once, here and in the traces within this
 	// one. The graph then does not depend on what those ops are.
 	Eager bool
+	// Exclusive is for a Nested trace of a loop's body or a side of a branch. It records all the
+	// ops that its function makes, even those on the tracers of outer traces alone. They
+	// then run only when the body does, and as often.
+	Exclusive bool
 	// Outer is the trace whose tracers this one's function was given, if any.
 	Outer *Trace[A]
 }
@@ -50,10 +54,12 @@ type Config[A any] struct {
 // Trace records the ops of one run of a function. It is safe for concurrent use, since the
 // function may use goroutines.
 type Trace[A any] struct {
-	host   Host[A]
-	ctx    context.Context
-	kind   Kind
-	serial uint64 // a trace has a greater one than those that it is within
+	host      Host[A]
+	ctx       context.Context
+	kind      Kind
+	exclusive bool
+	around    *Trace[A] // the trace that its goroutine was in when it began, if any
+	serial    uint64    // a trace has a greater one than those that it is within
 
 	eager     atomic.Bool
 	ended     atomic.Bool
@@ -75,9 +81,9 @@ var lastSerial atomic.Uint64
 
 // New returns a trace whose tracers are on h's device. Its ops fail once ctx has ended.
 func New[A any](ctx context.Context, h Host[A], c Config[A]) *Trace[A] {
-	t := &Trace[A]{ctx: ctx, kind: c.Kind, serial: lastSerial.Add(1), graph: new(graph.Graph)}
+	t := &Trace[A]{ctx: ctx, kind: c.Kind, exclusive: c.Exclusive, around: h.Active().Current(), serial: lastSerial.Add(1), graph: new(graph.Graph)}
 	t.eager.Store(c.Eager)
-	if around := cmp.Or(c.Outer, h.Active().Current()); around != nil {
+	if around := cmp.Or(c.Outer, t.around); around != nil {
 		t.eager.Store(c.Eager || around.eager.Load())
 	}
 	if c.Outer != nil {
@@ -167,8 +173,20 @@ func (t *Trace[A]) cancelled() error {
 	return nil
 }
 
+// recorder returns the trace that records an op on t's tracers. That is t, unless the
+// calling goroutine is in an exclusive trace within t.
+func (t *Trace[A]) recorder() *Trace[A] {
+	for inner := t.host.Active().Current(); inner.IsInside(t) && inner.kind == Nested && !t.HasEnded(); inner = inner.around {
+		if inner.exclusive {
+			return inner
+		}
+	}
+	return t
+}
+
 // NoteFailure tells the trace that one of its ops has failed.
 func (t *Trace[A]) NoteFailure(err error) {
+	t = t.recorder()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.firstErr == nil && !errors.Is(err, ErrEntangled) {
@@ -197,6 +215,8 @@ func (t *Trace[A]) Place(at site.Site) { t.place.Store(&at) }
 func (t *Trace[A]) site() site.Site {
 	if at := t.place.Load(); at != nil {
 		return *at
+	} else if t.exclusive && t.around != nil {
+		return t.around.site()
 	}
 	return site.Caller()
 }

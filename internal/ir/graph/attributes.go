@@ -262,9 +262,6 @@ func (n *Node) Parts() []Part { return n.attrs.(assembleAttrs) }
 // Collective returns that of an Exchange.
 func (n *Node) Collective() *Collective { return n.attrs.(*Collective) }
 
-// Loop returns that of a Chunks.
-func (n *Node) Loop() *Loop { return n.attrs.(*Loop) }
-
 // SameView reports whether two views of one array pick the same elements in the same way.
 func SameView(v, w *layout.View) bool {
 	return slices.Equal(v.Shape, w.Shape) && slices.Equal(v.From, w.From)

@@ -196,11 +196,7 @@ func (g *Graph) Scan(r *kernel.Reducer, axis int, x *Node) *Node {
 func (g *Graph) CallRoutine(r kernel.Routine, args ...*Node) []*Node {
 	layouts := r.Results(Layouts(args))
 	tuple := g.add(Node{Kind: Call, Shape: layouts[0].Shape, Args: slices.Clone(args), attrs: callAttrs{r}})
-	results := make([]*Node, len(layouts))
-	for slot, l := range layouts {
-		results[slot] = g.result(tuple, slot, l.Type, l.Shape)
-	}
-	return results
+	return g.results(tuple, len(layouts))
 }
 
 // Sort returns the first elements of x in order along its last axis, as
@@ -223,4 +219,14 @@ func (g *Graph) Assemble(shape layout.Shape, pieces []*Node, parts []Part) *Node
 func (g *Graph) Scatter(r *kernel.Reducer, x, updates *Node, v *layout.View, axes []int, indices ...*Node) *Node {
 	args := append([]*Node{x, updates}, indices...)
 	return g.add(Node{Kind: Scatter, Type: x.Type, Shape: x.Shape, Args: args, attrs: &indexAttrs{v, axes, r}})
+}
+
+// AddCompensated is a step of Kahan's summation. It adds x to a sum that rounding has made
+// too large by excess, and returns the new sum and excess. Its gradient is that of sum + x.
+func (g *Graph) AddCompensated(sum, excess, x *Node) (newSum, newExcess *Node) {
+	y := g.Map(kernel.Sub, x, excess)
+	total := g.Map(kernel.Add, sum, y)
+	excess = g.Map(kernel.Sub, g.Map(kernel.Sub, total, sum), y)
+	finite := g.Map(kernel.Lt, g.Map(kernel.Abs, excess), g.Const(dtype.Highest(x.Type)))
+	return total, g.Stop(g.Map(kernel.Select, finite, excess, g.Const(dtype.Scalar{Type: x.Type})))
 }

@@ -2,7 +2,6 @@ package graph
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -237,17 +236,4 @@ func checkExchange(n *Node) error {
 		shape = shape[1:]
 	}
 	return cmp.Or(arity(n, 1), is(n, n.Args[0].Type, shape))
-}
-
-func checkChunks(n *Node) error {
-	l := n.Loop()
-	err := arity(n, len(l.In))
-	for _, run := range l.Runs {
-		err = cmp.Or(err, run.Check(meter.New(context.Background())),
-			require(len(run.Inputs) == len(l.In) && len(run.Outputs) == len(l.Out) && len(run.Params) == 0, "a body has other inputs or outputs than the loop"))
-		for i, in := range run.Inputs {
-			err = cmp.Or(err, require(in.Type == n.Args[i].Type, "a body takes another type than the loop"))
-		}
-	}
-	return err
 }

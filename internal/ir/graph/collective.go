@@ -69,7 +69,7 @@ func (g *Graph) Uniform(input func(slot int) bool) []bool {
 		switch n.Kind {
 		case Input:
 			same = input(n.Slot())
-		case Param, Chunks:
+		case Param, Iterate, Branch:
 			same = false
 		case Reduce, Scan:
 			same = same && !slices.ContainsFunc(n.Args, func(arg *Node) bool { return arg.Type.IsFloat() })

@@ -29,9 +29,10 @@ func sample() Body {
 	set := g.Assemble(pair, []*Node{spread, g.Const(dtype.Float(1.5).To(dtype.Float32))},
 		[]Part{PartOf(x.Type, pair, layout.Identity(pair)), PartOf(x.Type, pair, layout.Pick(pair, 0, 1))})
 	shared := g.Exchange(&Collective{Pattern: AllReduce, Op: kernel.Add}, 2, g.Reshape(set, layout.Shape{2, 1}))
-	inner := Body{Graph: new(Graph)}
-	inner.Outputs = []*Node{inner.Map(kernel.Neg, inner.Input(layout.Dense(x.Type, layout.Shape{1, 1})))}
-	return Body{g, g.Loop(&Loop{In: []int{0}, Out: []int{NoAxis}, Runs: []Run{{inner, 2}}}, shared)}
+	inner := NewBody([]*layout.Layout{layout.Dense(x.Type, layout.Shape{1})})
+	inner.Outputs = []*Node{inner.Map(kernel.Neg, inner.Inputs[0])}
+	row := g.View(g.Loop(&Loop{Body: inner, Slices: 1, Steps: 2}, shared)[0], layout.Pick(shared.Shape, 0, 1))
+	return Body{g, g.Branch(g.Const(dtype.Scalar{Type: dtype.Bool}), inner, Body{inner.Graph, inner.Inputs}, row)}
 }
 
 func (b Body) first(kind Kind) *Node {
@@ -104,7 +105,7 @@ func TestCheckFindsDamage(t *testing.T) {
 			b := sample()
 			damage(b.Nodes[id])
 			harmless := name == "no arguments" && intact.Args == nil || name == "no attributes" && intact.attrs == nil ||
-				name == "another type" && (intact.IsTuple() || intact.Kind == Param) || name == "another shape" && intact.Kind == Chunks
+				name == "another type" && (intact.IsTuple() || intact.Kind == Param) || name == "another shape" && intact.IsControl()
 			if b.Check(meter.New(t.Context())) == nil && !harmless {
 				t.Errorf("%v passes with %s", intact, name)
 			}
@@ -116,7 +117,7 @@ func TestCheckFindsDamage(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	b = sample()
-	b.first(Chunks).Loop().Runs[0].Outputs[0].Type = dtype.Bool
+	b.first(Iterate).Loop().Outputs[0].Type = dtype.Bool
 	if b.Check(meter.New(t.Context())) == nil {
 		t.Error("the body of a loop was not checked")
 	}

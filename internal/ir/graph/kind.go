@@ -29,7 +29,8 @@ const (
 	Assemble             // each of Args in turn, written to its part of the result [Parts]
 	Scatter              // Args[0], with Args[1] put where a Gather by Args[2:] would read [View, Axes, Reducer]
 	Exchange             // what the replicas make of each other's Args[0] [Collective]
-	Chunks               // the tuple that a loop over chunks of Args makes [Loop]
+	Iterate              // the tuple that a loop makes of Args [Loop]
+	Branch               // the tuple that one of two functions, chosen by Args[0], makes of Args[1:] [Bodies]
 
 	// Kinds is the number of kinds.
 	Kinds
@@ -67,7 +68,8 @@ func init() {
 		Assemble: {name: "assemble", works: true, check: checkAssemble},
 		Scatter:  {name: "scatter", works: true, check: checkScatter},
 		Exchange: {name: "exchange", works: true, check: checkExchange},
-		Chunks:   {name: "chunks", works: true, results: chunksResult, check: checkChunks},
+		Iterate:  {name: "iterate", works: true, results: iterateResult, check: checkIterate},
+		Branch:   {name: "branch", works: true, results: branchResult, check: checkBranch},
 	}
 }
 
@@ -79,6 +81,9 @@ func (n *Node) Works() bool { return primitives[n.Kind].works }
 
 // IsTuple reports whether n stands for several arrays, which Result nodes read.
 func (n *Node) IsTuple() bool { return primitives[n.Kind].results != nil }
+
+// IsStoredResult reports whether n is an array of a tuple that a step of its own leaves in memory.
+func (n *Node) IsStoredResult() bool { return n.Kind == Result && n.Args[0].Kind != Reduce }
 
 // IsConst reports whether n is a constant with no axes.
 func (n *Node) IsConst() bool { return n.Kind == Const }
@@ -105,8 +110,6 @@ func reduceResult(n *Node, slot int) *layout.Layout {
 }
 
 func callResult(n *Node, slot int) *layout.Layout { return n.Routine().Results(Layouts(n.Args))[slot] }
-
-func chunksResult(n *Node, slot int) *layout.Layout { return n.Loop().Result(slot) }
 
 // Layouts returns the dense layout of each node.
 func Layouts(nodes []*Node) []*layout.Layout {

@@ -1,163 +1,125 @@
 package graph
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
 	"sync/atomic"
 
 	"github.com/weft/weft/internal/ir/dtype"
-	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
 )
 
 // NoAxis stands in place of an axis for an array that is not cut up.
 const NoAxis = math.MinInt
 
-// Loop calls functions on successive chunks of its arguments.
+// Unbounded is the Steps of a loop that runs for as long as its first carry holds.
+const Unbounded = -1
+
+// Loop calls a body again and again. The body has no parameters.
+//
+// The loop's arguments, and the body's inputs, come in three groups. Carries are handed from
+// each step to the next. Slices have a position for each step along their first axis, and the
+// body sees one position. Invariants are the same at every step.
+//
+// The body's outputs, and the loop's results, are the carries and then the arrays that
+// are stacked: the loop's result has each step's value along a new first axis.
 type Loop struct {
-	// In gives the axis along which each argument is cut, into chunks that have the
-	// shapes of a body's inputs. Out gives that along which each output is joined,
-	// or NoAxis if it is summed.
-	In, Out []int
-	// Runs has the whole chunks, and then the remainder if there is one.
-	Runs []Run
+	Body
+	Carries, Slices int
+
+	// Steps is how many there are. If it is Unbounded, the first carry is a Bool with no
+	// axes that is tested before each step, and nothing is sliced or stacked.
+	Steps int
+	// Reverse takes the slices, and fills the stacks, from the last position to the first.
+	Reverse bool
+	Keep    Keep
 
 	id int
 }
 
+// Keep says what a loop's gradient stores on the way forwards. It computes the rest again.
+type Keep uint8
+
+// The choices, from the fastest to the smallest.
+const (
+	KeepCostly      Keep = iota // whatever of each step is cheaper to store than to compute
+	KeepCarries                 // only the carries of each step
+	KeepCheckpoints             // only the carries of about √Steps steps
+)
+
+var lastID atomic.Int64
+
 func (l *Loop) appendKey(key []byte) []byte { return appendInts(key, l.id) }
 
-// String gives the axes along which the arguments are cut and the results joined.
+// String gives the number of steps, and the sizes of the first two groups of arguments.
 func (l *Loop) String() string {
-	return strings.ReplaceAll(fmt.Sprint("in ", l.In, " out ", l.Out), strconv.Itoa(NoAxis), "none")
-}
-
-// Run is some calls of one body.
-type Run struct {
-	Body
-	Times int
-}
-
-// Calls returns how many chunks there are.
-func (l *Loop) Calls() (n int) {
-	for _, r := range l.Runs {
-		n += r.Times
+	steps := fmt.Sprint(l.Steps, " steps")
+	if l.Steps == Unbounded {
+		steps = "while"
+	} else if l.Reverse {
+		steps += " in reverse"
 	}
-	return n
+	return fmt.Sprintf("%s carrying %d slicing %d", steps, l.Carries, l.Slices)
 }
 
-// Result returns the layout of an output.
+// IsSliced reports whether an argument is one of the slices.
+func (l *Loop) IsSliced(arg int) bool { return l.Carries <= arg && arg < l.Carries+l.Slices }
+
+// Result returns the layout of one of the loop's results.
 func (l *Loop) Result(slot int) *layout.Layout {
-	first, axis := l.Runs[0].Outputs[slot], l.Out[slot]
-	shape := slices.Clone(first.Shape)
-	if axis != NoAxis {
-		shape[axis] = 0
-		for _, r := range l.Runs {
-			shape[axis] += r.Times * r.Outputs[slot].Shape[axis]
-		}
+	out := l.Outputs[slot]
+	if slot < l.Carries {
+		return out.Output(0)
 	}
-	return layout.Dense(first.Type, shape)
+	return layout.Dense(out.Type, slices.Concat(layout.Shape{l.Steps}, out.Shape))
 }
 
-var lastLoop atomic.Int64
-
-// Loop returns l's outputs. Its bodies have no parameters.
+// Loop returns l's results. It keeps a copy of l, so the caller may change l and use it again.
 func (g *Graph) Loop(l *Loop, args ...*Node) []*Node {
-	l.id = int(lastLoop.Add(1))
-	all, results := g.add(Node{Kind: Chunks, Args: args, attrs: l}), make([]*Node, len(l.Out))
+	if l.Steps == 0 {
+		results := slices.Clone(args[:l.Carries])
+		for slot := l.Carries; slot < len(l.Outputs); slot++ {
+			stack := l.Result(slot)
+			results = append(results, g.Broadcast(g.Const(dtype.Scalar{Type: stack.Type}), stack.Shape))
+		}
+		return results
+	}
+	l = new(*l)
+	l.id = int(lastID.Add(1))
+	return g.results(g.add(Node{Kind: Iterate, Args: slices.Clone(args), attrs: l}), len(l.Outputs))
+}
+
+// results returns the first n arrays of a tuple.
+func (g *Graph) results(tuple *Node, n int) []*Node {
+	results := make([]*Node, n)
 	for slot := range results {
-		r := l.Result(slot)
-		results[slot] = g.result(all, slot, r.Type, r.Shape)
+		l := tuple.Output(slot)
+		results[slot] = g.result(tuple, slot, l.Type, l.Shape)
 	}
 	return results
 }
 
-// Only returns the loop that has some of l's outputs.
-func (l *Loop) Only(slots []int) *Loop {
-	only := &Loop{In: l.In, Out: layout.Shape(l.Out).Pick(slots), Runs: slices.Clone(l.Runs)}
-	for i, r := range l.Runs {
-		only.Runs[i].Outputs = nil
-		for _, slot := range slots {
-			only.Runs[i].Outputs = append(only.Runs[i].Outputs, r.Outputs[slot])
+// Loop returns that of an Iterate.
+func (n *Node) Loop() *Loop { return n.attrs.(*Loop) }
+
+func iterateResult(n *Node, slot int) *layout.Layout { return n.Loop().Result(slot) }
+
+func checkIterate(n *Node) error {
+	l := n.Loop()
+	err := cmp.Or(checkNested(l.Body), arity(n, len(l.Inputs)), require(l.Steps > 0 || l.Steps == Unbounded, "it has no steps"))
+	for i := 0; i < len(l.Inputs) && err == nil; i++ {
+		in, shape := l.Inputs[i], l.Inputs[i].Shape
+		if l.IsSliced(i) {
+			shape = slices.Concat(layout.Shape{l.Steps}, shape)
+		}
+		if err = is(n.Args[i], in.Type, shape); i < l.Carries {
+			err = cmp.Or(err, is(l.Outputs[i], in.Type, shape))
 		}
 	}
-	return only
-}
-
-// Sums picks what is carried from the outputs of a Step.
-func Sums[T any](l *Loop, outputs []T) (carried []T) {
-	for slot, axis := range l.Out {
-		if axis == NoAxis {
-			carried = append(carried, outputs[:l.Words(slot)]...)
-		}
-		outputs = outputs[l.Words(slot):]
+	if l.Steps == Unbounded && err == nil {
+		return cmp.Or(require(l.Carries > 0 && l.Slices == 0 && len(l.Outputs) == l.Carries, "a loop with no count can only carry"), is(n.Args[0], dtype.Bool, nil))
 	}
-	return carried
-}
-
-// Carried returns the layouts of what one call hands on to the next, which starts as
-// zeros: each sum so far and, after it, what rounding has taken from it if that could mount up.
-func (l *Loop) Carried() (carried []*layout.Layout) {
-	for slot, axis := range l.Out {
-		if axis == NoAxis && l.Calls() > 1 {
-			carried = append(carried, slices.Repeat([]*layout.Layout{l.Result(slot)}, l.Words(slot))...)
-		}
-	}
-	return carried
-}
-
-// Words returns how many outputs of Step stand for one of the loop's, which is the first of them.
-func (l *Loop) Words(slot int) int {
-	const few = 16
-	if l.Out[slot] == NoAxis && l.Runs[0].Outputs[slot].Type.IsFloat() && l.Calls() > few {
-		return 2
-	}
-	return 1
-}
-
-// Step returns one call of b, whose inputs are what is carried, and then b's own
-// with the given layouts. An output that is joined has the strides of the result,
-// so that it can be written straight to its place there, unless it is to be kept apart.
-func (l *Loop) Step(b Body, layouts []*layout.Layout, apart []bool) Body {
-	g, inputs := new(Graph), slices.Concat(l.Carried(), layouts)
-	for _, in := range inputs {
-		g.Input(in)
-	}
-	step, carried := Body{Graph: g}, g.Inputs
-	for slot, x := range g.Call(b, g.Inputs[len(inputs)-len(layouts):], nil) {
-		g.Origin = &Origin{Name: "split"}
-		switch words := l.Words(slot); {
-		case l.Calls() == 1 || slot < len(apart) && apart[slot]:
-			step.Outputs = append(step.Outputs, x)
-		case l.Out[slot] != NoAxis:
-			step.Outputs = append(step.Outputs, g.within(l.Result(slot), x, slot))
-		case words == 1:
-			step.Outputs, carried = append(step.Outputs, g.Map(kernel.Add, carried[0], x)), carried[1:]
-		default:
-			step.Outputs, carried = append(step.Outputs, g.kahan(carried[0], carried[1], x)...), carried[2:]
-		}
-	}
-	return step
-}
-
-// within returns x stored with the strides of a larger array. The slot keeps equal outputs apart.
-func (g *Graph) within(whole *layout.Layout, x *Node, slot int) *Node {
-	n := Node{Kind: Map, Type: x.Type, Shape: x.Shape, Args: []*Node{x}, attrs: mapAttrs(kernel.Cast), tag: int32(slot)}
-	if part := layout.New(x.Type, x.Shape, slices.Clone(whole.Strides)); !part.Dense && part.Size > 0 {
-		_, extent := part.Extent()
-		n.Kind, n.Shape, n.attrs = Assemble, layout.Shape{int(extent)}, assembleAttrs{{Layout: part}}
-	}
-	return g.add(n)
-}
-
-// kahan adds x to a sum that is too large by excess.
-func (g *Graph) kahan(sum, excess, x *Node) []*Node {
-	y := g.Map(kernel.Sub, x, excess)
-	total := g.Map(kernel.Add, sum, y)
-	excess = g.Map(kernel.Sub, g.Map(kernel.Sub, total, sum), y)
-	finite := g.Map(kernel.Lt, g.Map(kernel.Abs, excess), g.Const(dtype.Highest(x.Type)))
-	return []*Node{total, g.Map(kernel.Select, finite, excess, g.Const(dtype.Scalar{Type: x.Type}))}
+	return err
 }

@@ -19,11 +19,11 @@ func (b Body) String() string {
 func (b Body) print(text *strings.Builder, indent string) {
 	for _, n := range b.Nodes {
 		fmt.Fprintf(text, "%s%v\n", indent, n)
-		if n.Kind == Chunks {
-			for _, run := range n.Loop().Runs {
-				fmt.Fprintf(text, "%s  %d times:\n", indent, run.Times)
-				run.print(text, indent+"    ")
+		for i, inner := range n.Bodies() {
+			if i > 0 {
+				fmt.Fprintf(text, "%s  else\n", indent)
 			}
+			inner.print(text, indent+"    ")
 		}
 	}
 	fmt.Fprintf(text, "%sreturn %s\n", indent, names(b.Outputs))

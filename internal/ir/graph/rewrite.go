@@ -47,13 +47,12 @@ func (b Body) Rewrite(m *meter.Meter, r Rewrite) (Body, error) {
 		if err := m.Spend(1); err != nil {
 			return Body{}, err
 		}
-		again := *n
-		again.Args, again.Rule, g.Origin = copies.Of(n.Args), nil, n.Origin
-		if r.Replace != nil {
-			copies[n.ID] = r.Replace(g, n, again.Args)
+		args := copies.Of(n.Args)
+		if g.Origin = n.Origin; r.Replace != nil {
+			copies[n.ID] = r.Replace(g, n, args)
 		}
 		if copies[n.ID] == nil {
-			copies[n.ID] = g.add(again)
+			copies[n.ID] = g.Like(n, n.Shape, args...)
 		}
 	}
 	g.Trim()

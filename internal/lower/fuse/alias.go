@@ -18,7 +18,7 @@ import (
 // Alias drops each copy whose source is dead, and puts the copy in its source's buffer.
 // It leaves a plan with exchanges as it is, since [Plan.Phases] must first reorder that.
 func (p *Plan) Alias() {
-	if !slices.ContainsFunc(p.Steps, p.copiesOwnBuffer) || slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Kernel == nil }) {
+	if !slices.ContainsFunc(p.Steps, p.copiesOwnBuffer) || p.Communicates() {
 		return
 	}
 	lives, shared := p.lifetimes(), make(map[int]int) // the buffer that each copy lives in
@@ -89,24 +89,36 @@ func (p *Plan) Donations() [][]Donation {
 	}
 	start := func(output int) int { return lives[p.Outputs[output].Buffer].first }
 	slices.SortStableFunc(outputs, func(i, j int) int { return start(i) - start(j) })
-	for input, life := range lives[:p.Inputs] {
+	for input := range p.Inputs {
 		for _, i := range outputs {
-			switch first := &p.Steps[start(i)]; {
-			case life.output:
-			case p.fillsByCopy(*first) && first.Buffers[0] == input && p.canShare(lives, start(i)):
-				all[input] = slices.Insert(all[input], 0, Donation{i, start(i)})
-			case life.last < start(i), life.last == start(i) && first.readsWhereItWrites(input, p.Outputs[i].Buffer):
-				all[input] = append(all[input], Donation{i, never})
+			if d, ok := p.donation(lives, input, i); ok && d.Skips != never {
+				all[input] = slices.Insert(all[input], 0, d)
+			} else if ok {
+				all[input] = append(all[input], d)
 			}
 		}
 	}
 	return all
 }
 
+// donation returns how an output, which some step writes, can take the buffer of an input, if it can.
+func (p *Plan) donation(lives []lifetime, input, output int) (_ Donation, ok bool) {
+	life, to := lives[input], p.Outputs[output].Buffer
+	start := lives[to].first
+	switch first := &p.Steps[start]; {
+	case life.output:
+		return Donation{}, false
+	case p.fillsByCopy(*first) && first.Buffers[0] == input && p.canShare(lives, start):
+		return Donation{output, start}, true
+	default:
+		return Donation{output, never}, life.last < start || life.last == start && first.readsWhereItWrites(input, to)
+	}
+}
+
 // readsWhereItWrites reports whether each point of the step touches the same bytes of two buffers, and no others.
 func (s *Step) readsWhereItWrites(from, to int) bool {
 	k := s.Kernel
-	if !k.IsFlat() {
+	if k == nil || !k.IsFlat() {
 		return false
 	}
 	var same *kernel.Access

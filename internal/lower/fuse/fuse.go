@@ -28,7 +28,7 @@ import (
 type Config struct {
 	target.Costs
 	Meter *meter.Meter
-	// PlanBody compiles the body of a loop.
+	// PlanBody compiles the body of a loop, or a side of a branch.
 	PlanBody func(graph.Body) (*Plan, error)
 }
 
@@ -40,12 +40,13 @@ func (c Config) Fuse(b graph.Body) (*Plan, error) {
 	}
 	f := &fuser{Config: c, plan: &Plan{Inputs: len(b.Inputs)}, nodes: make([]node, len(b.Nodes))}
 	f.markUpdated(b)
+	f.countReaders(b)
 	for _, n := range b.Nodes {
 		if err := f.Meter.Spend(1); err != nil {
 			return nil, err
 		}
 		f.survey(n)
-		f.phased = f.phased || n.Kind == graph.Exchange
+		f.phased = f.phased || n.Communicates()
 	}
 	for _, n := range b.Outputs {
 		f.plan.Outputs = append(f.plan.Outputs, f.output(f.of(n)))
@@ -64,8 +65,8 @@ func (c Config) Fuse(b graph.Body) (*Plan, error) {
 		err := f.Meter.Spend(1 + len(g.uses))
 		switch {
 		case err != nil:
-		case g.special == graph.Chunks:
-			err = f.loop(g.written)
+		case g.frame != nil:
+			err = f.emitControl(g.written, g.frame)
 		default:
 			f.plan.Steps = append(f.plan.Steps, f.emit(g))
 		}
@@ -95,6 +96,8 @@ type node struct {
 	readers int               // the first this many groups may read it from memory without having a use of it
 	read    []int             // which arrays of a tuple are used
 	homes   []*Place          // where it is stored: at 0, or by slot for a tuple
+
+	consumers int // the nodes and outputs that take it; counted only if the graph has a loop
 
 	// updated is set if an update could overwrite this node's memory. It is the node
 	// itself, or the array of which this node is a large view.
@@ -142,7 +145,7 @@ func (f *fuser) output(n *node) Place {
 // pin forces n to be stored, and returns where.
 func (f *fuser) pin(n *node) *Place {
 	slot := 0
-	if n.Kind == graph.Result && (n.Args[0].Kind == graph.Call || n.Args[0].Kind == graph.Chunks) { // which is in memory anyway
+	if n.IsStoredResult() {
 		n, slot = f.of(n.Args[0]), n.Slot()
 	}
 	n.pinned = true

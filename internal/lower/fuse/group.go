@@ -22,13 +22,15 @@ type group struct {
 	inner    []int
 	trailing bool // its reductions are over their operands' last axes
 	reduces  bool
-	special  graph.Kind // set if it holds a Contract, Scan, Scatter, Call, Exchange or Chunks; it then takes no other reduction
+	special  graph.Kind // set if it holds a Contract, Scan, Scatter, Call or Exchange; it then takes no other reduction
 
 	uses    []*use // in the order placed: consumers before producers
 	stores  []*use
 	pieces  []piece
-	written *node // the array that its pieces are parts of, or the Call, Exchange or Chunks that it runs
-	loads   int   // how many uses will be loaded, counting those that are still undecided
+	written *node  // the node that its pieces are parts of, or that it runs as a step of its own
+	slot    int    // which array of written the pieces are parts of
+	frame   *frame // set if it runs a loop or a branch
+	loads   int    // how many uses will be loaded, counting those that are still undecided
 	sources uint64
 }
 

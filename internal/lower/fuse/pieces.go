@@ -9,7 +9,7 @@ import (
 	"github.com/weft/weft/internal/ir/layout"
 )
 
-// An Assemble, a Scatter, a Call, an Exchange or a loop is always stored, by steps that are opened
+// An Assemble, a Scatter, a Call, an Exchange, a loop or a branch is always stored, by steps that are opened
 // for it. Its producers fuse into those, and its consumers load it.
 
 // piece is a value that a group writes to a part of a node.
@@ -34,6 +34,9 @@ func (f *fuser) assemble(n *node) {
 		if i == 0 && n.Base() != nil {
 			f.copyBase(n)
 			break
+		}
+		if part := n.Parts()[i]; total == n.Shape.Size() && f.of(arg).consumers == 1 && f.stacksInPlace(f.of(arg), Place{f.pin(n).Buffer, part.Offset, part.Layout}) {
+			continue
 		}
 		spare := f.MaxBuffers / 2 // for the producers
 		if g == nil || total > n.Shape.Size() || !slices.Equal(g.shape, arg.Shape) || !g.hasRoom(spare) {
@@ -79,7 +82,7 @@ func (f *fuser) opaque(n *node) {
 	g := f.open(nil)
 	g.special, g.written = n.Kind, n
 	for _, arg := range n.Args {
-		f.inMemory(f.of(arg), n.Kind != graph.Chunks)
+		f.inMemory(f.of(arg), true)
 	}
 }
 
@@ -104,9 +107,9 @@ func (e *emitter) writePieces(g *group) {
 	}
 	n := g.written
 	e.credit(n)
-	home, start := e.home(n, 0), g.pieces[len(g.pieces)-1].part.Offset
+	home, start := e.home(n, g.slot), g.pieces[len(g.pieces)-1].part.Offset
 	buffer := e.buffer(home)
-	e.step.Offsets[buffer] = start * int64(n.Type.Size())
+	e.step.Offsets[buffer] = start * int64(home.Layout.Type.Size())
 	for _, p := range g.pieces {
 		to := &Place{Buffer: home.Buffer, Offset: p.part.Offset - start, Layout: p.part.Layout}
 		s := kernel.Store{Access: e.access(to, g.whole()), Value: p.value.values[0]}

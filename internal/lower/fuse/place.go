@@ -38,9 +38,19 @@ func (f *fuser) place(n *node) {
 	case graph.Scatter:
 		f.scatter(n)
 		return
-	case graph.Call, graph.Exchange, graph.Chunks:
+	case graph.Call, graph.Exchange:
 		f.opaque(n)
 		return
+	case graph.Iterate:
+		f.loop(n)
+		return
+	case graph.Branch:
+		f.branch(n)
+		return
+	case graph.View, graph.Reshape:
+		if n.pinned && f.stacksInPlace(n, *f.home(n, 0)) {
+			return
+		}
 	}
 	late := f.readsTooLate(n)
 	takesIndices := n.flat || !slices.ContainsFunc(asked, func(u *use) bool { return u.index.flat })

@@ -1,6 +1,8 @@
 package fuse
 
 import (
+	"slices"
+
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
@@ -15,9 +17,10 @@ type Plan struct {
 	Outputs []Place
 }
 
-// Step is one kernel with its arguments, or else an exchange from its first buffer to its second.
+// Step is one kernel with its arguments, a loop or a branch, or an exchange from its first buffer to its second.
 type Step struct {
 	Collective *graph.Collective
+	Control    *Control
 
 	Kernel   *kernel.Kernel
 	Buffers  []int           // the plan's buffer for each of the kernel's
@@ -50,7 +53,9 @@ func (p *Plan) addHome(l *layout.Layout) Place {
 
 // written returns the plan's buffers that the step writes.
 func (s *Step) written() (buffers []int) {
-	if s.Kernel == nil {
+	if s.Control != nil {
+		return layout.Shape(s.Buffers).Pick(s.Control.Written)
+	} else if s.Kernel == nil {
 		return s.Buffers[1:]
 	} else if call := s.Kernel.Call; call != nil {
 		return s.Buffers[len(call.Args):]
@@ -59,6 +64,31 @@ func (s *Step) written() (buffers []int) {
 		buffers = append(buffers, s.Buffers[s.Kernel.Accesses[store.Access].Buffer])
 	}
 	return buffers
+}
+
+// Blocks returns the plans that are nested in the step, if any.
+func (s *Step) Blocks() []Block {
+	if s.Control == nil {
+		return nil
+	}
+	return s.Control.Blocks
+}
+
+// All yields each step, followed by those that are nested in it.
+func (p *Plan) All(yield func(*Step) bool) { p.walk(yield) }
+
+func (p *Plan) walk(yield func(*Step) bool) bool {
+	for i := range p.Steps {
+		if !yield(&p.Steps[i]) || slices.ContainsFunc(p.Steps[i].Blocks(), func(b Block) bool { return !b.walk(yield) }) {
+			return false
+		}
+	}
+	return true
+}
+
+// Communicates reports whether the plan has an exchange, at any depth.
+func (p *Plan) Communicates() bool {
+	return !p.walk(func(s *Step) bool { return s.Collective == nil })
 }
 
 // lifetime is the steps that touch a buffer.
@@ -103,9 +133,12 @@ func (p *Plan) Scratch() (peak int64) {
 		}
 	}
 	var live int64
-	for _, by := range change {
-		live += by
+	for i, step := range p.Steps {
+		live += change[i]
 		peak = max(peak, live)
+		for _, block := range step.Blocks() {
+			peak = max(peak, live+block.Scratch())
+		}
 	}
 	return peak
 }

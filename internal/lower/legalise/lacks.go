@@ -42,21 +42,16 @@ func Lacks(b graph.Body, t *target.Target) []Lack {
 			lacks = append(lacks, lack)
 		}
 	}
-	findLacks(b, t, add)
+	if b.Has(func(n *graph.Node) bool { return !CanRun(n, t) }) {
+		findLacks(b, t, add)
+	}
 	return lacks
 }
 
 func findLacks(b graph.Body, t *target.Target, add func(Lack)) {
-	if !b.Has(func(n *graph.Node) bool { return n.Kind == graph.Chunks || !CanRun(n, t) }) {
-		return
-	}
 	// Nothing is computed for an array with no elements.
 	live := b.LiveAbove(func(n *graph.Node) bool { return n.Shape.Size() == 0 })
-	results := make(map[*graph.Node][]int) // that are used, of each loop
 	for _, n := range b.Nodes {
-		if live[n.ID] && n.Kind == graph.Result && n.Args[0].Kind == graph.Chunks {
-			results[n.Args[0]] = append(results[n.Args[0]], n.Slot())
-		}
 		if live[n.ID] && (n.Works() || n.IsConst()) {
 			nodeLacks(n, t, add)
 		}
@@ -66,16 +61,9 @@ func findLacks(b graph.Body, t *target.Target, add func(Lack)) {
 			add(Lack{Type: n.Type})
 		}
 	}
-	for _, n := range b.Nodes {
-		if slots := results[n]; slots != nil {
-			for _, run := range n.Loop().Only(slots).Runs {
-				findLacks(run.Body, t, add)
-			}
-		}
-	}
 }
 
-// CanRun reports whether t has the types and the routine of n itself.
+// CanRun reports whether t has the types and the routines of n itself, and of any bodies that it calls.
 func CanRun(n *graph.Node, t *target.Target) bool {
 	can := true
 	nodeLacks(n, t, func(Lack) { can = false })
@@ -83,6 +71,9 @@ func CanRun(n *graph.Node, t *target.Target) bool {
 }
 
 func nodeLacks(n *graph.Node, t *target.Target, add func(Lack)) {
+	for _, inner := range n.Bodies() {
+		findLacks(inner, t, add)
+	}
 	if n.Kind == graph.Call && !t.Has(n.Routine().Name()) {
 		add(Lack{Routine: n.Routine().Name(), Origin: n.Origin})
 	}

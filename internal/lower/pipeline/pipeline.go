@@ -15,6 +15,7 @@ import (
 	"github.com/weft/weft/internal/lower/target"
 	"github.com/weft/weft/internal/sys/meter"
 	"github.com/weft/weft/internal/transform/fold"
+	"github.com/weft/weft/internal/transform/loops"
 	"github.com/weft/weft/internal/transform/schedule"
 	"github.com/weft/weft/internal/transform/simplify"
 )
@@ -31,6 +32,7 @@ var stages []stage
 // The table is filled here because fusing a loop runs it again, on the loop's body.
 func init() {
 	stages = []stage{
+		{"loops", pass(loops.Run)},                         // drop what loops and branches compute in vain; hoist what does not change
 		{"fold", (*compilation).fold},                      // take out work on constants, to be done once
 		{"simplify", pass(simplify.Run)},                   // drop nodes that hand on what is already there
 		{"legalise", (*compilation).legalise},              // refuse what the target lacks; rewrite what no kernel does
@@ -50,9 +52,11 @@ type Function struct {
 // Result is a function as compiled for a target.
 type Result struct {
 	Plan *fuse.Plan
-	// Constants has a node of the function's graph for each of the plan's inputs after
-	// the arguments. It is one of the function's constants, or is to be computed from them.
+	// Constants has a node of Source for each of the plan's inputs after the arguments.
+	// It is one of the function's constants, or is to be computed from them.
 	Constants []*graph.Node
+	// Source is the function as it was before folding. It has the same inputs as ever.
+	Source graph.Body
 	// Folded is the function without its work on constants. It takes the same inputs as the plan.
 	Folded graph.Body
 }
@@ -117,7 +121,7 @@ func pass(rewrite func(*meter.Meter, graph.Body) (graph.Body, error)) func(*comp
 
 func (c *compilation) fold() error {
 	s, err := fold.Run(c.meter, c.body, len(c.Constants), func(n *graph.Node) bool { return legalise.CanRun(n, c.target) })
-	c.body, c.Folded, c.Constants = s.Rest, s.Rest, slices.Clip(s.Constants)
+	c.Source, c.body, c.Folded, c.Constants = c.body, s.Rest, s.Rest, slices.Clip(s.Constants)
 	return err
 }
 
@@ -131,10 +135,10 @@ func (c *compilation) fuse() (err error) {
 	return err
 }
 
-// planBody compiles the body of a loop. Its buffers are aliased later, with those around it.
+// planBody compiles the body of a loop, or a side of a branch.
 func (c *compilation) planBody(b graph.Body) (*fuse.Plan, error) {
 	inner := start(c.meter, Function{Body: b}, c.target)
-	err := inner.runUntil("alias")
+	err := inner.runUntil("")
 	return inner.Plan, err
 }
 

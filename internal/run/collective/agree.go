@@ -34,8 +34,12 @@ const (
 func identify(plan *fuse.Plan, signature string) identity {
 	h, name := sha256.New(), ""
 	fmt.Fprintln(h, signature, plan.Inputs)
-	for _, step := range plan.Steps {
+	for step := range plan.All {
 		fmt.Fprintln(h, step.Buffers, step.Offsets, step.Params)
+		if step.Control != nil {
+			fmt.Fprintln(h, step.Control, step.Control.Advance)
+			continue
+		}
 		if step.Collective == nil {
 			fmt.Fprintf(h, "%q\n", step.Kernel.Key())
 			continue

@@ -17,7 +17,7 @@ func copiedFrom(last fuse.Phase, inputs int) (sources []int) {
 	}
 	for _, out := range last.Plan.Outputs {
 		i := slices.IndexFunc(last.Plan.Steps, func(s fuse.Step) bool {
-			return s.Kernel.IsCopy() && s.Buffers[1] == out.Buffer && s.Offsets[0] == 0 && s.Buffers[0] < len(last.Inputs) &&
+			return s.Kernel != nil && s.Kernel.IsCopy() && s.Buffers[1] == out.Buffer && s.Offsets[0] == 0 && s.Buffers[0] < len(last.Inputs) &&
 				s.Kernel.Dims[0] == out.Layout.Size && out.Layout.Dense && out.Offset == 0
 		})
 		if i < 0 || last.Inputs[last.Plan.Steps[i].Buffers[0]] < inputs {

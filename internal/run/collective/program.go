@@ -42,6 +42,10 @@ func newProgram(whole *exec.Planned, keys int, signature string) *Program {
 	for _, part := range whole.Plan.Phases() {
 		var work int64
 		for _, step := range part.Plan.Steps {
+			if step.Control != nil {
+				work += heavyWork
+				continue
+			}
 			read, written := step.Kernel.Traffic()
 			work += min(read+written+step.Kernel.Flops()/8, heavyWork)
 		}

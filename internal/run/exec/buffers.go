@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/internal/backend/driver"
-	"github.com/weft/weft/internal/sys/meter"
+	"github.com/weft/weft/internal/lower/fuse"
 )
 
 const (
@@ -14,69 +14,38 @@ const (
 	arenaAlign = 64
 )
 
-// assignBuffers gives each of the plan's buffers, and each kernel's workspace,
-// a place in the script. An intermediate's place is reused after its last step.
-func (p *Program) assignBuffers(m *meter.Meter) error {
-	plan := p.plan
-	places := make(map[int]space)
-	for i := range plan.Inputs {
-		places[i] = space{Arg: driver.Arg{Slot: i}}
-	}
-	a := assigner{script: &p.script, inputs: plan.Inputs, vacant: make(map[int64][]space)}
-	for _, out := range plan.Outputs {
-		_, placed := places[out.Buffer]
-		if p.repeats = append(p.repeats, placed); !placed {
-			places[out.Buffer] = space{Arg: a.newSlot(plan.Homes[out.Buffer-plan.Inputs].Bytes())}
-		}
-		p.outputs = append(p.outputs, places[out.Buffer].Slot)
-	}
-	p.script.Results = len(p.script.Sizes)
-
-	lastStep := make(map[int]int)
-	for i, step := range plan.Steps {
-		for _, b := range step.Buffers {
-			lastStep[b] = i
-		}
-	}
-	for i, step := range plan.Steps {
-		if err := m.Spend(1); err != nil {
-			return err
-		}
-		var ended []space
-		l := &p.script.Launches[i]
-		for j, b := range step.Buffers {
-			if _, ok := places[b]; !ok {
-				places[b] = a.take(plan.Homes[b-plan.Inputs].Bytes())
-			}
-			l.Args = append(l.Args, driver.Arg{Slot: places[b].Slot, Offset: places[b].Offset + step.Offsets[j]})
-			if lastStep[b] == i && places[b].size > 0 {
-				ended = append(ended, places[b])
-				lastStep[b] = -1 // a step of a loop may have a buffer twice
-			}
-		}
-		if size := l.Executable.Workspace(); size > 0 {
-			workspace := a.take(size)
-			l.Args, ended = append(l.Args, workspace.Arg), append(ended, workspace)
-		}
-		for _, s := range ended {
-			a.vacate(s)
-		}
-	}
-	return nil
-}
-
 // space is a stretch of a script's buffer. Its size is 0 if it is never reused.
 type space struct {
 	driver.Arg
 	size int64
 }
 
+// assigner finds places in a script's own buffers for a plan's intermediates.
 type assigner struct {
 	script *driver.Script
-	inputs int
+	inputs int               // the slots that come before the script's own
+	places map[int]space     // by the plan's buffer
 	vacant map[int64][]space // by size
 	sizes  []int64           // its keys, in order
 	arena  *driver.Arg       // the end of the buffer for small intermediates
+}
+
+func newAssigner(script *driver.Script, plan *fuse.Plan, inputs int) *assigner {
+	a := &assigner{script: script, inputs: inputs, places: make(map[int]space), vacant: make(map[int64][]space)}
+	for i := range plan.Inputs {
+		a.places[i] = space{Arg: driver.Arg{Slot: i}}
+	}
+	return a
+}
+
+// lend appends to l's arguments a space of each size, which is l's only while it runs.
+func (a *assigner) lend(l *driver.Launch, sizes ...int64) {
+	lent := make([]space, len(sizes))
+	for i, size := range sizes {
+		lent[i] = a.take(size)
+		l.Args = append(l.Args, lent[i].Arg)
+	}
+	a.vacate(lent...)
 }
 
 func (a *assigner) newSlot(size int64) driver.Arg {
@@ -84,11 +53,13 @@ func (a *assigner) newSlot(size int64) driver.Arg {
 	return driver.Arg{Slot: a.inputs + len(a.script.Sizes) - 1}
 }
 
-func (a *assigner) vacate(s space) {
-	if i, listed := slices.BinarySearch(a.sizes, s.size); !listed {
-		a.sizes = slices.Insert(a.sizes, i, s.size)
+func (a *assigner) vacate(spaces ...space) {
+	for _, s := range spaces {
+		if i, listed := slices.BinarySearch(a.sizes, s.size); !listed {
+			a.sizes = slices.Insert(a.sizes, i, s.size)
+		}
+		a.vacant[s.size] = append(a.vacant[s.size], s)
 	}
-	a.vacant[s.size] = append(a.vacant[s.size], s)
 }
 
 // nearest returns the position in a.sizes of the best space for some bytes, or -1.

@@ -36,7 +36,7 @@ func (p *Program) bindDonated(args []Value, table []access.Binding) *driver.Scri
 		}
 	}
 	if script != &p.script {
-		script.Launches = slices.DeleteFunc(script.Launches, func(l driver.Launch) bool { return l.Executable == nil })
+		script.Launches = slices.DeleteFunc(script.Launches, func(l driver.Launch) bool { return l.Executable == nil && l.Control == nil })
 	}
 	return script
 }

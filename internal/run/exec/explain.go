@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/weft/weft/internal/backend/driver"
-	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/lower/fuse"
 	"github.com/weft/weft/internal/lower/pipeline"
@@ -16,42 +15,17 @@ import (
 // Explain describes the program's kernels and its memory, for people.
 func (p *Program) Explain() string {
 	var text strings.Builder
-	var firsts []int // a loop launches a kernel many times
-	launches := make(map[*kernel.Kernel]int)
-	for i, step := range p.plan.Steps {
-		if launches[step.Kernel]++; launches[step.Kernel] == 1 {
-			firsts = append(firsts, i)
+	kernels, plural := 0, "s"
+	for step := range p.plan.All {
+		if step.Kernel != nil {
+			kernels++
 		}
 	}
-	plural := "s"
-	if len(firsts) == 1 {
+	if kernels == 1 {
 		plural = ""
 	}
-	fmt.Fprintf(&text, "%d kernel%s on %v, %s\n", len(firsts), plural, p.device, p.device.Description())
-	for number, i := range firsts {
-		step := p.plan.Steps[i]
-		k := step.Kernel
-		fmt.Fprintf(&text, "kernel %d: %s\n", number+1, k.Name)
-		if launches[k] > 1 {
-			fmt.Fprintf(&text, "  loops   over %d chunks\n", launches[k])
-		}
-		fmt.Fprintf(&text, "  fuses   %s\n", operations(step))
-		fmt.Fprintf(&text, "  points  %v", layout.Shape(k.Dims[:k.Outer]))
-		if k.Outer < len(k.Dims) {
-			fmt.Fprintf(&text, ", each over a row of %v", layout.Shape(k.Dims[k.Outer:]))
-		}
-		if input := p.copiedInput(i); input >= 0 {
-			fmt.Fprintf(&text, "\n  skipped if argument %d is donated", input)
-		}
-		read, written := k.Traffic()
-		fmt.Fprintf(&text, "\n  memory  reads %s, writes %s\n", fault.Bytes(read), fault.Bytes(written))
-		e := p.script.Launches[i].Executable
-		if t, ok := e.(driver.Tunable); ok && len(k.Reductions) > 0 {
-			implementation, _ := t.Choice()
-			fmt.Fprintf(&text, "  runs as %s\n", implementation)
-		}
-		fmt.Fprintf(&text, "  code    %s\n", e.Describe())
-	}
+	fmt.Fprintf(&text, "%d kernel%s on %v, %s\n", kernels, plural, p.device, p.device.Description())
+	text.WriteString(p.explainSteps(p.plan, p.script.Launches, new(0)))
 	var results, temporary int64
 	for i, size := range p.script.Sizes {
 		if i < p.script.Results {
@@ -62,6 +36,45 @@ func (p *Program) Explain() string {
 	}
 	fmt.Fprintf(&text, "memory planned: %s (results %s, intermediates %s)\n",
 		fault.Bytes(results+temporary), fault.Bytes(results), fault.Bytes(temporary))
+	return text.String()
+}
+
+// explainSteps describes p's plan, or one that is nested in it. It counts the kernels on from those seen.
+func (p *Program) explainSteps(plan *fuse.Plan, launches []driver.Launch, seen *int) string {
+	var text strings.Builder
+	for i, step := range plan.Steps {
+		if step.Control != nil {
+			fmt.Fprintf(&text, "%s: %v\n", operations(step), step.Control)
+			for side, block := range step.Blocks() {
+				if side > 0 {
+					text.WriteString("or else:\n")
+				}
+				for line := range strings.Lines(p.explainSteps(block.Plan, launches[i].Control.Blocks[side].Launches, seen)) {
+					text.WriteString("    " + line)
+				}
+			}
+			continue
+		}
+		*seen++
+		k := step.Kernel
+		fmt.Fprintf(&text, "kernel %d: %s\n", *seen, k.Name)
+		fmt.Fprintf(&text, "  fuses   %s\n", operations(step))
+		fmt.Fprintf(&text, "  points  %v", layout.Shape(k.Dims[:k.Outer]))
+		if k.Outer < len(k.Dims) {
+			fmt.Fprintf(&text, ", each over a row of %v", layout.Shape(k.Dims[k.Outer:]))
+		}
+		if plan == p.plan && p.copiedInput(i) >= 0 {
+			fmt.Fprintf(&text, "\n  skipped if argument %d is donated", p.copiedInput(i))
+		}
+		read, written := k.Traffic()
+		fmt.Fprintf(&text, "\n  memory  reads %s, writes %s\n", fault.Bytes(read), fault.Bytes(written))
+		e := launches[i].Executable
+		if t, ok := e.(driver.Tunable); ok && len(k.Reductions) > 0 {
+			implementation, _ := t.Choice()
+			fmt.Fprintf(&text, "  runs as %s\n", implementation)
+		}
+		fmt.Fprintf(&text, "  code    %s\n", e.Describe())
+	}
 	return text.String()
 }
 
@@ -77,7 +90,7 @@ func (p *Program) copiedInput(step int) int {
 	return -1
 }
 
-// dump prints the stages that follow the pipeline: each distinct kernel's code, and the launches.
+// dump prints the stages that follow the pipeline: each kernel's code, and the launches.
 func (p *Program) dump(kernels []driver.Launch) {
 	for _, l := range kernels {
 		if lister, ok := l.Executable.(driver.Lister); ok {

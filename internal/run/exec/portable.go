@@ -98,6 +98,7 @@ func (e *Engine) plan(ctx context.Context, f Trace, t *target.Target) (*Planned,
 		return nil, graph.Body{}, err
 	}
 	p := &Planned{Plan: result.Plan}
+	f.Body = result.Source
 	p.constants, p.folded, err = e.constants(ctx, f, result.Constants)
 	return p, result.Folded, err
 }

@@ -1,7 +1,6 @@
 package exec
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -31,22 +30,21 @@ type Program struct {
 // compile prepares plan to run on d, with constants as its last inputs.
 func compile(ctx context.Context, plan *fuse.Plan, constants []Value, d *hal.Device, policy *Policy) (*Program, error) {
 	p := &Program{plan: plan, device: d, policy: policy, constants: constants}
-	var distinct []*fuse.Step
-	number := make(map[*kernel.Kernel]int) // a loop has a kernel many times
-	for i, step := range plan.Steps {
-		if _, ok := number[step.Kernel]; !ok {
-			number[step.Kernel], distinct = len(distinct), append(distinct, &plan.Steps[i])
+	var steps []*fuse.Step
+	for step := range plan.All {
+		if step.Kernel != nil {
+			steps = append(steps, step)
 		}
 	}
-	launches, err := policy.compileAll(ctx, d, distinct)
-	if err = cmp.Or(err, meter.Reserve[driver.Launch](len(plan.Steps))); err != nil {
+	launches, err := policy.compileAll(ctx, d, steps)
+	if err != nil {
 		return nil, err
 	}
-	p.script.Launches = make([]driver.Launch, len(plan.Steps))
-	for i, step := range plan.Steps {
-		p.script.Launches[i] = launches[number[step.Kernel]]
+	w := scriptWriter{meter.New(ctx), make(map[*kernel.Kernel]driver.Launch, len(steps))}
+	for i, step := range steps {
+		w.launches[step.Kernel] = launches[i]
 	}
-	if err := p.assignBuffers(meter.New(ctx)); err != nil {
+	if err := p.writeScript(w); err != nil {
 		return nil, err
 	}
 	p.donations = sync.OnceValue(plan.Donations)

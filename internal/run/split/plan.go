@@ -116,7 +116,12 @@ func (c *Call) planStep(ctx context.Context, run int, args []*layout.Layout) (*e
 	}
 	return l.steps.Load(ctx, string(key), func() (*exec.Portable, error) {
 		t := l.traces[run]
-		step := l.Step(l.Runs[run].Body, slices.Concat(args, exec.Layouts(t.Constants)), hasSink)
+		step := l.step(l.Runs[run].Body, slices.Concat(args, exec.Layouts(t.Constants)), func(g *graph.Graph, slot int, part *graph.Node) *graph.Node {
+			if hasSink[slot] {
+				return part
+			}
+			return g.Within(l.Result(slot).Strides, part, slot) // so that it is written straight to its place in the result
+		})
 		return exec.Trace{Body: step, Constants: t.Constants, Folds: t.Folds}.Portable(), nil
 	})
 }

@@ -6,18 +6,14 @@ import (
 
 	"github.com/weft/weft/hal"
 	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/layout"
-	"github.com/weft/weft/internal/sys/fault"
 )
 
-const (
-	// maxNestedChunks bounds a loop in a compiled function, whose plan lists every launch.
-	maxNestedChunks = 1 << 16
-	// nestedShare is the part of free memory that such a loop plans for. The rest is for
-	// what surrounds it, and for its backward pass.
-	nestedShare = 1.0 / 4
-)
+// nestedShare is the part of free memory that a loop in a compiled function plans for. The
+// rest is for what surrounds it, and for its backward pass.
+const nestedShare = 1.0 / 4
 
 // PlanNested plans the job as a loop inside another graph on d, and returns the cut of each of its
 // runs. Body returns the function as traced for chunks of n, and the same one if it is asked again.
@@ -41,68 +37,97 @@ func (j *Job) PlanNested(ctx context.Context, d *hal.Device, s Sizing, body func
 		}
 	}
 	l, err := j.Loop(cuts, bodies)
-	if err == nil && l.Calls() > maxNestedChunks {
-		err = fault.New(fault.Unsupported, "%d chunks of %d exceed the limit of %d inside a compiled function", l.Calls(), size, maxNestedChunks)
-	}
 	return l, cuts, err
 }
 
-// Record adds the loop to a graph, as an op with the given name. It may be called only once.
-// In has the arguments, followed by what each body closes over.
-func (l *Loop) Record(g *graph.Graph, name string, in []*graph.Node) ([]*graph.Node, error) {
+// Record adds the loop to a graph, as an op with the given name. Each run becomes a loop of the graph,
+// whose gradient computes each chunk again. In has the arguments, followed by what each body closes over.
+func (l *Loop) Record(g *graph.Graph, name string, in []*graph.Node) []*graph.Node {
 	if l.Calls() == 1 {
-		return g.Call(l.Runs[0].Body, in, nil), nil
-	}
-	in, err := l.open(g, in)
-	if err != nil {
-		return nil, err
+		return g.Call(l.Runs[0].Body, in, nil)
 	}
 	g.Origin = &graph.Origin{Name: name, Site: g.Site}
-	results := g.Loop(l.Loop, in...)
-	for slot, t := range l.Types {
-		results[slot] = g.Cast(results[slot], t)
+	var sums []*graph.Node
+	for _, c := range l.carried() {
+		sums = append(sums, g.Broadcast(g.Const(dtype.Scalar{Type: c.Type}), c.Shape))
 	}
-	return results, nil
+	args, closed, done := in[:len(l.In)], in[len(l.In):], 0
+	parts := make([][]*graph.Node, len(l.Out)) // of each result that is joined, one for each run
+	for _, run := range l.Runs {
+		var cut, whole []*graph.Node
+		length := 0
+		for i, axis := range l.In {
+			if axis == graph.NoAxis {
+				whole = append(whole, args[i])
+			} else {
+				length = run.Inputs[i].Shape[axis]
+				cut = append(cut, chunksOf(g, args[i], axis, done, run.Times, length))
+			}
+		}
+		own := len(run.Inputs) - len(args)
+		loop := graph.Loop{Body: l.scanBody(run.Body), Carries: len(sums), Slices: len(cut), Steps: run.Times, Keep: graph.KeepCarries}
+		results := ops.Loop(g, loop, slices.Concat(sums, cut, whole, closed[:own]))
+		sums, results, closed, done = results[:len(sums)], results[len(sums):], closed[own:], done+run.Times*length
+		for slot, axis := range l.Out {
+			if axis != graph.NoAxis {
+				parts[slot], results = append(parts[slot], results[0]), results[1:]
+			}
+		}
+	}
+	results := make([]*graph.Node, len(l.Out))
+	for slot, axis := range l.Out {
+		if axis == graph.NoAxis {
+			results[slot], sums = g.Cast(sums[0], l.Types[slot]), sums[l.words(slot):]
+		} else {
+			results[slot] = joinChunks(g, parts[slot], axis, l.Result(slot).Shape)
+		}
+	}
+	return results
 }
 
-// open rewrites l's bodies so that all have the same inputs, and none has parameters. If they
-// draw random numbers, it appends one more input to in, with a row of keys for each call.
-func (l *Loop) open(g *graph.Graph, in []*graph.Node) ([]*graph.Node, error) {
-	args := len(l.In)
-	l.In = append(slices.Clone(l.In), slices.Repeat([]int{graph.NoAxis}, len(in)-args)...)
-	words, closed := 0, args
-	for _, run := range l.Runs {
-		words = max(words, len(run.Params))
+// scanBody returns a step of the loop with its inputs in the order of a [graph.Loop]: the sums, the
+// chunks, and then the rest. All of a job's results are sums or none is, so its outputs are in order.
+func (l *Loop) scanBody(b graph.Body) graph.Body {
+	step := l.step(b, graph.Layouts(b.Inputs), func(_ *graph.Graph, _ int, part *graph.Node) *graph.Node { return part })
+	sums := len(step.Inputs) - len(b.Inputs)
+	order := layout.Span(0, sums)
+	for i, axis := range l.In {
+		if axis != graph.NoAxis {
+			order = append(order, sums+i)
+		}
 	}
-	if words > 0 {
-		keys, err := ops.Key.Apply(g, g.Key())
-		if err == nil {
-			keys, err = ops.SplitKey.With(l.Calls()*words/2).Apply(g, []*graph.Node{keys})
+	for i := range step.Inputs {
+		if !slices.Contains(order, i) {
+			order = append(order, i)
 		}
-		if err != nil {
-			return nil, err
-		}
-		l.In, in = append(l.In, 0), append(in, g.Reshape(keys, layout.Shape{l.Calls() * words}))
 	}
-	for i, run := range l.Runs {
-		open := new(graph.Graph)
-		for j, x := range in {
-			if j < args {
-				x = run.Inputs[j]
-			}
-			shape := x.Shape
-			if words > 0 && j == len(in)-1 {
-				shape = layout.Shape{words}
-			}
-			open.Input(layout.Dense(x.Type, shape))
-		}
-		params := make([]*graph.Node, len(run.Params))
-		for word := range params {
-			params[word] = open.View(open.Inputs[len(in)-1], layout.Pick(layout.Shape{words}, 0, word))
-		}
-		own := open.Inputs[closed:][:len(run.Inputs)-args]
-		l.Runs[i].Body = graph.Body{Graph: open, Outputs: open.Call(run.Body, slices.Concat(open.Inputs[:args], own), params)}
-		closed += len(own)
+	body, inputs := graph.NewBody(nil), make([]*graph.Node, len(order))
+	for _, i := range order {
+		inputs[i] = body.Input(step.Inputs[i].Layout())
 	}
-	return in, nil
+	body.Outputs = body.Call(step, inputs, nil)
+	return body
+}
+
+// chunksOf returns some chunks of x, from a position along an axis on, stacked along a new first axis.
+func chunksOf(g *graph.Graph, x *graph.Node, axis, start, chunks, length int) *graph.Node {
+	x = g.View(x, layout.Stretch(x.Shape, axis, start, chunks*length))
+	x = g.Reshape(x, slices.Concat(x.Shape[:axis], layout.Shape{chunks, length}, x.Shape[axis+1:]))
+	return moveAxis(g, x, axis, 0)
+}
+
+// joinChunks undoes chunksOf for each run, and joins the runs into an array of some shape.
+func joinChunks(g *graph.Graph, stacks []*graph.Node, axis int, shape layout.Shape) *graph.Node {
+	pieces, parts, start := make([]*graph.Node, len(stacks)), make([]graph.Part, len(stacks)), 0
+	for i, x := range stacks {
+		at := layout.Stretch(shape, axis, start, x.Shape[0]*x.Shape[1+axis])
+		pieces[i], parts[i] = g.Reshape(moveAxis(g, x, 0, axis), at.Shape), graph.PartOf(x.Type, shape, at)
+		start += at.Shape[axis]
+	}
+	return g.Assemble(shape, pieces, parts)
+}
+
+func moveAxis(g *graph.Graph, x *graph.Node, from, to int) *graph.Node {
+	v, _ := layout.MoveAxis(x.Shape, from, to) // the axes are valid
+	return g.View(x, v)
 }

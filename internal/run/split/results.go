@@ -31,7 +31,7 @@ func (c *Call) sink(slot int) Sink {
 func (c *Call) collect(ctx context.Context, run int, outputs []exec.Value) error {
 	l := c.loop
 	for slot, axis := range l.Out {
-		r, words := &c.results[slot], outputs[:l.Words(slot)]
+		r, words := &c.results[slot], outputs[:l.words(slot)]
 		outputs = outputs[len(words):]
 		if sink := c.sink(slot); sink != nil {
 			if err := sink(ctx, words[0], axis, r.filled, l.Result(slot).Shape[axis]); err != nil {
@@ -63,7 +63,7 @@ func (u unrepeatable) Unwrap() error { return u.error }
 func (c *Call) bind(ctx context.Context) (carried, outputs []exec.Value, err error) {
 	l := c.loop
 	for slot, axis := range l.Out {
-		r, words := &c.results[slot], l.Words(slot)
+		r, words := &c.results[slot], l.words(slot)
 		outputs = append(outputs, make([]exec.Value, words)...)
 		if l.Calls() == 1 || c.sink(slot) != nil {
 			continue

@@ -61,16 +61,9 @@ func Cuts(length, size int) []Cut {
 	return slices.DeleteFunc([]Cut{{size, length / size}, {length % size, 1}}, func(c Cut) bool { return c.Size == 0 })
 }
 
-// Loop is a job as a loop over its chunks. Sums of 16-bit floats are carried in float32,
-// and cast at the end.
-type Loop struct {
-	*graph.Loop
-	Types []dtype.DType // the final type of each result
-}
-
 // Loop plans the calls for some cuts, given the function as traced for each.
 func (j *Job) Loop(cuts []Cut, bodies []graph.Body) (*Loop, error) {
-	l := &Loop{Loop: &graph.Loop{In: j.In}}
+	l := &Loop{In: j.In}
 	for slot, out := range bodies[0].Outputs {
 		axis, err := j.axis(slot, bodies[0].Outputs)
 		if err != nil {
@@ -82,7 +75,7 @@ func (j *Job) Loop(cuts []Cut, bodies []graph.Body) (*Loop, error) {
 		if err := l.checkAlike(bodies[0].Outputs, body.Outputs); err != nil {
 			return nil, fmt.Errorf("for chunks of %d and %d, %w", cuts[0].Size, cuts[i].Size, err)
 		}
-		l.Runs = append(l.Runs, graph.Run{Body: j.term(body, cuts[i].Size, l.Types), Times: cuts[i].Times})
+		l.Runs = append(l.Runs, Run{Body: j.term(body, cuts[i].Size, l.Types), Times: cuts[i].Times})
 	}
 	for slot := range l.Out {
 		if err := l.Result(slot).Shape.Check(); err != nil {

@@ -98,7 +98,7 @@ func (known analysis) repeatsASum(b graph.Body, frontier []*graph.Node) bool {
 func survey(b graph.Body, args int, canRun func(*graph.Node) bool, throughSums bool) analysis {
 	known := make(analysis, len(b.Nodes))
 	for _, n := range b.Nodes {
-		f := facts{constant: n.Kind != graph.Param && n.Kind != graph.Exchange && n.Kind != graph.Chunks}
+		f := facts{constant: n.Kind != graph.Param && !n.Communicates()}
 		for _, arg := range n.Args {
 			from := known[arg.ID]
 			f = facts{f.constant && from.constant, max(f.elements, from.elements), max(f.source, from.source), f.foreign || from.foreign}
@@ -108,7 +108,7 @@ func survey(b graph.Body, args int, canRun func(*graph.Node) bool, throughSums b
 			_, extent := n.Layout().Extent()
 			f.constant, f.elements, f.source = n.Slot() >= args, n.Shape.Size(), min(extent*int64(n.Type.Size()), bytes(n))
 		case !f.constant:
-		case n.Kind == graph.Assemble, n.Kind == graph.Scatter, n.Kind == graph.Result && n.Args[0].Kind == graph.Call:
+		case n.Kind == graph.Assemble, n.Kind == graph.Scatter, n.IsStoredResult():
 			f.source = bytes(n) // no kernel could fuse it, so each call would store it
 		case n.Kind == graph.View:
 			f.source = min(f.source, bytes(n))

@@ -151,7 +151,8 @@ func init() {
 		graph.Assemble: step.assemble,
 		graph.Scatter:  step.scatter,
 		graph.Exchange: func(s step) ([]node, error) { return []node{s.exchange()}, nil },
-		graph.Chunks:   step.loop,
+		graph.Iterate:  step.loop,
+		graph.Branch:   step.loop,
 	}
 }
 

@@ -96,7 +96,8 @@ var rules = [graph.Kinds]rule{
 	graph.Assemble: following(assembleAxis, uncovered(assembleAxis)),
 	graph.Scatter:  following(scatterAxis, uncovered(scatterAxis)),
 	graph.Exchange: exchanged,
-	graph.Chunks:   looped,
+	graph.Iterate:  looped,
+	graph.Branch:   looped,
 }
 
 func unsplit(*graph.Node, []Rows) Rows { return Rows{varies: everyAxis} }

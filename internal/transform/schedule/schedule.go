@@ -80,7 +80,7 @@ func (s *scheduler) hoist(n *graph.Node, budget *int) bool {
 // before all that uses them. They can then travel together: no kernel holds one back by
 // serving another, and what they send can share a kernel.
 func GroupExchanges(m *meter.Meter, b graph.Body) (graph.Body, error) {
-	if !b.Has(func(n *graph.Node) bool { return n.Kind == graph.Exchange }) {
+	if !b.Has((*graph.Node).Communicates) {
 		return b, nil
 	}
 	turns := make([]int, len(b.Nodes)) // odd for exchanges, and even for the rest

@@ -44,7 +44,8 @@ func init() {
 		graph.Assemble: array(step.assemble),
 		graph.Scatter:  array(step.scatter),
 		graph.Exchange: array(step.exchange),
-		graph.Chunks:   func(step) ([]Value, error) { return nil, fault.New(fault.Unsupported, "a loop cannot be mapped") },
+		graph.Iterate:  func(step) ([]Value, error) { return nil, fault.New(fault.Unsupported, "a loop cannot be mapped") },
+		graph.Branch:   func(step) ([]Value, error) { return nil, fault.New(fault.Unsupported, "a loop cannot be mapped") },
 	}
 }
 

@@ -1,0 +1,3 @@
+// Package control tests Scan, While and Cond as a user sees them: their values against Go loops of
+// eager ops, their errors, what they launch and allocate, and how they end. It has only tests.
+package control

@@ -1,0 +1,62 @@
+package graph
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/meter"
+)
+
+// Bodies returns the functions that n calls: the body of an Iterate, or the two sides of a
+// Branch, of which the one for true is first. It returns nil for any other kind.
+func (n *Node) Bodies() []Body {
+	switch a := n.attrs.(type) {
+	case *Loop:
+		return []Body{a.Body}
+	case *branchAttrs:
+		return a.sides
+	}
+	return nil
+}
+
+// IsControl reports whether n is a loop or a branch.
+func (n *Node) IsControl() bool { return n.Kind == Iterate || n.Kind == Branch }
+
+// Contains reports whether n, or a node at any depth of its bodies, satisfies a condition.
+func (n *Node) Contains(holds func(*Node) bool) bool {
+	return holds(n) || n.IsControl() && slices.ContainsFunc(n.Bodies(), func(b Body) bool {
+		return b.Has(func(inner *Node) bool { return inner.Contains(holds) })
+	})
+}
+
+// Communicates reports whether n is an Exchange, or has one inside it.
+func (n *Node) Communicates() bool {
+	return n.Contains(func(n *Node) bool { return n.Kind == Exchange })
+}
+
+// NewBody returns a function that has an input of each layout, and no outputs yet.
+func NewBody(inputs []*layout.Layout) Body {
+	g := new(Graph)
+	for _, l := range inputs {
+		g.Input(l)
+	}
+	return Body{Graph: g}
+}
+
+// Within returns x as an output that is stored by itself, with some strides, so that its buffer
+// can be bound to a part of a larger array. The slot keeps equal outputs apart.
+func (g *Graph) Within(strides []int64, x *Node, slot int) *Node {
+	n := Node{Kind: Map, Type: x.Type, Shape: x.Shape, Args: []*Node{x}, attrs: mapAttrs(kernel.Cast), tag: int32(slot + 1)}
+	if part := layout.New(x.Type, x.Shape, slices.Clone(strides)); !part.Dense && part.Size > 0 {
+		_, extent := part.Extent()
+		n.Kind, n.Shape, n.attrs = Assemble, layout.Shape{int(extent)}, assembleAttrs{{Layout: part}}
+	}
+	return g.add(n)
+}
+
+func checkNested(b Body) error {
+	return cmp.Or(require(len(b.Params) == 0, "a body has parameters"), b.Check(meter.New(context.Background())))
+}
