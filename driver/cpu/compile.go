@@ -31,6 +31,9 @@ type executable struct {
 	// and unaligned compiles the kernel without such stores for a launch where one is not aligned.
 	streamed  []int
 	unaligned func() (*executable, error)
+
+	// fallback is set if the executable is only the quick form of a kernel.
+	fallback *fallback
 }
 
 // generator is the version of what plan.Options mean. Raising it invalidates all tuning records.
@@ -41,9 +44,6 @@ type tunable struct {
 	*executable
 	space   *plan.Space
 	options plan.Options
-
-	// fallback is set if the executable is only the quick form of a kernel.
-	fallback *fallback
 }
 
 func compile(k *kernel.Kernel, b *vec.Backend, r driver.Request) (*tunable, error) {
@@ -66,15 +66,14 @@ func newSpace(k *kernel.Kernel, b *vec.Backend, accelerators []string) *plan.Spa
 
 func generate(k *kernel.Kernel, b *vec.Backend, r driver.Request) (_ *tunable, err error) {
 	t := &tunable{space: newSpace(k, b, r.Accelerators)}
-	if k.Quick != nil {
-		k, t.fallback = k.Quick, newFallback(k, b)
-	}
 	if t.options = t.space.Default; r.Params != nil {
 		if t.options, err = t.space.Parse(r.Params); err != nil {
 			return nil, err
 		}
 	}
-	t.executable, err = build(k, b, t.space, t.options)
+	if t.executable, err = build(cmp.Or(k.Quick, k), b, t.space, t.options); err == nil && k.Quick != nil {
+		t.fallback = newFallback(k, b)
+	}
 	return t, err
 }
 
@@ -92,8 +91,8 @@ func (t *tunable) Alternatives() (all []driver.Params) {
 	return all
 }
 
-func build(k *kernel.Kernel, b *vec.Backend, space *plan.Space, o plan.Options) (*executable, error) {
-	p := space.Plan(o)
+// load generates the code of a plan's routines.
+func load(p *plan.Plan, b *vec.Backend) (*executable, error) {
 	programs := make([]*vec.Program, len(p.Routines))
 	for i, n := range p.Routines {
 		programs[i] = lower.Program(n, &b.Target)
@@ -106,14 +105,20 @@ func build(k *kernel.Kernel, b *vec.Backend, space *plan.Space, o plan.Options) 
 	for _, r := range routines {
 		e.spills = max(e.spills, r.Spills())
 	}
-	if p.Streams() {
+	return e, nil
+}
+
+func build(k *kernel.Kernel, b *vec.Backend, space *plan.Space, o plan.Options) (*executable, error) {
+	p := space.Plan(o)
+	e, err := load(p, b)
+	if err == nil && p.Streams() {
 		for _, s := range k.Stores {
 			e.streamed = append(e.streamed, k.Accesses[s.Access].Buffer)
 		}
 		o.Stream = 0
 		e.unaligned = sync.OnceValues(func() (*executable, error) { return build(k, b, space, o) })
 	}
-	return e, nil
+	return e, err
 }
 
 func (e *executable) Workspace() int64 { return e.workspace }

@@ -83,6 +83,9 @@ func (d *device) Compile(k *kernel.Kernel, r driver.Request) (driver.Executable,
 		p, err := sorting.New(k, d.backend)
 		return sorter{p}, err
 	}
+	if k.Recurrence != nil {
+		return compileRecurrence(k, d.backend)
+	}
 	return compile(k, d.backend, r)
 }
 
@@ -103,10 +106,15 @@ func (*device) Close() error {
 type stream struct{}
 
 func (stream) Launch(ctx context.Context, e driver.Executable, args []driver.Region, params []uint64) error {
-	if s, ok := e.(sorter); ok {
-		return s.launch(ctx, args)
+	var t *executable
+	switch e := e.(type) {
+	case *tunable:
+		t = e.executable
+	case *recurrence:
+		t = e.executable
+	case sorter:
+		return e.launch(ctx, args)
 	}
-	t := e.(*tunable)
 	err := t.launch(ctx, args, params)
 	// A quick form's failed range check looks like a bad index. If the index really is bad, the fallback finds it again.
 	if err != nil && t.fallback != nil && errors.Is(err, fault.Index) {

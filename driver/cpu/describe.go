@@ -7,6 +7,7 @@ import (
 
 	"github.com/weft/weft/driver/cpu/internal/lower"
 	"github.com/weft/weft/driver/cpu/internal/plan"
+	"github.com/weft/weft/driver/cpu/internal/vec"
 	"github.com/weft/weft/internal/ir/layout"
 )
 
@@ -36,10 +37,13 @@ func describeStage(s *plan.Stage) string {
 // Listing returns the stages, and each routine's vector instructions and machine code.
 // An executable keeps none of that text, so Listing plans and lowers the kernel again.
 func (t *tunable) Listing() string {
+	return listing(t.space.Plan(t.options), t.backend, t.space.Implementation)
+}
+
+func listing(p *plan.Plan, b *vec.Backend, implementation string) string {
 	var text strings.Builder
-	p := t.space.Plan(t.options)
 	fmt.Fprintf(&text, "%s, %s implementation, %d bytes of workspace, %d bytes for each thread\n",
-		t.backend.Name, t.space.Implementation, p.Workspace, p.Locals)
+		b.Name, implementation, p.Workspace, p.Locals)
 	for i := range p.Stages {
 		fmt.Fprintf(&text, "stage %d: %s\n", i, describeStage(&p.Stages[i]))
 		for j, v := range p.Stages[i].Variants {
@@ -47,16 +51,16 @@ func (t *tunable) Listing() string {
 		}
 	}
 	for i, n := range p.Routines {
-		program := lower.Program(n, &t.backend.Target)
+		program := lower.Program(n, &b.Target)
 		fmt.Fprintf(&text, "\nroutine %d:\n", i)
 		for line := range strings.Lines(program.String()) {
 			text.WriteString("  " + line)
 		}
-		if t.backend.Assemble == nil {
+		if b.Assemble == nil {
 			continue
 		}
 		const bytesPerLine = 32
-		code := t.backend.Assemble(program)
+		code := b.Assemble(program)
 		fmt.Fprintf(&text, "machine code of routine %d, %d bytes:\n", i, len(code))
 		for line := range slices.Chunk(code, bytesPerLine) {
 			fmt.Fprintf(&text, "  % x\n", line)
@@ -76,7 +80,7 @@ func describeVariant(v plan.Variant) string {
 	for _, p := range v.Packs {
 		add("packs", p.Routines...)
 	}
-	add("clears totals", v.Start...)
+	add("starts", v.Start...)
 	add("computes", v.Main)
 	add("merges totals", v.Merges...)
 	add("finishes", v.Finish...)

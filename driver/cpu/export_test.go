@@ -35,7 +35,7 @@ func compileAtRandom(k *kernel.Kernel, b *vec.Backend, r *rand.Rand) (*tunable, 
 type erratic struct{ *device }
 
 func (d erratic) Compile(k *kernel.Kernel, r driver.Request) (driver.Executable, error) {
-	if k.Call != nil {
+	if k.Call != nil || k.Recurrence != nil {
 		return d.device.Compile(k, r)
 	}
 	return compileAtRandom(k, d.backend, rand.New(rand.NewPCG(crc64.Checksum([]byte(k.Key()), crc64.MakeTable(crc64.ISO)), 0)))
@@ -62,14 +62,19 @@ type described struct {
 	launched *plan.Strategies
 }
 
-func (d described) Compile(k *kernel.Kernel, _ driver.Request) (driver.Executable, error) {
+func (d described) Compile(k *kernel.Kernel, r driver.Request) (driver.Executable, error) {
+	if k.Recurrence != nil {
+		return d.device.Compile(k, r)
+	}
 	return compileFor(k, d.backend, d.machine)
 }
 
 func (d described) NewStream() (driver.Stream, error) { return d, nil }
 
 func (d described) Launch(ctx context.Context, e driver.Executable, args []driver.Region, params []uint64) error {
-	*d.launched |= strategiesOf(e.(*tunable))
+	if t, ok := e.(*tunable); ok {
+		*d.launched |= strategiesOf(t)
+	}
 	return stream{}.Launch(ctx, e, args, params)
 }
 

@@ -25,6 +25,9 @@ const fallbackPartials = 1 << 14
 func newFallback(k *kernel.Kernel, b *vec.Backend) *fallback {
 	return &fallback{len(k.Buffers), sync.OnceValues(func() (*executable, error) {
 		m := machine(b)
+		if k.Recurrence != nil {
+			return load(plan.Recurrence(k, m), b)
+		}
 		m.MaxPartials = fallbackPartials
 		space := plan.NewSpace(k, m, nil)
 		return build(k, b, space, space.Default)

@@ -29,7 +29,7 @@ func (e *executable) launch(ctx context.Context, args []driver.Region, params []
 	l.executable, l.args, l.params = e, args, params
 	for i := 0; i < len(e.stages) && !l.stopped.Load(); i++ {
 		l.stage = &e.stages[i]
-		estimate := time.Duration(l.stage.Cost / instructionsPerNanosecond)
+		estimate := time.Duration(min(l.stage.Cost/instructionsPerNanosecond, float64(time.Hour)))
 		l.cancellation = workers.CancellationOf(ctx, estimate > time.Millisecond)
 		if tasks := l.stage.Tasks(); tasks > 1 {
 			l.job.Most = l.stage.Threads

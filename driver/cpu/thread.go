@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"bytes"
 	"runtime"
 	"slices"
 	"sync"
@@ -64,10 +65,16 @@ func (t *thread) do(task int) bool {
 		if len(v.Packs) > 0 {
 			t.pack(v.Packs)
 		}
+		running := t.frame.Locals[s.Running.Start:s.Running.End]
 		if step == first {
+			clear(running) // a tile at an edge sets only a part
 			t.run(v.Start)
 		}
-		t.routines[v.Main].Run(&t.frame)
+		if len(running) > 0 && bytes.Count(running, []byte{0}) == len(running) {
+			end = step + 1
+		} else {
+			t.routines[v.Main].Run(&t.frame)
+		}
 		for level, period := range s.Cascade {
 			if (step+1-first)%period == 0 || step == end-1 {
 				t.routines[v.Merges[level]].Run(&t.frame)

@@ -60,8 +60,21 @@ type Fact struct {
 // Facts returns a fact for each value, indexed by the value.
 func (k *Kernel) Facts() []Fact {
 	facts := make([]Fact, len(k.Body)+1)
+	if k.Recurrence == nil {
+		k.spreadFacts(facts)
+		return facts
+	}
+	// A carry varies as the value that is handed on to it does, which comes later in the body.
+	for k.seedLoopFacts(facts); k.spreadFacts(facts); {
+	}
+	return facts
+}
+
+// spreadFacts goes through the body once, and reports whether any value was found to vary along more dimensions.
+func (k *Kernel) spreadFacts(facts []Fact) (grew bool) {
 	for i := range k.Body {
 		in, f := &k.Body[i], &facts[i+1]
+		before := f.Varies
 		for _, v := range k.Needs(Value(i + 1)) {
 			f.Varies |= facts[v].Varies
 			f.Pass = max(f.Pass, facts[v].Pass)
@@ -76,16 +89,21 @@ func (k *Kernel) Facts() []Fact {
 				f.Varies, f.Pass = f.Varies&^k.InnerDims(), f.Pass+1
 			}
 		}
+		grew = grew || f.Varies != before
 	}
-	return facts
+	return grew
 }
 
-// Needs returns the values that v is computed from.
+// Needs returns the values that v is computed from. Only those of a carry can come after it.
 func (k *Kernel) Needs(v Value) []Value {
 	in := k.Body.At(v)
-	if in.Op == Reduced {
+	switch in.Op {
+	case Reduced:
 		r, _ := in.Reduction()
 		return k.Reductions[r].Inputs
+	case Carried:
+		c := k.Recurrence.Carries[in.Imm]
+		return []Value{c.Init, c.Next}
 	}
 	return in.Operands()
 }
@@ -174,7 +192,7 @@ func (k *Kernel) Traffic() (read, written int64) {
 func (k *Kernel) Flops() (flops int64) {
 	facts := k.Facts()
 	count := func(in *Instr, varies DimSet) {
-		if in.Type.IsFloat() && in.Op >= Add && in.Op != Select && in.Op != Cast && in.Op != Bitcast {
+		if in.Type.IsFloat() && in.Op >= Add && in.Op != Carried && in.Op != Select && in.Op != Cast && in.Op != Bitcast {
 			flops += k.span(varies)
 		}
 	}

@@ -46,6 +46,15 @@ func (b *Builder) Check(ok, v, index Value, length int) Value {
 	return b.Emit(Instr{Op: Check, Type: b.Type(v), Args: [3]Value{ok, v, index}, Imm: uint64(length)})
 }
 
+// Implies returns the condition for a Check that must pass wherever the Bool needed is false, and
+// elsewhere is ok. A needed of 0 always holds. Ok comes last, so that the mask keeps the width of its indices.
+func (b *Builder) Implies(needed, ok Value) Value {
+	if needed == 0 {
+		return ok
+	}
+	return b.Apply(Or, b.Apply(Not, needed), ok)
+}
+
 // Apply returns op of args, for the ops whose type follows from their operands.
 func (b *Builder) Apply(op Op, args ...Value) Value {
 	t := b.Type(args[len(args)-1])

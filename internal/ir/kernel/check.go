@@ -13,13 +13,13 @@ import (
 const maxDims = 64
 
 // Check returns the first way in which k breaks the rules that drivers rely on,
-// or nil. It accepts any k without panicking, and takes time linear in its size.
+// or nil. It accepts any k without panicking.
 //
 // It cannot tell whether the accesses stay within their buffers, because only a
 // launch knows how large those are.
 func (k *Kernel) Check() error {
 	// Each step may rely on those before it.
-	steps := []func() error{k.checkHeader, k.checkAccesses, k.checkReductions, k.checkBody, k.checkStores, k.checkQuick}
+	steps := []func() error{k.checkHeader, k.checkAccesses, k.checkReductions, k.checkBody, k.checkCarries, k.checkStores, k.checkOutsideLoop, k.checkQuick}
 	if k.Call != nil {
 		steps = []func() error{k.checkHeader, k.checkCall}
 	}
@@ -133,6 +133,8 @@ func (k *Kernel) checkBody() error {
 			return k.checkRead(in)
 		case Reduced:
 			return k.checkReduced(v, in)
+		case Carried:
+			return k.checkCarried(in)
 		}
 		return nil
 	})
@@ -177,6 +179,11 @@ func (k *Kernel) checkStores() error {
 			loaded[k.Accesses[in.Imm].Buffer] = true
 		}
 	}
+	for i, s := range k.Stores {
+		if s.Access < 0 || s.Access >= len(k.Accesses) || k.Accesses[s.Access].Buffer == NoBuffer {
+			return fmt.Errorf("store %d: there is no access %d to a buffer", i, s.Access)
+		}
+	}
 	facts := k.Facts()
 	for i, s := range k.Stores {
 		err := k.checkStore(s, facts, loaded)
@@ -191,9 +198,6 @@ func (k *Kernel) checkStores() error {
 }
 
 func (k *Kernel) checkStore(s Store, facts []Fact, loaded []bool) error {
-	if s.Access < 0 || s.Access >= len(k.Accesses) || k.Accesses[s.Access].Buffer == NoBuffer {
-		return fmt.Errorf("there is no access %d to a buffer", s.Access)
-	}
 	if !k.Body.has(s.Value) {
 		return fmt.Errorf("there is no v%d", s.Value)
 	}
@@ -203,12 +207,15 @@ func (k *Kernel) checkStore(s Store, facts []Fact, loaded []bool) error {
 	if k.Expanded && element.Size() < 4 {
 		fits = value == dtype.Int32 || value == dtype.Uint32
 	}
-	outer := k.OuterDims()
+	outer, visits, updates := k.OuterDims(), k.Visits(s), k.Recurrence != nil && s.Offset != 0
+	if k.Recurrence != nil { // the carries vary along the steps, and a final store takes their last values
+		visits |= k.InnerDims()
+	}
 	return cmp.Or(
 		require(fits, "it writes %v to a buffer of %v", value, element),
 		require(a.Dims() == outer || a.Dims() == outer|k.InnerDims() && s.Offset == 0, "its strides %v do not suit %d outer dimensions", a.Strides, k.Outer),
-		require(facts[s.Value].Varies&^k.Visits(s) == 0, "it writes different values to one place"),
-		require(!loaded[a.Buffer], "buffer %d is both loaded and stored", a.Buffer),
+		require(facts[s.Value].Varies&^visits == 0, "it writes different values to one place"),
+		require(!loaded[a.Buffer] || updates, "buffer %d is both loaded and stored", a.Buffer),
 	)
 }
 
@@ -218,7 +225,8 @@ func (k *Kernel) checkScatter(s Store) error {
 	}
 	err := cmp.Or(
 		require(k.Body.typeOf(s.Offset) == dtype.Int64, "its offset v%d is not an int64", s.Offset),
-		require(len(k.Stores) == 1 && len(k.Reductions) == 0, "it scatters beside another store or a reduction"),
+		require(k.Recurrence != nil || len(k.Stores) == 1 && len(k.Reductions) == 0, "it scatters beside another store or a reduction"),
+		require(k.Recurrence == nil || k.Outer == 0 && s.Merge == nil, "an update in a recurrence cannot merge, or have several members"),
 	)
 	if err != nil || s.Merge == nil {
 		return err
@@ -236,7 +244,7 @@ func (k *Kernel) checkScatter(s Store) error {
 // checkCall compares a routine's kernel with the one that its call gives.
 func (k *Kernel) checkCall() error {
 	c := k.Call
-	if len(k.Body)+len(k.Accesses)+len(k.Reductions)+len(k.Stores)+k.Params > 0 {
+	if len(k.Body)+len(k.Accesses)+len(k.Reductions)+len(k.Stores)+k.Params > 0 || k.Recurrence != nil {
 		return fmt.Errorf("it has both a routine and parts of a body")
 	}
 	if c.Routine == nil || len(c.Args) == 0 || slices.Contains(c.Args, nil) {

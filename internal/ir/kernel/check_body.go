@@ -9,7 +9,7 @@ import (
 )
 
 // check checks the operands and type of each instruction. Those that reach outside
-// the body (Param, Load, Index, Reduced and Check) must also pass the given function.
+// the body (Param, Load, Index, Reduced, Carried and Check) must also pass the given function.
 func (b Body) check(outside func(Value, *Instr) error) error {
 	for i := range b {
 		v, in := Value(i+1), &b[i]
@@ -17,7 +17,7 @@ func (b Body) check(outside func(Value, *Instr) error) error {
 		if err == nil {
 			err = b.checkTypes(in)
 		}
-		if err == nil && Param <= in.Op && in.Op <= Check {
+		if err == nil && !in.Op.IsPure() {
 			err = outside(v, in)
 		}
 		if err != nil {

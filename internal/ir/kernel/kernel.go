@@ -23,7 +23,7 @@
 // takes three passes over each row, and arranges them to suit its hardware.
 //
 // A matrix product is a kernel like any other, whose parts [Kernel.Contraction]
-// finds. Work that no body can express, such as sorting, is a [Routine].
+// finds. A small loop is one with a [Recurrence]. Work that no body can express, such as sorting, is a [Routine].
 package kernel
 
 import "github.com/weft/weft/internal/ir/dtype"
@@ -125,6 +125,7 @@ type Store struct {
 	// in elements. The access then has strides for no inner dimension. Different
 	// outer points must reach different elements, and the inner points of each take
 	// effect in row-major order. A kernel that scatters has no other store, and no reduction.
+	// A [Recurrence] has its own rules.
 	Offset Value
 	// Merge, if set, combines a scattered value with the element that is already
 	// there. The element must have 4 or 8 bytes.
@@ -146,7 +147,8 @@ type Kernel struct {
 	Body       Body
 	Reductions []Reduction
 	Stores     []Store
-	Call       *Call // in place of a body, if the kernel is a routine
+	Recurrence *Recurrence // set if the inner dimension is the steps of a loop
+	Call       *Call       // in place of a body, if the kernel is a routine
 
 	// Quick, if present, is a cheaper kernel with the same arguments. It stores the same results, up to
 	// rounding, unless one of its Checks fails. So a driver may launch it instead, and launch this kernel
@@ -161,8 +163,10 @@ type Kernel struct {
 // Scans reports whether the kernel's reduction is a scan.
 func (k *Kernel) Scans() bool { return len(k.Reductions) > 0 && k.Reductions[0].Scan }
 
-// Scatters reports whether the kernel's store has an offset.
-func (k *Kernel) Scatters() bool { return len(k.Stores) > 0 && k.Stores[0].Offset != 0 }
+// Scatters reports whether the kernel's store has an offset, outside a recurrence.
+func (k *Kernel) Scatters() bool {
+	return k.Recurrence == nil && len(k.Stores) > 0 && k.Stores[0].Offset != 0
+}
 
 // IsFlat reports whether the kernel is elementwise: it has no inner dimension, scatter
 // or routine. Such a kernel loads all that a point needs before it stores that point's

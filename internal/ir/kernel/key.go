@@ -35,6 +35,14 @@ func (k *Kernel) Key() string {
 			e = s.Merge.appendKey(e)
 		}
 	}
+	if r := k.Recurrence; r != nil {
+		e = append(e, "recurrence"...)
+		e.flag(r.While)
+		e.ints(len(r.Carries))
+		for _, c := range r.Carries {
+			e.ints(int(c.Init), int(c.Next))
+		}
+	}
 	if c := k.Call; c != nil {
 		e = layout.AppendKeys(append(e, c.String()...), c.Args)
 		for _, result := range c.Results {

@@ -96,6 +96,9 @@ const (
 	// Rarely is a Select of numbers whose condition seldom holds, so a driver should
 	// compute what only Args[1] needs only when it must. See Body.Rare.
 	Rarely
+
+	// Carried brings a value into a body: what carry Imm of a [Recurrence] holds.
+	Carried
 	opCount
 )
 
@@ -187,6 +190,8 @@ var ops = [opCount]info{
 	FromHalf: {"from_half", 1, 2},
 	ToHalf:   {"to_half", 1, 2},
 	Rarely:   {"rarely", 3, 3},
+
+	Carried: {"carry", 0, 0},
 }
 
 // String returns the op's name, which is NumPy's where it has one.
@@ -202,6 +207,9 @@ func (op Op) Arity() int { return ops[op].arity }
 
 // Cost returns roughly how many machine instructions op takes.
 func (op Op) Cost() int { return ops[op].cost }
+
+// IsPure reports whether op's result follows from its operands alone.
+func (op Op) IsPure() bool { return op == Const || Add <= op && op <= Rarely }
 
 // Compares reports whether op is a comparison.
 func (op Op) Compares() bool { return Eq <= op && op <= Le }

@@ -70,8 +70,14 @@ func (p *printer) header() {
 	if outer > 0 {
 		p.line("  outer %s", list(k.Dims[:outer], func(d, n int) string { return fmt.Sprint(p.index(d), " < ", n) }))
 	}
-	if outer < len(k.Dims) {
-		p.line("  inner %s", list(k.Dims[outer:], func(d, n int) string { return fmt.Sprint(p.index(outer+d), " < ", n) }))
+	inner := list(k.Dims[outer:], func(d, n int) string { return fmt.Sprint(p.index(outer+d), " < ", n) })
+	switch r := k.Recurrence; {
+	case r != nil && r.While:
+		p.line("  steps while v%d", slices.IndexFunc(k.Body, func(in Instr) bool { return in.Op == Carried && in.Imm == 0 })+1)
+	case r != nil:
+		p.line("  steps %s", inner)
+	case inner != "":
+		p.line("  inner %s", inner)
 	}
 }
 
@@ -143,6 +149,9 @@ func (p *printer) instr(in *Instr) string {
 		return fmt.Sprintf("%v(%s) of %d", in.Op, valueList(in.Operands()), in.Imm)
 	case in.Op == Reduced:
 		return p.reduced(in.Reduction())
+	case in.Op == Carried && in.Imm < uint64(len(p.k.carries())):
+		c := p.k.carries()[in.Imm]
+		return fmt.Sprintf("%v v%d, then v%d", in.Op, c.Init, c.Next)
 	}
 	return fmt.Sprintf("%v(%s)", in.Op, valueList(in.Operands()))
 }

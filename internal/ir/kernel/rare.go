@@ -7,7 +7,7 @@ func (b Body) Rare() []bool {
 	rare, usual := make([]bool, len(b)+1), make([]bool, len(b)+1)
 	for v := Value(len(b)); v > 0; v-- {
 		in := b.At(v)
-		rare[v] = rare[v] && !usual[v] && (in.Op == Const || in.Op > Check)
+		rare[v] = rare[v] && !usual[v] && in.Op.IsPure()
 		for i, arg := range in.Operands() {
 			if rare[v] || in.Op == Rarely && i == 1 {
 				rare[arg] = true

@@ -18,6 +18,9 @@ func (k *Kernel) Clone() *Kernel {
 	for i := range c.Reductions {
 		c.Reductions[i].Inputs = slices.Clone(c.Reductions[i].Inputs)
 	}
+	if r := k.Recurrence; r != nil {
+		c.Recurrence = &Recurrence{slices.Clone(r.Carries), r.While}
+	}
 	return &c
 }
 
@@ -33,24 +36,40 @@ func (k *Kernel) AddAccess(a Access) int {
 	return i
 }
 
-// Prune removes the instructions, reductions and accesses that no store needs.
-// Buffers and parameters keep their numbers.
-func (k *Kernel) Prune() {
-	renamed := make([]Value, len(k.Body)+1)
-	const needed = -1
+// needed marks a value that Prune keeps, until it has its new number.
+const needed Value = -1
+
+// markNeeded returns needed for each value that a store needs, or that decides when a loop ends.
+func (k *Kernel) markNeeded() []Value {
+	marks := make([]Value, len(k.Body)+1)
 	for _, s := range k.Stores {
-		renamed[s.Value], renamed[s.Offset] = needed, needed
+		marks[s.Value], marks[s.Offset] = needed, needed
 	}
-	renamed[0] = 0
+	marks[0] = 0
+	if r := k.Recurrence; r != nil && r.While {
+		marks[r.Carries[0].Init], marks[r.Carries[0].Next] = needed, needed
+	}
 	for v := Value(len(k.Body)); v > 0; v-- {
-		if renamed[v] == needed {
-			for _, u := range k.Needs(v) {
-				renamed[u] = needed
+		if marks[v] != needed {
+			continue
+		}
+		for _, u := range k.Needs(v) {
+			if marks[u] != needed {
+				marks[u], v = needed, max(v, u+1) // a carry may send the search back
 			}
 		}
 	}
+	return marks
+}
 
-	old := *k
+// Prune removes the instructions, reductions, carries and accesses that no store needs.
+// Buffers and parameters keep their numbers.
+func (k *Kernel) Prune() {
+	renamed, old := k.markNeeded(), *k
+	var carries []int // those that are kept
+	if old.Recurrence != nil && old.Recurrence.While {
+		carries = []int{0}
+	}
 	k.Body, k.Accesses, k.Reductions, k.Stores = make(Body, 0, len(old.Body)), nil, nil, nil
 	reductions := make(map[int]int)
 	for i, in := range old.Body {
@@ -75,12 +94,23 @@ func (k *Kernel) Prune() {
 				k.Reductions = append(k.Reductions, kept)
 			}
 			in.Imm = uint64(reductions[r]<<16 | accumulator)
+		case Carried:
+			if !slices.Contains(carries, int(in.Imm)) {
+				carries = append(carries, int(in.Imm))
+			}
+			in.Imm = uint64(slices.Index(carries, int(in.Imm)))
 		}
 		k.Body = append(k.Body, in)
 		renamed[i+1] = Value(len(k.Body))
 	}
 	for _, s := range old.Stores {
 		k.Stores = append(k.Stores, Store{k.AddAccess(old.Accesses[s.Access]), renamed[s.Value], renamed[s.Offset], s.Merge})
+	}
+	if r := old.Recurrence; r != nil {
+		k.Recurrence = &Recurrence{While: r.While}
+		for _, c := range pick(r.Carries, carries) {
+			k.Recurrence.Carries = append(k.Recurrence.Carries, Carry{renamed[c.Init], renamed[c.Next]})
+		}
 	}
 }
 
@@ -91,7 +121,7 @@ func (k *Kernel) Simplify() {
 	var outer, inner []int
 	for d, n := range k.Dims {
 		switch {
-		case n == 1:
+		case n == 1 && (d < k.Outer || k.Recurrence == nil):
 		case d < k.Outer:
 			outer = append(outer, d)
 		default:

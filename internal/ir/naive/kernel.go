@@ -24,6 +24,10 @@ func Run(k *kernel.Kernel, buffers []Buffer, params []uint64) error {
 	}
 	outer, inner := k.Points()
 	for o := range outer {
+		if k.Recurrence != nil {
+			r.loop(o)
+			continue
+		}
 		if k.IsFlat() {
 			r.storeTogether(o)
 			continue
@@ -41,6 +45,43 @@ func Run(k *kernel.Kernel, buffers []Buffer, params []uint64) error {
 		}
 	}
 	return r.err
+}
+
+// loop runs one member of a recurrence, up to the first step in which a check fails.
+func (r *runner) loop(member int) {
+	_, steps := r.k.Points()
+	var inits, wanted []kernel.Value
+	for _, c := range r.k.Recurrence.Carries {
+		inits, wanted = append(inits, c.Init), append(wanted, c.Next)
+	}
+	each, final := r.k.LoopStores()
+	for _, s := range each {
+		if wanted = append(wanted, s.Value); s.Offset != 0 {
+			wanted = append(wanted, s.Offset)
+		}
+	}
+	r.carried = r.evaluate(member*steps, inits...)
+	continues := func(step int) bool {
+		if r.k.Recurrence.While {
+			return r.carried[0].Bits != 0
+		}
+		return step < steps
+	}
+	for step := 0; r.err == nil && continues(step); step++ {
+		values := r.evaluate(member*steps+step%steps, wanted...)
+		r.carried, values = values[:len(inits)], values[len(inits):]
+		r.move(member*steps + step%steps)
+		for _, s := range each {
+			value, offset := values[0], int64(0)
+			if values = values[1:]; s.Offset != 0 {
+				offset, values = values[0].Int(), values[1:]
+			}
+			copy(r.element(&r.k.Accesses[s.Access], offset), binary.LittleEndian.AppendUint64(nil, value.Bits))
+		}
+	}
+	for _, s := range final {
+		r.store(member*steps, s, r.evaluate(member*steps, s.Value))
+	}
 }
 
 // storeTogether computes all of a point's results before it stores any, because a flat
@@ -77,6 +118,7 @@ type runner struct {
 	at      []int            // the current point's indices
 	reduced [][]dtype.Scalar // for the current outer point
 	scanned [][]dtype.Scalar // a scan's results, by inner point
+	carried []dtype.Scalar   // a recurrence's, at the current step
 	err     error            // of the first Check that failed
 }
 
@@ -138,6 +180,8 @@ func (r *runner) instr(point int, in *kernel.Instr, args []dtype.Scalar) dtype.S
 			r.err = fault.BadIndex(args[2].Int(), int64(in.Imm))
 		}
 		return args[1]
+	case kernel.Carried:
+		return r.carried[in.Imm]
 	case kernel.Reduced:
 		i, accumulator := in.Reduction()
 		_, inner := r.k.Points()

@@ -126,7 +126,7 @@ func (b *builder) input(in kernel.Instr) element {
 	return decode(b.emit(in), t)
 }
 
-// accumulated expands a Reduced, or a Param of a reducer's function.
+// accumulated expands a Reduced, a Carried, or a Param of a reducer's function.
 func (b *builder) accumulated(in kernel.Instr) element {
 	t := in.Type
 	in.Type = accumulatorType(t)

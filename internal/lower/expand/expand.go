@@ -9,14 +9,14 @@
 // integers are held sign-extended in Int32 or zero-extended in Uint32, and
 // halves in Float32, rounded after every op.
 //
-// A Bool is a lane mask, so it is a Uint32 in memory, in parameters and in
+// A Bool is a lane mask, so it is a Uint32 in memory, in parameters, in carries and in
 // accumulators. A Load from a buffer of 1 or 2 bytes is an Int32, which the
 // backend sign-extends, or a Uint32, which it zero-extends. A store to such a
 // buffer takes the low bytes of a 32-bit integer.
 //
 // # Ops
 //
-//	sources   Const Param Load Index Reduced Check
+//	sources   Const Param Load Index Reduced Carried Check
 //	floats    Add Sub Mul Div Sqrt FMA MulAdd Floor Ceil Trunc Round
 //	          Lesser Greater Eq Ne Lt Le Select Rarely
 //	integers  Add Sub Mul And Or Xor Shl Shr Min Max Eq Ne Lt Le Select Rarely
@@ -82,6 +82,11 @@ func Kernel(k *kernel.Kernel, t Target) *kernel.Kernel {
 			r.Inputs[j] = values[v].accumulator().id
 		}
 	}
+	if r := out.Recurrence; r != nil {
+		for i, c := range r.Carries {
+			r.Carries[i] = kernel.Carry{Init: values[c.Init].accumulator().id, Next: values[c.Next].accumulator().id}
+		}
+	}
 	out.Body, out.Expanded = b.Body, true
 	out.Prune()
 	return out
@@ -109,6 +114,8 @@ func (b *builder) body(src kernel.Body, reductions []kernel.Reduction, param fun
 			for _, v := range reductions[r].Inputs {
 				values[v].accumulator() // inputs must precede the result
 			}
+			e = b.accumulated(in)
+		case kernel.Carried:
 			e = b.accumulated(in)
 		case kernel.Check:
 			e = y

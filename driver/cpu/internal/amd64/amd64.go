@@ -182,9 +182,14 @@ func (g *generator) check(in *vec.Instr) {
 	g.general(immediate, 4, digitXor, register(rax))
 	g.int32(1<<in.Lanes - 1)
 	passed := g.skipIfZero()
-	g.general(movStore, 4, rax, field(unsafe.Offsetof(vec.Frame{}.Failed)))
+	failed := field(unsafe.Offsetof(vec.Frame{}.Failed))
+	g.general(immediate, 4, digitAnd, failed) // which only sets the flags
+	g.int32(-1)
+	failedBefore := g.skipUnlessZero()
+	g.general(movStore, 4, rax, failed)
 	g.op(vmovupsStore, indices, 0, field(unsafe.Offsetof(vec.Frame{}.Indices)))
 	g.set(rax, in.Imm)
 	g.general(movStore, 8, rax, field(unsafe.Offsetof(vec.Frame{}.Length)))
 	g.land(passed)
+	g.land(failedBefore)
 }

@@ -157,9 +157,12 @@ func (a *assembler) jumpUnlessZero(target int) {
 	a.int32(int32(target - len(a.code) - 4))
 }
 
-// skipIfZero jumps forward, to where land is called with its result.
-func (a *assembler) skipIfZero() (from int) {
-	a.bytes(0x0f, 0x84)
+// skipIfZero and skipUnlessZero jump forward, to where land is called with their result.
+func (a *assembler) skipIfZero() (from int)     { return a.skipIf(0x84) }
+func (a *assembler) skipUnlessZero() (from int) { return a.skipIf(0x85) }
+
+func (a *assembler) skipIf(condition int) (from int) {
+	a.bytes(0x0f, condition)
 	a.int32(0)
 	return len(a.code)
 }

@@ -140,9 +140,14 @@ func (g *generator) check(in *vec.Instr) {
 	g.truths(in, failed)
 	g.general(orRight(32), scratch, scratch, scratch)
 	passed := g.skipIfZero(scratch)
+	g.access(loadScalar, far, field(unsafe.Offsetof(vec.Frame{}.Failed)))
+	first, failedBefore := g.skipIfZero(far), g.skipIfZero(zero)
+	g.Land(first)
 	g.access(storeWord, scratch, field(unsafe.Offsetof(vec.Frame{}.Failed)))
-	g.access(storeLow(width), g.temp(and, indices, failed), field(unsafe.Offsetof(vec.Frame{}.Indices)))
+	g.op(and, failed, indices, failed) // a new register might take a spill, which must not be skipped
+	g.access(storeLow(width), failed, field(unsafe.Offsetof(vec.Frame{}.Indices)))
 	g.Set(scratch, in.Imm)
 	g.access(storeScalar, scratch, field(unsafe.Offsetof(vec.Frame{}.Length)))
 	g.Land(passed)
+	g.Land(failedBefore)
 }

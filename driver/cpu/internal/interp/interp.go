@@ -121,7 +121,7 @@ func (r *routine) Run(f *vec.Frame) {
 		case vec.Store, vec.Stream:
 			write(&s.Instr, buffer(f, s.Buffer), *scalar(x), y)
 		case vec.Check:
-			if lane := slices.Index(lanes[uint32](x, s.Lanes*int16(s.Type.Size()/4)), 0); lane >= 0 {
+			if lane := slices.Index(lanes[uint32](x, s.Lanes*int16(s.Type.Size()/4)), 0); lane >= 0 && f.Failed == 0 {
 				if f.Failed, f.Length = 1, s.Imm; s.Type.Size() == 8 { // a narrower check is not of indices
 					f.Indices[0] = lanes[int64](y, s.Lanes)[lane/2]
 				}

@@ -28,6 +28,7 @@ type scope struct {
 	code      []vec.Instr
 	pointers  map[*stream]vec.Reg
 	advances  []vec.Instr // they end each trip
+	counter   vec.Reg     // made when it is first needed
 }
 
 type register struct {
@@ -123,10 +124,19 @@ func (b *builder) loop(d, count, step int, body func()) {
 	body()
 	b.top = outer
 
-	counter := b.ordered(vec.Scalar, vec.Instr{Op: vec.Loop, Imm: int64(count)})
+	counter := b.counter(s)
+	b.effect(vec.Instr{Op: vec.Loop, Dst: counter, Imm: int64(count)})
 	outer.code = append(append(outer.code, s.code...), s.advances...)
 	b.spare, s.code = append(b.spare, s.code), nil
 	b.effect(vec.Instr{Op: vec.End, Args: [3]vec.Reg{counter}})
+}
+
+// counter returns the register that counts down the trips of a loop.
+func (b *builder) counter(loop *scope) vec.Reg {
+	if loop.counter == 0 {
+		loop.counter = b.newReg(vec.Scalar, loop.parent)
+	}
+	return loop.counter
 }
 
 // follow returns a pointer that begins at start, and moves on by some bytes with each trip of a loop.

@@ -75,6 +75,9 @@ type Place struct {
 
 	// Streamed says that the buffer is aligned, and will not be read soon.
 	Streamed bool
+
+	// Uniform says that the lanes of a block hold equal values, so a load needs only the first.
+	Uniform bool
 }
 
 // lowerer holds the position that is being written.
@@ -92,6 +95,7 @@ type lowerer struct {
 	inMemoryOrder bool        // while an interleaved block is read: each "row" is its next Width elements
 	known         []value     // by kernel value, at the current point
 	reduced       [][][]value // by row, reduction and accumulator
+	carried       []value     // by carry of a recurrence
 	transposed    map[vec.Instr][]vec.Reg
 	pending       []pendingLane
 	branches      branches
@@ -187,6 +191,10 @@ func (l *lowerer) shifted(d, by int, body func()) {
 
 // block writes the passes over the inner dimensions, and then the outer stores.
 func (l *lowerer) block() {
+	if l.Kernel.Recurrence != nil {
+		l.recur()
+		return
+	}
 	l.reduced = make([][][]value, l.rows)
 	for row := range l.reduced {
 		l.reduced[row] = make([][]value, len(l.Kernel.Reductions))
@@ -217,7 +225,9 @@ func (l *lowerer) eachRow(point func()) {
 // be both read and written.
 func (l *lowerer) storeAll(stores []kernel.Store) {
 	for _, s := range stores {
-		l.value(s.Value)
+		if l.value(s.Value); s.Offset != 0 {
+			l.value(s.Offset)
+		}
 	}
 	for _, s := range stores {
 		if s.Offset != 0 {
@@ -250,6 +260,8 @@ func (l *lowerer) value(v kernel.Value) value {
 		result = l.load(int(in.Imm), in.Type, args[0])
 	case kernel.Index:
 		result = l.index(int(in.Imm), in.Type)
+	case kernel.Carried:
+		result = l.carried[in.Imm]
 	case kernel.Reduced:
 		r, accumulator := in.Reduction()
 		result = l.reduced[l.row][r][accumulator]

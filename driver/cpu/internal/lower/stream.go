@@ -38,6 +38,8 @@ func (l *lowerer) findStreams() {
 		}
 		if s.Packed {
 			s.laneStride = 1
+		} else if s.Uniform {
+			s.laneStride = 0
 		}
 		l.streams = append(l.streams, s)
 	}

@@ -15,6 +15,8 @@
 // For example, the column sums of a (1000, 100) matrix could have blocks of 64 columns and tiles of
 // 250 rows. A first stage would then leave four partial sums of each column, and a second would add them.
 //
+// A loop is planned by itself, in recurrence.go.
+//
 // Tiles at the far edges may be shorter. They get routines of their own, so that
 // every length in a routine is a constant.
 package plan
@@ -52,6 +54,10 @@ type Stage struct {
 	Outer        int    // how many of them are outer
 	Tiles, Steps int    // along the outer axes, and along the inner ones
 	Variants     []Variant
+
+	// Running is set for a while loop, whose Steps have no limit. It is the bytes of
+	// the thread's locals that are all zero once every member of the tile has ended.
+	Running struct{ Start, End int64 }
 }
 
 // Axis is a dimension that has several tiles.
@@ -63,7 +69,16 @@ type Axis struct {
 // Tasks returns the number of tasks.
 func (s *Stage) Tasks() int { return s.Tiles * s.runs() }
 
-func (s *Stage) runs() int { return ceilDiv(s.Steps, s.Run) }
+func (s *Stage) runs() int { return (s.Steps-1)/s.Run + 1 }
+
+// shapes returns how many shapes the tiles have, and so how many variants there are.
+func (s *Stage) shapes() int {
+	n := 1
+	for _, a := range s.Axes {
+		n = max(n, 2*a.Edge)
+	}
+	return n
+}
 
 // Variant lists the routines for tiles of one shape, in order.
 type Variant struct {
@@ -136,11 +151,7 @@ func (p *planner) addStage(n nest, s Schedule) (next nest) {
 	if stage.runs() > 1 {
 		n, next = p.split(n, stage.runs())
 	}
-	variants := 1
-	for _, a := range stage.Axes {
-		variants = max(variants, 2*a.Edge)
-	}
-	for edges := range variants {
+	for edges := range stage.shapes() {
 		stage.Variants = append(stage.Variants, p.variant(n, &stage, edges))
 	}
 	p.Stages = append(p.Stages, stage)
@@ -150,7 +161,7 @@ func (p *planner) addStage(n nest, s Schedule) (next nest) {
 func newStage(k *kernel.Kernel, s Schedule) Stage {
 	stage, edge := Stage{Schedule: s, Tiles: 1, Steps: 1}, 1
 	for d, n := range k.Dims {
-		a := Axis{Dim: d, Count: ceilDiv(n, s.Tile[d])}
+		a := Axis{Dim: d, Count: (n-1)/s.Tile[d] + 1}
 		if a.Count == 1 {
 			continue
 		}

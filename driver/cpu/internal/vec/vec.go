@@ -48,18 +48,18 @@ const (
 	Store    // of Args[1]
 	Stream   // a Store of a whole, aligned register that bypasses the caches
 	Prefetch // a hint, whose address need not be valid
-	Check    // unless the mask Args[0] holds in all Lanes, sets Frame.Failed, with the indices Args[1] and the length Imm
+	Check    // unless the mask Args[0] holds in all Lanes, sets Frame.Failed; the first to do so leaves the indices Args[1] and the length Imm
 
 	Base     // the start of Buffer
 	Origin   // Args[0] + Frame.Origin[Imm] × Stride
 	Offset   // Args[0] + Imm
 	Displace // Args[0] + Int64 lane 0 of Args[1] × Stride
 
-	Loop // runs up to its End Imm times, which is at least once, counting in Dst
+	Loop // runs up to its End Imm times, which is at least once, counting down in Dst; setting that to 1 makes a trip the last
 	End  // Args[0] is the counter
 
 	// If runs up to its EndIf if the mask Args[0] holds in any of its Lanes, which
-	// is rare. In between are no loops or other Ifs, and no register that is first
+	// is rare if it has much code. In between are no loops or other Ifs, and no register that is first
 	// assigned there is read afterwards.
 	If
 	EndIf
@@ -131,9 +131,9 @@ type Frame struct {
 	Locals []byte  // the routine's own buffers, which last for a launch
 	Spills []byte  // the backend's; like Locals, aligned to 64 bytes
 
-	// A Check that fails sets Failed, and leaves the register of indices and the length that it was given.
+	// The first Check that fails sets Failed, and leaves the register of indices and the length that it was given.
 	// For each lane that passed, either its bit in Failed or its index is 0.
-	Failed  uint32
+	Failed  uint64
 	Length  int64
 	Indices [8]int64
 }
