@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/front/trace"
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/sys/fault"
@@ -72,8 +73,9 @@ func traceMember(f func(...*Array) []*Array, axes []int, in []*Array) (closure, 
 	if err != nil {
 		return closure{}, nil, err
 	}
-	traced, err := home.enclose(context.Background(), f, batch.Members)
-	return traced, batch, err
+	// The trace is exclusive, so that even a key from an outer tracer's runtime is the member's own.
+	traced, err := home.newTrace(context.Background(), traceConfig{Kind: trace.Nested, Exclusive: true}).Call(f, batch.Members)
+	return closure(traced), batch, err
 }
 
 // memberKeys takes some keys from the generator, splits each among the members, and returns their words.
@@ -136,9 +138,9 @@ func (c GradConfig) jacobians(g *graph.Graph, body graph.Body, args []*graph.Nod
 		if !out.Type.IsFloat() {
 			return nil, fault.New(fault.DType, "result %d is %v, and only floats have derivatives", slot, out.Type)
 		}
-		back, seeds := graph.Body{Graph: &graph.Graph{Site: g.Site}}, make([]*graph.Node, slot+1)
-		in := mapSlice(graph.Layouts(shared), back.Input)
-		seeds[slot] = back.Input(out.Output(0))
+		back, seeds := graph.NewBody(graph.Layouts(shared)), make([]*graph.Node, slot+1)
+		in := slices.Clone(back.Inputs)
+		back.Site, seeds[slot] = g.Site, back.Input(out.Output(0))
 		call := grad.Forward(back.Graph, body, in[:len(args)], in[len(args):])
 		if back.Outputs, err = c.backward(back.Graph, call, in, seeds); err != nil {
 			return nil, err

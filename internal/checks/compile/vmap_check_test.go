@@ -44,7 +44,7 @@ func looped(f function, axes ...int) function {
 
 func expectAllNear(t *testing.T, what string, got, want arrays) {
 	t.Helper()
-	if len(got) != len(want) {
+	if wefttest.Ready(t, want[0]); len(got) != len(want) {
 		t.Fatalf("%s: got %d results, want %d", what, len(got), len(want))
 	}
 	for i := range want {

@@ -111,7 +111,9 @@ func TestVMapDrawsWhatEachKeyWouldAlone(t *testing.T) {
 func TestVMapGivesEachMemberAKey(t *testing.T) {
 	rt := testrt.Open(t)
 	x := rt.Zeros(weft.Float32, 3, 4)
-	f := mapped(mapped(func(in ...*array) arrays { return arrays{in[0].Runtime().NextKey(), in[0].Runtime().NextKey()} }))
+	f := mapped(func(row ...*array) arrays {
+		return mapped(func(in ...*array) arrays { return arrays{in[0].Runtime().NextKey(), row[0].Runtime().NextKey()} })(row...)
+	})
 	compiled, seen := weft.JIT(rt, f), map[uint64]bool{}
 	for _, keys := range slices.Concat(f(x), compiled(x), compiled(x)) {
 		for words := range slices.Chunk(wefttest.Elements[uint32](t, keys), 2) {

@@ -43,9 +43,9 @@ type Config[A any] struct {
 	// Eager runs ops on closed-over arrays at once, here and in the traces within this
 	// one. The graph then does not depend on what those ops are.
 	Eager bool
-	// Exclusive is for a Nested trace of a loop's body or a side of a branch. It records all the
-	// ops that its function makes, even those on the tracers of outer traces alone. They
-	// then run only when the body does, and as often.
+	// Exclusive is for a Nested trace of a loop's body, a side of a branch or a member of a batch.
+	// It records all the ops that its function makes, even those on the tracers of outer traces
+	// alone. They then run only when the body does, and as often.
 	Exclusive bool
 	// Outer is the trace whose tracers this one's function was given, if any.
 	Outer *Trace[A]

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/sys/fault"
 )
@@ -43,25 +44,42 @@ func init() {
 		graph.Call:     tuple(step.routine),
 		graph.Assemble: array(step.assemble),
 		graph.Scatter:  array(step.scatter),
-		graph.Exchange: array(step.exchange),
-		graph.Iterate:  func(step) ([]Value, error) { return nil, fault.New(fault.Unsupported, "a loop cannot be mapped") },
-		graph.Branch:   func(step) ([]Value, error) { return nil, fault.New(fault.Unsupported, "a loop cannot be mapped") },
+		graph.Exchange: step.collective,
+		graph.Iterate:  step.loop,
+		graph.Branch:   step.branch,
 	}
 }
 
 func (s step) apply() ([]Value, error) {
+	first := len(s.Nodes)
 	values, err := rules[s.n.Kind](s)
-	if err == nil && s.n.Rule != nil {
+	if err != nil {
+		return nil, err
+	}
+	if s.n.Rule != nil {
 		values = []Value{s.withRule(values[0])}
 	}
-	return values, err
+	for _, added := range s.Nodes[first:] {
+		if err := added.Shape.Check(); err != nil {
+			return nil, fmt.Errorf("with the axis that VMap adds, %w", err)
+		}
+	}
+	return values, nil
 }
 
 func (s step) pick() ([]Value, error) { return s.args[s.n.Slot():][:1], nil }
 
 // once is the rule for a node none of whose arguments is batched.
 func (s step) once() ([]Value, error) {
-	return []Value{{Node: s.Like(s.n, s.n.Shape, nodesOf(s.args)...)}}, nil
+	args := nodesOf(s.args)
+	if s.n.Works() {
+		args = s.shieldedAll(s.args)
+	}
+	if s.n.Kind == graph.Gather || s.n.Kind == graph.Scatter {
+		indices := args[len(args)-len(s.n.Axes()):]
+		copy(indices, s.safeIndices(indices, false))
+	}
+	return []Value{{Node: s.Like(s.n, s.n.Shape, args...)}}, nil
 }
 
 // result reads a tuple that was copied whole, or else picks from those that its rule made.
@@ -88,16 +106,7 @@ func tuple(batched func(step) []node) rule {
 		if !anyBatched(s.args) {
 			return s.once()
 		}
-		for _, x := range append([]node{s.n}, s.n.Args...) {
-			if err := s.batchShape(x.Shape).Check(); err != nil {
-				return nil, fmt.Errorf("with the axis that VMap adds, %w", err)
-			}
-		}
-		values := Shared(batched(s))
-		for i := range values {
-			values[i].Batched = true
-		}
-		return values, nil
+		return allBatched(batched(s)), nil
 	}
 }
 
@@ -114,6 +123,8 @@ func (s step) withRule(v Value) Value {
 			}
 			rule.Args[i] = s.operand(arg, shape)
 		}
+	} else {
+		rule.Args = s.shieldedAll(s.ruleArgs)
 	}
 	if isMap && v.Kind == graph.Map {
 		return Value{s.DerivingAlong(v.Node, rule.As, rule.Axes, rule.Args...), v.Batched}
@@ -148,10 +159,40 @@ func (s step) scan() node {
 	return s.Scan(s.n.Reducer(), s.n.Axes()[0]+1, s.args[0].Node)
 }
 
-// contract makes the members more rows if only the left operand is batched, and more columns
-// if only the right one is. Either way there is one large product, which reads the shared operand once.
 func (s step) contract() node {
-	c, left, right := s.n.Contraction(), s.args[0], s.args[1]
+	left, right := s.args[0], s.args[1]
+	if s.n.Contraction().Depth == 0 {
+		return s.outerProduct()
+	}
+	product := s.product(left, right)
+	if !s.inSide || left.Batched && right.Batched {
+		return product
+	}
+	// The shared operand's gradient sums products over the members, so both their factors must be masked.
+	if left.Batched {
+		left.Node = s.zeroed(left)
+	} else {
+		right.Node = s.zeroed(right)
+	}
+	return s.derivedAs(product, s.zeroed(Value{s.product(left, right), true}))
+}
+
+// outerProduct is contract where nothing is summed, as in one member's gradient for a matrix of weights. It
+// is a plain multiplication, which fuses with what follows. So a sum of such gradients never stores them.
+func (s step) outerProduct() node {
+	c, shape, rows := s.n.Contraction(), s.batchShape(s.n.Shape), len(s.n.Args[0].Shape)
+	factor := func(v Value, at []int) node {
+		x := s.stack(Value{s.Cast(v.Node, s.n.Type), v.Batched})
+		return s.view(x, layout.Place(x.Shape, shape, at))
+	}
+	columns := layout.Span(1+rows, len(s.n.Shape)-rows)
+	return s.Map(kernel.Mul, factor(s.args[0], layout.Span(0, 1+rows)), factor(s.args[1], append(layout.Span(0, 1+c.Batch), columns...)))
+}
+
+// product makes the members more rows if only the left operand is batched, and more columns
+// if only the right one is. Either way there is one large product, which reads the shared operand once.
+func (s step) product(left, right Value) node {
+	c := s.n.Contraction()
 	switch {
 	case !right.Batched:
 		product := s.Contract(c, s.n.Type, s.moveAxis(left.Node, 0, c.Batch), right.Node)
@@ -166,16 +207,16 @@ func (s step) contract() node {
 
 // gather leaves a shared table as it is, so that its gradient is one table and not one for each member.
 func (s step) gather() node {
-	x, axes := s.args[0], s.n.Axes()
+	x, indices := s.args[0], s.safeIndices(s.stackAll(s.args[1:]), true)
 	if x.Batched {
-		axes = shifted(axes)
+		return s.Gather(x.Node, s.batchView(s.n.View(), true), shifted(s.n.Axes()), indices...)
 	}
-	return s.Gather(x.Node, s.batchView(s.n.View(), x.Batched), axes, s.stackAll(s.args[1:])...)
+	return s.shielded(Value{s.Gather(x.Node, s.batchView(s.n.View(), false), s.n.Axes(), indices...), true})
 }
 
 func (s step) scatter() node {
 	args := s.stackAll(s.args)
-	return s.Scatter(s.n.Reducer(), args[0], args[1], s.batchView(s.n.View(), true), shifted(s.n.Axes()), args[2:]...)
+	return s.Scatter(s.n.Reducer(), args[0], args[1], s.batchView(s.n.View(), true), shifted(s.n.Axes()), s.safeIndices(args[2:], true)...)
 }
 
 // routine needs no more than batched arguments, since a routine takes any leading axes as a batch.
@@ -188,6 +229,14 @@ func (s step) assemble() node {
 		parts[i].Layout, parts[i].View = layout.New(s.n.Type, s.batchShape(part.Layout.Shape), strides), s.batchView(part.View, true)
 	}
 	return s.Assemble(s.batchShape(s.n.Shape), s.stackAll(s.args), parts)
+}
+
+// collective refuses what a select would hide: replicas whose members take different sides would exchange values that are to be dropped.
+func (s step) collective() ([]Value, error) {
+	if s.inSide {
+		return nil, fault.New(fault.Unsupported, "a collective cannot be inside a Cond whose predicate differs between the members of a VMap; move it out of the Cond")
+	}
+	return array(step.exchange)(s)
 }
 
 // exchange sends all members at once. Where a collective has an axis for the replicas, that must come before the batch.

@@ -75,12 +75,12 @@ func (b batcher) spread(v Value, member layout.Shape) node {
 	case v.Kind == graph.Empty: // which has no contents to repeat
 		return b.Empty(v.Type, shape)
 	}
-	return b.view(v.Node, layout.Place(v.Shape, shape, layout.Span(1, len(v.Shape))))
+	return b.shielded(Value{b.view(v.Node, layout.Place(v.Shape, shape, layout.Span(1, len(v.Shape)))), true})
 }
 
 // operand is spread for an argument of an elementwise node. One that is shared and has no axes fits as it is.
 func (b batcher) operand(v Value, member layout.Shape) node {
-	if len(v.Shape) == 0 {
+	if len(v.Shape) == 0 && !b.needsShield(v.Node) {
 		return v.Node
 	}
 	return b.spread(v, member)

@@ -15,6 +15,7 @@
 package vmap
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/weft/weft/internal/ir/graph"
@@ -47,6 +48,8 @@ func (v Value) memberShape() layout.Shape {
 	return v.Shape
 }
 
+func allBatched(nodes []node) []Value { return valuesOf(nodes, slices.Repeat([]bool{true}, len(nodes))) }
+
 func anyBatched(values []Value) bool {
 	return slices.ContainsFunc(values, func(v Value) bool { return v.Batched })
 }
@@ -62,13 +65,15 @@ func nodesOf(values []Value) []node {
 // Call adds to g a call of body for each of size members, and returns its outputs. There is a
 // value for each of the body's inputs and parameters.
 func Call(g *graph.Graph, body graph.Body, size int, args, params []Value) ([]Value, error) {
-	return batcher{Graph: g, size: size}.call(body, args, params)
+	return batcher{Graph: g, size: size, settled: make(map[loopCall][]bool)}.call(body, args, params)
 }
 
 // batcher adds the nodes for a batch to a graph.
 type batcher struct {
 	*graph.Graph
 	size int
+	mask
+	settled map[loopCall][]bool // which inputs of a loop's body are batched
 }
 
 func (b batcher) call(body graph.Body, args, params []Value) ([]Value, error) {
@@ -105,7 +110,10 @@ func (b batcher) call(body graph.Body, args, params []Value) ([]Value, error) {
 		b.Origin = n.Origin
 		var err error
 		if values[n.ID], err = s.apply(); err != nil {
-			return nil, &Error{n.Origin, err}
+			if _, nested := errors.AsType[*Error](err); !nested {
+				err = &Error{n.Origin, err}
+			}
+			return nil, err
 		}
 	}
 	return of(body.Outputs), nil
