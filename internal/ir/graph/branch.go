@@ -14,7 +14,7 @@ type branchAttrs struct {
 }
 
 func (a *branchAttrs) appendKey(key []byte) []byte { return appendInts(key, a.id) }
-func (*branchAttrs) String() string                { return "on the first" }
+func (*branchAttrs) String() string                { return "of two sides" }
 
 // Branch returns the outputs of then on args if pred holds, and else those of otherwise. Only that
 // body runs. Pred is a Bool with no axes. The bodies have no parameters, and their outputs are alike.

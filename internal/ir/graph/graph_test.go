@@ -75,13 +75,23 @@ v18 = assemble at 0 strides [1], at 1 strides [] (v16, v17) : float32(2,)  # op
 v19 = reshape (v18) : float32(2, 1)
 v20 = exchange all_reduce add (v19) : float32(2, 1)  # op
 v21 = map astype (v20) : float32(2, 1)  # op
-v22 = chunks in [0] out [none] (v21)  # op
-  2 times:
-    v0 = input 0 : float32(1, 1)
-    v1 = map negative (v0) : float32(1, 1)
+v22 = iterate 2 steps carrying 0 slicing 1 (v21)  # op
+    v0 = input 0 : float32(1,)
+    v1 = map negative (v0) : float32(1,)
     return v1
-v23 = result 0 (v22) : float32(1, 1)
-return v23
+v23 = result 0 (v22) : float32(2, 1)
+v24 = view [1, 0] (v23) : float32(1,)
+v25 = const false : bool()
+v26 = branch of two sides (v25, v24)  # op
+    v0 = input 0 : float32(1,)
+    v1 = map negative (v0) : float32(1,)
+    return v1
+  else
+    v0 = input 0 : float32(1,)
+    v1 = map negative (v0) : float32(1,)
+    return v0
+v27 = result 0 (v26) : float32(1,)
+return v27
 `
 	if got := sample().String(); got != want {
 		t.Errorf("got\n%s", got)

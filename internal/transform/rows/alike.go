@@ -12,9 +12,22 @@ import (
 // rows, come from the same ops on the same constants, merging as many elements. If
 // not, the function made use of that number. Shapes are otherwise not compared, and
 // nor is anything that goes into a collective.
-func Alike(a, b *graph.Node) bool {
+func Alike(a, b *graph.Node) bool { return allAlike([][2]*graph.Node{{a, b}}) }
+
+// bodiesAlike is Alike for the functions that two nodes of one kind call, if any.
+func bodiesAlike(a, b *graph.Node) bool {
+	return slices.EqualFunc(a.Bodies(), b.Bodies(), func(x, y graph.Body) bool {
+		var pairs [][2]*graph.Node
+		for i := range min(len(x.Outputs), len(y.Outputs)) {
+			pairs = append(pairs, [2]*graph.Node{x.Outputs[i], y.Outputs[i]})
+		}
+		return len(x.Outputs) == len(y.Outputs) && allAlike(pairs)
+	})
+}
+
+func allAlike(pending [][2]*graph.Node) bool {
 	seen := make(map[[2]*graph.Node]bool)
-	for pending := [][2]*graph.Node{{a, b}}; len(pending) > 0; {
+	for len(pending) > 0 {
 		pair := pending[len(pending)-1]
 		if pending = pending[:len(pending)-1]; seen[pair] {
 			continue
@@ -25,7 +38,7 @@ func Alike(a, b *graph.Node) bool {
 			continue
 		}
 		if a.Kind != b.Kind || a.Type != b.Type || a.Op() != b.Op() || a.IsConst() && a.Scalar() != b.Scalar() ||
-			len(a.Args) != len(b.Args) || !slices.Equal(measures(a), measures(b)) {
+			len(a.Args) != len(b.Args) || !slices.Equal(measures(a), measures(b)) || !bodiesAlike(a, b) {
 			return false
 		}
 		for i := range a.Args {
@@ -60,6 +73,10 @@ func measures(n *graph.Node) (all []int) {
 	switch n.Kind {
 	case graph.Input, graph.Param, graph.Result:
 		return []int{n.Slot()}
+	case graph.Iterate:
+		if all = []int{n.Loop().Steps, n.Loop().Carries, n.Loop().Slices}; n.Loop().Reverse {
+			all[0] = -all[0]
+		}
 	case graph.Iota:
 		return n.Shape
 	case graph.Reduce, graph.Scan, graph.Contract:

@@ -29,7 +29,8 @@ type Rows struct {
 	Count int         // if RowWise: how many there are, which divides that axis's length
 	Fault *graph.Node // if Mixed: the first node that is
 
-	varies axisSet // the other axes along which its elements may differ
+	varies  axisSet // the other axes along which its elements may differ
+	results *[]Rows // of a loop or a branch
 }
 
 // Of tells how each of outs depends on the rows of the inputs for which split is true. Those
@@ -46,11 +47,7 @@ func Of(g *graph.Graph, split func(slot int) bool, outs ...*graph.Node) []Rows {
 		return nil
 	}
 	all := table(g, split, slices.MaxFunc(outs, func(a, b *graph.Node) int { return a.ID - b.ID }))
-	found := make([]Rows, len(outs))
-	for i, out := range outs {
-		found[i] = all[out.ID]
-	}
-	return found
+	return rowsOf(outs, all)
 }
 
 // ShapeFor returns the shape that an array has on count rows, given the one that it was traced with.
@@ -64,10 +61,20 @@ func (r Rows) ShapeFor(traced layout.Shape, count int) layout.Shape {
 
 // table returns the dependence of each node up to out.
 func table(g *graph.Graph, split func(slot int) bool, out *graph.Node) []Rows {
-	rows := make([]Rows, out.ID+1)
-	for _, n := range g.Nodes[:out.ID+1] {
-		if n.Kind == graph.Input && split(n.Slot()) {
-			rows[n.ID] = Rows{Dependence: RowWise, Count: n.Shape[0], varies: everyAxis.without(0)}
+	return propagate(g.Nodes[:out.ID+1], func(input *graph.Node) Rows {
+		if split(input.Slot()) {
+			return Rows{Dependence: RowWise, Count: input.Shape[0], varies: everyAxis.without(0)}
+		}
+		return unsplit(input, nil)
+	})
+}
+
+// propagate returns the dependence of each of a graph's first nodes, given that of an input.
+func propagate(nodes []*graph.Node, ofInput func(*graph.Node) Rows) []Rows {
+	rows := make([]Rows, len(nodes))
+	for _, n := range nodes {
+		if n.Kind == graph.Input {
+			rows[n.ID] = ofInput(n)
 		} else {
 			rows[n.ID] = rules[n.Kind](n, rows)
 		}
@@ -78,34 +85,34 @@ func table(g *graph.Graph, split func(slot int) bool, out *graph.Node) []Rows {
 // rule gives a node's dependence from those of the nodes before it.
 type rule func(n *graph.Node, rows []Rows) Rows
 
-var rules = [graph.Kinds]rule{
-	graph.Input:    unsplit,
-	graph.Param:    func(n *graph.Node, _ []Rows) Rows { return Rows{Dependence: Mixed, Fault: n} },
-	graph.Const:    following(sameAxis, nil),
-	graph.Iota:     unsplit,
-	graph.Empty:    following(sameAxis, nil),
-	graph.Map:      following(sameAxis, nil),
-	graph.View:     following(viewAxis, nil),
-	graph.Reshape:  reshaped,
-	graph.Reduce:   following(reduceAxis, nil),
-	graph.Result:   following(sameAxis, nil),
-	graph.Contract: following(contractAxis, nil),
-	graph.Gather:   following(viewAxis, nil),
-	graph.Scan:     following(scanAxis, func(n *graph.Node) axisSet { return axisSet(0).with(n.Axes()[0]) }),
-	graph.Call:     following(callAxis, func(n *graph.Node) axisSet { return everyAxis << (len(n.Shape) - n.Routine().CoreAxes()) }),
-	graph.Assemble: following(assembleAxis, uncovered(assembleAxis)),
-	graph.Scatter:  following(scatterAxis, uncovered(scatterAxis)),
-	graph.Exchange: exchanged,
-	graph.Iterate:  looped,
-	graph.Branch:   looped,
+var rules [graph.Kinds]rule
+
+// The table is filled here because its rules refer to it.
+func init() {
+	rules = [graph.Kinds]rule{
+		graph.Input:    unsplit,
+		graph.Param:    func(n *graph.Node, _ []Rows) Rows { return Rows{Dependence: Mixed, Fault: n} },
+		graph.Const:    following(sameAxis, nil),
+		graph.Iota:     unsplit,
+		graph.Empty:    following(sameAxis, nil),
+		graph.Map:      following(sameAxis, nil),
+		graph.View:     following(viewAxis, nil),
+		graph.Reshape:  reshaped,
+		graph.Reduce:   following(reduceAxis, nil),
+		graph.Result:   picked,
+		graph.Contract: following(contractAxis, nil),
+		graph.Gather:   following(viewAxis, nil),
+		graph.Scan:     following(scanAxis, func(n *graph.Node) axisSet { return axisSet(0).with(n.Axes()[0]) }),
+		graph.Call:     following(callAxis, func(n *graph.Node) axisSet { return everyAxis << (len(n.Shape) - n.Routine().CoreAxes()) }),
+		graph.Assemble: following(assembleAxis, uncovered(assembleAxis)),
+		graph.Scatter:  following(scatterAxis, uncovered(scatterAxis)),
+		graph.Exchange: exchanged,
+		graph.Iterate:  iterated,
+		graph.Branch:   branched,
+	}
 }
 
 func unsplit(*graph.Node, []Rows) Rows { return Rows{varies: everyAxis} }
-
-// looped does not look into a loop, so any rows that enter it come out mixed.
-func looped(n *graph.Node, rows []Rows) Rows {
-	return following(func(*graph.Node, int, int) int { return -1 }, func(*graph.Node) axisSet { return everyAxis })(n, rows)
-}
 
 // axisSet has a bit for each axis.
 type axisSet uint64

@@ -104,7 +104,7 @@ func (w *sumWalk) compare(a, b *graph.Node) form {
 		f.summed = true
 	case mixes && (!f.summed && !f.zero || slices.ContainsFunc(a.Args, w.isRowWise)):
 		return w.fail(a)
-	case slices.Equal(measures(a), measures(b)):
+	case slices.Equal(measures(a), measures(b)) && bodiesAlike(a, b):
 	case isSum(a) && product(measures(a))*w.counts[1] == product(measures(b))*w.counts[0]:
 		f.power++ // it adds up the same term once for each row
 	default:
