@@ -25,7 +25,9 @@ func TestConformance(t *testing.T) {
 }
 
 func TestRandomPrograms(t *testing.T) {
-	proptest.Run(t, openRuntime(t), proptest.Config{Count: testenv.Scale(1, 25)})
+	rt := openRuntime(t)
+	proptest.Run(t, rt, proptest.Config{Count: testenv.Scale(1, 25)})
+	proptest.Run(t, rt, proptest.Config{Seed: 80_000, Count: testenv.Scale(1, 15), MaxSize: 20_000, Control: true})
 }
 
 func TestTemplates(t *testing.T) {

@@ -24,6 +24,7 @@ func TestRandomPrograms(t *testing.T) {
 	rt, _ := openRuntime(t)
 	proptest.Run(t, rt, proptest.Config{Count: testenv.Scale(3, 100)})
 	proptest.Run(t, rt, proptest.Config{Seed: 70_000, Count: testenv.Scale(2, 60), MaxSize: 20_000, Mapped: true})
+	proptest.Run(t, rt, proptest.Config{Seed: 80_000, Count: testenv.Scale(2, 60), MaxSize: 20_000, Control: true})
 }
 
 func TestExtremes(t *testing.T) {

@@ -22,7 +22,9 @@ func onTarget(t *testing.T, rt *weft.Runtime, info driver.Info) *weft.Runtime {
 var cramped = target.Costs{MaxNodes: 12, MaxBuffers: 6, MaxRow: 16, MaxStridedRow: 4, LaunchPoints: 1, MaxPrologue: 100}
 
 func TestRandomProgramsForACrampedTarget(t *testing.T) {
-	proptest.Run(t, onTarget(t, testrt.Open(t), driver.Info{Costs: cramped}), proptest.Config{Seed: 50_000, Count: testenv.Scale(300, 5000), MaxSize: 2000})
+	rt := onTarget(t, testrt.Open(t), driver.Info{Costs: cramped})
+	proptest.Run(t, rt, proptest.Config{Seed: 50_000, Count: testenv.Scale(300, 5000), MaxSize: 2000})
+	proptest.Run(t, rt, proptest.Config{Seed: 90_000, Count: testenv.Scale(60, 3000), MaxSize: 2000, Control: true})
 }
 
 func TestOneTraceIsPlannedForEachTarget(t *testing.T) {

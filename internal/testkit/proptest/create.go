@@ -55,7 +55,11 @@ func (g *generator) window(shape []int) *node {
 
 func (g *generator) input(shape []int) *node {
 	t, draw := g.dtype(), g.values()
-	x := tabulate(t, shape, func([]int) scalar { return draw(t) })
+	return g.constant(tabulate(t, shape, func([]int) scalar { return draw(t) }))
+}
+
+// constant returns an input that has the given value.
+func (g *generator) constant(x tensor) *node {
 	return g.apply(step{
 		text: "input",
 		run:  func([]weft.Operand) *weft.Array { return x.upload(g.rt) },

@@ -23,6 +23,11 @@
 // With [Config.Mapped], the program is compiled under one or two VMaps with random axes. Each
 // member of the batch has arguments of its own, and must get what eager calls on those give.
 //
+// With [Config.Control], programs have loops and branches, whose bodies are made by the same
+// moves. The evaluator takes such a body through every step, op by op, and the eager call must
+// match that bit for bit. A body avoids loose nodes. If one turns loose at some step all the same,
+// the loop's results are loose, and are checked only for being the same in each call.
+//
 // # Adding an op
 //
 // An elementwise op is a row in elementwise.go, and a reduction is a row in reduce.go. Any

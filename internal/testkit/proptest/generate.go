@@ -53,6 +53,10 @@ type generator struct {
 	exact    bool // values start as small whole numbers, and most ops keep them whole
 	noSort   bool
 
+	controls   int // how many more loops and branches it may have
+	depth      int // how many bodies are being built
+	innerNodes int // how many nodes its bodies have
+
 	nodes  []*node
 	wanted []*node // those that must be outputs
 }
@@ -101,6 +105,10 @@ var moves = []struct {
 }
 
 func (g *generator) move() {
+	if g.controls > 0 && g.depth < maxDepth && g.chance(4) {
+		g.control()
+		return
+	}
 	total := 0
 	for _, m := range moves {
 		total += m.weight
@@ -331,6 +339,9 @@ func (g *generator) build() (failure *eagerFailure) {
 	}
 	for range g.moves {
 		g.move()
+	}
+	if g.controls > 0 && g.innerNodes == 0 {
+		g.control()
 	}
 	return nil
 }

@@ -28,8 +28,9 @@ func arraysOf(in []weft.Operand) []*weft.Array {
 }
 
 // join concatenates or stacks a node with others.
-func (g *generator) join() {
-	x := g.recent()
+func (g *generator) join() { g.joinTo(g.recent()) }
+
+func (g *generator) joinTo(x *node) {
 	if len(x.shape) == 0 {
 		return
 	}

@@ -28,6 +28,9 @@ type Config struct {
 
 	// Mapped compiles each program under VMap, and not by itself.
 	Mapped bool
+
+	// Control gives each program some calls of Scan, While and Cond.
+	Control bool
 }
 
 // maxFailures is how many failing programs end a run.
@@ -66,7 +69,9 @@ func setting(t *testing.T, name string, otherwise int) int {
 // try returns a report of what is wrong with the program for a seed, if anything.
 func try(rt *weft.Runtime, seed int, c Config) string {
 	g := newGenerator(rt, seed, c.MaxSize)
-	g.noSort = c.NoSort
+	if g.noSort = c.NoSort; c.Control {
+		g.controls, g.moves = 1+g.IntN(4), 1+g.moves/2
+	}
 	defer g.free()
 	if failure := g.build(); failure != nil {
 		return fmt.Sprintf("eager %v\n%s", failure, failure.at.listing())

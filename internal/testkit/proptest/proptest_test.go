@@ -21,6 +21,10 @@ func TestMapped(t *testing.T) {
 	Run(t, testrt.Open(t), Config{Seed: 70_000, Count: count(300), MaxSize: 20_000, Mapped: true})
 }
 
+func TestControl(t *testing.T) {
+	Run(t, testrt.Open(t), Config{Seed: 80_000, Count: count(200), MaxSize: 20_000, Control: true})
+}
+
 // A seed that fails here too is the fault of the layers above the drivers.
 func TestNaiveDevice(t *testing.T) {
 	Run(t, testrt.On(t, testrt.Open(t), testdevice.New(testdevice.Config{})), Config{Count: count(600), MaxSize: 20_000})
