@@ -29,7 +29,8 @@
 // An op outside a compiled function runs at once, as a kernel of its own. [JIT]
 // and [Compile] record a function's ops and fuse them, so that intermediate
 // arrays need no memory. That includes ops on the arrays that the function closes
-// over. Compiling never changes an elementwise result.
+// over. Compiling never changes an elementwise result. [Scan], [While] and [Cond] are
+// the loops and the branch of compiled code.
 //
 // # Beyond one call
 //

@@ -145,6 +145,9 @@ const (
 	flopsPerByte   = 16 // roughly, in the same time
 )
 
+// maxUntimed bounds the events that a profiled loop holds back, so that a long one does not fill the memory.
+const maxUntimed = 1 << 14
+
 // pace ends the window if it is full.
 func (r *scriptRun) pace() error {
 	if r.windowLaunches < windowLaunches && r.windowBytes < windowBytes {
@@ -158,5 +161,10 @@ func (r *scriptRun) flush() error {
 	fence := r.async.Flush()
 	err := r.batch.waitFlushed()
 	r.batch.flushed, r.windowLaunches, r.windowBytes = fence, 0, 0
+	if t := r.trail; t != nil && len(t.untimed) >= maxUntimed { // the spans can be read only while the device is idle
+		err = cmp.Or(err, r.batch.waitFlushed())
+		t.collect()
+		t.untimed, t.spans = t.untimed[:0], t.spans[:0]
+	}
 	return r.device.noteLoss(err)
 }
