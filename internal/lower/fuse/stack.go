@@ -33,12 +33,14 @@ func (f *fuser) stacksInPlace(n *node, at Place) bool {
 		tuple := f.of(n.Args[0])
 		if tuple.Kind != graph.Iterate || n.Slot() < tuple.Loop().Carries || f.phased || slices.Min(at.Layout.Strides) < 0 {
 			return false
+		} else if slices.Contains(tuple.stored(), n.Slot()) { // a reader of one of its views has given it a place already
+			return false
 		}
 		tuple.pinned = true
 		*f.home(tuple, n.Slot()) = at
 		return true
 	}
-	if len(n.Args) != 1 || f.of(n.Args[0]).consumers != 1 {
+	if len(n.Args) != 1 || f.of(n.Args[0]).consumers != 1 || f.of(n.Args[0]).pinned {
 		return false
 	}
 	under := f.of(n.Args[0])

@@ -23,6 +23,7 @@ func TestMapped(t *testing.T) {
 
 func TestControl(t *testing.T) {
 	Run(t, testrt.Open(t), Config{Seed: 80_000, Count: count(200), MaxSize: 20_000, Control: true})
+	Run(t, testrt.Open(t), Config{Seed: 85_000, Count: count(50), MaxSize: 20_000, Control: true, Mapped: true})
 }
 
 // A seed that fails here too is the fault of the layers above the drivers.
