@@ -14,9 +14,9 @@ const maxTransposed = 3
 // transposedLoads returns the loads that are strided along the last dimension and contiguous
 // along another one, such as that of x in x.T + y. It also returns that other dimension.
 func (k *Kernel) transposedLoads() (loads []kernel.Value, dim int) {
-	last := len(k.Dims) - 1
+	last, fixed := len(k.Dims)-1, k.Fixed()
 	for i, in := range k.Body {
-		if in.Op != kernel.Load || in.Args[0] != 0 || len(loads) == maxTransposed {
+		if in.Op != kernel.Load || !fixed[in.Args[0]] || len(loads) == maxTransposed {
 			continue
 		}
 		strides := k.Accesses[in.Imm].Strides

@@ -67,6 +67,11 @@ func (g *Graph) Map(op kernel.Op, args ...*Node) *Node {
 	return g.typed(op, t, slices.Clone(args))
 }
 
+// MapLike applies the op of the Map n, with n's type, to other operands.
+func (g *Graph) MapLike(n *Node, args ...*Node) *Node {
+	return g.typed(n.Op(), n.Type, slices.Clone(args))
+}
+
 func (g *Graph) typed(op kernel.Op, t dtype.DType, args []*Node) *Node {
 	n := Node{Kind: Map, Type: t, Args: args, attrs: mapAttrs(op)}
 	for _, arg := range args {

@@ -94,6 +94,28 @@ func (k *Kernel) spreadFacts(facts []Fact) (grew bool) {
 	return grew
 }
 
+// Fixed reports, by value, which values are the same at every point and can be computed before
+// any of them, such as the offset of a window. No value, as for a load without an offset, counts as fixed.
+func (k *Kernel) Fixed() []bool {
+	fixed, written := make([]bool, len(k.Body)+1), make([]bool, len(k.Buffers))
+	for _, s := range k.Stores {
+		written[k.Accesses[s.Access].Buffer] = true
+	}
+	fixed[0] = true
+	for i, in := range k.Body {
+		switch {
+		case in.Op == Load:
+			a := &k.Accesses[in.Imm]
+			fixed[i+1] = a.Dims() == 0 && !written[a.Buffer] && fixed[in.Args[0]]
+		case in.Args[0] == 0:
+			fixed[i+1] = in.Op == Const || in.Op == Param
+		default:
+			fixed[i+1] = fixed[in.Args[0]] && fixed[in.Args[1]] && fixed[in.Args[2]]
+		}
+	}
+	return fixed
+}
+
 // Needs returns the values that v is computed from. Only those of a carry can come after it.
 func (k *Kernel) Needs(v Value) []Value {
 	in := k.Body.At(v)

@@ -239,13 +239,15 @@ func (f *fuser) table(n *graph.Node) *Place {
 	return f.table(n.Args[0]).through(n)
 }
 
-// underViews returns the array that n is a view of, if that is in memory in any case, and otherwise n.
+// underViews returns the array that n is a view of, if that is smaller or is in memory in any case, and otherwise n.
 func underViews(n *graph.Node) *graph.Node {
 	array := n
 	for array.Kind == graph.View {
 		array = array.Args[0]
 	}
-	if k := array.Kind; k == graph.Input || k == graph.Assemble || k == graph.Scatter || k == graph.Result && array.Args[0].Kind != graph.Reduce {
+	k := array.Kind
+	stored := k == graph.Input || k == graph.Assemble || k == graph.Scatter || k == graph.Result && array.Args[0].Kind != graph.Reduce
+	if stored || array.Shape.Size() < n.Shape.Size() {
 		return array
 	}
 	return n

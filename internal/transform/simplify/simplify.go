@@ -1,5 +1,6 @@
 // Package simplify removes nodes that only hand on an array which the graph already
-// has. It takes a graph and returns one that gives the same bits: it never rewrites arithmetic.
+// has, and work on elements that no window takes. It takes a graph and returns one that gives the
+// same bits: it never rewrites arithmetic.
 //
 // It may import ir and sys.
 package simplify
@@ -11,8 +12,16 @@ import (
 	"github.com/weft/weft/internal/sys/meter"
 )
 
-// Run returns b without such nodes.
+// Run returns b without such nodes and such work.
 func Run(m *meter.Meter, b graph.Body) (graph.Body, error) {
+	b, err := dropCopies(m, b)
+	if err != nil {
+		return graph.Body{}, err
+	}
+	return narrowWindows(m, b)
+}
+
+func dropCopies(m *meter.Meter, b graph.Body) (graph.Body, error) {
 	if !b.Has(func(n *graph.Node) bool { return sameAs(n, n.Args) != nil }) {
 		return b, nil
 	}

@@ -230,10 +230,13 @@ func (l *lowerer) storeAll(stores []kernel.Store) {
 		}
 	}
 	for _, s := range stores {
-		if s.Offset != 0 {
-			l.scatter(s, l.value(s.Value), l.value(s.Offset))
-		} else {
+		switch {
+		case s.Offset == 0:
 			l.store(s.Access, l.value(s.Value))
+		case l.streams[s.Access].shift != 0:
+			l.update(s, l.address(s.Access), l.value(s.Value), l.lanes)
+		default:
+			l.scatter(s, l.value(s.Value), l.value(s.Offset))
 		}
 	}
 }
@@ -249,8 +252,10 @@ func (l *lowerer) value(v kernel.Value) value {
 		return l.known[v]
 	}
 	var args [3]value
-	for i, arg := range in.Operands() {
-		args[i] = l.value(arg)
+	if shifted := in.Op == kernel.Load && l.streams[in.Imm].shift != 0; !shifted {
+		for i, arg := range in.Operands() {
+			args[i] = l.value(arg)
+		}
 	}
 	var result value
 	switch in.Op {

@@ -17,20 +17,49 @@ type stream struct {
 	laneStride int64
 	lo, hi     int64 // the least and greatest offsets of its accesses
 	written    bool  // the kernel stores to its buffer
+
+	// If its loads and stores all have one fixed offset, as a window's do, the pointer starts that far on.
+	shift     kernel.Value
+	shiftedBy vec.Reg
+}
+
+// shifts returns, by access, the fixed offset that all its loads and stores have, or 0.
+func shifts(k *kernel.Kernel) []kernel.Value {
+	shifts, seen, fixed := make([]kernel.Value, len(k.Accesses)), make([]bool, len(k.Accesses)), k.Fixed()
+	note := func(access int, offset kernel.Value) {
+		if !fixed[offset] || seen[access] && shifts[access] != offset {
+			offset = 0
+		}
+		shifts[access], seen[access] = offset, true
+	}
+	for _, in := range k.Body {
+		if in.Op == kernel.Load {
+			note(int(in.Imm), in.Args[0])
+		}
+	}
+	for _, s := range k.Stores {
+		if k.Outer == len(k.Dims) {
+			note(s.Access, s.Offset)
+		} else {
+			note(s.Access, 0)
+		}
+	}
+	return shifts
 }
 
 func (l *lowerer) findStreams() {
-	k := l.Kernel
+	k, shifts := l.Kernel, shifts(l.Kernel)
 	for i, a := range k.Accesses {
-		twin := slices.IndexFunc(k.Accesses[:i], func(b kernel.Access) bool {
-			return a.Buffer == b.Buffer && slices.Equal(a.Strides, b.Strides)
-		})
-		if twin >= 0 {
+		twin := 0
+		for twin < i && (a.Buffer != k.Accesses[twin].Buffer || !slices.Equal(a.Strides, k.Accesses[twin].Strides) || shifts[i] != shifts[twin]) {
+			twin++
+		}
+		if twin < i {
 			s := l.streams[twin]
 			s.lo, s.hi, l.streams = min(s.lo, a.Offset), max(s.hi, a.Offset), append(l.streams, s)
 			continue
 		}
-		s := &stream{Place: Place{Buffer: vec.NoBuffer}, size: 1, strides: a.Strides, laneStride: a.Strides[l.Lane], lo: a.Offset, hi: a.Offset}
+		s := &stream{Place: Place{Buffer: vec.NoBuffer}, size: 1, strides: a.Strides, laneStride: a.Strides[l.Lane], lo: a.Offset, hi: a.Offset, shift: shifts[i]}
 		if a.Buffer != kernel.NoBuffer {
 			s.Place, s.element = l.Places[a.Buffer], k.Buffers[a.Buffer]
 			s.size = int64(s.element.Size())
@@ -43,6 +72,11 @@ func (l *lowerer) findStreams() {
 		}
 		l.streams = append(l.streams, s)
 	}
+	for _, s := range slices.SortedFunc(slices.Values(l.streams), func(a, b *stream) int { return int(a.shift - b.shift) }) {
+		if s.shift != 0 { // in order, since one window's start may be read from another
+			s.shiftedBy = l.value(s.shift).regs[0]
+		}
+	}
 }
 
 // pointer returns the register that follows s through the loops around sc.
@@ -53,6 +87,9 @@ func (l *lowerer) pointer(s *stream, sc *scope) vec.Reg {
 	var r vec.Reg
 	if sc == l.root {
 		r = l.pure(vec.Scalar, vec.Instr{Op: vec.Base, Buffer: int16(s.Buffer)})
+		if s.shift != 0 {
+			r = l.pure(vec.Scalar, vec.Instr{Op: vec.Displace, Args: [3]vec.Reg{r, s.shiftedBy}, Stride: s.size})
+		}
 		for d, stride := range s.strides[:l.Given] {
 			if stride != 0 {
 				r = l.pure(vec.Scalar, vec.Instr{Op: vec.Origin, Args: [3]vec.Reg{r}, Imm: int64(d), Stride: stride * s.size})

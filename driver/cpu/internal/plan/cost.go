@@ -38,8 +38,8 @@ type move struct {
 	varies   kernel.DimSet
 	size     int // of an element
 	store    bool
-	load     kernel.Value // 0 for a store
-	gathered bool
+	load     kernel.Value  // 0 for a store
+	gathered bool          // it has an offset, and not a fixed one
 	offsets  kernel.DimSet // the dimensions along which a gather's offset varies
 	operand  *operand      // that it is a part of; nil if it cannot be packed
 }
@@ -47,9 +47,10 @@ type move struct {
 func newCosts(k *kernel.Kernel, given int, m Machine) *costs {
 	c := &costs{Machine: m, k: k, given: given, facts: k.Facts(), product: k.Contraction()}
 	c.passes, _ = k.Passes(c.facts)
+	fixed := k.Fixed()
 	for i := range k.Body {
 		if in, v := &k.Body[i], kernel.Value(i+1); in.Op == kernel.Load {
-			c.addMove(move{index: int(in.Imm), varies: c.facts[v].Varies, load: v, gathered: in.Args[0] != 0, offsets: c.facts[in.Args[0]].Varies})
+			c.addMove(move{index: int(in.Imm), varies: c.facts[v].Varies, load: v, gathered: !fixed[in.Args[0]], offsets: c.facts[in.Args[0]].Varies})
 		}
 	}
 	for _, s := range k.Stores {
