@@ -28,7 +28,10 @@ func (b Body) LiveAbove(given func(*Node) bool) []bool {
 }
 
 // Kept is Live for a copy that keeps its rules, whose arguments are then needed too.
-func (b Body) Kept() []bool {
+func (b Body) Kept() []bool { return b.KeptAbove(func(*Node) bool { return false }) }
+
+// KeptAbove is Kept if some nodes were given, as in [Body.LiveAbove].
+func (b Body) KeptAbove(given func(*Node) bool) []bool {
 	kept := make([]bool, len(b.Nodes))
 	keep := func(nodes []*Node) {
 		for _, n := range nodes {
@@ -37,7 +40,7 @@ func (b Body) Kept() []bool {
 	}
 	keep(b.Outputs)
 	for _, n := range slices.Backward(b.Nodes) {
-		if kept[n.ID] {
+		if kept[n.ID] && !given(n) {
 			if keep(n.Args); n.Rule != nil {
 				keep(n.Rule.Args)
 			}
@@ -64,14 +67,22 @@ func (g *Graph) Inline(b Body, args, params []*Node) Inlined {
 	if params == nil {
 		params = g.ParamsLike(b.Params)
 	}
-	in, live := make(Inlined, len(b.Nodes)), b.Kept()
+	in := make(Inlined, len(b.Nodes))
+	for slot, n := range b.Inputs {
+		in[n.ID] = args[slot]
+	}
+	for slot, n := range b.Params {
+		in[n.ID] = params[slot]
+	}
+	return g.InlineRest(b, in)
+}
+
+// InlineRest is Inline for a body of which some nodes already have a copy in g. The outputs must depend on
+// inputs and parameters only through those. It fills in the other nodes that the outputs need, and returns in.
+func (g *Graph) InlineRest(b Body, in Inlined) Inlined {
+	live := b.KeptAbove(func(n *Node) bool { return in[n.ID] != nil })
 	for _, n := range b.Nodes {
-		switch {
-		case n.Kind == Input:
-			in[n.ID] = args[n.Slot()]
-		case n.Kind == Param:
-			in[n.ID] = params[n.Slot()]
-		case live[n.ID]:
+		if live[n.ID] && in[n.ID] == nil {
 			again := *n
 			again.Args, g.Origin = in.Of(n.Args), n.Origin
 			if n.Rule != nil {

@@ -46,7 +46,7 @@ type Keep uint8
 const (
 	KeepCostly      Keep = iota // whatever of each step is cheaper to store than to compute
 	KeepCarries                 // only the carries of each step
-	KeepCheckpoints             // only the carries of about √Steps steps
+	KeepCheckpoints             // only the carries of about √Steps steps; [Graph.Loop] nests loops of the other two kinds
 )
 
 var lastID atomic.Int64
@@ -67,6 +67,11 @@ func (l *Loop) String() string {
 // IsSliced reports whether an argument is one of the slices.
 func (l *Loop) IsSliced(arg int) bool { return l.Carries <= arg && arg < l.Carries+l.Slices }
 
+// IsInvariant reports whether an input is the same at every step: an invariant, or a carry that the body hands on unchanged.
+func (l *Loop) IsInvariant(input int) bool {
+	return input >= l.Carries+l.Slices || input < l.Carries && l.Outputs[input] == l.Inputs[input]
+}
+
 // Result returns the layout of one of the loop's results.
 func (l *Loop) Result(slot int) *layout.Layout {
 	out := l.Outputs[slot]
@@ -86,9 +91,22 @@ func (g *Graph) Loop(l *Loop, args ...*Node) []*Node {
 		}
 		return results
 	}
+	if l.Keep == KeepCheckpoints {
+		return g.checkpointed(*l, args)
+	}
 	l = new(*l)
 	l.id = int(lastID.Add(1))
-	return g.results(g.add(Node{Kind: Iterate, Args: slices.Clone(args), attrs: l}), len(l.Outputs))
+	results := g.results(g.add(Node{Kind: Iterate, Args: slices.Clone(args), attrs: l}), len(l.Outputs))
+	for slot, out := range l.Outputs { // some results are just arguments
+		switch {
+		case out.Kind != Input || l.Steps == Unbounded:
+		case l.IsInvariant(out.Slot()):
+			results[slot] = g.Broadcast(args[out.Slot()], results[slot].Shape)
+		case l.IsSliced(out.Slot()) && slot >= l.Carries:
+			results[slot] = args[out.Slot()]
+		}
+	}
+	return results
 }
 
 // results returns the first n arrays of a tuple.

@@ -110,3 +110,11 @@ func (b builder) join(shape layout.Shape, pieces ...piece) node {
 	}
 	return b.Assemble(shape, values, parts)
 }
+
+// orZeros returns the gradient g for x, with nil spelled out as zeros.
+func (b builder) orZeros(g, x node) node {
+	if g == nil {
+		return b.zeros(x, x.Shape)
+	}
+	return g
+}

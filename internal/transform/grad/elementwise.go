@@ -11,8 +11,6 @@ func (s step) elementwise() ([]node, error) {
 	g, z, x, y := s.g, s.Node, s.Args[0], s.Args[len(s.Args)-1]
 	zero := s.number(z, 0)
 	switch s.Op() {
-	case kernel.Floor, kernel.Ceil, kernel.Trunc, kernel.Round, kernel.FloorDiv, kernel.Quot:
-		return nil, nil
 	case kernel.Cast:
 		return []node{s.Cast(g, x.Type)}, nil
 	case kernel.Select:
@@ -33,7 +31,7 @@ func (s step) elementwise() ([]node, error) {
 	}
 	grads := s.smooth(s.Op(), s.wide(g), s.wide(x), s.wide(y), s.wideResult())
 	if grads[0] == nil {
-		return nil, &Error{z.Origin}
+		return nil, &Error{Origin: z.Origin}
 	}
 	for i, grad := range grads {
 		grads[i] = s.Cast(grad, z.Type)

@@ -51,7 +51,7 @@ func (s step) byRule() ([]node, error) {
 		turned := s.Map(kernel.Ne, s.below(in[0], 0), s.signed(z))
 		return []node{s.orNaN(s.isNaN(z), s.where(turned, s.neg(g), g))}, nil
 	}
-	return nil, &Error{z.Origin}
+	return nil, &Error{Origin: z.Origin}
 }
 
 // across repeats a value for each row along that row, for a function of rows.

@@ -35,30 +35,53 @@ func Forward(g *graph.Graph, body graph.Body, args, params []*graph.Node) *Pullb
 
 // Error is a step that has no derivative.
 type Error struct {
-	Origin *graph.Origin
+	Origin    *graph.Origin
+	unbounded bool // it is a loop with no count
 }
 
-func (e *Error) Error() string { return "it has no derivative; wrap its operands in StopGradient" }
+func (e *Error) Error() string {
+	if e.unbounded {
+		return "no gradient passes through a loop whose number of steps is not known; use Scan, or wrap the results in StopGradient"
+	}
+	return "it has no derivative; wrap its operands in StopGradient"
+}
 
 // Unwrap returns the error's kind.
 func (e *Error) Unwrap() error { return fault.Unsupported }
 
 // Backward returns the gradient for each of the body's inputs that is wanted, given
 // that for each output. Nil stands for zeros, in both.
-func (p *Pullback) Backward(seeds []*graph.Node, wanted []bool) (grads []*graph.Node, err error) {
-	active, of := p.active(wanted), make([]node, len(p.body.Nodes))
+func (p *Pullback) Backward(seeds []*graph.Node, wanted []bool) ([]*graph.Node, error) {
+	of, err := p.walk(seeds, wanted, func(node) bool { return false }, nil)
+	if err != nil {
+		return nil, err
+	}
+	return of.Of(p.body.Inputs), nil
+}
+
+// walk goes backwards through the body, and returns the gradient for each node. It goes no further than a leaf. Each
+// term of a leaf's gradient is first offered to divert, which returns what is left of it to be added, or nil.
+func (p *Pullback) walk(seeds []node, wanted []bool, isLeaf func(node) bool, divert func(leaf, term node) node) (graph.Inlined, error) {
+	active, of := activeNodes(p.body, wanted), make([]node, len(p.body.Nodes))
 	ofResults := make(map[node][]node) // by slot
 	give := func(to []node, grads []node) {
 		for i, n := range to {
-			if i < len(grads) && grads[i] != nil && active[n.ID] {
-				of[n.ID] = p.plus(of[n.ID], p.fit(grads[i], n.Shape))
+			if i >= len(grads) || grads[i] == nil || !active[n.ID] {
+				continue
+			}
+			term := p.fit(grads[i], n.Shape)
+			if isLeaf(n) {
+				term = divert(n, term)
+			}
+			if term != nil {
+				of[n.ID] = p.plus(of[n.ID], term)
 			}
 		}
 	}
 	p.Origin = &graph.Origin{Name: "grad", Site: p.Site}
 	give(p.body.Outputs, seeds)
 	for _, n := range slices.Backward(p.body.Nodes) {
-		if n.Kind == graph.Input || of[n.ID] == nil && ofResults[n] == nil {
+		if n.Kind == graph.Input || of[n.ID] == nil && ofResults[n] == nil || isLeaf(n) {
 			continue
 		}
 		if n.Kind == graph.Result {
@@ -77,12 +100,13 @@ func (p *Pullback) Backward(seeds []*graph.Node, wanted []bool) (grads []*graph.
 			s.wanted = append(s.wanted, active[arg.ID])
 		}
 		p.Origin = backward(n.Origin)
-		if grads, err = s.pull(); err != nil {
+		grads, err := s.pull()
+		if err != nil {
 			return nil, err
 		}
 		give(sources(n), grads)
 	}
-	return graph.Inlined(of).Of(p.body.Inputs), nil
+	return of, nil
 }
 
 // sources returns the nodes that n's gradient goes to.
@@ -91,22 +115,6 @@ func sources(n node) []node {
 		return n.Rule.Args
 	}
 	return n.Args
-}
-
-// active reports, by node, whether it varies smoothly with an input that is wanted.
-func (p *Pullback) active(wanted []bool) []bool {
-	active := make([]bool, len(p.body.Nodes))
-	for _, n := range p.body.Nodes {
-		switch {
-		case n.Kind == graph.Input:
-			active[n.ID] = n.Type.IsFloat() && n.Slot() < len(wanted) && wanted[n.Slot()]
-		case n.IsTuple(): // whose results have the types
-			active[n.ID] = slices.ContainsFunc(n.Args, func(arg node) bool { return active[arg.ID] })
-		default:
-			active[n.ID] = n.Type.IsFloat() && slices.ContainsFunc(sources(n), func(arg node) bool { return active[arg.ID] })
-		}
-	}
-	return active
 }
 
 func backward(o *graph.Origin) *graph.Origin {
@@ -152,7 +160,7 @@ func init() {
 		graph.Scatter:  step.scatter,
 		graph.Exchange: func(s step) ([]node, error) { return []node{s.exchange()}, nil },
 		graph.Iterate:  step.loop,
-		graph.Branch:   step.loop,
+		graph.Branch:   step.branch,
 	}
 }
 

@@ -24,7 +24,7 @@ func (s step) call() ([]node, error) {
 	if sort, ok := s.Routine().(kernel.Sort); ok {
 		return []node{s.unsort(s.results[0], s.Args[0], sort.Descending)}, nil
 	}
-	return nil, &Error{s.Origin}
+	return nil, &Error{Origin: s.Origin}
 }
 
 // unview returns the gradient for an array of some shape, given g for a view of it.

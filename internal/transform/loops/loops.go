@@ -1,5 +1,5 @@
-// Package loops tidies a graph's loops and branches. It drops the results, carries and arguments
-// that nothing needs, and hoists out of each loop the work that is the same at every step. It
+// Package loops tidies a graph's loops and branches. It merges those that take the same steps, drops the results, carries
+// and arguments that nothing needs, and hoists out of each loop the work that is the same at every step. It
 // takes a graph, and returns one that has the same inputs and computes the same.
 //
 // It may import ir and sys.
@@ -17,6 +17,10 @@ import (
 func Run(m *meter.Meter, b graph.Body) (graph.Body, error) {
 	if !b.Has((*graph.Node).IsControl) {
 		return b, nil
+	}
+	b, err := merge(m, b)
+	if err != nil {
+		return graph.Body{}, err
 	}
 	s, layouts := newScope(b, nil, nil), make([]*layout.Layout, len(b.Inputs))
 	for _, n := range b.Outputs {
@@ -52,8 +56,6 @@ func (s *scope) copyTo(m *meter.Meter, g *graph.Graph, inputs []*graph.Node) (co
 			results[n], err = s.copyBranch(m, g, n, copies.Of(n.Args))
 		case n.Kind == graph.Result && n.Args[0].IsControl():
 			copies[n.ID] = results[n.Args[0]][n.Slot()]
-		case n.Kind == graph.View && n.Rule != nil: // it only holds the rule, and would hide that a carry does not change
-			copies[n.ID] = copies[n.Args[0].ID]
 		default:
 			g.Origin = n.Origin
 			copies[n.ID] = g.Like(n, n.Shape, copies.Of(n.Args)...)

@@ -85,7 +85,9 @@ func (s step) branch() ([]Value, error) {
 			batched[slot] = batched[slot] || v.Batched
 		}
 	}
-	side := func(i int) graph.Body { return graph.Body{Graph: inner[i].Graph, Outputs: inner[i].stackWhere(batched, out[i])} }
+	side := func(i int) graph.Body {
+		return graph.Body{Graph: inner[i].Graph, Outputs: inner[i].stackWhere(batched, out[i])}
+	}
 	return valuesOf(s.Branch(pred.Node, side(0), side(1), slices.Concat(nodesOf(args), s.maskArgs())...), batched), nil
 }
 

@@ -48,7 +48,9 @@ func (v Value) memberShape() layout.Shape {
 	return v.Shape
 }
 
-func allBatched(nodes []node) []Value { return valuesOf(nodes, slices.Repeat([]bool{true}, len(nodes))) }
+func allBatched(nodes []node) []Value {
+	return valuesOf(nodes, slices.Repeat([]bool{true}, len(nodes)))
+}
 
 func anyBatched(values []Value) bool {
 	return slices.ContainsFunc(values, func(v Value) bool { return v.Batched })
