@@ -34,9 +34,10 @@
 //
 // # Beyond one call
 //
-// [Grad] differentiates a function, [PMap] runs it on several devices at once, and
-// [Split] runs it on chunks of arguments that are too large for one. A [Reduction]
-// is a kernel of your own. [Runtime.Optimize] tunes kernels, and [Runtime.Profile] times them.
+// [Grad] and [Jacobian] differentiate a function, [VMap] applies it to each member of a
+// batch, [PMap] runs it on several devices at once, and [Split] runs it on chunks of
+// arguments that are too large for one. A [Reduction] is a kernel of your own.
+// [Runtime.Optimize] tunes kernels, and [Runtime.Profile] times them.
 //
 // # Go's own values
 //

@@ -161,7 +161,7 @@ func (s step) scan() node {
 
 func (s step) contract() node {
 	left, right := s.args[0], s.args[1]
-	if s.n.Contraction().Depth == 0 {
+	if s.n.Args[0].Shape.Pick(s.n.Axes()).Size() == 1 {
 		return s.outerProduct()
 	}
 	product := s.product(left, right)
@@ -180,13 +180,15 @@ func (s step) contract() node {
 // outerProduct is contract where nothing is summed, as in one member's gradient for a matrix of weights. It
 // is a plain multiplication, which fuses with what follows. So a sum of such gradients never stores them.
 func (s step) outerProduct() node {
-	c, shape, rows := s.n.Contraction(), s.batchShape(s.n.Shape), len(s.n.Args[0].Shape)
+	c, shape := s.n.Contraction(), s.batchShape(s.n.Shape)
 	factor := func(v Value, at []int) node {
 		x := s.stack(Value{s.Cast(v.Node, s.n.Type), v.Batched})
 		return s.view(x, layout.Place(x.Shape, shape, at))
 	}
-	columns := layout.Span(1+rows, len(s.n.Shape)-rows)
-	return s.Map(kernel.Mul, factor(s.args[0], layout.Span(0, 1+rows)), factor(s.args[1], append(layout.Span(0, 1+c.Batch), columns...)))
+	// The axes of the depth have length 1, so it does not matter where they are placed.
+	left, columns := 1+len(s.n.Args[0].Shape), len(s.n.Args[1].Shape)-c.Batch-c.Depth
+	right := append(layout.Span(0, 1+c.Batch+c.Depth), layout.Span(len(shape)-columns, columns)...)
+	return s.Map(kernel.Mul, factor(s.args[0], layout.Span(0, left)), factor(s.args[1], right))
 }
 
 // product makes the members more rows if only the left operand is batched, and more columns
