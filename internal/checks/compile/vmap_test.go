@@ -32,6 +32,13 @@ func TestVMapAxes(t *testing.T) {
 	wefttest.Expect[float32](t, got[2], 30)
 }
 
+// The operands of NextAfter reach its gradient's rule as they are, with fewer axes than the result.
+func TestVMapOfARuleWithSmallerArguments(t *testing.T) {
+	rt := testrt.Open(t)
+	f := func(in ...*array) arrays { return arrays{in[0].NextAfter(in[1]), in[1].NextAfter(in[0])} }
+	checkMapped(t, f, []int{0, none}, wefttest.Counting(rt, 2, 4, 3), wefttest.Counting(rt, 3))
+}
+
 func TestVMapOfNoMembers(t *testing.T) {
 	rt := testrt.Open(t)
 	for name, f := range matrixFunctions {

@@ -18,7 +18,11 @@ func TestCPU(t *testing.T) {
 }
 
 func TestMapped(t *testing.T) {
-	Run(t, testrt.Open(t), Config{Seed: 70_000, Count: count(300), MaxSize: 20_000, Mapped: true})
+	Run(t, testrt.Open(t), Config{Seed: 70_000, Count: count(200), MaxSize: 20_000, Mapped: true})
+}
+
+func TestMappedControl(t *testing.T) {
+	Run(t, testrt.Open(t), Config{Seed: 90_000, Count: count(100), MaxSize: 2000, Mapped: true, Control: true})
 }
 
 func TestControl(t *testing.T) {

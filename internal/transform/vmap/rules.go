@@ -117,9 +117,9 @@ func (s step) withRule(v Value) Value {
 	if v.Batched || anyBatched(s.ruleArgs) {
 		v, rule.Axes = Value{s.stack(v), true}, shifted(rule.Axes)
 		for i, arg := range s.ruleArgs {
-			shape := s.n.Shape
-			if rule.As.IsOfRows() { // some of its arguments have a value for each row, and some for each element
-				shape = arg.memberShape()
+			shape := arg.memberShape()
+			if len(shape) == 0 && !rule.As.IsOfRows() { // it stands at every element, and not for one row
+				shape = s.n.Shape
 			}
 			rule.Args[i] = s.operand(arg, shape)
 		}
