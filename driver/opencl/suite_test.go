@@ -52,6 +52,12 @@ func TestGradients(t *testing.T) {
 	}
 }
 
+func TestGradientsThroughLoops(t *testing.T) {
+	t.Parallel()
+	rt, _ := openRuntime(t)
+	gradtest.Control(t, rt, weft.Float32, testenv.Scale(12, 1))
+}
+
 func TestVectors(t *testing.T) {
 	t.Parallel()
 	rt, _ := openRuntime(t)

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/testkit/gradtest"
+	"github.com/weft/weft/internal/testkit/testenv"
 	"github.com/weft/weft/internal/testkit/testrt"
 	"github.com/weft/weft/internal/testkit/wefttest"
 	"github.com/weft/weft/lang"
@@ -286,6 +288,33 @@ func TestGradOfRandomCompositions(t *testing.T) {
 				}
 				return x
 			}, wefttest.Drawn(rt, r, 3, 4), wefttest.Drawn(rt, r, 4))
+		})
+	}
+}
+
+func TestGradThroughLoopsAndBranches(t *testing.T) {
+	eachFunction(t, gradtest.Programs, func(t *testing.T, rt *weft.Runtime, r *rand.Rand, p gradtest.Program) {
+		forms := gradtest.Traced(weft.ScanConfig{Reverse: r.IntN(2) == 0, Recompute: r.IntN(2) == 0})
+		checkGradients(t, r, func(in ...*array) *array { return p(forms, in[0], in[1]) }, wefttest.Drawn(rt, r, 5, 3), wefttest.Drawn(rt, r, 3, 3))
+	})
+	t.Run("as unrolled", func(t *testing.T) { gradtest.Control(t, testrt.Open(t, nil), weft.Float64, 1) })
+}
+
+// Each function's rule must survive being cut into the part that a loop stores and the part that it computes again.
+func TestGradOfEachFunctionInALoop(t *testing.T) {
+	for _, functions := range []map[string]unary{elementFunctions, matrixFunctions, statistics} {
+		eachFunction(t, functions, func(t *testing.T, rt *weft.Runtime, r *rand.Rand, f unary) {
+			if r.IntN(testenv.Scale(8, 1)) > 0 {
+				t.Skip("only a sample runs without WEFT_TEST_LONG")
+			}
+			checkGradients(t, r, func(in ...*array) *array {
+				_, ys := weft.Scan(func(c, _ arrays) (_, _ arrays) {
+					same := func(...*array) arrays { return arrays{f(c[0])} }
+					y := weft.Cond(c[0].Sum().Greater(0), same, same)[0].Add(f(in[0]))
+					return arrays{c[0].Mul(y.Sum().Cos().Mul(0.01).Add(0.98))}, arrays{y}
+				}, in, nil, weft.ScanConfig{Length: 2})
+				return ys[0]
+			}, wefttest.Drawn(rt, r, 3, 5))
 		})
 	}
 }

@@ -28,30 +28,7 @@ var traced = forms{weft.Scan, weft.While, weft.Cond}
 func inGo(t *testing.T) forms {
 	holds := func(x *weft.Array) bool { return Elements[bool](t, x)[0] }
 	return forms{
-		scan: func(f func(carry, x arrays) (next, y arrays), carry, xs arrays, c weft.ScanConfig) (final, ys arrays) {
-			if len(xs) > 0 {
-				c.Length = xs[0].Shape()[0]
-			}
-			steps := make([]arrays, c.Length)
-			for i := range c.Length {
-				if c.Reverse {
-					i = c.Length - 1 - i
-				}
-				var x arrays
-				for _, all := range xs {
-					x = append(x, all.Slice(weft.At(i)))
-				}
-				carry, steps[i] = f(carry, x)
-			}
-			for j := range steps[0] {
-				var parts arrays
-				for _, y := range steps {
-					parts = append(parts, y[j])
-				}
-				ys = append(ys, weft.Stack(0, parts...))
-			}
-			return carry, ys
-		},
+		scan: UnrolledScan,
 		while: func(cond func(...*weft.Array) *weft.Array, body func(...*weft.Array) arrays, state ...*weft.Array) arrays {
 			for holds(cond(state...)) {
 				state = body(state...)
