@@ -23,6 +23,14 @@ func init() {
 				rt.trace.Place(at)
 			}
 		},
+		Cut: func(rt *Runtime, name string, f func(...*Array) []*Array) bridge.Program[Array] {
+			return &cutProgram{whole: Compile(rt, f, WithName(name))}
+		},
+		Holds: func(rt *Runtime, list func() []*Array) {
+			if rt.trace != nil {
+				rt.trace.Holds(list)
+			}
+		},
 		Sketch: (*Runtime).sketch,
 		Define: func(name string, results int, body textBody) *Reduction {
 			return &Reduction{Name: name, text: &textKernel{results, body}}

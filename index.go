@@ -51,6 +51,11 @@ func Ellipsis() Index { return Index{spec: layout.Spec{Kind: layout.Ellipsis}} }
 
 // By is x[indices], for an array of integers. Several such entries broadcast
 // together, as in NumPy. An index out of range is [ErrIndex].
+//
+// An array of bools is a mask, which covers as many axes as it has and stands for the positions
+// where it is true. Counting those waits for the mask, and for a tracer is [ErrTracer]; see
+// [Array.Compress]. An update needs no count if the mask is its only array, and each item that
+// it selects gets the same values.
 func By(indices *Array) Index { return Index{layout.Spec{Kind: layout.Indexed}, indices} }
 
 // Step returns the range that takes every n-th element, backwards if n is negative.
@@ -61,6 +66,9 @@ func (i Index) Step(n int) Index {
 
 // Slice returns x[specs...]. It is a view, unless an entry is [By] or [RangeAt].
 func (x *Array) Slice(specs ...Index) *Array {
+	if slices.ContainsFunc(specs, isMask) {
+		return x.sliceByMask(specs)
+	}
 	plain, operands := splitIndex(x, specs)
 	if len(operands) > 1 {
 		return apply(ops.Index.With(plain), operands...)
@@ -119,6 +127,12 @@ func (x *Array) SetAlongAxis(values Operand, indices *Array, axis int) *Array {
 }
 
 func (x *Array) update(op ops.Family[[]layout.Spec], values Operand, at []Index) *Array {
+	if slices.ContainsFunc(at, isMask) {
+		var err error
+		if at, err = x.masksForUpdate(values, at); err != nil {
+			return x.fail(op.Name, err)
+		}
+	}
 	plain, operands := splitIndex(x, at)
 	return apply(op.With(plain), slices.Insert(operands, 1, values)...)
 }

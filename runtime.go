@@ -302,12 +302,23 @@ func (rt *Runtime) drawKeys(n int) ([]uint64, error) {
 	if rt.shared.callerIsTraced() {
 		return nil, errFrozenKey
 	}
-	s := rt.generator().Load()
+	return rt.generator().Load().draw(n), nil
+}
+
+// clone returns a stream that gives the keys that s will give next.
+func (s *stream) clone() *stream {
+	again := &stream{seed: s.seed}
+	again.drawn.Store(s.drawn.Load())
+	return again
+}
+
+// draw returns the words of the next n keys.
+func (s *stream) draw(n int) []uint64 {
 	first := s.drawn.Add(uint64(n)) - uint64(n)
 	words := make([]uint64, 0, 2*n)
 	for i := range uint64(n) {
 		key := threefry.Block(threefry.Words(s.seed), threefry.Words(first+i))
 		words = append(words, uint64(key[0]), uint64(key[1]))
 	}
-	return words, nil
+	return words
 }

@@ -126,14 +126,20 @@ func (f *function) record(s *shared, t *tracing, body func(...*Array) []*Array, 
 		return exec.Trace{}, err
 	}
 	defer freeAll(traced.Captured)
-	constants := make([]exec.Value, len(traced.Captured))
-	for i, x := range traced.Captured {
-		if constants[i], err = x.hold(); err != nil {
-			exec.ReleaseAll(constants)
-			return exec.Trace{}, err
+	constants, err := holdEach(traced.Captured)
+	return exec.Trace{Body: traced.Body, Constants: constants, Folds: &f.folds}, err
+}
+
+// holdEach returns the value of each array, wherever that is.
+func holdEach(arrays []*Array) (values []exec.Value, err error) {
+	values = make([]exec.Value, len(arrays))
+	for i, x := range arrays {
+		if values[i], err = x.hold(); err != nil {
+			exec.ReleaseAll(values[:i])
+			return nil, err
 		}
 	}
-	return exec.Trace{Body: traced.Body, Constants: constants, Folds: &f.folds}, nil
+	return values, nil
 }
 
 // newTrace returns a trace whose tracers are on rt's device.

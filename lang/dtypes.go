@@ -87,16 +87,19 @@ func intInfo(_ *weft.Runtime, a []argument) value {
 	return &record{t, map[string]value{"bits": integer(info.Bits), "min": big.NewInt(info.Min), "max": new(big.Int).SetUint64(info.Max)}}
 }
 
-// fields holds, for each field that a record may have, the function that reads it.
+// fields holds, for each field that a record or a tuple may have, the function that reads it.
 var fields = func() map[string]*function {
 	byName := make(map[string]*function)
-	for _, name := range []string{"bits", "min", "max", "eps", "smallest_normal", "tiny", "smallest_subnormal"} {
+	for _, name := range append([]string{"bits", "min", "max", "eps", "smallest_normal", "tiny", "smallest_subnormal"}, uniqueFields...) {
 		byName[name] = newFunction(definition{"x", func(_ *weft.Runtime, a []argument) value { return a[0].field(name) }, false})
 	}
 	return byName
 }()
 
 func (a argument) field(name string) value {
+	if s, ok := a.value.(*sequence); ok && slices.Contains(s.names, name) {
+		return s.items[slices.Index(s.names, name)]
+	}
 	r, ok := a.value.(*record)
 	switch {
 	case !ok && functions[name] != nil:

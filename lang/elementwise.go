@@ -95,7 +95,7 @@ var elementwise = table{
 	"logical_or":    binary(commuting((*array).LogicalOr)),
 	"logical_xor":   binary(commuting((*array).LogicalXor)),
 	"logical_not":   unary((*array).LogicalNot),
-	"where":         {"condition, x1|x, x2|y", where, true},
+	"where":         {"condition, x1|x?, x2|y?, *, " + sizing, where, true},
 
 	"bitwise_and":                       binary(commuting((*array).And)),
 	"bitwise_or":                        binary(commuting((*array).Or)),
@@ -136,7 +136,18 @@ func mirrored(method, mirror func(*array, weft.Operand) *array) binaryOp {
 
 func commuting(method func(*array, weft.Operand) *array) binaryOp { return mirrored(method, method) }
 
-func where(_ *weft.Runtime, a []argument) value {
+// where is nonzero if it has only a condition.
+func where(rt *weft.Runtime, a []argument) value {
+	switch {
+	case a[1].omitted && a[2].omitted && !a[0].e.inKernel:
+		return nonzero(rt, a)
+	case a[1].omitted:
+		a[1].refuse(`"x1" is missing from this call of where(condition, x1, x2)`)
+	case a[2].omitted:
+		a[2].refuse(`"x2" is missing from this call of where(condition, x1, x2)`)
+	case len(a) > 3 && !(a[3].omitted && a[4].omitted):
+		a[0].refuse("where takes size and fill_value only if it has a condition alone")
+	}
 	then, otherwise := operands(a[1], a[2])
 	return weft.Where(a[0].array(), then, otherwise)
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/front/trace"
 	"github.com/weft/weft/internal/ir/dtype"
 )
 
@@ -163,8 +164,13 @@ func (e *evaluator) invoke(at pos, name string, fn *function, args ...argument) 
 	}
 	traced := e.rt
 	e.rt = e.host
-	x := at.checked(name, fn.run(e.rt, args).(*array))
-	if e.rt = traced; x.Rank() > 0 {
+	v := fn.run(e.rt, args)
+	e.rt = traced
+	x, ok := v.(*array)
+	if !ok { // the tuple that where gives for a condition alone
+		return e.sequence(at, mapped(v.(*sequence).items, func(item value) value { return e.constant(item.(*array)) }), false)
+	}
+	if at.checked(name, x).Rank() > 0 {
 		return at.checked(name, e.constant(x))
 	}
 	defer x.Free()
@@ -189,6 +195,9 @@ func (p pos) checked(name string, x *array) *array {
 func (p pos) check(name string, err error) {
 	if failure, ok := errors.AsType[*weft.Error](err); ok {
 		err = failure.Err
+	}
+	if errors.Is(err, trace.ErrNoSize) { // without its advice, which is for Go
+		err = trace.ErrNoSize
 	}
 	if err != nil {
 		panic(mistake{p, fmt.Errorf("%s: %w", name, err)})

@@ -166,15 +166,11 @@ var functionHints = hints(map[string]string{
 	"item tolist":                                              "leave it out; an array with no axes acts as a number",
 })
 
-const shapedByValues = "the shape of its result would depend on values; "
-
 // absences says why there are no functions with these names.
 var absences = hints(map[string]string{
-	"nonzero flatnonzero argwhere compress extract trim_zeros":     shapedByValues + "use where(mask, x, 0), count_nonzero or argsort",
-	"unique unique_all unique_counts unique_inverse unique_values": shapedByValues + "sort, and compare neighbours with diff",
-	"intersect1d union1d setdiff1d setxor1d":                       shapedByValues + "use isin",
-	"bincount":                                                     shapedByValues + "write zeros(n, int64).at[x].add(1)",
-	"angle sort_complex":                                           "weft has no complex types",
+	"trim_zeros":                             "find the ends with flatnonzero",
+	"intersect1d union1d setdiff1d setxor1d": "use unique and isin, as in unique(a[isin(a, b)])",
+	"angle sort_complex":                     "weft has no complex types",
 })
 
 // absence returns why weft has no function or dtype of this name by design, or "".

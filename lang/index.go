@@ -61,10 +61,10 @@ func (a argument) entry() weft.Index {
 		return v
 	case *array, *sequence:
 		indices := a.indices()
-		if indices.DType() == weft.Bool {
-			a.fail(weft.ErrUnsupported, "a mask cannot be an index, as the result's shape would depend on its values; use where(mask, x, 0)")
+		if indices.DType() == weft.Bool && a.e.inKernel {
+			a.fail(weft.ErrUnsupported, "a mask cannot be an index in a kernel; use where(mask, x, 0)")
 		}
-		if !indices.DType().IsInteger() {
+		if indices.DType().IsFloat() {
 			a.fail(weft.ErrDType, "indices must be integers, not %v; convert them with .astype(int64)", indices.DType())
 		}
 		return weft.By(indices)

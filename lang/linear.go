@@ -21,7 +21,7 @@ var products = table{
 	"triu":     ofDiagonal("x|m", (*array).Triu),
 	"diag":     ofDiagonal("x|v", (*array).Diag),
 	"diagonal": {"x|a, offset?, axis1?, axis2?", func(_ *weft.Runtime, a []argument) value { return diagonal(a) }, false},
-	"trace":    {"x|a, offset?, axis1?, axis2?, dtype?", trace, false},
+	"trace":    {"x|a, offset?, axis1?, axis2?, dtype?", matrixTrace, false},
 
 	"linalg.norm":        {"x, ord?, axis?, keepdims?", norm, false},
 	"linalg.vector_norm": {"x, *, ord?, axis?, keepdims?", vectorNorm, false},
@@ -77,7 +77,7 @@ func diagonal(a []argument) *array {
 	return x.Transpose(append(layout.Shape(x.Shape()).Others(axes), axes...)...).Diagonal(a[1].integerOr(0))
 }
 
-func trace(_ *weft.Runtime, a []argument) value {
+func matrixTrace(_ *weft.Runtime, a []argument) value {
 	return diagonal(a).Reduce(weft.ReduceSum, weft.ReduceConfig{Axes: []int{-1}, DType: a[4].dtypeOr(0)})
 }
 

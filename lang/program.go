@@ -153,6 +153,7 @@ func (p *Program) body(b binding, prepare func(*evaluator)) func(...*array) []*a
 			e.variables[name] = numberOf(number)
 		}
 		if err := p.script.catch(func() { results = e.run(p.script.statements) }); err != nil {
+			e.explainNoSize(err)
 			// A traced function fails by returning an array that carries the error.
 			return []*array{weft.FromRaw(e.host, weft.Bool, nil, func([]byte) error { return err })}
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/front/bridge"
 )
 
 // runner is a script that is compiled for one binding.
@@ -16,13 +17,13 @@ func (p *Program) compile(b binding) (runner, error) {
 	if p.sharing != nil {
 		return p.newGroupRunner(b)
 	}
-	return deviceRunner{p.rt, weft.Compile(p.rt, p.body(b, func(*evaluator) {}), weft.WithName(p.script.name))}, nil
+	return deviceRunner{p.rt, root.Cut(p.rt, p.script.name, p.body(b, func(e *evaluator) { root.Holds(e.rt, e.liveArrays) }))}, nil
 }
 
 // deviceRunner is a runner on one device.
 type deviceRunner struct {
 	rt      *weft.Runtime
-	program *weft.Program
+	program bridge.Program[array]
 }
 
 func (r deviceRunner) Call(ctx context.Context, args []weft.Source) ([]*array, error) {

@@ -20,7 +20,7 @@ import (
 )
 
 // standardNames has the functions of the Array API's main namespace, revision 2025.12,
-// but for from_dlpack and those whose result's shape depends on values.
+// but for from_dlpack.
 const standardNames = `
 	arange asarray empty empty_like eye full full_like linspace meshgrid ones ones_like tril triu zeros zeros_like
 	astype can_cast finfo iinfo isdtype result_type
@@ -32,7 +32,8 @@ const standardNames = `
 	take take_along_axis matmul matrix_transpose tensordot vecdot
 	broadcast_arrays broadcast_shapes broadcast_to concat expand_dims flip moveaxis permute_dims repeat reshape roll
 	squeeze stack tile unstack
-	argmax argmin count_nonzero searchsorted where isin argsort sort
+	argmax argmin count_nonzero searchsorted where isin argsort sort nonzero
+	unique_all unique_counts unique_inverse unique_values
 	cumulative_prod cumulative_sum max mean min prod std sum var all any diff`
 
 // tableColumn returns the code in one column of the table of functions in docs/arrays.md.

@@ -96,8 +96,7 @@ func (p pos) narrowed(result, x *array) *array {
 }
 
 // mask returns an index that is an array of bools, lined up with the first axes
-// of x, or nil for any other. How much it selects depends on its values, so v
-// must suit any count.
+// of x, if v suits any number of selected items. The update then needs no cut. Otherwise it returns nil.
 func (a argument) mask(x *array, v argument) *array {
 	if !isArrayLike(a.value) {
 		return nil
@@ -115,7 +114,7 @@ func (a argument) mask(x *array, v argument) *array {
 		shape = v.array().Shape()
 	}
 	if _, err := layout.BroadcastTo(shape, each); err != nil {
-		v.fail(weft.ErrShape, "under a mask the value must broadcast to shape %v, that of one selected item; use where(mask, value, x)", each)
+		return nil
 	}
 	return mask.ExpandDims(layout.Span(rank, x.Rank()-rank)...)
 }

@@ -20,7 +20,8 @@ type value = any
 type sequence struct {
 	items  []value
 	isList bool
-	depth  int // how many levels of sequences lie within it
+	names  []string // of the items, if they are also attributes
+	depth  int      // how many levels of sequences lie within it
 }
 
 func integer(n int) *big.Int { return big.NewInt(int64(n)) }

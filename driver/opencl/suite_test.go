@@ -70,6 +70,12 @@ func TestWindows(t *testing.T) {
 	wefttest.Windows(t, rt)
 }
 
+func TestValueShapes(t *testing.T) {
+	t.Parallel()
+	rt, _ := openRuntime(t)
+	wefttest.ValueShapes(t, rt, testenv.Scale(1, 10))
+}
+
 func TestBadIndexIsNamed(t *testing.T) {
 	t.Parallel()
 	rt, _ := openRuntime(t)

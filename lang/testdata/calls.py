@@ -98,6 +98,7 @@ NAMES: dict[str, Any] = {name: getattr(np, name) for name in np.__all__} | {
     "top_k": top_k,
     "trunc_divide": trunc_divide,
     "put_along_axis": put_along_axis,
+    "unique_values": lambda x: np.unique(x, return_index=True, equal_nan=False)[0],  # any order is allowed
     # Only stable sorts have one right answer.
     "argsort": lambda x, axis=-1, kind=None, **kwargs: np.argsort(x, axis, **kwargs | {"stable": True}),
 }

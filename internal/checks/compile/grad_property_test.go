@@ -142,6 +142,24 @@ var matrixFunctions = map[string]unary{
 	"set window":    inWindow((*array).SetAt), "add window": inWindow((*array).AddAt), "mul window": inWindow((*array).MulAt),
 	"min window": inWindow((*array).MinAt), "max window": inWindow((*array).MaxAt),
 
+	"compress": func(x *array) *array {
+		return x.Compress(x.Greater(0.55), 0, weft.SizeConfig{Size: x.Size() + 1, Fill: x.Mean()})
+	},
+	"compress columns": func(x *array) *array {
+		return x.Compress(x.Slice(weft.At(0)).Less(0.7), 1, weft.SizeConfig{Size: x.Dim(1)})
+	},
+	"under a mask": func(x *array) *array { return x.MulAt(x.Mean(), weft.By(x.Greater(0.55))) },
+	"unique":       func(x *array) *array { return weft.Concat(0, x, x).Unique(weft.UniqueConfig{Size: x.Size() + 1}) },
+	"bincount": func(x *array) *array {
+		bins := x.Runtime().Arange(weft.Int8, x.Size()).Mod(3)
+		return bins.BinCount(weft.BinCountConfig{Weights: x.Reshape(-1), Size: 4}).AsType(x.DType())
+	},
+	"histogram": func(x *array) *array {
+		at := x.Runtime().Arange(weft.Int32, x.Size()).Reshape(x.Shape()...)
+		density, _ := at.Histogram(weft.HistogramConfig{Bins: 3, Weights: x.Exp(), Density: true})
+		return density.AsType(x.DType())
+	},
+
 	"concat":   func(x *array) *array { return weft.Concat(1, x, x.Square(), x) },
 	"roll":     func(x *array) *array { return x.Roll(-1, 1) },
 	"tile":     func(x *array) *array { return x.Tile(2, 1, 2) },

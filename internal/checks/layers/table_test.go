@@ -22,7 +22,7 @@ var layers = []string{
 	".",
 	"internal/front/bridge",
 
-	"internal/run/collective internal/run/split",
+	"internal/run/collective internal/run/cut internal/run/split",
 	"internal/run/exec",
 	"internal/run/profile internal/run/tune",
 

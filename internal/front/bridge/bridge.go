@@ -30,6 +30,12 @@ type Root[Runtime, Array, Reduction, Group, Axis any] struct {
 	// Place sets the site of the ops that are traced from now on through a tracer's
 	// runtime, for a caller whose user writes something other than Go.
 	Place func(rt *Runtime, at site.Site)
+	// Cut is Compile for a function whose shapes may depend on values. Where one does, the program
+	// is cut, as package cut describes. The same shapes must always make f trace the same ops.
+	Cut func(rt *Runtime, name string, f func(...*Array) []*Array) Program[Array]
+	// Holds gives the trace of a tracer's runtime a way to list the arrays that its function
+	// may still use, so that a cut need not repeat the work behind them.
+	Holds func(rt *Runtime, list func() []*Array)
 	// Sketch traces f as PMap would for some number of replicas, for a caller that
 	// wants to study its graph and not to run it.
 	Sketch func(rt *Runtime, f func(Axis, ...*Array) []*Array, replicas int, args []*layout.Layout) (graph.Body, error)
@@ -45,6 +51,12 @@ type Root[Runtime, Array, Reduction, Group, Axis any] struct {
 	// Span returns the group of the devices that each of a world's processes gives. If it
 	// is given a failure, it tells that to the other processes instead.
 	Span func(ctx context.Context, w *collective.World, rt *Runtime, devices []*hal.Device, failure error) (*Group, error)
+}
+
+// Program has the methods of the root's Program that a program from Cut has too.
+type Program[Array any] interface {
+	Call(ctx context.Context, args ...*Array) ([]*Array, error)
+	Explain(ctx context.Context, args ...*Array) (string, error)
 }
 
 var provided any

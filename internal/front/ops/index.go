@@ -26,14 +26,15 @@ var Take = defineWith("take", weakOwn, func(b builder, in []node, a AxisAttrs) n
 })
 
 // Index is NumPy's indexing with arrays, which follow its first operand. Its
-// attribute is the index expression.
+// attribute is the index expression. An array of bools is a mask; see [builder.unmask].
 var Index = defineWith("index", weakOwn, func(b builder, in []node, specs []layout.Spec) node {
-	e := splitSpecs(in[0].Shape, specs, in[1:])
+	x, arrays := b.unmask(in[0], specs, in[1:])
+	e := splitSpecs(x.Shape, specs, arrays)
 	if e.windows == nil {
-		return b.pick(b.View(in[0], e.view), e.axes, e.indices, e.first)
+		return b.pick(b.View(x, e.view), e.axes, e.indices, e.first)
 	}
-	v, axes, indices := b.locate(in[0].Shape, e)
-	return b.Gather(in[0], v, axes, indices...)
+	v, axes, indices := b.locate(x.Shape, e)
+	return b.Gather(x, v, axes, indices...)
 })
 
 // TakeAlong picks along an axis of its first operand by the second, which

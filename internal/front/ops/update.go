@@ -30,24 +30,30 @@ func update(name string, op kernel.Op) Family[[]layout.Spec] {
 		rule = weakMerged
 	}
 	return defineWith(name, rule, func(b builder, in []node, specs []layout.Spec) node {
-		x, values, indices := in[0], in[1], in[2:]
-		if op != kernel.Invalid && values.Type.IsFloat() && !x.Type.IsFloat() {
-			refuse(fault.DType, "cannot merge %v into %v; cast one of them", values.Type, x.Type)
+		if op != kernel.Invalid && in[1].Type.IsFloat() && !in[0].Type.IsFloat() {
+			refuse(fault.DType, "cannot merge %v into %v; cast one of them", in[1].Type, in[0].Type)
 		}
-		e := splitSpecs(x.Shape, specs, indices)
-		if len(indices) > 0 {
-			v, axes, positions := b.locate(x.Shape, e)
-			return b.scatter(op, x, b.fitValues(values, x.Type, v.Shape), v, axes, positions...)
-		}
-		values = b.fitValues(values, x.Type, e.view.Shape)
-		if op != kernel.Invalid {
+		x, arrays := b.unmask(in[0], specs, in[2:])
+		return b.Reshape(b.update(op, x, in[1], splitSpecs(x.Shape, specs, arrays)), in[0].Shape)
+	})
+}
+
+func (b builder) update(op kernel.Op, x, values node, e expression) node {
+	switch {
+	case e.indices == nil && e.starts == nil:
+		if values = b.fitValues(values, x.Type, e.view.Shape); op != kernel.Invalid {
 			values = b.Map(op, b.View(x, e.view), values)
 		}
-		a := assembly{shape: x.Shape}
-		a.put(x, layout.Identity(x.Shape))
-		a.put(values, e.view)
-		return b.assemble(a, x.Type)
-	})
+	case e.indices != nil && e.indices[0].Type == dtype.Bool:
+		values = b.underMask(op, b.View(x, e.view), values, e.indices[0], e.axes[0])
+	default:
+		v, axes, positions := b.locate(x.Shape, e)
+		return b.scatter(op, x, b.fitValues(values, x.Type, v.Shape), v, axes, positions...)
+	}
+	a := assembly{shape: x.Shape}
+	a.put(x, layout.Identity(x.Shape))
+	a.put(values, e.view)
+	return b.assemble(a, x.Type)
 }
 
 // fitValues casts and broadcasts values that are to be assigned. Leading axes of length 1 do no harm.

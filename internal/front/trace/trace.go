@@ -49,6 +49,8 @@ type Config[A any] struct {
 	Exclusive bool
 	// Outer is the trace whose tracers this one's function was given, if any.
 	Outer *Trace[A]
+	// Cut, if set, lets the function have shapes that depend on values.
+	Cut Cutter[A]
 }
 
 // Trace records the ops of one run of a function. It is safe for concurrent use, since the
@@ -58,6 +60,7 @@ type Trace[A any] struct {
 	ctx       context.Context
 	kind      Kind
 	exclusive bool
+	cut       Cutter[A]
 	around    *Trace[A] // the trace that its goroutine was in when it began, if any
 	serial    uint64    // a trace has a greater one than those that it is within
 
@@ -74,6 +77,7 @@ type Trace[A any] struct {
 	replayed map[*step[A]][]*graph.Node // the results of deferred steps
 	reading  *step[A]                   // if the trace has no function, the step that it is to compute
 	created  extent                     // of the arrays that the function has made from the host's data
+	holds    func() []A                 // see [Trace.Holds]
 	firstErr error
 }
 
@@ -81,7 +85,7 @@ var lastSerial atomic.Uint64
 
 // New returns a trace whose tracers are on h's device. Its ops fail once ctx has ended.
 func New[A any](ctx context.Context, h Host[A], c Config[A]) *Trace[A] {
-	t := &Trace[A]{ctx: ctx, kind: c.Kind, exclusive: c.Exclusive, around: h.Active().Current(), serial: lastSerial.Add(1), graph: new(graph.Graph)}
+	t := &Trace[A]{ctx: ctx, kind: c.Kind, exclusive: c.Exclusive, cut: c.Cut, around: h.Active().Current(), serial: lastSerial.Add(1), graph: new(graph.Graph)}
 	t.eager.Store(c.Eager)
 	if around := cmp.Or(c.Outer, t.around); around != nil {
 		t.eager.Store(c.Eager || around.eager.Load())

@@ -94,22 +94,22 @@ func checkIota(n *Node) error {
 
 func checkMap(n *Node) error {
 	op, operands := n.Op(), n.Args
-	if err := cmp.Or(require(op > kernel.Check, "its op is not elementwise"), arity(n, op.Arity())); err != nil {
+	if err := cmp.Or(require(op >= kernel.Check, "its op is not elementwise"), arity(n, op.Arity())); err != nil {
 		return err
 	}
 	hasShape := func(arg *Node) bool { return slices.Equal(arg.Shape, n.Shape) }
 	if !slices.ContainsFunc(operands, hasShape) || !all(operands, func(arg *Node) bool { return hasShape(arg) || len(arg.Shape) == 0 }) {
 		return errors.New("each argument should have its shape or no axes")
 	}
-	t := operands[len(operands)-1].Type
+	t, hasCondition := operands[len(operands)-1].Type, op == kernel.Select || op == kernel.Rarely || op == kernel.Check
 	switch {
 	case op == kernel.Cast:
 		return nil
 	case op == kernel.Bitcast:
 		return require(t.Size() == n.Type.Size() && t != dtype.Bool && n.Type != dtype.Bool, "a bitcast needs two numbers of one size")
-	case (op == kernel.Select || op == kernel.Rarely) && operands[0].Type != dtype.Bool:
+	case hasCondition && operands[0].Type != dtype.Bool:
 		return errors.New("the condition should be bool")
-	case op == kernel.Select || op == kernel.Rarely:
+	case hasCondition:
 		operands = operands[1:]
 	}
 	if !all(operands, func(arg *Node) bool { return arg.Type == t }) {

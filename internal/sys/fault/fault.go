@@ -38,7 +38,11 @@ func New(kind error, format string, args ...any) error {
 
 // BadIndex returns the error for an index, found in an array, that is outside an axis of some length.
 // One that is inside can only have been refused as the start of a window that does not fit.
+// No array indexes an empty axis, so with a length of 0 the index is instead the code of a [Reason].
 func BadIndex(index, length int64) error {
+	if r := Reason(index >> DetailBits); length == 0 && r > 0 && int(r) < len(reasons) {
+		return r.err(index & (1<<DetailBits - 1))
+	}
 	if -length <= index && index < length {
 		return New(Index, "the window that starts at index %d runs past the end of an axis of length %d", index, length)
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/sys/meter"
 )
 
@@ -75,7 +76,7 @@ func survey(l *graph.Loop) []invariance {
 }
 
 func isHarmless(n *graph.Node) bool {
-	return n.Kind != graph.Gather && n.Kind != graph.Scatter && n.Kind != graph.Exchange && !n.IsControl()
+	return n.Kind != graph.Gather && n.Kind != graph.Scatter && n.Kind != graph.Exchange && n.Op() != kernel.Check && !n.IsControl()
 }
 
 // isWorthHoisting leaves in the loop what is made from numbers alone, and what broadcasting

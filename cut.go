@@ -1,0 +1,90 @@
+package weft
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync/atomic"
+
+	"github.com/weft/weft/internal/front/trace"
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/run/cut"
+	"github.com/weft/weft/internal/run/exec"
+)
+
+// cutProgram is a program whose shapes may depend on values. It is an ordinary one until a trace
+// meets such a shape, and from then on runs through package cut.
+type cutProgram struct {
+	whole  *Program
+	pieces atomic.Pointer[cut.Function]
+}
+
+// Call is like [Program.Call]. A caller's trace cannot be cut, so on tracers the program stays whole.
+func (p *cutProgram) Call(ctx context.Context, args ...*Array) ([]*Array, error) {
+	if isTraced := tracerAmong(args) != nil; isTraced || p.pieces.Load() == nil {
+		if results, err := p.whole.Call(ctx, args...); isTraced || !errors.Is(err, trace.ErrNoSize) {
+			return results, err
+		}
+	}
+	results, err := p.run(ctx, args, nil)
+	return results, p.whole.blame(err)
+}
+
+// Explain is like [Program.Explain]. It has to run all the pieces but the last.
+func (p *cutProgram) Explain(ctx context.Context, args ...*Array) (string, error) {
+	if text, err := p.whole.Explain(ctx, args...); !errors.Is(err, trace.ErrNoSize) {
+		return text, err
+	}
+	var text strings.Builder
+	_, err := p.run(ctx, args, &text)
+	return text.String(), p.whole.blame(err)
+}
+
+func (p *cutProgram) run(ctx context.Context, args []*Array, explain *strings.Builder) ([]*Array, error) {
+	home, err := p.whole.place(ctx, args)
+	if err != nil {
+		return nil, err
+	}
+	s := home.shared
+	values, err := s.holdAll(ctx, nil, args, home.device, p.whole.rt.soft)
+	if err != nil {
+		return nil, err
+	}
+	defer exec.ReleaseAll(values)
+	for i := range values {
+		values[i].Donated = false // any piece may need it
+	}
+	keys, isFrozen := home.generator().Load(), s.callerIsTraced()
+	call := cut.Call{Engine: s.engine, Device: home.device, Args: values}
+	if explain != nil { // which must leave the next call the same keys
+		call.Explain, keys = explain, keys.clone()
+	}
+	call.Draw = func(n int) ([]uint64, error) {
+		if n > 0 && isFrozen {
+			return nil, errFrozenKey
+		}
+		return keys.draw(n), nil
+	}
+	call.Trace = func(measure cut.Measure) (exec.Trace, error) {
+		t := home.newTrace(ctx, traceConfig{Cut: func(b graph.Body, captured []*Array) (int, error) {
+			constants, err := holdEach(captured)
+			if err != nil {
+				return 0, err
+			}
+			defer exec.ReleaseAll(constants)
+			return measure(exec.Trace{Body: b, Constants: constants})
+		}})
+		return p.whole.record(s, t, p.whole.run, exec.Layouts(values))
+	}
+	if p.pieces.Load() == nil {
+		p.pieces.CompareAndSwap(nil, cut.New(s.engine))
+	}
+	results, err := p.pieces.Load().Run(ctx, call)
+	if err == nil && explain == nil {
+		if _, err = s.consume(args); err != nil {
+			exec.ReleaseAll(results)
+			return nil, err
+		}
+	}
+	return mapSlice(results, home.adopt), err
+}

@@ -1,0 +1,42 @@
+package fault
+
+import (
+	"strconv"
+	"strings"
+)
+
+// Reason is a mistake, other than a bad index, that only the values of an array reveal. A kernel
+// reports one as a code, which has the reason above [DetailBits] bits of a number for its message.
+type Reason uint8
+
+// DetailBits is how many bits of a code hold its number.
+const DetailBits = 56
+
+// The reasons.
+const (
+	TooManyResults Reason = iota + 1
+	NegativeBin
+	RangeNotFinite
+	RangeReversed
+	BinsTooNarrow
+	EdgesFall
+	ZeroStep
+)
+
+// reasons has the kind and the message of each, in which # stands for the number.
+var reasons = [...]struct {
+	kind error
+	text string
+}{
+	TooManyResults: {Shape, "there are # results, which is more than the size that was stated"},
+	NegativeBin:    {Index, "bincount cannot count a negative number"},
+	RangeNotFinite: {Argument, "the range of a histogram is not finite; if the data has a NaN or an infinity, give a range"},
+	RangeReversed:  {Argument, "the range of a histogram ends before it starts"},
+	BinsTooNarrow:  {Argument, "the range of a histogram cannot be cut into # bins whose edges are finite and differ"},
+	EdgesFall:      {Argument, "the edges of a histogram's bins must not decrease"},
+	ZeroStep:       {Argument, "the step of a range is zero"},
+}
+
+func (r Reason) err(detail int64) error {
+	return New(reasons[r].kind, "%s", strings.Replace(reasons[r].text, "#", strconv.FormatInt(detail, 10), 1))
+}
