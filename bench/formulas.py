@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from bench import lstm
+
 type Array = Any  # the peers' array types share their operators and no base class
 type Formula = Callable[..., Array]
 
@@ -109,5 +111,6 @@ def formulas(xp: ModuleType, erf: Formula) -> dict[str, Formula]:
         "attention": lambda q, k, v: softmax(q @ k.mT / math.sqrt(q.shape[2])) @ v,
         "train": train,
         "per_example": per_example,
+        "lstm": lambda *args: lstm.gradients(xp, *args),
         "pmap": lambda x, y: x + y.sum(0),  # what the replicas give together
     }

@@ -31,6 +31,25 @@ def per_example(*args: Array) -> tuple[Array, ...]:
     return grads
 
 
+def lstm_loss(params: tuple[Array, ...], xs: Array) -> Array:
+    n = len(params[1])
+    wx, wh, b = params[0].reshape(-1, 4 * n), params[1].reshape(-1, 4 * n), params[2].reshape(-1)
+
+    def step(state: tuple[Array, Array], x: Array) -> tuple[tuple[Array, Array], Array]:
+        i, f, g, o = jnp.split(x @ wx + state[0] @ wh + b, 4, axis=1)
+        c = jax.nn.sigmoid(f) * state[1] + jax.nn.sigmoid(i) * jnp.tanh(g)
+        h = jax.nn.sigmoid(o) * jnp.tanh(c)
+        return (h, c), h
+
+    zeros = jnp.zeros((xs.shape[1], n), xs.dtype)
+    return jnp.square(jax.lax.scan(step, (zeros, zeros), xs)[1]).mean()
+
+
+def lstm(*args: Array) -> tuple[Array, ...]:
+    grads: tuple[Array, ...] = jax.grad(lstm_loss)(args[:3], args[3])
+    return grads
+
+
 def normal(key: Array, like: Array) -> Array:
     return jax.random.normal(key, like.shape, like.dtype)
 
@@ -46,7 +65,7 @@ def prepare(formula: Formula) -> Formula:
     if formula is normal:  # the key is an argument, or the draw would be a constant
         key = jax.random.key(0)
         return lambda like: compiled(key, like).block_until_ready()
-    if formula in (train, per_example):  # they have several results
+    if formula in (train, per_example, lstm):  # they have several results
         return lambda *args: wait(compiled(*args))
     return lambda *args: compiled(*args).block_until_ready()
 
@@ -64,6 +83,7 @@ MAPPED = Peer({"pmap": lambda x, y: x + jax.lax.psum(y, "i")}, shard, prepare_ma
 OWN: dict[str, Formula] = {
     "train": train,
     "per_example": per_example,
+    "lstm": lstm,
     "normal": normal,
     "top10": lambda x: jax.lax.top_k(x, TOP_COUNT)[1],
 }

@@ -19,4 +19,5 @@ def prepare(formula: Formula) -> Formula:
     return compiled
 
 
-PEER = Peer(NAIVE, put, prepare, get)
+# Compiling the LSTM would unroll its 200 steps.
+PEER = Peer({name: f for name, f in NAIVE.items() if name != "lstm"}, put, prepare, get)

@@ -53,6 +53,7 @@ var formulas = map[string]formula{
 	"attention":      {attention, plainAttention},
 	"train":          {trainStep, plainTrainStep},
 	"per_example":    {perExample, plainPerExample},
+	"lstm":           {lstm, plainLSTM},
 	"pmap":           {addSum, plainAddSum},
 }
 

@@ -14,6 +14,7 @@ const growth = 10
 var grownAxes = map[string][]int{
 	"addT":           {0, 1},
 	"layernorm":      {0, -1, -1},
+	"lstm":           {-1, -1, -1, 0},
 	"matmul_ABT":     {0, -1},
 	"nearest_direct": {0, -1},
 	"nearest_gemm":   {0, -1},
