@@ -11,6 +11,7 @@ import (
 	"github.com/weft/weft/internal/testkit/gradtest"
 	"github.com/weft/weft/internal/testkit/proptest"
 	"github.com/weft/weft/internal/testkit/testenv"
+	"github.com/weft/weft/internal/testkit/testrt"
 	"github.com/weft/weft/internal/testkit/vectors"
 	"github.com/weft/weft/internal/testkit/wefttest"
 )
@@ -32,6 +33,12 @@ func TestExtremes(t *testing.T) {
 	t.Parallel()
 	rt, _ := openRuntime(t)
 	extremes.Run(t, rt, extremes.Config{Every: testenv.Scale(100, 1), Shapes: testenv.Scale(0, 8)})
+}
+
+func TestMappedGradients(t *testing.T) {
+	t.Parallel()
+	rt, _ := openRuntime(t)
+	gradtest.Batches(t, rt, testrt.Open(t, weft.WithDefaultDevice("cpu")), testenv.Scale(1, 2))
 }
 
 func TestGradients(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/testkit/gradtest"
 	"github.com/weft/weft/internal/testkit/wefttest"
 )
 
@@ -15,32 +16,7 @@ type function = func(in ...*array) arrays
 
 const none = weft.NoAxis
 
-func mapped(f function, axes ...int) function { return weft.VMap(f, weft.VMapConfig{InAxes: axes}) }
-
-// looped is mapped as a Go loop. There is an axis for each argument.
-func looped(f function, axes ...int) function {
-	return func(in ...*array) (stacked arrays) {
-		first := slices.IndexFunc(axes, func(axis int) bool { return axis != none })
-		var results []arrays
-		for member := range in[first].Dim(axes[first]) {
-			own := slices.Clone(in)
-			for i, axis := range axes {
-				if axis != none {
-					own[i] = in[i].MoveAxis(axis, 0).Slice(weft.At(member))
-				}
-			}
-			results = append(results, f(own...))
-		}
-		for j := range results[0] {
-			var parts arrays
-			for _, out := range results {
-				parts = append(parts, out[j])
-			}
-			stacked = append(stacked, weft.Stack(0, parts...))
-		}
-		return stacked
-	}
-}
+var mapped, looped, curved = gradtest.Mapped, gradtest.Looped, gradtest.Curved
 
 func expectAllNear(t *testing.T, what string, got, want arrays) {
 	t.Helper()
@@ -59,20 +35,6 @@ func checkMapped(t *testing.T, f function, axes []int, args ...*array) {
 	want := looped(f, axes...)(args...)
 	expectAllNear(t, "eager", mapped(f, axes...)(args...), want)
 	expectAllNear(t, "compiled", weft.JIT(args[0].Runtime(), mapped(f, axes...))(args...), want)
-}
-
-// curved returns the gradients of a loss on f's results that is not linear in them.
-func curved(f function, args int) function {
-	return weft.Grad(wefttest.Single(func(in ...*array) (loss *array) {
-		for i, y := range f(in...) {
-			if term := y.Add(0.7).Mul(y).Sum(); i == 0 {
-				loss = term
-			} else {
-				loss = loss.Add(term)
-			}
-		}
-		return loss
-	}), firstArgs(args))
 }
 
 // checkMappedGradients compares VMap with the loop where Grad is outside it, inside it, and both, to second order.
