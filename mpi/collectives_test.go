@@ -29,7 +29,7 @@ func init() {
 	launched["huge"] = huge
 }
 
-const healthy = "types,pairs,tangled,uneven,staged,corners,mismatches,wholeArguments,concurrent,signals,sharing"
+const healthy = "types,pairs,loops,solver,tangled,uneven,staged,corners,mismatches,wholeArguments,concurrent,signals,sharing"
 
 func TestRealRanksMatchOneProcess(t *testing.T) {
 	mpitest.Each(t, func(t *testing.T, l mpitest.Launcher) {

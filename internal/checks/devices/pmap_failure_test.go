@@ -21,6 +21,14 @@ func threePhases(ax weft.Axis, x *weft.Array) *weft.Array {
 	return ax.Max(ax.Sum(x.Neg()).Add(x)).Sub(x)
 }
 
+// inLockstep is threePhases, in a branch in a loop that stacks its results.
+func inLockstep(ax weft.Axis, x *weft.Array) *weft.Array {
+	_, ys := weft.Scan(func(holds, _ arrays) (_, _ arrays) {
+		return arrays{holds[0].LogicalNot()}, arrays{when(holds[0], x, func(x *weft.Array) *weft.Array { return threePhases(ax, x) })}
+	}, arrays{ax.Index().Runtime().Scalar(weft.Bool, true)}, nil, weft.ScanConfig{Length: 2})
+	return ys[0].Slice(weft.At(0))
+}
+
 func (r *rig) active() (bytes int64) {
 	for _, d := range r.Devices() {
 		bytes += d.Allocator().Stats().Active
@@ -37,14 +45,20 @@ func TestOneReplicaFailsAtEveryStep(t *testing.T) {
 		at     testdevice.Point
 		length int
 		cause  error
+		f      func(weft.Axis, *weft.Array) *weft.Array
 	}{
-		{"compile", testdevice.Compile, 8, broken},
-		{"enqueue", testdevice.Enqueue, 8, broken},
-		{"execute", testdevice.Execute, 8, broken},
-		{"execute shared out", testdevice.Execute, 3 << 13, broken},
-		{"memory", testdevice.Alloc, 8, weft.ErrOutOfMemory},
-		{"cancel", testdevice.Execute, 8, context.Canceled},
-		{"lose", testdevice.Execute, 8, weft.ErrDevice},
+		{"compile", testdevice.Compile, 8, broken, threePhases},
+		{"enqueue", testdevice.Enqueue, 8, broken, threePhases},
+		{"execute", testdevice.Execute, 8, broken, threePhases},
+		{"execute shared out", testdevice.Execute, 3 << 13, broken, threePhases},
+		{"memory", testdevice.Alloc, 8, weft.ErrOutOfMemory, threePhases},
+		{"cancel", testdevice.Execute, 8, context.Canceled, threePhases},
+		{"lose", testdevice.Execute, 8, weft.ErrDevice, threePhases},
+		{"compile", testdevice.Compile, 8, broken, inLockstep},
+		{"execute", testdevice.Execute, 8, broken, inLockstep},
+		{"memory", testdevice.Alloc, 8, weft.ErrOutOfMemory, inLockstep},
+		{"cancel", testdevice.Execute, 8, context.Canceled, inLockstep},
+		{"lose", testdevice.Execute, 8, weft.ErrDevice, inLockstep},
 	} {
 		for _, victim := range []int{0, 2} {
 			if c.length > 8 && victim == 0 {
@@ -54,7 +68,7 @@ func TestOneReplicaFailsAtEveryStep(t *testing.T) {
 				failures := 0
 				for step, struck := int64(0), true; struck; step++ {
 					r := newRig(t, "tct")
-					d, x, p := r.fakes[victim], r.sharded(t, c.length), mapped(r.Group, threePhases)
+					d, x, p := r.fakes[victim], r.sharded(t, c.length), mapped(r.Group, c.f)
 					ctx, cancel := context.WithCancel(t.Context())
 					var count atomic.Int64
 					d.Hook(c.at, func() error {

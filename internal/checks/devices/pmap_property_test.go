@@ -30,6 +30,20 @@ type mappedProgram struct {
 	n     int // replicas
 	limit int // on the size of an array
 	steps []replicated
+
+	depth int  // of the loops and branches around it
+	alone bool // it is under a condition that differs between replicas, and so has no collectives
+}
+
+func (p *mappedProgram) move() {
+	switch {
+	case p.depth < 2 && p.IntN(8) == 0:
+		p.control()
+	case p.alone || p.IntN(2) == 0:
+		p.local()
+	default:
+		p.collective()
+	}
 }
 
 func (p *mappedProgram) each(f func(replica int) *weft.Array) arrays {
@@ -185,10 +199,11 @@ func (p *mappedProgram) argument(g *weft.Group, t weft.DType, shape []int) (*wef
 	return g.Shard(x.Donate(), axis), axis
 }
 
-func (p *mappedProgram) String() string {
+// listing shows the steps from some position on.
+func (p *mappedProgram) listing(first int) string {
 	var text strings.Builder
-	for i, s := range p.steps {
-		fmt.Fprintf(&text, "v%d %v%v = %s\n", i, s.plain[0].DType(), s.plain[0].Shape(), s.text)
+	for i, s := range p.steps[first:] {
+		fmt.Fprintf(&text, "v%d %v%v = %s\n", first+i, s.plain[0].DType(), s.plain[0].Shape(), s.text)
 	}
 	return text.String()
 }
@@ -197,7 +212,7 @@ func checkMappedProgram(t *testing.T, rt *weft.Runtime, g *weft.Group, seed uint
 	p := &mappedProgram{Rand: rand.New(rand.NewPCG(seed, uint64(g.Size()))), rt: rt, n: g.Size(), limit: 2000}
 	defer func() {
 		if t.Failed() {
-			t.Log("\n", p)
+			t.Log("\n", p.listing(0))
 		}
 	}()
 	shape, types, steps := make([]int, p.IntN(3)), dtype.All(), 2+p.IntN(14)
@@ -219,7 +234,7 @@ func checkMappedProgram(t *testing.T, rt *weft.Runtime, g *weft.Group, seed uint
 		args, in = append(args, x), append(in, axis)
 	}
 	for len(p.steps) < len(args)+steps {
-		wefttest.OneOf(p.Rand, p.local, p.collective)()
+		p.move()
 	}
 	for i, s := range p.steps {
 		if rank := s.plain[0].Rank(); i == len(p.steps)-1 || p.IntN(3) == 0 {

@@ -60,30 +60,6 @@ func (g *Graph) Exchange(c *Collective, replicas int, x *Node) *Node {
 	return g.Copy(g.add(Node{Kind: Exchange, Type: x.Type, Shape: shape, Args: []*Node{x}, attrs: c}))
 }
 
-// Uniform reports, by node, whether it is sure to have the same bits in every
-// replica, given which inputs have. Floats that are merged are not: the order is each device's own.
-func (g *Graph) Uniform(input func(slot int) bool) []bool {
-	uniform := make([]bool, len(g.Nodes))
-	for _, n := range g.Nodes {
-		same := !slices.ContainsFunc(n.Args, func(arg *Node) bool { return !uniform[arg.ID] })
-		switch n.Kind {
-		case Input:
-			same = input(n.Slot())
-		case Param, Iterate, Branch:
-			same = false
-		case Reduce, Scan:
-			same = same && !slices.ContainsFunc(n.Args, func(arg *Node) bool { return arg.Type.IsFloat() })
-		case Contract:
-			same = same && !n.Type.IsFloat()
-		case Exchange:
-			c := n.Collective()
-			same = c.Pattern == AllReduce || c.Pattern == AllGather || c.Pattern == Permute && slices.Min(c.Sources) == slices.Max(c.Sources)
-		}
-		uniform[n.ID] = same
-	}
-	return uniform
-}
-
 // Reached returns the slots of the inputs that go into some nodes other than through those that are left out.
 func (g *Graph) Reached(nodes []*Node, leftOut []bool) (slots []int) {
 	reached := make([]bool, len(g.Nodes))

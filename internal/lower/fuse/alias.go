@@ -18,7 +18,7 @@ import (
 // Alias drops each copy whose source is dead, and puts the copy in its source's buffer.
 // It leaves a plan with exchanges as it is, since [Plan.Phases] must first reorder that.
 func (p *Plan) Alias() {
-	if !slices.ContainsFunc(p.Steps, p.copiesOwnBuffer) || p.Communicates() {
+	if !slices.ContainsFunc(p.Steps, p.copiesOwnBuffer) || slices.ContainsFunc(p.Steps, func(s Step) bool { return s.communicates() }) {
 		return
 	}
 	lives, shared := p.lifetimes(), make(map[int]int) // the buffer that each copy lives in

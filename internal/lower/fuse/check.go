@@ -71,7 +71,9 @@ func (p *Plan) check(m *meter.Meter, writable []int) error {
 			err = step.Kernel.Check()
 		}
 		for _, block := range step.Blocks() {
-			err = cmp.Or(err, block.check(m, step.Control.Written))
+			if !step.Control.Lockstep { // such a block is a whole plan, and was checked as one
+				err = cmp.Or(err, block.check(m, step.Control.Written))
+			}
 		}
 		if err != nil {
 			return fmt.Errorf("step %d: %w", i+1, err)

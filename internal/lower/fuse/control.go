@@ -28,6 +28,10 @@ type Control struct {
 	Advance []int64
 	// Written lists the positions, among the step's buffers, of those that the blocks write.
 	Written []int
+
+	// Lockstep says that the blocks have exchanges, and so are planned as lockstep.go describes.
+	Lockstep bool
+	Carries  int // of a loop in lockstep
 }
 
 // Block is a nested plan. Its inputs are the buffers of the step that runs it. It has
@@ -178,13 +182,18 @@ func (f *fuser) emitControl(n *node, fr *frame) error {
 	for i, block := range fr.Blocks {
 		block.nest(len(fr.places), fr.in, targets[i])
 	}
-	step := Step{Control: &fr.Control, Origins: []*graph.Origin{n.Origin}}
+	f.plan.Steps = append(f.plan.Steps, fr.step(n.Origin))
+	return nil
+}
+
+// step returns the step that runs the frame's blocks.
+func (fr *frame) step(origin *graph.Origin) Step {
+	step := Step{Control: &fr.Control, Origins: []*graph.Origin{origin}}
 	for _, p := range fr.places {
 		step.Buffers, step.Offsets = append(step.Buffers, p.Buffer), append(step.Offsets, p.Offset*int64(p.Layout.Type.Size()))
 		step.Operands = append(step.Operands, Operand{Layout: p.Layout})
 	}
-	f.plan.Steps = append(f.plan.Steps, step)
-	return nil
+	return step
 }
 
 // adapt returns a body whose inputs and outputs have the strides of the frame's arrays.

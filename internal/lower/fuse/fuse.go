@@ -65,6 +65,8 @@ func (c Config) Fuse(b graph.Body) (*Plan, error) {
 		err := f.Meter.Spend(1 + len(g.uses))
 		switch {
 		case err != nil:
+		case g.frame != nil && g.frame.Lockstep:
+			err = f.emitLockstep(g.written, g.frame)
 		case g.frame != nil:
 			err = f.emitControl(g.written, g.frame)
 		default:

@@ -6,14 +6,16 @@ import (
 	"github.com/weft/weft/internal/ir/layout"
 )
 
-// Phase is the kernels that each replica runs by itself, and then the exchanges that need them.
+// Phase is the kernels that each replica runs by itself, and then the steps that the
+// replicas take together: exchanges, and loops and branches that have some.
 type Phase struct {
 	// Plan numbers its buffers separately. Inputs and Results map its inputs and outputs
 	// to the buffers of the whole plan. The last phase has no Results: its outputs are
 	// those of the whole plan.
 	Plan            *Plan
 	Inputs, Results []int
-	Exchanges       []Step
+	// None of these steps needs another.
+	Exchanges, Lockstep []Step
 	// Ended lists the buffers that nothing needs afterwards.
 	Ended []int
 }
@@ -35,17 +37,24 @@ func (p *Plan) Phases() []Phase {
 		spans[b] = span{first: -1, last: final, touched: true}
 	}
 	for i, step := range p.Steps {
-		if step.Collective == nil {
+		phase, shared := &phases[at[i]], step.communicates()
+		switch {
+		case !shared:
 			kernels[at[i]] = append(kernels[at[i]], step)
-		} else {
-			phases[at[i]].Exchanges = append(phases[at[i]].Exchanges, step)
+		case step.Collective != nil:
+			phase.Exchanges = append(phase.Exchanges, step)
+		default:
+			phase.Lockstep = append(phase.Lockstep, step)
 		}
 		for j, b := range step.Buffers {
+			if shared && step.Operands[j].Layout.Size == 0 { // nothing writes an empty array, so no phase hands one on
+				continue
+			}
 			s := &spans[b]
 			if !s.touched {
-				s.first, s.touched, s.computed = at[i], true, step.Collective == nil
+				s.first, s.touched, s.computed = at[i], true, !shared
 			}
-			s.last, s.sent = max(s.last, at[i]), s.sent || step.Collective != nil && j == 0 && at[i] == s.first
+			s.last, s.sent = max(s.last, at[i]), s.sent || shared && at[i] == s.first
 		}
 	}
 	for _, out := range p.Outputs {
@@ -78,7 +87,7 @@ func (p *Plan) schedule() (at []int, phases []Phase) {
 			at[i] = max(at[i], ready[b])
 		}
 		after := at[i]
-		if step.Collective != nil {
+		if step.communicates() {
 			after++
 		}
 		for _, b := range step.written() {
@@ -87,7 +96,7 @@ func (p *Plan) schedule() (at []int, phases []Phase) {
 	}
 	needed := make(map[int]int) // the first phase that needs a buffer
 	for i, step := range slices.Backward(p.Steps) {
-		if step.Collective == nil {
+		if !step.communicates() {
 			at[i] = final
 			for _, b := range step.written() {
 				if by, ok := needed[b]; ok {

@@ -31,6 +31,10 @@ func (f *fuser) place(n *node) {
 	for _, u := range asked {
 		u.group.uses = append(u.group.uses, u)
 	}
+	if n.IsControl() && n.Communicates() {
+		f.lockstep(n)
+		return
+	}
 	switch n.Kind {
 	case graph.Assemble:
 		f.assemble(n)

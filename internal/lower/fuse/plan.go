@@ -86,9 +86,9 @@ func (p *Plan) walk(yield func(*Step) bool) bool {
 	return true
 }
 
-// Communicates reports whether the plan has an exchange, at any depth.
-func (p *Plan) Communicates() bool {
-	return !p.walk(func(s *Step) bool { return s.Collective == nil })
+// communicates reports whether the step is an exchange, or a loop or a branch with one inside it.
+func (s *Step) communicates() bool {
+	return s.Collective != nil || s.Control != nil && s.Control.Lockstep
 }
 
 // lifetime is the steps that touch a buffer.

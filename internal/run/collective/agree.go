@@ -33,11 +33,20 @@ const (
 // of constants, so it is the same on every rank that runs the same program.
 func identify(plan *fuse.Plan, signature string) identity {
 	h, name := sha256.New(), ""
+	hashOutputs := func(p *fuse.Plan) {
+		for _, out := range p.Outputs {
+			fmt.Fprintf(h, "%d %d %q\n", out.Buffer, out.Offset, out.Layout.Key)
+		}
+	}
 	fmt.Fprintln(h, signature, plan.Inputs)
 	for step := range plan.All {
 		fmt.Fprintln(h, step.Buffers, step.Offsets, step.Params)
 		if step.Control != nil {
-			fmt.Fprintln(h, step.Control, step.Control.Advance)
+			fmt.Fprintln(h, step.Control, step.Control.Advance, step.Control.Written, step.Control.Carries)
+			for _, block := range step.Blocks() {
+				fmt.Fprintln(h, len(block.Steps), block.Swaps)
+				hashOutputs(block.Plan)
+			}
 			continue
 		}
 		if step.Collective == nil {
@@ -49,9 +58,7 @@ func identify(plan *fuse.Plan, signature string) identity {
 			name = step.Origins[0].Name
 		}
 	}
-	for _, out := range plan.Outputs {
-		fmt.Fprintf(h, "%d %d %q\n", out.Buffer, out.Offset, out.Layout.Key)
-	}
+	hashOutputs(plan)
 	if name == "" {
 		name = "a call"
 	}

@@ -16,6 +16,9 @@
 // through the semaphores of work that has already been submitted, so calls on overlapping
 // groups cannot deadlock.
 //
+// A loop or a branch that has exchanges is a step between phases too. Its bodies are programs
+// with phases of their own, and the same goroutine runs one of those for each step.
+//
 // # Transports
 //
 // A [Transport] carries the exchanges. [Local] does that among the devices of one process,
@@ -27,6 +30,6 @@
 // # Imports
 //
 // Of weft's packages it may import exec, hal, and those in internal/backend,
-// internal/lower, internal/ir and internal/sys. From internal/front it takes only ops, for
+// internal/lower, internal/transform, internal/ir and internal/sys. From internal/front it takes only ops, for
 // the kernels that merge and join arrays.
 package collective

@@ -2,9 +2,13 @@ package collective
 
 import (
 	"errors"
+	"fmt"
+	"path"
 	"strings"
 
 	"github.com/weft/weft/hal"
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // replicaError is a failure with the device on which it happened.
@@ -32,4 +36,19 @@ func onDeviceNamed(device string, err error) error {
 		return err
 	}
 	return &replicaError{device, err}
+}
+
+// refuseDivergence returns the error for a collective under a condition that is not sure to be the same on every replica.
+func refuseDivergence(collective, control *graph.Origin) error {
+	return fault.New(fault.Unsupported, "%s is inside %s, whose condition could differ between replicas; "+
+		"reduce the condition with a collective last of all, as in ax.Max(condition), or move the collective out "+
+		"(a condition that needs a sum, product or extreme of floats on each device counts as differing)", locate(collective), locate(control))
+}
+
+// locate returns an op's name and its line, as in "psum (at fit.go:12)".
+func locate(op *graph.Origin) string {
+	if op.Site.File == "" {
+		return op.Name
+	}
+	return fmt.Sprintf("%s (at %s:%d)", op.Name, path.Base(op.Site.File), op.Site.Line)
 }

@@ -55,8 +55,7 @@ func (r *run) send(packet []*fuse.Step) error {
 	for i, replica := range r.replicas {
 		parts := make([]exec.Value, 0, 4)
 		for _, step := range packet {
-			v, l := replica.buffers[step.Buffers[0]], step.Operands[0].Layout
-			parts = append(parts, exec.Value{Buffer: v.Buffer, Offset: v.Offset + step.Offsets[0]/int64(l.Type.Size()), Layout: l, Ready: v.Ready})
+			parts = append(parts, operandOf(replica.buffers[step.Buffers[0]], step, 0))
 		}
 		sent[i] = w.pack(replica.device, c, parts)
 	}

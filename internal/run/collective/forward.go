@@ -32,7 +32,7 @@ func copiedFrom(last fuse.Phase, inputs int) (sources []int) {
 // replica's outputs. Each must be on the replica's device, and be the only user of its
 // whole buffer. Otherwise forward returns nil, and the phase must run.
 func (r *replica) forward(last *phase) []exec.Value {
-	if last.copies == nil || slices.ContainsFunc(r.buffers, func(v exec.Value) bool { return v.Donated }) {
+	if last.copies == nil || last.stacked != nil || slices.ContainsFunc(r.buffers, func(v exec.Value) bool { return v.Donated }) {
 		return nil
 	}
 	for i, b := range last.copies {

@@ -33,6 +33,9 @@ func (*Local) Begin(_ context.Context, intent Intent) (Turn, error) {
 // End implements Transport.
 func (*Local) End(err error) error { return err }
 
+// Confirm implements Transport.
+func (*Local) Confirm(context.Context, *graph.Origin, bool) error { return nil }
+
 // Direct implements Transport.
 func (l *Local) Direct() bool {
 	return !slices.ContainsFunc(l.Devices, func(d *hal.Device) bool { return !isCPU(d) })

@@ -23,7 +23,7 @@ type LocalResults struct {
 
 // findLocalResults finds the unmapped outputs that are the same on every replica only if
 // the replicated inputs are, and which inputs those are.
-func findLocalResults(ctx context.Context, engine *exec.Engine, t exec.Trace, axes []int) (LocalResults, error) {
+func findLocalResults(ctx context.Context, engine *exec.Engine, t exec.Trace, isReplicated func(input int) bool, axes []int) (LocalResults, error) {
 	var local LocalResults
 	var dependent []*graph.Node
 	independent := t.Uniform(func(int) bool { return false })
@@ -34,7 +34,9 @@ func findLocalResults(ctx context.Context, engine *exec.Engine, t exec.Trace, ax
 	}
 	h, args := sha256.New(), len(t.Inputs)-len(t.Constants)
 	for _, slot := range t.Reached(dependent, independent) {
-		if slot < args {
+		if !isReplicated(slot) { // it is reached only because a loop or a branch takes it for other results
+			continue
+		} else if slot < args {
 			local.args = append(local.args, slot)
 		} else if err := engine.Write(ctx, t.Constants[slot-args], h); err != nil {
 			return LocalResults{}, err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/weft/weft/hal"
 	"github.com/weft/weft/internal/backend/access"
@@ -15,6 +16,8 @@ import (
 	"github.com/weft/weft/internal/lower/legalise"
 	"github.com/weft/weft/internal/lower/target"
 	"github.com/weft/weft/internal/run/exec"
+	"github.com/weft/weft/internal/sys/meter"
+	"github.com/weft/weft/internal/transform/loops"
 )
 
 // Mapped is a program whose arguments and results are mapped over a group.
@@ -30,12 +33,19 @@ type Mapped struct {
 // succeeds, the plan owns the trace's constants.
 func (g *Group) Map(ctx context.Context, t exec.Trace, in, out []int) (_ *Mapped, err error) {
 	size, _ := g.Transport.Replicas()
+	isReplicated := func(input int) bool { return input >= len(in) || in[input] == graph.NoAxis }
+	if t.Body, err = loops.Run(meter.New(ctx), t.Body); err != nil { // so that a collective whose result is not used is not refused
+		return nil, err
+	}
+	if exchange, control := t.Divergence(isReplicated); exchange != nil {
+		return nil, refuseDivergence(exchange.Origin, control.Origin)
+	}
 	m := new(Mapped)
-	if m.Axes, err = placeResults(t.Body, size, in, out); err != nil {
+	if m.Axes, err = placeResults(t.Body, size, isReplicated, out); err != nil {
 		return nil, err
 	}
 	if size > len(g.Devices) {
-		if m.LocalResults, err = findLocalResults(ctx, g.Engine, t, m.Axes); err != nil {
+		if m.LocalResults, err = findLocalResults(ctx, g.Engine, t, isReplicated, m.Axes); err != nil {
 			return nil, err
 		}
 	}
@@ -46,7 +56,9 @@ func (g *Group) Map(ctx context.Context, t exec.Trace, in, out []int) (_ *Mapped
 	for i, result := range whole.Plan.Outputs {
 		m.Layouts = append(m.Layouts, g.Joined(result.Layout, m.Axes[i]))
 	}
-	m.Program = newProgram(whole, t.Keys(), signature(t.Inputs, in, m.Axes))
+	m.Program = newProgram(whole)
+	call := signature(t.Inputs, in, m.Axes)
+	m.Keys, m.identity = t.Keys(), sync.OnceValue(func() identity { return identify(whole.Plan, call) })
 	return m, nil
 }
 
@@ -70,9 +82,9 @@ func (g *Group) plan(ctx context.Context, t exec.Trace) (*exec.Planned, error) {
 // placeResults returns the axis that each of b's outputs is mapped along. An output with no
 // such axis must be the same on every replica. Where it might not be, placeResults changes
 // b to broadcast the value of replica 0.
-func placeResults(b graph.Body, replicas int, in, out []int) ([]int, error) {
+func placeResults(b graph.Body, replicas int, isReplicated func(input int) bool, out []int) ([]int, error) {
 	axes := make([]int, len(b.Outputs))
-	uniform := b.Uniform(func(slot int) bool { return slot >= len(in) || in[slot] == graph.NoAxis })
+	uniform := b.Uniform(isReplicated)
 	for i, x := range b.Outputs {
 		axis, err := layout.AxisFor("OutAxes", out, i, len(axes))
 		switch {
@@ -99,7 +111,8 @@ func (g *Group) Joined(part *layout.Layout, axis int) *layout.Layout {
 	return layout.Dense(part.Type, slices.Concat(part.Shape[:axis], layout.Shape{len(g.Devices)}, part.Shape[axis:]))
 }
 
-// signature describes a replica's arguments, and the axes of the results.
+// signature describes a replica's arguments, and the axes of the results. It appears
+// in error messages, and is part of the program's identity.
 func signature(inputs []*graph.Node, in, out []int) string {
 	along := func(axis int) string {
 		if axis == graph.NoAxis {

@@ -119,6 +119,7 @@ func (x *rankExchange) mergeSegments(op kernel.Op, mine exec.Value, starts func(
 		err = program.RunInto(x.ctx, parts, nil, result)
 	}
 	if err == nil {
+		defer result[0].Release()
 		err = result[0].Wait(x.ctx)
 	}
 	x.err = onDevice(x.host, err)

@@ -22,37 +22,48 @@ func (c *Call) Bind(replica int, args []exec.Value, params []uint64) {
 // Run returns each replica's outputs once they are complete. The first failure stops all
 // the replicas. Run waits until they have stopped, and returns that failure with the name
 // of its device.
-func (c *Call) Run(ctx context.Context) (outputs [][]exec.Value, err error) {
-	outputs = make([][]exec.Value, len(c.replicas))
-	run := &run{Call: c, ctx: ctx}
+func (c *Call) Run(ctx context.Context) ([][]exec.Value, error) {
+	run := &run{c, &progress{ctx: ctx}}
 	if !c.isInline() {
-		run.ctx, run.cancel = context.WithCancelCause(event.Follow(ctx, run))
+		run.ctx, run.cancel = context.WithCancelCause(event.Follow(ctx, run.progress))
 		defer run.cancel(nil)
 	}
-	for n := 0; n < len(c.program.phases) && err == nil; n++ {
-		phase, last := &c.program.phases[n], n == len(c.program.phases)-1
-		if last && n > 0 && run.hasDonations() { // their buffers can be reused only once earlier phases have let go
-			err = run.wait()
-		}
-		if err == nil {
-			err = run.each(phase.heavy, func(i int) (err error) {
-				outputs[i], err = run.launch(i, n, last)
-				return err
-			})
-		}
-		if err == nil {
-			err = run.exchange(phase.Exchanges)
-		}
-		c.release(phase.Ended)
-	}
+	outputs, err := run.runPhases()
 	if err != nil {
 		run.fail(err)
 	}
 	if err = run.wait(); err != nil {
-		c.release(layout.Span(c.program.Plan.Inputs, len(c.program.Plan.Homes)))
-		for _, values := range outputs {
-			exec.ReleaseAll(values)
+		releaseEach(outputs)
+		return nil, err
+	}
+	return outputs, nil
+}
+
+// runPhases submits all of the program's work, and returns each replica's outputs, which need not be ready.
+func (r *run) runPhases() (outputs [][]exec.Value, err error) {
+	outputs = make([][]exec.Value, len(r.replicas))
+	for n := 0; n < len(r.program.phases) && err == nil; n++ {
+		phase, last := &r.program.phases[n], n == len(r.program.phases)-1
+		if last && n > 0 && r.hasDonations() || r.mustWaitToUpdate(phase) { // a buffer can be reused only once earlier work has let go
+			err = r.wait()
 		}
+		if err == nil {
+			err = r.each(phase.heavy, func(i int) (err error) {
+				outputs[i], err = r.launch(i, n, last)
+				return err
+			})
+		}
+		if err == nil {
+			err = r.exchange(phase.Exchanges)
+		}
+		for i := 0; i < len(phase.Lockstep) && err == nil; i++ {
+			err = r.lockstep(&phase.Lockstep[i], phase.bodies[i])
+		}
+		r.release(phase.Ended)
+	}
+	if err != nil {
+		r.release(layout.Span(r.program.Plan.Inputs, len(r.program.Plan.Homes)))
+		releaseEach(outputs)
 		return nil, err
 	}
 	return outputs, nil
@@ -79,31 +90,36 @@ func (c *Call) isInline() bool {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(c.program.phases, func(p phase) bool { return p.heavy })
+	return !c.program.heavy
 }
 
-// run is the state of one Call.Run. It is the [event.Follower] of the batches that the call
-// queues.
+// run is a call that is under way, or a body that is nested in one.
 type run struct {
 	*Call
+	*progress
+}
+
+// progress is the state of one Call.Run. It is the [event.Follower] of the batches that the call
+// queues.
+type progress struct {
 	ctx        context.Context
 	cancel     context.CancelCauseFunc // nil if the call is inline
 	unfinished sync.WaitGroup
 	first      atomic.Pointer[error] // the first failure; any others follow from it
 }
 
-func (r *run) Queued()                         { r.unfinished.Add(1) }
-func (r *run) Ended()                          { r.unfinished.Done() }
-func (r *run) Failed(device string, err error) { r.fail(onDeviceNamed(device, err)) }
+func (r *progress) Queued()                         { r.unfinished.Add(1) }
+func (r *progress) Ended()                          { r.unfinished.Done() }
+func (r *progress) Failed(device string, err error) { r.fail(onDeviceNamed(device, err)) }
 
 // fail stops every replica.
-func (r *run) fail(err error) {
+func (r *progress) fail(err error) {
 	if r.first.CompareAndSwap(nil, &err) && r.cancel != nil {
 		r.cancel(err)
 	}
 }
 
-func (r *run) failure() error {
+func (r *progress) failure() error {
 	if err := r.first.Load(); err != nil {
 		return *err
 	}
@@ -111,7 +127,7 @@ func (r *run) failure() error {
 }
 
 // wait waits for all the work that has been submitted, and returns the first failure.
-func (r *run) wait() error {
+func (r *progress) wait() error {
 	r.unfinished.Wait()
 	return r.failure()
 }
@@ -157,14 +173,21 @@ func (r *run) launch(i, n int, last bool) ([]exec.Value, error) {
 		v.Donated = v.Donated && last
 		args = append(args, v)
 	}
+	for _, j := range phase.updates {
+		args[j].Donated = canOverwrite(args[j])
+	}
 	results := make([]exec.Value, len(phase.Plan.Outputs))
-	if err := replica.kernels[n].Run(r.ctx, args, replica.params, results); err != nil {
+	for _, j := range phase.stacked {
+		results[j] = replica.buffers[r.program.resultBuffer(n, j)]
+	}
+	if err := replica.kernels[n].RunInto(r.ctx, args, replica.params, results); err != nil {
 		return nil, err
 	}
 	if last {
 		return results, nil
 	}
 	for j, b := range phase.Results {
+		replica.buffers[b].Release()
 		replica.buffers[b] = results[j]
 	}
 	return nil, nil
@@ -196,7 +219,7 @@ func (c *Call) BroadcastResults(ctx context.Context, outputs [][]exec.Value, whi
 		}
 	}
 	if w.err != nil {
-		exec.ReleaseAll(slices.Concat(outputs...))
+		releaseEach(outputs)
 	}
 	return w.err
 }

@@ -1,0 +1,138 @@
+package mpi
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/internal/testkit/mpitest"
+)
+
+func init() {
+	launched["loops"] = loops
+	launched["solver"] = solver
+	launched["diverges"] = diverges
+	launched["endless"] = endless
+}
+
+func TestLoopsInMemory(t *testing.T) {
+	inMemory(t, 5, solver)
+	inMemory(t, 3, diverges)
+	inMemory(t, 3, endless)
+}
+
+func TestRealRanksLeaveALoopTogether(t *testing.T) {
+	mpitest.Each(t, func(t *testing.T, l mpitest.Launcher) {
+		for _, scenario := range []string{"diverges", "endless"} {
+			// The world is broken by then, so the job's status says nothing.
+			out, _ := launch(t, l, 2, scenario).CombinedOutput()
+			if text := string(out); strings.Count(text, leftLoop) != 2 {
+				t.Errorf("%s:\n%s", scenario, text)
+			}
+		}
+	})
+}
+
+// everythingInLoops stacks what each collective gives in two steps, inside a branch.
+func everythingInLoops(ax weft.Axis, in ...*weft.Array) arrays {
+	final, ys := weft.Scan(func(carry, _ arrays) (next, y arrays) {
+		y = everything(ax, carry...)
+		holds := ax.Max(ax.Index().Equal(1))
+		return weft.Cond(holds, func(...*weft.Array) arrays { return arrays{ax.Broadcast(y[9], 0)} }, func(...*weft.Array) arrays { return carry }), y
+	}, in, nil, weft.ScanConfig{Length: 2, Reverse: true})
+	return slices.Concat(final, ys)
+}
+
+func loops(r rank) {
+	rt, g := r.group(1)
+	for _, bytes := range []int{0, 200, 300 << 10} {
+		r.matchesOneProcess(rt, g, everythingInLoops, weft.Float32, bytes, 0)
+	}
+
+	// A large sum goes through buffers of its own, which each step must give back.
+	x, stats := rt.Ones(weft.Float32, 1, 1<<16).Copy(), rt.DefaultDevice().Allocator().Stats
+	before := stats().Active
+	out, err := weft.PMap(g, func(ax weft.Axis, in ...*weft.Array) arrays {
+		final, _ := weft.Scan(func(x, _ arrays) (_, _ arrays) { return arrays{ax.Mean(x[0])}, nil }, in, nil, weft.ScanConfig{Length: 20})
+		return arrays{final[0].Sum()}
+	}).Call(r.Context(), x)
+	r.must(err)
+	if after := stats().Active; after > before {
+		r.Errorf("rank %d: the bytes in use went from %d to %d", r.Rank(), before, after)
+	}
+	r.expect("the sum of the means", out[0], 1<<16)
+}
+
+// halve halves each replica's x until their total is no more than a tolerance. It returns x, and the number of steps.
+func halve(g *weft.Group) *weft.Program {
+	return weft.PMap(g, func(ax weft.Axis, in ...*weft.Array) arrays {
+		rt := in[0].Runtime()
+		return weft.While(func(s ...*weft.Array) *weft.Array { return s[2].Greater(in[1]) }, func(s ...*weft.Array) arrays {
+			x := s[0].Div(2)
+			return arrays{x, s[1].Add(1), ax.Sum(x)}
+		}, in[0], rt.Scalar(weft.Int32, 0), rt.Scalar(weft.Float64, math.Inf(1)))[:2]
+	}, weft.InAxes(0, weft.NoAxis), weft.OutAxes(0, weft.NoAxis))
+}
+
+func solver(r rank) {
+	rt, g := r.group(2)
+	total := float64(r.Size() * (r.Size() + 1))
+	// The ranks' tolerances differ, but not by enough for them to disagree.
+	out, err := halve(g).Call(r.Context(), rt.Full(weft.Float64, r.Rank()+1, 2), rt.Scalar(weft.Float64, total/odd(r, 1000.0, 1001)))
+	r.must(err)
+	r.expect("x", out[0], float64(r.Rank()+1)/1024, float64(r.Rank()+1)/1024)
+	r.expect("the number of steps", out[1], 10)
+
+	lengths := func(steps int) *weft.Program {
+		return weft.PMap(g, func(ax weft.Axis, in ...*weft.Array) arrays {
+			final, _ := weft.Scan(func(x, _ arrays) (_, _ arrays) { return sum(ax, x...), nil }, in, nil, weft.ScanConfig{Length: steps})
+			return final
+		})
+	}
+	_, err = lengths(odd(r, 2, 3)).Call(r.Context(), rt.Ones(weft.Float32, 2))
+	r.refuses(err, ErrMismatch, "the ranks disagree")
+	_, err = weft.PMap(g, func(ax weft.Axis, in ...*weft.Array) arrays {
+		return weft.While(func(s ...*weft.Array) *weft.Array { return s[0].Less(9) }, func(s ...*weft.Array) arrays { return sum(ax, s...) }, in...)
+	}).Call(r.Context(), rt.Ones(weft.Float32, 2))
+	r.refuses(err, weft.ErrUnsupported, "psum", "could differ")
+	_, err = lengths(2).Call(r.Context(), rt.Ones(weft.Float32, 2))
+	r.must(err)
+}
+
+// leftLoop is what a rank prints once a loop has failed as it should.
+const leftLoop = "left the loop"
+
+func (r rank) left() {
+	if r.Failed() || os.Getenv("WEFT_TEST_SCENARIOS") == "" {
+		return
+	}
+	fmt.Println(leftLoop)
+	time.Sleep(200 * time.Millisecond) // for the others to say so too, before the launcher ends them
+}
+
+// diverges gives the last rank a tolerance that would end its loop early.
+func diverges(r rank) {
+	rt, g := r.group(1)
+	_, err := halve(g).Call(r.Context(), rt.Ones(weft.Float64, 1), rt.Scalar(weft.Float64, odd(r, 1e-6, 1e-3)))
+	r.refuses(err, ErrBroken, "the condition of while (at loops_test.go:", "differs between ranks")
+	r.left()
+}
+
+// endless has only the last rank's context end.
+func endless(r rank) {
+	rt, g := r.group(1)
+	p, x := halve(g), rt.Ones(weft.Float64, 1)
+	_, err := p.Call(r.Context(), x, rt.Scalar(weft.Float64, 1))
+	r.must(err)
+	ctx, cancel := context.WithTimeout(r.Context(), odd(r, time.Hour, 20*time.Millisecond))
+	defer cancel()
+	_, err = p.Call(ctx, x, rt.Scalar(weft.Float64, -1))
+	r.refuses(err, ErrBroken, "deadline exceeded")
+	r.left()
+}
