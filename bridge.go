@@ -2,6 +2,7 @@ package weft
 
 import (
 	"context"
+	"slices"
 
 	"github.com/weft/weft/driver/cpu"
 	"github.com/weft/weft/hal"
@@ -12,7 +13,7 @@ import (
 	"github.com/weft/weft/internal/sys/site"
 )
 
-// Packages random, lang and mpi need parts of this one that are not for users. Package
+// Packages random, tree, lang and mpi need parts of this one that are not for users. Package
 // bridge documents each.
 func init() {
 	bridge.Provide(&bridge.Root[Runtime, Array, Reduction, Group, Axis]{
@@ -38,7 +39,20 @@ func init() {
 		Fail: func(name string, err error) *Array { return failed(printableName(name), err) },
 		Bare: openBare,
 		Span: span,
+
+		CallVariant: func(p any, v *bridge.Variant[Array], args []*Array) ([]*Array, error) {
+			return p.(*Program).callVariant(v, args)
+		},
 	})
+}
+
+func (p *Program) callVariant(v *bridge.Variant[Array], args []*Array) ([]*Array, error) {
+	p = &Program{p.rt, p.function, v}
+	results, err := p.Call(context.Background(), args...)
+	if err != nil && v.Note == nil {
+		countResults(p.run, slices.Repeat([]*Array{{err: err}}, len(args)))
+	}
+	return results, err
 }
 
 func (rt *Runtime) sketch(f func(Axis, ...*Array) []*Array, replicas int, args []*layout.Layout) (graph.Body, error) {

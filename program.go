@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/weft/weft/internal/front/bridge"
 	"github.com/weft/weft/internal/front/trace"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/run/exec"
@@ -18,6 +19,13 @@ const defaultMaxTraces = 256
 type Program struct {
 	rt *Runtime
 	*function
+	variant *bridge.Variant[Array] // set for one call of a function from package tree
+}
+
+// recorded is a trace of a function, with the note that its variant left.
+type recorded struct {
+	*exec.Portable
+	note any
 }
 
 // function is the state that a program shares with its copies from [Program.On].
@@ -25,7 +33,7 @@ type function struct {
 	name      string
 	maxTraces int
 	body      func(...*Array) []*Array
-	traces    *cache.Cache[*exec.Portable]
+	traces    *cache.Cache[recorded]
 	mapping   *mapping   // in place of traces, for a function from PMap
 	splitting *splitting // or for one from Split
 	err       error
@@ -34,13 +42,15 @@ type function struct {
 }
 
 // run calls the function's body.
-func (f *function) run(args ...*Array) []*Array {
-	err := f.recursion.Enter()
-	defer f.recursion.Leave()
+func (p *Program) run(args ...*Array) []*Array {
+	err := p.recursion.Enter()
+	defer p.recursion.Leave()
 	if err != nil {
-		return []*Array{failed(f.name, err)}
+		return []*Array{failed(p.name, err)}
+	} else if p.variant != nil {
+		return p.variant.Body(args...)
 	}
-	return f.body(args...)
+	return p.body(args...)
 }
 
 // CompileOption configures [Compile] and [JIT].
@@ -77,8 +87,8 @@ func Compile(rt *Runtime, f func(in ...*Array) []*Array, opts ...CompileOption) 
 	case fn.maxTraces < 1:
 		fn.err = blame("compile", fault.New(fault.Argument, "a function must keep at least 1 trace, not %d", fn.maxTraces))
 	}
-	fn.traces = cache.New[*exec.Portable](fn.maxTraces).CountEvictions(rt.evictions())
-	return &Program{rt, fn}
+	fn.traces = cache.New[recorded](fn.maxTraces).CountEvictions(rt.evictions())
+	return &Program{rt: rt, function: fn}
 }
 
 var errNoProgram = fault.New(fault.Argument, "the program is nil, or did not come from Compile")
@@ -110,7 +120,7 @@ func (p *Program) On(d *Device) *Program {
 	if p.function != nil && p.mapping != nil && view.err == nil {
 		view.err = blame("on", fault.New(fault.Unsupported, "a program from PMap runs on its group"))
 	}
-	return &Program{view, p.function}
+	return &Program{rt: view, function: p.function}
 }
 
 // Call runs the program where its arguments are. It may return before the work
@@ -261,17 +271,35 @@ func (p *Program) prepare(ctx context.Context, home *Runtime, values []exec.Valu
 
 // planFor returns the plan for arguments with the given layouts, tracing it if need be.
 func (p *Program) planFor(ctx context.Context, home *Runtime, layouts []*layout.Layout) (*exec.Portable, error) {
-	key := layout.AppendKeys(make([]byte, 0, 128), layouts)
-	if found, ok := p.traces.Get(key); ok {
-		return found, nil
+	key := make([]byte, 0, 128)
+	if p.variant != nil {
+		key = append(key, p.variant.Key...)
 	}
-	kept := slices.Clone(layouts)
-	return trace.Once(ctx, &p.recursion, p.traces, string(key), func() (*exec.Portable, error) {
-		t, err := p.record(home.shared, home.newTrace(ctx, traceConfig{}), p.run, kept)
-		if err != nil {
+	key = layout.AppendKeys(key, layouts)
+	found, ok := p.traces.Get(key)
+	if !ok {
+		var err error
+		if found, err = p.traceOnce(ctx, home, string(key), slices.Clone(layouts)); err != nil {
 			return nil, err
 		}
-		return t.Portable(), nil
+	}
+	if p.variant != nil {
+		p.variant.Note = found.note
+	}
+	return found.Portable, nil
+}
+
+// traceOnce traces the function, or waits for another call that is doing so for the same key.
+func (p *Program) traceOnce(ctx context.Context, home *Runtime, key string, layouts []*layout.Layout) (recorded, error) {
+	return trace.Once(ctx, &p.recursion, p.traces, key, func() (r recorded, _ error) {
+		t, err := p.record(home.shared, home.newTrace(ctx, traceConfig{}), p.run, layouts)
+		if err != nil {
+			return r, err
+		}
+		if r.Portable = t.Portable(); p.variant != nil {
+			r.note = p.variant.Note
+		}
+		return r, nil
 	})
 }
 

@@ -1,4 +1,4 @@
-// Package bridge is how packages random, lang and mpi reach the parts of the root package
+// Package bridge is how packages random, tree, lang and mpi reach the parts of the root package
 // that are not for users. The root provides them when it is initialised, and each of
 // those packages fetches them once:
 //
@@ -51,6 +51,21 @@ type Root[Runtime, Array, Reduction, Group, Axis any] struct {
 	// Span returns the group of the devices that each of a world's processes gives. If it
 	// is given a failure, it tells that to the other processes instead.
 	Span func(ctx context.Context, w *collective.World, rt *Runtime, devices []*hal.Device, failure error) (*Group, error)
+
+	// CallVariant calls a program from Compile with v's body in place of its own, and sets v's Note.
+	// If the call fails before there is a note, it runs the body on failed arrays to get one.
+	CallVariant func(program any, v *Variant[Array], args []*Array) ([]*Array, error)
+}
+
+// Variant is one call of a compiled function that takes and returns more than arrays.
+type Variant[Array any] struct {
+	// Key stands for the other arguments. Calls share a trace only if their keys are equal.
+	// No key may be the start of another.
+	Key []byte
+	// Body is the function with those arguments. It sets Note.
+	Body func(...*Array) []*Array
+	// Note stands for the other results. It is kept with the trace, for later calls that use that.
+	Note any
 }
 
 // Program has the methods of the root's Program that a program from Cut has too.
