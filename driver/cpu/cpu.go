@@ -67,7 +67,7 @@ func (d *device) Info() driver.Info {
 // prologue once for each panel that it packs.
 func costs() target.Costs {
 	c := target.Baseline()
-	c.MaxPrologue = 8
+	c.MaxPrologue, c.Loops = 8, target.Loops{MaxStep: 3072, MaxBuffers: 512}
 	return c
 }
 

@@ -13,7 +13,6 @@ import (
 	"github.com/weft/weft/internal/backend/driver"
 	"github.com/weft/weft/internal/backend/gpu"
 	"github.com/weft/weft/internal/ir/dtype"
-	"github.com/weft/weft/internal/lower/target"
 )
 
 // simulator is the name of a platform that checks kernels as it interprets them.
@@ -69,7 +68,7 @@ func describe(ofPlatform, ofDevice func(cl.Param) (cl.Value, error)) (hardware, 
 		DTypes: dtype.All(), Memory: d.size(cl.DeviceGlobalMemSize), MaxAllocation: d.size(cl.DeviceMaxMemAllocSize),
 		Deviations: deviations(floats), Pins: true, InHostMemory: kind == driver.KindCPU,
 	}
-	h.info.Costs = target.Baseline()
+	h.info.Costs = gpu.Costs()
 	h.info.Costs.MaxPrologue = 8                                                                 // the product template computes it as it fills local memory
 	if unified, err := ofDevice(cl.DeviceHostUnifiedMemory); err == nil && unified.Uint() != 0 { // the query is deprecated, and may fail
 		h.info.InHostMemory = true

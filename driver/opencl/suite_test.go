@@ -9,6 +9,7 @@ import (
 	"github.com/weft/weft/internal/testkit/conformance"
 	"github.com/weft/weft/internal/testkit/extremes"
 	"github.com/weft/weft/internal/testkit/gradtest"
+	"github.com/weft/weft/internal/testkit/looptest"
 	"github.com/weft/weft/internal/testkit/proptest"
 	"github.com/weft/weft/internal/testkit/testenv"
 	"github.com/weft/weft/internal/testkit/testrt"
@@ -69,6 +70,14 @@ func TestVectors(t *testing.T) {
 	t.Parallel()
 	rt, _ := openRuntime(t)
 	vectors.Sample(t, rt, testenv.Scale(1000, 1))
+}
+
+func TestSmallLoops(t *testing.T) {
+	t.Parallel()
+	rt, _ := openRuntime(t)
+	if looptest.Run(t, rt, rt.On(rt.Devices()[0]), testenv.Scale(40, 150)) == 0 {
+		t.Error("no loop ran in a kernel")
+	}
 }
 
 func TestWindows(t *testing.T) {

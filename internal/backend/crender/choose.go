@@ -42,7 +42,7 @@ func (k *Kernel) scalarRows() bool {
 // candidates returns the default schedule of each template, in order of preference. Some
 // will not suit the kernel.
 func (k *Kernel) candidates(group int) []Schedule {
-	return []Schedule{k.asProduct(group), k.asTranspose(group), k.asMap(group), k.asRows(group)}
+	return []Schedule{k.asSteps(group), k.asProduct(group), k.asTranspose(group), k.asMap(group), k.asRows(group)}
 }
 
 // vector returns how many points to take at once along the last dimension.
@@ -52,6 +52,11 @@ func (k *Kernel) vector() int {
 		return 1
 	}
 	return lanes
+}
+
+// asSteps has small groups, since a recurrence has few members to spread over the GPU.
+func (k *Kernel) asSteps(group int) Schedule {
+	return Schedule{Template: Steps, Group: min(2*warp, group)}
 }
 
 func (k *Kernel) asMap(group int) Schedule {

@@ -222,6 +222,8 @@ func (r *renderer) template() {
 		r.addStage(r.Group, (*stage).product)
 	case Rows:
 		r.rows()
+	case Steps:
+		r.addStage(r.Group, (*stage).recur)
 	}
 }
 

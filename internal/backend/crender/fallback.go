@@ -14,7 +14,7 @@ const flagBytes = 64
 
 // prefersQuick reports whether k's quick form saves more than two further launches cost.
 func prefersQuick(k *kernel.Kernel, t *Target) bool {
-	if k.Quick == nil {
+	if k.Quick == nil || k.Recurrence != nil {
 		return false
 	}
 	// A few instructions at each point are hidden behind its loads, and a GPU does many in the time of a launch.

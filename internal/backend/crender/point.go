@@ -21,6 +21,7 @@ type point struct {
 	at      []string
 	known   map[kernel.Value]string
 	reduced []tuple  // by reduction
+	carried tuple    // by carry of a recurrence
 	params  []string // if the body is a function's
 }
 
@@ -63,13 +64,19 @@ func (p *point) compute(in *kernel.Instr) string {
 	case kernel.Reduced:
 		r, accumulator := in.Reduction()
 		return p.reduced[r][accumulator]
+	case kernel.Carried:
+		return p.carried[in.Imm]
 	case kernel.Check:
 		if p.fallback != nil { // which will report a bad index too
 			p.line("if (!%s) %s = 1;", p.value(in.Args[0]), p.flag(true))
 			return p.value(in.Args[1])
 		}
 		p.declare("GLOBAL i64 *", "status", Arg{Kind: Status})
-		p.line("if (!%s) status[%d] = %s;", p.value(in.Args[0]), p.slotFor(int64(in.Imm)), p.value(in.Args[2]))
+		ok, slot, index := p.value(in.Args[0]), p.slotFor(int64(in.Imm)), p.value(in.Args[2])
+		if p.Recurrence != nil { // later steps must not replace the first bad index
+			ok = fmt.Sprintf("(%s || status[%d])", ok, slot)
+		}
+		p.line("if (!%s) status[%d] = %s;", ok, slot, index)
 		return p.value(in.Args[1])
 	case kernel.Rarely:
 		v := p.let(ctype, "%s", p.value(in.Args[2]))

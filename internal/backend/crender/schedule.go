@@ -22,6 +22,8 @@ const (
 	Rows
 	// Product is for a contraction, such as a matrix product.
 	Product
+	// Steps is for a recurrence.
+	Steps
 )
 
 // Schedule holds every choice about how a kernel runs. The fields that its template does
@@ -51,6 +53,8 @@ func (s Schedule) String() string {
 		return fmt.Sprintf("groups of %d threads, %d points each", s.Group, s.Vector)
 	case Transpose:
 		return fmt.Sprintf("groups of %d threads, transposing tiles of %d×%[2]d", s.Group, s.Tile)
+	case Steps:
+		return fmt.Sprintf("groups of %d threads, one to a member", s.Group)
 	case Product:
 		return fmt.Sprintf("groups of %d threads, tiles of %d×%d×%d in blocks of %d×%d", s.Group, s.side(0), s.side(1), s.Tile, s.Block[0], s.Block[1])
 	}
@@ -147,6 +151,9 @@ func (k *Kernel) whyUnsuitable(s Schedule) string {
 	if (s.Template == Product) != (k.Implementation == driver.Product) || s.Vector > 1 && k.scalarRows() {
 		return "it is not one of the " + k.Implementation + " implementation's"
 	}
+	if (s.Template == Steps) != (k.Recurrence != nil) {
+		return "only the template for steps runs a recurrence"
+	}
 	if s != s.used() {
 		return "it sets what its template does not use"
 	}
@@ -171,6 +178,7 @@ func (k *Kernel) whyUnsuitable(s Schedule) string {
 			!within(s.Block[0], maxBlock) || !within(s.Block[1], maxBlock/s.Block[0]) {
 			return "its tiles, or the kernel's form"
 		}
+	case Steps:
 	default:
 		return "its template"
 	}

@@ -88,6 +88,17 @@ func (n *Node) IsStoredResult() bool { return n.Kind == Result && n.Args[0].Kind
 // IsConst reports whether n is a constant with no axes.
 func (n *Node) IsConst() bool { return n.Kind == Const }
 
+// Number returns the Const that every element of n equals, or nil.
+func (n *Node) Number() *Node {
+	for n.Kind == View || n.Kind == Reshape {
+		n = n.Args[0]
+	}
+	if !n.IsConst() {
+		return nil
+	}
+	return n
+}
+
 // IsOrderSensitive reports whether n merges floats in an order that depends on its kernel.
 // Two kernels that compute it may round differently, so a call must have only one of them.
 func (n *Node) IsOrderSensitive() bool {

@@ -61,6 +61,8 @@ type frame struct {
 	places []Place // for the first step
 	// in and out give the position in places of each input and output of a body. A carry has one for both.
 	in, out []int
+	// instead has the steps that run a loop whose body is inside their kernels.
+	instead []Step
 }
 
 func (fr *frame) bind(p Place, advance int64) int {
@@ -83,7 +85,7 @@ func (fr *frame) bindSlices(p Place, reverse bool) int {
 
 // loop opens the step of an Iterate, and before it the kernels that start its carries.
 func (f *fuser) loop(n *node) {
-	l, fr := n.Loop(), f.openControl(n, n.Loop().Steps)
+	l, fr, used := n.Loop(), f.openControl(n, n.Loop().Steps), slices.Concat(n.read, n.stored())
 	for slot := range l.Outputs {
 		if slot < l.Carries {
 			fr.out = append(fr.out, fr.bind(*f.home(n, slot), 0))
@@ -95,11 +97,15 @@ func (f *fuser) loop(n *node) {
 		switch {
 		case i < l.Carries:
 			fr.in = append(fr.in, fr.out[i])
-			f.startCarry(n, i, arg)
 		case l.IsSliced(i):
 			fr.in = append(fr.in, fr.bindSlices(f.viewInMemory(f.of(arg)), l.Reverse))
 		default:
 			fr.in = append(fr.in, fr.bind(f.viewInMemory(f.of(arg)), 0))
+		}
+	}
+	if !f.asKernels(n, fr, used) {
+		for slot, arg := range n.Args[:l.Carries] {
+			f.startCarry(n, slot, arg)
 		}
 	}
 }
@@ -168,6 +174,10 @@ func (f *fuser) viewInMemory(n *node) Place {
 
 // emitControl plans the bodies of a loop or a branch, and adds its step.
 func (f *fuser) emitControl(n *node, fr *frame) error {
+	if fr.instead != nil {
+		f.plan.Steps = append(f.plan.Steps, fr.instead...)
+		return nil
+	}
 	fr.Written = slices.Clone(fr.out)
 	var targets [][]int // for each body, the positions that its outputs are written to
 	for _, body := range n.Bodies() {

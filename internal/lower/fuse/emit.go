@@ -39,7 +39,7 @@ func (e *emitter) emit(g *group) Step {
 		switch n := u.node; {
 		case u.computed:
 			u.values = e.compute(u)
-			e.credit(n)
+			e.credit(n.Node)
 		case !n.IsTuple(): // whose Results load what they need
 			u.values = []kernel.Value{e.load(e.home(n, 0), u.index, 0)}
 		}
@@ -111,15 +111,26 @@ func (e *emitter) merge(n *node, args []kernel.Value) []kernel.Value {
 	if guard == nil {
 		return e.reduce(n.Reducer(), args)
 	}
-	follow := func(r graph.Recipe) []kernel.Value {
-		return e.Inline(r.Finish, slices.Concat(e.reduce(r.Reducer, e.Inline(r.Start, args...)), args)...)
-	}
+	r := e.recipeOf(guard)
+	return e.trust(guard, e.Inline(r.Finish, slices.Concat(e.reduce(r.Reducer, e.Inline(r.Start, args...)), args)...), 0)
+}
+
+// recipeOf returns the recipe of a guard that this kernel follows.
+func (e *emitter) recipeOf(guard *graph.Guard) graph.Recipe {
 	hasQuick := guard.Quick.Reducer != nil
-	if e.hasQuick = e.hasQuick || hasQuick; !e.quick || !hasQuick {
-		return follow(guard.Careful)
+	if e.hasQuick = e.hasQuick || hasQuick; e.quick && hasQuick {
+		return guard.Quick
 	}
-	results := follow(guard.Quick)
-	results, trusted := results[:len(results)-1], results[len(results)-1]
+	return guard.Careful
+}
+
+// trust takes what a recipe of a guard finishes with, and returns the results. Those
+// of a quick recipe are checked wherever needed holds, or everywhere if that is 0.
+func (e *emitter) trust(guard *graph.Guard, results []kernel.Value, needed kernel.Value) []kernel.Value {
+	if !e.quick || guard.Quick.Reducer == nil {
+		return results
+	}
+	results, trusted := results[:len(results)-1], e.Implies(needed, results[len(results)-1])
 	for i, v := range results {
 		results[i] = e.Check(trusted, v, e.Const(dtype.Int(0)), 0) // no user sees the failure, so it names no index
 	}
@@ -147,12 +158,12 @@ func (e *emitter) multiply(g *group, a, b kernel.Value) []kernel.Value {
 func (e *emitter) gather(u *use, indices []kernel.Value) kernel.Value {
 	n := u.node
 	source := e.table(n.Args[0])
-	return e.load(source, u.index.through(n.View()), e.offset(n, source.Layout, indices))
+	return e.load(source, u.index.through(n.View()), e.offset(n.Node, source.Layout, indices, 0))
 }
 
 // offset returns how far the indices of a Gather or a Scatter lead in l. It checks
-// each, and takes 0 in place of a bad one.
-func (e *emitter) offset(n *node, l *layout.Layout, indices []kernel.Value) kernel.Value {
+// each wherever needed holds, or everywhere if that is 0. It takes 0 in place of a bad one.
+func (e *emitter) offset(n *graph.Node, l *layout.Layout, indices []kernel.Value, needed kernel.Value) kernel.Value {
 	number := func(n int64) kernel.Value { return e.Const(dtype.Int(n)) }
 	var offset kernel.Value
 	for j, axis := range n.Axes() {
@@ -164,7 +175,7 @@ func (e *emitter) offset(n *node, l *layout.Layout, indices []kernel.Value) kern
 		if stride := l.Strides[axis]; stride != 1 {
 			i = e.Apply(kernel.Mul, i, number(stride))
 		}
-		i = e.Check(ok, i, indices[j], l.Shape[axis]) // after the product, which a stride of 0 folds away
+		i = e.Check(e.Implies(needed, ok), i, indices[j], l.Shape[axis]) // after the product, which a stride of 0 folds away
 		if offset != 0 {
 			i = e.Apply(kernel.Add, offset, i)
 		}
@@ -212,7 +223,7 @@ func (e *emitter) affine(buffer int, a affine) int {
 }
 
 // credit records the operation that n is part of, if n does any work.
-func (e *emitter) credit(n *node) {
+func (e *emitter) credit(n *graph.Node) {
 	if n.Works() && n.Origin != nil {
 		position(&e.step.Origins, n.Origin)
 	}

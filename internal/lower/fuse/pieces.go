@@ -106,7 +106,7 @@ func (e *emitter) writePieces(g *group) {
 		return
 	}
 	n := g.written
-	e.credit(n)
+	e.credit(n.Node)
 	home, start := e.home(n, g.slot), g.pieces[len(g.pieces)-1].part.Offset
 	buffer := e.buffer(home)
 	e.step.Offsets[buffer] = start * int64(home.Layout.Type.Size())
@@ -118,7 +118,7 @@ func (e *emitter) writePieces(g *group) {
 			for i, u := range p.indices {
 				indices[i] = u.values[0]
 			}
-			s.Offset, s.Merge = e.offset(n, home.Layout, indices), n.Reducer()
+			s.Offset, s.Merge = e.offset(n.Node, home.Layout, indices, 0), n.Reducer()
 			s = e.withoutStrides(s, g.inner)
 		}
 		e.k.Stores = append(e.k.Stores, s)
@@ -141,7 +141,7 @@ func (e *emitter) withoutStrides(s kernel.Store, inner []int) kernel.Store {
 
 // opaqueStep returns the step for a Call or an Exchange.
 func (e *emitter) opaqueStep(n *node) Step {
-	e.credit(n)
+	e.credit(n.Node)
 	bind := func(p *Place) { // one buffer may be bound twice
 		e.step.Buffers, e.step.Offsets = append(e.step.Buffers, p.Buffer), append(e.step.Offsets, p.Offset*int64(p.Layout.Type.Size()))
 		e.step.Operands = append(e.step.Operands, Operand{Layout: p.Layout, End: int64(p.Layout.Size)})

@@ -35,6 +35,17 @@ type Costs struct {
 	// MaxPrologue is how many instructions an operand of a product may take for each
 	// element as it is packed. Costlier operands are stored first. Casts are always fused.
 	MaxPrologue int
+
+	Loops Loops
+}
+
+// Loops are the limits on a kernel that runs a loop by itself. The zero value allows none.
+type Loops struct {
+	// MaxStep and MaxBuffers bound the instructions in a step, and the kernel's arguments.
+	MaxStep, MaxBuffers int
+	// MaxLaunch bounds the instructions that a thread takes in one launch. It is 0
+	// if a launch ends when its context does, so that it may be of any length.
+	MaxLaunch int
 }
 
 // Baseline returns costs that suit any device. They serve one whose driver gives none,

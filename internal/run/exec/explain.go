@@ -60,7 +60,12 @@ func (p *Program) explainSteps(plan *fuse.Plan, launches []driver.Launch, seen *
 		fmt.Fprintf(&text, "kernel %d: %s\n", *seen, k.Name)
 		fmt.Fprintf(&text, "  fuses   %s\n", operations(step))
 		fmt.Fprintf(&text, "  points  %v", layout.Shape(k.Dims[:k.Outer]))
-		if k.Outer < len(k.Dims) {
+		switch r := k.Recurrence; {
+		case r != nil && r.While:
+			text.WriteString("\n  loops   in one kernel while its condition holds")
+		case r != nil:
+			fmt.Fprintf(&text, "\n  loops   in one kernel for %d steps", k.Dims[k.Outer])
+		case k.Outer < len(k.Dims):
 			fmt.Fprintf(&text, ", each over a row of %v", layout.Shape(k.Dims[k.Outer:]))
 		}
 		if plan == p.plan && p.copiedInput(i) >= 0 {

@@ -83,7 +83,7 @@ func (p *Policy) compile(ctx context.Context, d *hal.Device, step fuse.Step) (dr
 	if slices.ContainsFunc(k.Reductions, func(r kernel.Reduction) bool { return r.Reducer.Custom }) {
 		r.Accelerators = p.Custom
 	}
-	if p.Tuner == nil {
+	if p.Tuner == nil || k.Recurrence != nil { // on the tuner's made-up inputs, a loop might never end
 		return access.HAL.Compile(d, k, r)
 	}
 	subject := tune.Subject{Device: d, Kernel: k, Request: r, Name: operations(step), Arguments: arguments(step)}

@@ -75,8 +75,8 @@ func (s *scope) copyTo(m *meter.Meter, g *graph.Graph, inputs []*graph.Node) (co
 func (s *scope) copyBody(m *meter.Meter, in, out []int, fixed []*graph.Node) (graph.Body, error) {
 	b, inputs := graph.NewBody(graph.Layouts(pick(s.Inputs, in))), make([]*graph.Node, len(s.Inputs))
 	for i, slot := range in {
-		if inputs[slot] = b.Inputs[i]; fixed[slot] != nil && number(fixed[slot]) != nil {
-			inputs[slot] = b.Broadcast(b.Const(number(fixed[slot]).Scalar()), b.Inputs[i].Shape)
+		if inputs[slot] = b.Inputs[i]; fixed[slot] != nil && fixed[slot].Number() != nil {
+			inputs[slot] = b.Broadcast(b.Const(fixed[slot].Number().Scalar()), b.Inputs[i].Shape)
 		}
 	}
 	copies, err := s.copyTo(m, b.Graph, inputs)
@@ -84,17 +84,6 @@ func (s *scope) copyBody(m *meter.Meter, in, out []int, fixed []*graph.Node) (gr
 		b.Outputs = copies.Of(pick(s.Outputs, out))
 	}
 	return b, err
-}
-
-// number returns the Const that every element of x equals, or nil.
-func number(x *graph.Node) *graph.Node {
-	for x.Kind == graph.View || x.Kind == graph.Reshape {
-		x = x.Args[0]
-	}
-	if !x.IsConst() {
-		return nil
-	}
-	return x
 }
 
 // neededResults lists the slots of n's results that are read, in order.
