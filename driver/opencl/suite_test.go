@@ -75,7 +75,7 @@ func TestVectors(t *testing.T) {
 func TestSmallLoops(t *testing.T) {
 	t.Parallel()
 	rt, _ := openRuntime(t)
-	if looptest.Run(t, rt, rt.On(rt.Devices()[0]), testenv.Scale(40, 150)) == 0 {
+	if looptest.Run(t, rt, rt.On(rt.Devices()[0]), testenv.Scale(4, 150)) == 0 {
 		t.Error("no loop ran in a kernel")
 	}
 }

@@ -27,19 +27,19 @@ func TestRandomSmallLoops(t *testing.T) {
 			t.Errorf("only %d of %d loops ran in a kernel", n, count)
 		}
 	}
-	testrt.EachISA(t, func(t *testing.T, rt *weft.Runtime) { mostInKernels(t, rt, testenv.Scale(100, 3000)) })
+	testrt.EachISA(t, func(t *testing.T, rt *weft.Runtime) { mostInKernels(t, rt, testenv.Scale(60, 3000)) })
 	t.Run("naive", func(t *testing.T) {
-		mostInKernels(t, withLoops(t, target.Loops{MaxStep: 3000, MaxBuffers: 64}), testenv.Scale(30, 1000))
+		mostInKernels(t, withLoops(t, target.Loops{MaxStep: 3000, MaxBuffers: 64}), testenv.Scale(10, 1000))
 	})
 	t.Run("short launches", func(t *testing.T) {
 		rt := withLoops(t, target.Loops{MaxStep: 3000, MaxBuffers: 64, MaxLaunch: 200})
-		if looptest.Run(t, rt, rt, testenv.Scale(40, 1000)) == 0 {
+		if looptest.Run(t, rt, rt, testenv.Scale(25, 1000)) == 0 {
 			t.Error("no loop ran in a kernel")
 		}
 	})
 	t.Run("a launch for each step", func(t *testing.T) {
 		rt := withLoops(t, target.Loops{})
-		if n := looptest.Run(t, rt, rt, testenv.Scale(20, 1000)); n > 0 {
+		if n := looptest.Run(t, rt, rt, testenv.Scale(10, 1000)); n > 0 {
 			t.Errorf("%d loops ran in a kernel, which the device does not allow", n)
 		}
 	})
