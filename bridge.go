@@ -32,6 +32,12 @@ func init() {
 				rt.trace.Holds(list)
 			}
 		},
+		Identity: func(x *Array) any {
+			if x.node == nil {
+				return x
+			}
+			return x.node
+		},
 		Sketch: (*Runtime).sketch,
 		Define: func(name string, results int, body textBody) *Reduction {
 			return &Reduction{Name: name, text: &textKernel{results, body}}

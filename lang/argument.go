@@ -41,7 +41,7 @@ func (a argument) mustBe(kind error, want string) {
 	if a.function != "" {
 		role = a.function + ": " + role
 	}
-	a.fail(kind, "%s must be %s, not %s%s", role, want, describe(a.value), conversionHint(a.value, want))
+	a.fail(kind, "%s must be %s, not %s%s", role, want, a.e.describe(a.value), conversionHint(a.value, want))
 }
 
 func (a argument) bigInteger() *big.Int {

@@ -4,12 +4,18 @@
 //	argmin(d, axis=1), min(d, axis=1)
 //
 // [Parse] reads such text as a [Script], and [Script.Compile] makes that one
-// fused weft program. The text is never passed to an interpreter: it has no loops,
-// and reaches nothing but its inputs. The page docs/cli.md defines it,
+// fused weft program. The text is never passed to an interpreter: its for and while loops
+// are compiled too, and it reaches nothing but its inputs. The page docs/cli.md defines it,
 // and docs/arrays.md lists its functions.
 //
 // Numbers, shapes and tuples are static: they are worked out while the script is
 // traced, so they can be lengths and axes, and they are weak beside arrays.
+//
+// Where a shape depends on values, as in x[x > 0] or unique(x), the program is cut into pieces that are
+// each compiled. That is an error inside a loop, on chunks, on a group and on the tracers of a
+// caller's function, where such a call must state its size=.
+//
+// A while loop may never end. The context of the call stops it.
 //
 // [ElementwiseKernel] and [ReductionKernel] make kernels of text that says what
 // happens to single elements. The page docs/kernels.md describes them.
@@ -21,7 +27,8 @@
 // The text may have [MaxText] bytes, expressions may nest 200 deep, and a number
 // may have 1000 characters. Static integers are exact up to 4096 bits. A script
 // may handle 2,097,152 items of lists and tuples in all, and a list that holds
-// arrays may have 1024 items. One call may join or return 65,536 arrays. Beyond a
+// arrays may have 1024 items. One call may join or return 65,536 arrays. Loops may nest
+// 20 deep, and each may carry 1024 arrays and numbers. A program may be cut 256 times. Beyond a
 // limit the error is [weft.ErrUnsupported].
 package lang
 
@@ -38,4 +45,7 @@ const (
 	maxKernelText   = 1 << 16
 	maxParameters   = 256
 	maxParts        = 1 << 16
+	maxLoops        = 20
+	maxPeeled       = 16 // steps that run before a loop, until its variables keep their forms
+	maxTraced       = 1 << 17
 )

@@ -87,14 +87,23 @@ func newSource(name, text string) source {
 }
 
 // catch runs f, and returns the mistake that it finds as an *Error.
-func (s source) catch(f func()) (err error) {
+func (s source) catch(f func()) error {
+	m := attempt(f)
+	if m == nil {
+		return nil
+	}
+	start := strings.LastIndexByte(s.text[:m.at], '\n') + 1
+	line, _, _ := strings.Cut(s.text[start:], "\n")
+	return &Error{s.name, s.line(m.at), utf8.RuneCountInString(s.text[start:m.at]) + 1, line, m.err}
+}
+
+// attempt runs f, and returns the mistake that it finds.
+func attempt(f func()) (found *mistake) {
 	defer func() {
 		switch r := recover().(type) {
 		case nil:
 		case mistake:
-			start := strings.LastIndexByte(s.text[:r.at], '\n') + 1
-			line, _, _ := strings.Cut(s.text[start:], "\n")
-			err = &Error{s.name, s.line(r.at), utf8.RuneCountInString(s.text[start:r.at]) + 1, line, r.err}
+			found = &r
 		default:
 			panic(r)
 		}

@@ -83,7 +83,7 @@ var mistakes = map[error][][2]string{
 		{"m[§end]", "x[-1]"},
 		{"a = 1§:5; a", "arange"},
 		{"§import numpy as np\n1", "no imports"},
-		{"§for i in v: 1", "no loops"},
+		{"[i §for i in v]", "no comprehensions"},
 		{"§print(m)", "last line"},
 		{"§math.sqrt(2)", "np.sqrt"},
 		{"m[0]§[1] = 1; m", "x[i, j] = value"},

@@ -22,6 +22,12 @@ type evaluator struct {
 	inKernel  bool           // where an array stands for one of its elements
 	replicas  *weft.Axis     // nil unless it runs on a group
 	measured  *[]measurement // nil unless it is making a sketch
+
+	loops  int    // that the present statement is within
+	traced int    // how many statements it has run within loops
+	chosen *array // whether the present branch of a conditional is the one that counts, or nil; see chooseOne
+	weak   map[*array]bool
+	sums   map[*array]sum
 }
 
 // spend counts n items against the limit, which stops a short script from
@@ -44,8 +50,12 @@ func (e *evaluator) run(statements []statement) (results []*array) {
 	return results
 }
 
-// execute runs an assignment.
+// execute runs an assignment or a loop.
 func (e *evaluator) execute(s statement) {
+	if s.loop != nil {
+		e.loop(s.loop)
+		return
+	}
 	v := e.argument(s.value, "what is assigned")
 	if s.merge != nil {
 		e.store(s.targets[0].(*subscript), s.merge, v)
@@ -95,10 +105,11 @@ func (e *evaluator) eval(x expr) value {
 	case *literal:
 		return x.value
 	case *variable:
-		if v, ok := e.variables[x.name]; ok {
-			return v
+		v := e.valueOf(x.name)
+		if v == (unassigned{}) {
+			x.refuse("%s has no value here, as the loop that assigns it took no steps; assign it before that loop", quote(x.name))
 		}
-		return constants[x.name]
+		return v
 	case *display:
 		return e.display(x)
 	case *call:
@@ -155,6 +166,9 @@ func (e *evaluator) call(c *call) value {
 func (e *evaluator) invoke(at pos, name string, fn *function, args ...argument) value {
 	e.lines.place(at)
 	e.measure(at, name, args)
+	if slices.ContainsFunc(args, func(a argument) bool { return e.isWeak(a.value) }) {
+		return e.invokeOnWeak(at, name, fn, args)
+	}
 	if !fn.folds || slices.ContainsFunc(args, func(a argument) bool { return !isFoldable(a.value) }) {
 		v := fn.run(e.rt, args)
 		if x, ok := v.(*array); ok {

@@ -55,3 +55,23 @@ func ExampleScript_Check() {
 	//     sum(wieght * x)
 	//         ^
 }
+
+func ExampleParse_loop() {
+	rt, _ := weft.Open()
+	defer rt.Close()
+	script, err := lang.Parse("collatz.weft", `
+steps = 0
+while n != 1:
+    n = n // 2 if n % 2 == 0 else 3 * n + 1
+    steps += 1
+steps`)
+	if err != nil {
+		log.Fatal(err)
+	}
+	results, err := script.Compile(rt).Call(context.Background(), lang.Inputs{"n": 27})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(results[0].Name, results[0].Array)
+	// Output: steps 111
+}

@@ -32,12 +32,12 @@ var strayHints = hints(map[string]string{
 	".* ./":            "operators already act on each element, so leave out the dot",
 	".^":               "a power is written **",
 	"/*":               "a comment starts with #",
-	"{ }":              "there are no blocks, sets or dictionaries; an array is written [1, 2]",
+	"{ }":              "there are no blocks in braces, sets or dictionaries; an array is written [1, 2]",
 	"'":                "a transpose is written x.T, and a string ends on its line",
 	`"`:                "a string ends on its line",
 	":":                "a slice belongs in an index, as in x[1:5]; a range is written arange(1, 5)",
 	"=":                "a comparison is written ==",
-	"for while":        "there are no loops; use operations on whole arrays, such as sum(x, axis=0)",
+	"for while":        "a loop is a statement, and there are no comprehensions; use operations on whole arrays, such as sum(x, axis=0)",
 	"if elif":          "there is no if statement; write a if condition else b",
 	"def lambda class": "a program cannot define functions",
 	"return":           "the last line is the result, with no keyword",
@@ -150,7 +150,7 @@ var nameHints = hints(map[string]string{
 
 var functionHints = hints(map[string]string{
 	"print printf disp": "the last line is the result, and is printed",
-	"range":             "write arange",
+	"range":             "write arange, except in for i in range(n):",
 	"length numel":      "write len(x) or x.size",
 	"sub":               "write subtract",
 	"mul":               "write multiply",

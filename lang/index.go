@@ -67,31 +67,41 @@ func (a argument) entry() weft.Index {
 		if indices.DType().IsFloat() {
 			a.fail(weft.ErrDType, "indices must be integers, not %v; convert them with .astype(int64)", indices.DType())
 		}
-		return weft.By(indices)
+		return weft.By(a.e.harmless(indices))
 	}
 	return weft.At(a.integer())
 }
 
-// bounds evaluates lo:hi:step. Python clips them, however large they are.
-func (e *evaluator) bounds(s *span) (spec layout.Spec) {
-	bound := func(x expr) (int, bool) {
+// parts evaluates lo:hi:step. One that is left out is None.
+func (e *evaluator) parts(s *span) []argument {
+	return mapped([]expr{s.lo, s.hi, s.step}, func(x expr) argument {
 		if x == nil {
-			return 0, false
+			return argument{pos: s.pos, e: e}
 		}
-		a := e.argument(x, "a bound of a slice")
+		return e.argument(x, "a bound of a slice")
+	})
+}
+
+// bounds converts the parts of a slice. Python clips them, however large they are.
+func bounds(parts []argument) (spec layout.Spec) {
+	bound := func(a argument) (int, bool) {
 		if a.value == nil {
 			return 0, false
 		}
 		return saturated(a.bigInteger()), true
 	}
-	spec.Lo, spec.HasLo = bound(s.lo)
-	spec.Hi, spec.HasHi = bound(s.hi)
-	spec.Step, spec.HasStep = bound(s.step)
+	spec.Lo, spec.HasLo = bound(parts[0])
+	spec.Hi, spec.HasHi = bound(parts[1])
+	spec.Step, spec.HasStep = bound(parts[2])
 	return spec
 }
 
 func (e *evaluator) span(s *span) weft.Index {
-	spec, index := e.bounds(s), weft.All()
+	parts := e.parts(s)
+	if isArray(parts[0].value) || isArray(parts[1].value) {
+		return e.window(parts[0], parts[1], parts[2])
+	}
+	spec, index := bounds(parts), weft.All()
 	switch {
 	case spec.HasLo && spec.HasHi:
 		index = weft.Range(spec.Lo, spec.Hi)
@@ -108,7 +118,7 @@ func (e *evaluator) span(s *span) weft.Index {
 
 // subsequence slices a tuple or a list, whose items stay static.
 func (e *evaluator) subsequence(seq *sequence, s *span) *sequence {
-	view, err := layout.Slice(layout.Shape{len(seq.items)}, []layout.Spec{e.bounds(s)})
+	view, err := layout.Slice(layout.Shape{len(seq.items)}, []layout.Spec{bounds(e.parts(s))})
 	s.check("index", err)
 	items := make([]value, view.Shape[0])
 	for i := range items {

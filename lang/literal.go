@@ -18,7 +18,9 @@ func (a argument) arrayOf(t weft.DType) *array {
 	if !ok {
 		x = a.build(t)
 	}
-	if t != 0 && t != x.DType() {
+	if t != 0 && a.e.isWeak(x) {
+		x = a.e.convert(x, t)
+	} else if t != 0 && t != x.DType() {
 		x = x.AsType(t)
 	}
 	return a.checked("array", x)

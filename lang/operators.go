@@ -73,6 +73,9 @@ func (e *evaluator) prefixed(p *prefixed) value {
 	if v, ok := x.value.(float64); ok && p.symbol == "-" { // spares a literal a launch for each negative number
 		return -v
 	}
+	if p.symbol != "not" {
+		x = x.asInteger()
+	}
 	name := prefixes[p.symbol]
 	return e.invoke(p.pos, name, functions[name], x)
 }
@@ -123,7 +126,9 @@ func (e *evaluator) later(x expr) branch { return func() argument { return e.arg
 
 // choose takes one branch if the condition is static, and otherwise chooses for each element.
 func (e *evaluator) choose(at pos, condition argument, then, otherwise branch) value {
-	switch {
+	switch x, _ := condition.value.(*array); {
+	case x != nil && x.Rank() == 0 && (e.loops > 0 || e.isWeak(x)):
+		return e.chooseOne(at, condition, then, otherwise)
 	case isArrayLike(condition.value):
 		return e.invoke(at, "where", functions["where"], condition, then(), otherwise())
 	case condition.truth():
@@ -133,11 +138,14 @@ func (e *evaluator) choose(at pos, condition argument, then, otherwise branch) v
 }
 
 // operate applies an operator: NumPy's if an operand is an array, and else Python's.
-func (e *evaluator) operate(l link, a, b argument) value {
+func (e *evaluator) operate(l link, a, b argument) (result value) {
+	defer func() { e.noteSum(l.op, a.value, b.value, result) }()
 	if l.op.isBitwise() && (isFloat(a.value) || isFloat(b.value)) {
 		l.fail(weft.ErrDType, "%s is not defined for floats; %s", l.op.function, bitwiseHint(l.op))
 	}
 	switch {
+	case e.isWeak(a.value) && e.isScalar(b.value), isNumber(a.value) && e.isWeak(b.value):
+		return e.onScalars(l, a, b)
 	case isArrayLike(a.value) || isArrayLike(b.value):
 	case isNumber(a.value) && isNumber(b.value):
 		if v := l.onNumbers(a, b); v != nil {

@@ -18,10 +18,19 @@ type parser struct {
 
 	assigned map[string]bool
 	free     []*variable // each use of a name that had not been assigned yet
+
+	used    []*variable        // the names in the present statement
+	written []*variable        // those that it assigns
+	unread  map[*variable]bool // those that it only assigns
+
+	indent      string // of the line that the next token is on
+	loops       int    // that the next token is within
+	counted     pos    // see lineOfLoop
+	linesBefore int
 }
 
 func newParser(s source) *parser {
-	p := &parser{source: s, scanner: scanner{text: s.text}, assigned: make(map[string]bool)}
+	p := &parser{source: s, scanner: scanner{text: s.text}, assigned: make(map[string]bool), unread: make(map[*variable]bool), indent: indentation(s.text)}
 	p.advance()
 	return p
 }
@@ -29,6 +38,9 @@ func newParser(s source) *parser {
 // advance returns the next token and moves past it.
 func (p *parser) advance() token {
 	p.previous, p.next = p.next, p.scanner.scan()
+	if p.previous.text == "\n" {
+		p.indent = indentation(p.text[p.previous.pos+1:])
+	}
 	return p.previous
 }
 
@@ -78,16 +90,40 @@ func (p *parser) endsStatement() bool { return p.next.kind == endToken || p.sees
 
 // statements reads to the end of the text.
 func (p *parser) statements() (all []statement) {
-	for p.next.kind != endToken {
-		if p.endsStatement() {
-			p.advance()
+	for p.skipBlankLines(); p.next.kind != endToken; p.skipBlankLines() {
+		all = append(all, p.restOfLine()...)
+	}
+	return all
+}
+
+func (p *parser) skipBlankLines() {
+	for p.accept("\n") {
+	}
+}
+
+// restOfLine reads the statements up to the end of a line. One that is a loop takes all the rest.
+func (p *parser) restOfLine() (all []statement) {
+	for p.next.kind != endToken && !p.sees("\n") {
+		if p.accept(";") || p.acceptPass() {
 			continue
+		} else if p.sees("for", "while") {
+			return append(all, p.loop())
 		}
 		if all = append(all, p.statement()); !p.endsStatement() {
 			p.unexpected("expected an operator, or the end of the line")
 		}
 	}
 	return all
+}
+
+// acceptPass skips Python's empty statement in a loop. Anywhere else, pass is a name.
+func (p *parser) acceptPass() bool {
+	if p.loops == 0 || !p.sees("pass") {
+		return false
+	}
+	ahead := p.scanner
+	after := ahead.scan()
+	return (after.kind == endToken || after.text == "\n" || after.text == ";") && p.accept("pass")
 }
 
 func (p *parser) statement() (s statement) {
@@ -112,20 +148,34 @@ func (p *parser) statement() (s statement) {
 	for _, target := range s.targets {
 		p.declare(target)
 	}
+	s.reads, s.writes = p.takeNames()
 	return s
+}
+
+// takeNames returns the names that the statement which has just ended reads and assigns.
+func (p *parser) takeNames() (reads []string, writes []*variable) {
+	for _, v := range p.used {
+		if !p.unread[v] {
+			reads = append(reads, v.name)
+		}
+		delete(p.unread, v)
+	}
+	writes, p.used, p.written = p.written, nil, nil
+	return reads, writes
 }
 
 // forget takes a target's names out of the free ones from known on, as they are
 // not uses. Those in a subscript are.
 func (p *parser) forget(target expr, known int) {
-	names := make(map[expr]bool)
 	for pending := []expr{target}; len(pending) > 0; pending = pending[1:] {
 		if d, ok := pending[0].(*display); ok {
 			pending = append(pending, d.items...)
 		}
-		names[pending[0]] = true
+		if v, ok := pending[0].(*variable); ok {
+			p.unread[v] = true
+		}
 	}
-	p.free = p.free[:known+len(slices.DeleteFunc(p.free[known:], func(v *variable) bool { return names[v] }))]
+	p.free = p.free[:known+len(slices.DeleteFunc(p.free[known:], func(v *variable) bool { return p.unread[v] }))]
 }
 
 // augmentation returns the operator of the next token if that is one such as +=.
@@ -140,7 +190,7 @@ func (p *parser) augmentation() *operator {
 func (p *parser) declare(target expr) {
 	switch target := target.(type) {
 	case *variable:
-		p.assigned[target.name] = true
+		p.assigned[target.name], p.written = true, append(p.written, target)
 	case *display:
 		for _, item := range target.items {
 			p.declare(item)

@@ -147,7 +147,7 @@ func (p *parser) named() expr {
 		return p.call(t, nil)
 	}
 	v := &variable{t.pos, t.text}
-	if !p.assigned[v.name] {
+	if p.used = append(p.used, v); !p.assigned[v.name] {
 		p.free = append(p.free, v)
 	}
 	return v

@@ -27,6 +27,7 @@ func Parse(name, text string) (*Script, error) {
 		p := newParser(s.source)
 		s.statements, s.assigned = p.statements(), p.assigned
 		checkResult(s.statements)
+		findLive(s.statements, make(map[string]bool))
 		s.isFree = make(map[string]bool)
 		for _, v := range p.free {
 			if !s.isFree[v.name] {
@@ -47,9 +48,11 @@ func checkResult(statements []statement) {
 	}
 	for i, s := range statements {
 		switch isLast := i == len(statements)-1; {
+		case isLast && s.loop != nil:
+			s.loop.refuse("the program has no result; after this loop, add a line with the value to return, and do not indent it")
 		case isLast && s.targets != nil:
 			s.targets[0].position().refuse("the program has no result; after this assignment, add a line with the value to return")
-		case !isLast && s.targets == nil:
+		case !isLast && s.isResult():
 			s.value.position().refuse("this value is not used; assign it to a name, as only the last line is the result")
 		}
 	}

@@ -149,6 +149,8 @@ func (e *evaluator) explainNoSize(err error) {
 	}
 	where := "inside JIT, Grad or another traced function"
 	switch {
+	case e.loops > 0:
+		where = "inside a loop"
 	case e.replicas != nil:
 		where = "when it runs on several devices"
 	case e.measured != nil:

@@ -1,10 +1,34 @@
 package lang
 
-// statement assigns a value to each of its targets, or is the result if it has none.
+// statement assigns a value to each of its targets, or is a loop, or else is the result.
 type statement struct {
 	targets []expr // names, subscripts of names, and displays of targets
 	value   expr
 	merge   *link // the operator of x[i] += value
+	loop    *loop
+
+	// The names that it reads and assigns. For a loop, these are only those of its first line.
+	reads  []string
+	writes []*variable
+}
+
+func (s statement) isResult() bool { return s.targets == nil && s.loop == nil }
+
+// loop is a while with its condition, or a for with its target and either bounds or items.
+type loop struct {
+	pos
+	keyword   string
+	line      int
+	condition expr
+	target    expr
+	bounds    []expr // the arguments of range
+	items     expr
+	body      []statement
+
+	assigned map[string]pos  // where each name is last assigned
+	exposed  map[string]bool // the names that a step may read before it assigns them
+	results  []string        // those that it assigns and that may be read after it, sorted
+	carried  []string        // those, and the ones that it assigns and a later step may read, sorted
 }
 
 // expr is one of the types below. Its position is where a mistake in it is shown.

@@ -49,5 +49,5 @@ def run(text: str) -> str:
 for line in sys.stdin:
     try:
         print(json.dumps(run(json.loads(line))))
-    except (ArithmeticError, IndexError, SyntaxError, TypeError, ValueError):
+    except (ArithmeticError, IndexError, NameError, SyntaxError, TypeError, ValueError):
         print('"error"')

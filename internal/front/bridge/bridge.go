@@ -36,6 +36,8 @@ type Root[Runtime, Array, Reduction, Group, Axis any] struct {
 	// Holds gives the trace of a tracer's runtime a way to list the arrays that its function
 	// may still use, so that a cut need not repeat the work behind them.
 	Holds func(rt *Runtime, list func() []*Array)
+	// Identity returns a key that is equal for two tracers that the same ops made of the same operands.
+	Identity func(x *Array) any
 	// Sketch traces f as PMap would for some number of replicas, for a caller that
 	// wants to study its graph and not to run it.
 	Sketch func(rt *Runtime, f func(Axis, ...*Array) []*Array, replicas int, args []*layout.Layout) (graph.Body, error)

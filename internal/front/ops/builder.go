@@ -5,7 +5,6 @@ import (
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
-	"github.com/weft/weft/internal/sys/fault"
 )
 
 // builder adds NumPy's conveniences to a graph, whose own methods neither
@@ -116,16 +115,4 @@ func (b builder) bits(x node) node { return b.Bitcast(x, dtype.Unsigned(x.Type.S
 // restore gives the result of a reduction the shape that it was reduced from.
 func (b builder) restore(reduced node, axes []int, shape layout.Shape) node {
 	return b.Broadcast(b.expandDims(reduced, axes), shape)
-}
-
-// provided returns x, but fails the call for some reason unless ok holds. The detail is an integer
-// for the message, or nil. Like any node, the check runs only if its result is needed.
-func (b builder) provided(ok, x node, reason fault.Reason, detail node) node {
-	code, zero := b.Const(dtype.Int(int64(reason)<<fault.DetailBits)), b.Const(dtype.Int(0))
-	if detail != nil {
-		code = b.or(code, b.Cast(detail, dtype.Int64))
-	}
-	code = b.where(ok, zero, code) // drivers want the condition to come from lanes as wide as the code's
-	checked := b.Map(kernel.Check, b.equals(code, 0), code, code)
-	return b.where(b.equals(checked, 0), x, b.constLike(x, 0))
 }

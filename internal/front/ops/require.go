@@ -1,0 +1,30 @@
+package ops
+
+import (
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/sys/fault"
+)
+
+// RequireAttrs is the attributes of Require.
+type RequireAttrs struct {
+	Reason fault.Reason
+	Detail int
+}
+
+// Require returns its second operand, but fails the call unless its first, a Bool with no axes, holds.
+var Require = defineWith("require", weakOwn, func(b builder, in []node, a RequireAttrs) node {
+	return b.provided(in[0], in[1], a.Reason, b.Const(dtype.Int(int64(a.Detail))))
+})
+
+// provided returns x, but fails the call for some reason unless ok holds. The detail is an integer
+// for the message, or nil. Like any node, the check runs only if its result is needed.
+func (b builder) provided(ok, x node, reason fault.Reason, detail node) node {
+	code, zero := b.Const(dtype.Int(int64(reason)<<fault.DetailBits)), b.Const(dtype.Int(0))
+	if detail != nil {
+		code = b.or(code, b.Cast(detail, dtype.Int64))
+	}
+	code = b.where(ok, zero, code) // drivers want the condition to come from lanes as wide as the code's
+	checked := b.Map(kernel.Check, b.equals(code, 0), code, code)
+	return b.where(b.equals(checked, 0), x, b.constLike(x, 0))
+}
