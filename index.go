@@ -54,7 +54,7 @@ func Ellipsis() Index { return Index{spec: layout.Spec{Kind: layout.Ellipsis}} }
 //
 // An array of bools is a mask, which covers as many axes as it has and stands for the positions
 // where it is true. Counting those waits for the mask, and for a tracer is [ErrTracer]; see
-// [Array.Compress]. An update needs no count if the mask is its only array, and each item that
+// [Array.Compress]. An update needs no count if the mask is its only array that has axes, and each item that
 // it selects gets the same values.
 func By(indices *Array) Index { return Index{layout.Spec{Kind: layout.Indexed}, indices} }
 

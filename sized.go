@@ -20,7 +20,7 @@ type SizeConfig struct {
 	// Size is the length, unless it is 0. A shorter result is padded. A longer one is never
 	// cut short: the call fails with [ErrShape].
 	Size int
-	// Fill is the padding: a number or an array with no axes. The default is 0.
+	// Fill is the padding: a number, or an array that broadcasts to one item of the result. The default is 0.
 	Fill Operand
 }
 
@@ -159,10 +159,12 @@ func (x *Array) sliceByMask(specs []Index) *Array {
 
 // masksForUpdate is countMasks for an update of x, which needs no count if each item gets the same values.
 func (x *Array) masksForUpdate(values Operand, at []Index) ([]Index, error) {
-	plain, operands := splitIndex(x, at)
+	plain, _ := splitIndex(x, at)
 	array, _ := values.(*Array)
 	mask := slices.IndexFunc(at, isMask)
-	if len(operands) > 2 || !ops.SuitsAnyCount(array.described().Shape, x.described().Shape, at[mask].indices.layout.Shape, plain) {
+	picksMany := func(i Index) bool { return isMask(i) || i.indices.Rank() > 0 }
+	if slices.ContainsFunc(at[:mask], picksMany) || slices.ContainsFunc(at[mask+1:], picksMany) ||
+		!ops.SuitsAnyCount(array.described().Shape, x.described().Shape, at[mask].indices.layout.Shape, plain, mask) {
 		return countMasks(at)
 	}
 	at = slices.Clone(at)

@@ -12,6 +12,9 @@ type UniqueConfig struct {
 	Fill Operand
 	// DistinctNaN keeps every NaN, since none equals another. By default they count as one value.
 	DistinctNaN bool
+	// Rows takes the items along the first axis in place of single elements, as NumPy's axis=0 does.
+	// They are ordered by their first element, then by their second, and so on. No two that have a NaN are equal.
+	Rows bool
 }
 
 // Unique returns the different elements of x as a vector, in ascending order with NaN last. The
@@ -38,23 +41,28 @@ func (x *Array) UniqueAll(c UniqueConfig) (values, indices, inverse, counts *Arr
 type uniqueParts struct{ counts, positions bool }
 
 func (x *Array) unique(c UniqueConfig, want uniqueParts) (values, indices, inverse, counts *Array) {
-	flat := x.Reshape(x.Size())
-	var order, sorted *Array
-	if want.positions {
-		order = flat.ArgSort(0)
-		sorted = flat.Take(order, 0)
+	var items, order, sorted *Array
+	shape := x.Shape() // of the inverse
+	if c.Rows && x.Rank() != 1 {
+		items, shape = x.again(ops.RowOrder.Name), []int{x.Dim(0)}
+		order = apply(ops.RowOrder, items)
+	} else if items = x.Reshape(x.Size()); want.positions {
+		order = items.ArgSort(0)
+	}
+	if order != nil {
+		sorted = items.Take(order, 0)
 	} else {
-		sorted = flat.Sort(0)
+		sorted = items.Sort(0)
 	}
 	starts := apply(ops.RunStarts.With(!c.DistinctNaN), sorted)
-	defer freeAll([]*Array{flat, order, sorted, starts})
+	defer freeAll([]*Array{items, order, sorted, starts})
 	n, err := findLength(c.Size, 0, countTrue, starts, sorted, order)
 	if err != nil {
 		failure := x.fail(ops.RunStarts.Name, err)
 		return failure, failure, failure, failure
 	}
 	if want.positions {
-		indices, inverse = order.compressRuns(starts, n, nil), apply(ops.RunNumbers.With(x.Shape()), starts, order)
+		indices, inverse = order.compressRuns(starts, n, nil), apply(ops.RunNumbers.With(shape), starts, order)
 	}
 	if want.counts {
 		counts = n.trim(apply(ops.RunLengths.With(n.padded), starts), 0)
@@ -62,7 +70,7 @@ func (x *Array) unique(c UniqueConfig, want uniqueParts) (values, indices, inver
 	return sorted.compressRuns(starts, n, c.Fill), indices, inverse, counts
 }
 
-// compressRuns returns the elements of a vector at which runs start. The default padding is its first.
+// compressRuns returns the items of x at which runs start. The default padding is its first.
 func (x *Array) compressRuns(starts *Array, n length, fill Operand) *Array {
 	if fill == nil && x.Size() > 0 {
 		first := x.Slice(At(0))

@@ -106,23 +106,34 @@ func (s state) load(arrays []*array) {
 	}
 }
 
+// latitude says how far a number may be converted to suit a form.
+type latitude uint8
+
+const (
+	sameType  latitude = iota // it suits only a number of its own type
+	promoted                  // it also suits anything with no axes whose type is of its kind or a higher one
+	stretched                 // and of any shape; so does a variable that has no value, which fails the call if it is used
+)
+
 // gather returns the arrays of the variables' present values, in the state's forms. If some have other forms, it
-// returns one of those changes, and prefers that of a fixed variable. For stretch, see fit.
-func (s state) gather(fixed map[string]bool, stretch bool) (arrays []*array, changed *change) {
+// returns one of those changes, and prefers that of a fixed variable. Those can always be promoted.
+func (s state) gather(fixed map[string]bool, allowed latitude) (arrays []*array, changed *change) {
 	for i, name := range s.names {
-		v, ok := s.e.valueOf(name), false
-		if arrays, ok = s.fit(arrays, v, s.forms[i], stretch); !ok && (changed == nil || fixed[name] && !fixed[changed.name]) {
+		v, ok, allowed := s.e.valueOf(name), false, allowed
+		if fixed[name] {
+			allowed = max(allowed, promoted)
+		}
+		if arrays, ok = s.fit(arrays, v, s.forms[i], allowed); !ok && (changed == nil || fixed[name] && !fixed[changed.name]) {
 			changed = &change{s.e, name, s.forms[i], v}
 		}
 	}
 	return arrays, changed
 }
 
-// fit appends the arrays of v, if it has some form. A number suits an array with no axes whose type is of its
-// kind or a higher one. If stretch is set it suits any shape, and so does a variable that has no value,
-// which fails the call if it is used.
-func (s state) fit(arrays []*array, v, form value, stretch bool) (_ []*array, ok bool) {
+// fit appends the arrays of v, if it has some form.
+func (s state) fit(arrays []*array, v, form value, allowed latitude) (_ []*array, ok bool) {
 	like, isLeaf := form.(*array)
+	stretch := allowed == stretched
 	isMissing := stretch && v == unassigned{}
 	switch {
 	case isTuple(form) && (isMissing || isTuple(v) && s.argument(v).length() == s.argument(form).length()):
@@ -131,7 +142,7 @@ func (s state) fit(arrays []*array, v, form value, stretch bool) (_ []*array, ok
 			if !isMissing {
 				part = s.argument(v).item(i)
 			}
-			if arrays, ok = s.fit(arrays, part, item, stretch); !ok {
+			if arrays, ok = s.fit(arrays, part, item, allowed); !ok {
 				return arrays, false
 			}
 		}
@@ -141,7 +152,9 @@ func (s state) fit(arrays []*array, v, form value, stretch bool) (_ []*array, ok
 	case isMissing:
 		return append(arrays, s.e.require(s.e.rt.Scalar(weft.Bool, false), s.e.rt.Zeros(like.DType(), like.Shape()...), fault.NoSteps, s.line)), true
 	case isNumber(v) || s.e.isWeak(v):
-		if t := like.DType(); s.argument(v).typeBeside(t) == t && (stretch || like.Rank() == 0) {
+		t := like.DType()
+		isSame := s.e.isWeak(like) && s.argument(v).typeBeside(weft.Bool) == t
+		if isSame || s.argument(v).typeBeside(t) == t && (stretch || allowed == promoted && like.Rank() == 0) {
 			return append(arrays, s.argument(v).arrayOf(t).BroadcastTo(like.Shape()...)), true
 		}
 	case isArrayLike(v):

@@ -141,7 +141,6 @@ var mistakes = map[error][][2]string{
 	weft.ErrOutOfMemory: {{"§zeros((10**9, 10**9))", "exceeds the limit"}},
 	weft.ErrUnsupported: {
 		{"np.§union1d(v, v)", "use unique and isin"},
-		{"unique(m, axis=§0)", "not rows or columns"},
 		{"histogram(m, §'auto')", "give their number"},
 		{"m.astype(§'complex64')", "no complex types"},
 		{"m.astype(np.§complex128)", "no complex types"},

@@ -1,6 +1,8 @@
 package lang
 
 import (
+	"slices"
+
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/ir/layout"
 )
@@ -60,6 +62,10 @@ func (a argument) entry() weft.Index {
 	case weft.Index:
 		return v
 	case *array, *sequence:
+		if s, ok := v.(*sequence); ok && len(s.items) > 0 && !slices.ContainsFunc(s.items, func(item value) bool { return !isBool(item) }) && !a.e.inKernel {
+			// A stored mask can be counted now, so it needs no cut.
+			return weft.By(weft.FromSlice(a.e.rt, mapped(s.items, func(item value) bool { return item == true })))
+		}
 		indices := a.indices()
 		if indices.DType() == weft.Bool && a.e.inKernel {
 			a.fail(weft.ErrUnsupported, "a mask cannot be an index in a kernel; use where(mask, x, 0)")

@@ -104,7 +104,7 @@ func (k *reductionKernel) identities(e *evaluator) (numbers []weft.Operand, type
 	for _, x := range resultsOf(k.identityExpr()) {
 		var t weft.DType
 		if c, ok := x.(*call); ok {
-			if t, ok = e.eval(&variable{c.pos, c.name}).(weft.DType); ok && c.args[0] != nil {
+			if t, ok = e.valueOf(c.name).(weft.DType); ok && c.args[0] != nil {
 				x = c.args[0]
 			}
 		}

@@ -117,7 +117,11 @@ func (it iteration) finish() {
 	if holds == false {
 		return
 	}
-	changed := it.tryCompiling()
+	allowed := promoted
+	if holds == true && it.peeled == 0 { // then a step before the loop gives each number the very type that Python would
+		allowed = sameType
+	}
+	changed := it.tryCompiling(allowed)
 	if changed == nil {
 		return
 	} else if it.fixed[changed.name] || it.peeled == maxPeeled {
@@ -151,7 +155,7 @@ func (it iteration) keepArrays(before map[string]value) {
 
 // tryCompiling runs the steps that are left as one loop. If a step changes the form of a
 // variable, it leaves all variables as they were, and returns that change.
-func (it iteration) tryCompiling() (changed *change) {
+func (it iteration) tryCompiling(allowed latitude) (changed *change) {
 	e, before := it.e, it.e.save(it.assigned)
 	carry := e.stateOf(it.pos, it.carried)
 	var nested nesting
@@ -169,7 +173,7 @@ func (it iteration) tryCompiling() (changed *change) {
 		enter(in, func(it iteration) {
 			it.takeStep()
 			var arrays []*array
-			if arrays, changed = carry.gather(it.fixed, false); changed == nil {
+			if arrays, changed = carry.gather(it.fixed, allowed); changed == nil {
 				next = append([]*array{it.counter.(*array)}, arrays...)
 			}
 		})
@@ -219,7 +223,7 @@ func (it iteration) branch(condition *array, run func()) {
 		return results.arrays()
 	}), side(func() []*array {
 		results.line = it.line
-		arrays, changed := results.gather(nil, true)
+		arrays, changed := results.gather(nil, stretched)
 		if changed != nil {
 			changed.before, changed.after = changed.after, changed.before
 			changed.refuse(it.loop, "whether any step is taken by")

@@ -61,10 +61,14 @@ var iterationHints = hints(map[string]string{
 // forHeader reads what stands between "for" and the colon.
 func (p *parser) forHeader(l *loop) {
 	known := len(p.free)
+	const spelling = "a loop is written as in Python: for i in range(n):"
+	if ahead := p.scanner; p.sees("(") && ahead.scan().kind == nameToken && !slices.Contains([]string{",", ")"}, ahead.scan().text) {
+		p.next.refuse(spelling)
+	}
 	l.target = p.tuple(p.primary)
 	p.forget(l.target, known)
 	if !p.accept("in") {
-		p.next.refuse("unexpected %v; a loop is written as in Python: for i in range(n):", p.next)
+		p.next.refuse("unexpected %v; %s", p.next, spelling)
 	}
 	ahead := p.scanner
 	switch name, isCall := p.next, ahead.scan().text == "("; {
@@ -80,6 +84,9 @@ func (p *parser) forHeader(l *loop) {
 		l.bounds = bounds
 	default:
 		l.items = p.tuple(p.expression)
+		if _, isNumber := l.items.(*literal); isNumber {
+			name.refuse(spelling)
+		}
 	}
 	p.declare(l.target)
 }

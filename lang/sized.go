@@ -74,9 +74,6 @@ func extract(_ *weft.Runtime, a []argument) value {
 var uniqueFields = []string{"values", "indices", "inverse_indices", "counts"}
 
 func unique(_ *weft.Runtime, a []argument) value {
-	if x := a[0].array(); a[4].value != nil && (x.Rank() > 1 || a[4].axisOf(x, 0) != 0) {
-		a[4].fail(weft.ErrUnsupported, "unique takes single elements, and not rows or columns; leave out the axis")
-	}
 	a[6].flag()
 	names := []string{"values"}
 	for i, name := range uniqueFields[1:] {
@@ -84,25 +81,36 @@ func unique(_ *weft.Runtime, a []argument) value {
 			names = append(names, name)
 		}
 	}
-	return uniqueParts(a, !a[5].or(true).flag(), names)
+	c, axis := weft.UniqueConfig{DistinctNaN: !a[5].or(true).flag(), Rows: a[4].value != nil}, 0
+	if c.Rows {
+		axis = a[4].axisOf(a[0].array(), 0)
+	}
+	return uniqueParts(a, c, axis, names)
 }
 
 // standardUnique defines one of the Array API's forms of unique, in which no NaN equals another.
 func standardUnique(names ...string) definition {
-	return definition{"x, *, " + sizing, func(_ *weft.Runtime, a []argument) value { return uniqueParts(a, true, names) }, false}
+	return definition{"x, *, " + sizing, func(_ *weft.Runtime, a []argument) value {
+		return uniqueParts(a, weft.UniqueConfig{DistinctNaN: true}, 0, names)
+	}, false}
 }
 
-// uniqueParts returns the named results of unique.
-func uniqueParts(a []argument, distinctNaN bool, names []string) value {
+// uniqueParts returns the named results of unique, whose rows are along an axis.
+func uniqueParts(a []argument, c weft.UniqueConfig, axis int, names []string) value {
 	x, size, parts := a[0].array(), sizeOf(a), make([]*array, len(uniqueFields))
-	c := weft.UniqueConfig{Size: size.Size, Fill: size.Fill, DistinctNaN: distinctNaN}
+	if c.Size, c.Fill = size.Size, size.Fill; axis != 0 {
+		x = x.MoveAxis(axis, 0)
+	}
 	switch {
 	case len(names) == 1:
-		return x.Unique(c)
+		parts[0] = x.Unique(c)
 	case names[1] == "counts": // which needs no positions, and so sorts faster
 		parts[0], parts[3] = x.UniqueCounts(c)
 	default:
 		parts[0], parts[1], parts[2], parts[3] = x.UniqueAll(c)
+	}
+	if parts[0] = parts[0].MoveAxis(0, axis); len(names) == 1 {
+		return parts[0]
 	}
 	tuple := a[0].tuple(mapped(names, func(name string) *array { return parts[slices.Index(uniqueFields, name)] })...)
 	tuple.names = names

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/layout"
 )
 
@@ -63,7 +64,7 @@ func (e *evaluator) update(u *update) value {
 
 // store runs x[i] = v, or with merge x[i] += v, by giving the name x to an updated array.
 func (e *evaluator) store(target *subscript, merge *link, v argument) {
-	base := e.argument(target.base, "what is updated")
+	base, name := e.argument(target.base, "what is updated"), target.base.(*variable).name
 	x, ok := base.value.(*array)
 	if !ok {
 		base.mustBe(weft.ErrArgument, "an array, such as array([1, 2])")
@@ -75,6 +76,10 @@ func (e *evaluator) store(target *subscript, merge *link, v argument) {
 	if mask == nil {
 		entries = e.entries(target, index)
 	}
+	if merge != nil && mask == nil && index.masksOnce() && mergers[merge.op.function] != nil && v.keeps(x) { // which needs no cut
+		e.variables[name] = merge.checked(merge.op.function, mergers[merge.op.function](x, v.arrayOf(x.DType()), entries...))
+		return
+	}
 	if merge != nil {
 		old := target.checked("index", x.Slice(entries...))
 		v.value = merge.narrowed(v.with(e.operate(*merge, base.with(old), v)).array(), x)
@@ -84,7 +89,30 @@ func (e *evaluator) store(target *subscript, merge *link, v argument) {
 	} else {
 		x = weft.Where(mask, v.arrayOf(x.DType()), x)
 	}
-	e.variables[target.base.(*variable).name] = target.checked("assignment", x)
+	e.variables[name] = target.checked("assignment", x)
+}
+
+// mergers has the updates that do what x[i] += v and the like do, if no position repeats.
+var mergers = map[string]func(*array, weft.Operand, ...weft.Index) *array{"add": (*array).AddAt, "subtract": subtractAt, "multiply": (*array).MulAt}
+
+// masksOnce reports whether an index is a tuple in which one mask is the only array with axes.
+func (a argument) masksOnce() bool {
+	if !isTuple(a.value) {
+		return false
+	}
+	arrays := slices.DeleteFunc(slices.Clone(a.value.(*sequence).items), func(v value) bool {
+		_, isSequence := v.(*sequence)
+		return !isSequence && (!isArray(v) || v.(*array).Rank() == 0)
+	})
+	return len(arrays) == 1 && a.with(arrays[0]).indices().DType() == weft.Bool
+}
+
+// keeps reports whether arithmetic on x and this value has the type of x.
+func (a argument) keeps(x *array) bool {
+	if a.e.isScalar(a.value) {
+		return a.typeBeside(x.DType()) == x.DType()
+	}
+	return dtype.Promote(a.array().DType(), x.DType()) == x.DType()
 }
 
 // narrowed returns a result in the type of x, which it is to be part of, unless that would drop its fractions.

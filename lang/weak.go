@@ -46,9 +46,9 @@ func (e *evaluator) describe(v value) string {
 	case !e.isWeak(v):
 		return describe(v)
 	case isFloat(v):
-		return "a float that is known only at run time"
+		return "a float that changes as the program runs"
 	}
-	return "an integer that is known only at run time"
+	return "a whole number that changes as the program runs"
 }
 
 // typeBeside returns the type that a number takes beside an array of type t.

@@ -63,7 +63,7 @@ func TestValueShapesRefuseBadArguments(t *testing.T) {
 	wefttest.ExpectFailure(t, x.Compress(nil, 0, weft.SizeConfig{}), weft.ErrArgument, "nil")
 	wefttest.ExpectFailure(t, x.Compress(x, 1, weft.SizeConfig{}), weft.ErrShape, "axis 1")
 	wefttest.ExpectFailure(t, x.Compress(x, 0, weft.SizeConfig{Size: -1}), weft.ErrArgument, "negative")
-	wefttest.ExpectFailure(t, x.Compress(x, 0, weft.SizeConfig{Size: 3, Fill: x}), weft.ErrShape, "no axes")
+	wefttest.ExpectFailure(t, x.Compress(x, 0, weft.SizeConfig{Size: 3, Fill: x}), weft.ErrShape, "(3,)")
 	wefttest.ExpectFailure(t, x.ArgWhere(weft.SizeConfig{Size: 3, Fill: 0.5}), weft.ErrDType, "integer")
 	wefttest.ExpectFailure(t, x.ArgWhere(weft.SizeConfig{Size: 1 << 30}), weft.ErrOutOfMemory)
 	wefttest.ExpectFailure(t, x.Slice(weft.By(x.Equal(0)).Step(2)), weft.ErrArgument, "step")

@@ -29,13 +29,20 @@ var Take = defineWith("take", weakOwn, func(b builder, in []node, a AxisAttrs) n
 // attribute is the index expression. An array of bools is a mask; see [builder.unmask].
 var Index = defineWith("index", weakOwn, func(b builder, in []node, specs []layout.Spec) node {
 	x, arrays := b.unmask(in[0], specs, in[1:])
-	e := splitSpecs(x.Shape, specs, arrays)
-	if e.windows == nil {
+	return b.read(x, splitSpecs(x.Shape, specs, arrays))
+})
+
+// read returns what an expression selects in x.
+func (b builder) read(x node, e expression) node {
+	switch {
+	case len(e.indices)+len(e.windows) == 0:
+		return b.View(x, e.view)
+	case e.windows == nil:
 		return b.pick(b.View(x, e.view), e.axes, e.indices, e.first)
 	}
 	v, axes, indices := b.locate(x.Shape, e)
 	return b.Gather(x, v, axes, indices...)
-})
+}
 
 // TakeAlong picks along an axis of its first operand by the second, which
 // has as many axes. The others broadcast.

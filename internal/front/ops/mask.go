@@ -47,12 +47,9 @@ var Compress = defineWith("compress", weakAssigned, func(b builder, in []node, a
 	shape := slices.Clone(x.Shape)
 	shape[axis] = a.Size
 	check(shape.Check())
-	if len(in[2].Shape) > 0 {
-		refuse(fault.Shape, "the fill value must have no axes, not shape %v", in[2].Shape)
-	}
-	fill := b.Cast(in[2], x.Type)
+	fill := b.Broadcast(b.fitValues(in[2], x.Type, shape[axis+1:]), shape)
 	if x.Shape[axis] == 0 {
-		return b.Broadcast(fill, shape)
+		return fill
 	}
 	at, found := b.compact(mask, a.Size)
 	return b.where(b.View(found, layout.Place(found.Shape, shape, []int{axis})), b.pick(x, []int{axis}, []node{at}, axis), fill)
@@ -109,15 +106,15 @@ func namedAxes(specs []layout.Spec) (n int) {
 }
 
 // SuitsAnyCount reports whether values can be assigned under a mask without knowing how many items it
-// selects, because they vary only along the axes that follow it. The mask is the only array in specs.
-func SuitsAnyCount(values, x, mask layout.Shape, specs []layout.Spec) bool {
-	at := slices.IndexFunc(specs, func(s layout.Spec) bool { return s.Kind == layout.Indexed })
+// selects, because they vary only along the axes that follow it. The mask is entry at
+// of specs, and any other arrays there have no axes.
+func SuitsAnyCount(values, x, mask layout.Shape, specs []layout.Spec, at int) bool {
 	following := 0
 	if !slices.ContainsFunc(specs[:at], func(s layout.Spec) bool { return s.Kind == layout.Ellipsis }) {
 		following = len(x) - namedAxes(specs) - len(mask) + 1
 	}
 	for _, s := range specs[at+1:] {
-		following += oneIf(s.Kind != layout.At && s.Kind != layout.Ellipsis)
+		following += oneIf(s.Kind != layout.At && s.Kind != layout.Indexed && s.Kind != layout.Ellipsis)
 	}
 	return values[:max(len(values)-max(following, 0), 0)].Size() == 1
 }

@@ -1,6 +1,8 @@
 package ops
 
 import (
+	"slices"
+
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
@@ -39,13 +41,15 @@ func update(name string, op kernel.Op) Family[[]layout.Spec] {
 }
 
 func (b builder) update(op kernel.Op, x, values node, e expression) node {
-	switch {
-	case e.indices == nil && e.starts == nil:
+	switch mask := slices.IndexFunc(e.indices, func(x node) bool { return x.Type == dtype.Bool }); {
+	case len(e.indices)+len(e.starts) == 0:
 		if values = b.fitValues(values, x.Type, e.view.Shape); op != kernel.Invalid {
 			values = b.Map(op, b.View(x, e.view), values)
 		}
-	case e.indices != nil && e.indices[0].Type == dtype.Bool:
-		values = b.underMask(op, b.View(x, e.view), values, e.indices[0], e.axes[0])
+	case mask >= 0: // its whole axis is read, changed under the mask, and set; other indices are single, and drop their axes
+		selected, axis := e.indices[mask], e.axes[mask]-mask
+		e.axes, e.indices, e.first = slices.Delete(e.axes, mask, mask+1), slices.Delete(e.indices, mask, mask+1), 0
+		return b.update(kernel.Invalid, x, b.underMask(op, b.read(x, e), values, selected, axis), e)
 	default:
 		v, axes, positions := b.locate(x.Shape, e)
 		return b.scatter(op, x, b.fitValues(values, x.Type, v.Shape), v, axes, positions...)
