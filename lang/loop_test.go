@@ -196,7 +196,7 @@ func TestGradientPassesThroughACountedLoop(t *testing.T) {
 func TestLoopsOnSeveralDevicesAndOnChunks(t *testing.T) {
 	const text = "y = x\nfor _ in range(3): y = y * 2 + w[:, 0]\ny"
 	f := newGroupFixture(t, 2, 4)
-	f.checkAgrees(t, []string{text})
+	f.checkAgrees(t, []string{text, "s = 0\nfor j in range(4): s += psum(sum(x[:, j]))\ns"})
 	p := compile(t, f.rt, text)
 	got, err := p.Stream(t.Context(), f.inputs, StreamConfig{Axes: map[string]int{"x": 0}, ChunkSize: 3})
 	if err != nil {
