@@ -13,6 +13,9 @@ import (
 //
 // A reduction merges the replicas' arrays pairwise in one fixed order, halves in
 // float32, and gives every replica the same bits.
+//
+// A collective may be inside [Scan]. Inside [While] or [Cond] it is [ErrUnsupported] unless the
+// condition is sure to be the same on every replica, as one that [Axis.Max] returns is.
 type Axis struct {
 	index *Array // a tracer
 	size  int

@@ -104,3 +104,24 @@ func ExampleAxis_Permute() {
 	fmt.Println(weft.ToSlice[int32](out[0]))
 	// Output: [0 10 11] <nil>
 }
+
+// The replicas' conditions differ, so a collective makes them one: the loop goes on while any holds.
+func ExamplePMap_loop() {
+	rt := open(weft.WithCPUDevices(2))
+	defer rt.Close()
+	group, err := rt.Group(rt.Devices()...)
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	grow := weft.PMap(group, func(ax weft.Axis, in ...*weft.Array) []*weft.Array {
+		return weft.While(func(x ...*weft.Array) *weft.Array {
+			return ax.Max(x[0].Less(100))
+		}, func(x ...*weft.Array) []*weft.Array {
+			return []*weft.Array{x[0].Add(ax.Sum(x[0]))}
+		}, in[0])
+	})
+	out, err := grow.Call(context.Background(), weft.FromSlice(rt, []int32{0, 10}))
+	fmt.Println(out, err)
+	// Output: [[130 140]] <nil>
+}

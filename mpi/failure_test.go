@@ -192,6 +192,11 @@ func failsMidway(r rank) {
 	r.refuses(err, ErrBroken, "earlier failure", "out of range")
 	r.refuses(r.Close(), ErrBroken)
 	r.must(rt.Close())
+	r.reportRefusal()
+}
+
+// reportRefusal tells the test that launched the job that its calls failed as they should.
+func (r rank) reportRefusal() {
 	if !r.Failed() {
 		fmt.Println("all refused")
 	}
@@ -200,11 +205,13 @@ func failsMidway(r rank) {
 func TestFailuresEndTheJob(t *testing.T) {
 	mpitest.Each(t, func(t *testing.T, l mpitest.Launcher) {
 		for scenario, says := range map[string][]string{
-			"absent": {"before psum: timed out after 1.5s of waiting for rank 1", "broken: true, late: true", "earlier failure"},
-			"exits":  nil,
-			"killed": nil,
-			"closes": {"rank 1 closes its world", "rank 1 has closed its world"},
-			"fails":  {"all refused"},
+			"absent":   {"before psum: timed out after 1.5s of waiting for rank 1", "broken: true, late: true", "earlier failure"},
+			"exits":    nil,
+			"killed":   nil,
+			"closes":   {"rank 1 closes its world", "rank 1 has closed its world"},
+			"fails":    {"all refused"},
+			"diverges": {"all refused"},
+			"endless":  {"all refused"},
 		} {
 			t.Run(scenario, func(t *testing.T) {
 				t.Parallel()

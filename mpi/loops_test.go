@@ -2,16 +2,14 @@ package mpi
 
 import (
 	"context"
-	"fmt"
 	"math"
-	"os"
 	"slices"
-	"strings"
+	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/testkit/mpitest"
+	"github.com/weft/weft/internal/testkit/testdevice"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 func init() {
@@ -25,18 +23,6 @@ func TestLoopsInMemory(t *testing.T) {
 	inMemory(t, 5, solver)
 	inMemory(t, 3, diverges)
 	inMemory(t, 3, endless)
-}
-
-func TestRealRanksLeaveALoopTogether(t *testing.T) {
-	mpitest.Each(t, func(t *testing.T, l mpitest.Launcher) {
-		for _, scenario := range []string{"diverges", "endless"} {
-			// The world is broken by then, so the job's status says nothing.
-			out, _ := launch(t, l, 2, scenario).CombinedOutput()
-			if text := string(out); strings.Count(text, leftLoop) != 2 {
-				t.Errorf("%s:\n%s", scenario, text)
-			}
-		}
-	})
 }
 
 // everythingInLoops stacks what each collective gives in two steps, inside a branch.
@@ -59,7 +45,7 @@ func loops(r rank) {
 	x, stats := rt.Ones(weft.Float32, 1, 1<<16).Copy(), rt.DefaultDevice().Allocator().Stats
 	before := stats().Active
 	out, err := weft.PMap(g, func(ax weft.Axis, in ...*weft.Array) arrays {
-		final, _ := weft.Scan(func(x, _ arrays) (_, _ arrays) { return arrays{ax.Mean(x[0])}, nil }, in, nil, weft.ScanConfig{Length: 20})
+		final, _ := weft.Scan(func(x, _ arrays) (_, _ arrays) { return arrays{ax.Mean(x[0])}, nil }, in, nil, weft.ScanConfig{Length: 70})
 		return arrays{final[0].Sum()}
 	}).Call(r.Context(), x)
 	r.must(err)
@@ -105,34 +91,29 @@ func solver(r rank) {
 	r.must(err)
 }
 
-// leftLoop is what a rank prints once a loop has failed as it should.
-const leftLoop = "left the loop"
-
-func (r rank) left() {
-	if r.Failed() || os.Getenv("WEFT_TEST_SCENARIOS") == "" {
-		return
-	}
-	fmt.Println(leftLoop)
-	time.Sleep(200 * time.Millisecond) // for the others to say so too, before the launcher ends them
-}
-
 // diverges gives the last rank a tolerance that would end its loop early.
 func diverges(r rank) {
 	rt, g := r.group(1)
 	_, err := halve(g).Call(r.Context(), rt.Ones(weft.Float64, 1), rt.Scalar(weft.Float64, odd(r, 1e-6, 1e-3)))
 	r.refuses(err, ErrBroken, "the condition of while (at loops_test.go:", "differs between ranks")
-	r.left()
+	r.reportRefusal()
 }
 
-// endless has only the last rank's context end.
+// endless has only the last rank's context end, some way into a loop that has no end.
 func endless(r rank) {
-	rt, g := r.group(1)
-	p, x := halve(g), rt.Ones(weft.Float64, 1)
-	_, err := p.Call(r.Context(), x, rt.Scalar(weft.Float64, 1))
+	rt, device := testrt.Open(r), testdevice.New(testdevice.Config{})
+	g, err := r.Group(r.Context(), rt, testrt.On(r, rt, device).DefaultDevice())
 	r.must(err)
-	ctx, cancel := context.WithTimeout(r.Context(), odd(r, time.Hour, 20*time.Millisecond))
+	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
-	_, err = p.Call(ctx, x, rt.Scalar(weft.Float64, -1))
-	r.refuses(err, ErrBroken, "deadline exceeded")
-	r.left()
+	var commands atomic.Int64
+	device.Hook(testdevice.Execute, func() error {
+		if commands.Add(1) == odd[int64](r, 0, 50) {
+			cancel()
+		}
+		return nil
+	})
+	_, err = halve(g).Call(ctx, rt.Ones(weft.Float64, 1), rt.Scalar(weft.Float64, -1))
+	r.refuses(err, ErrBroken, "canceled")
+	r.reportRefusal()
 }

@@ -66,6 +66,26 @@ func TestPMap(t *testing.T) {
 	}
 }
 
+func TestCollectivesInLoops(t *testing.T) {
+	testHardware(t)
+	rt := testrt.Open(t, weft.WithDefaultDevice("cpu"))
+	g, err := rt.Group(rt.Manager().DevicesOfDriver("opencl")[0], rt.DefaultDevice())
+	succeeds(t, err)
+	out, err := weft.PMap(g, func(ax weft.Axis, in ...*weft.Array) []*weft.Array {
+		totals, running := weft.Scan(func(total, x []*weft.Array) (_, _ []*weft.Array) {
+			next := []*weft.Array{total[0].Add(ax.Sum(x[0]))}
+			return next, next
+		}, []*weft.Array{in[0].Slice(weft.At(0))}, in, weft.ScanConfig{Reverse: true})
+		return append(running, weft.While(func(x ...*weft.Array) *weft.Array { return ax.Max(x[0]).Less(100) },
+			func(x ...*weft.Array) []*weft.Array {
+				return []*weft.Array{ax.Permute(x[0], [2]int{0, 1}, [2]int{1, 0}).Mul(2)}
+			}, totals...)...)
+	}).Call(t.Context(), weft.FromSlice(rt, []float32{1, 2, 3, 4, 5, 6}, 2, 3))
+	succeeds(t, err)
+	holds(t, out[0], []float32{22, 17, 10, 25, 20, 13})
+	holds(t, out[1], []float32{88, 100})
+}
+
 func TestDonationInPlace(t *testing.T) {
 	rt, _ := openRuntime(t)
 	const n = 10_001

@@ -163,7 +163,7 @@ func TestSplitWithCollectivesInPMap(t *testing.T) {
 		x := r.sharded(t, 11)
 		out := wefttest.Call(t, weft.PMap(r.Group, func(ax weft.Axis, in ...*weft.Array) arrays {
 			whole := func(x *weft.Array) *weft.Array { return centre(ax, x) }
-			chunks := weft.Split(r.cpu, wefttest.Single(func(in ...*weft.Array) *weft.Array { return whole(in[0]) }), weft.SplitConfig{ChunkSize: 3})
+			chunks := weft.Split(r.cpu, wefttest.Single(func(in ...*weft.Array) *weft.Array { return whole(in[0]) }), weft.SplitConfig{MaxChunkSize: 3})
 			return slices.Concat(both(whole, in[0]), both(func(x *weft.Array) *weft.Array { return wefttest.Call(t, chunks, x)[0] }, in[0]))
 		}), x)
 		wefttest.ExpectSame(t, out[0], x.Sub(x.Max(0)).Square())

@@ -97,15 +97,10 @@ func (r *run) loop(step *fuse.Step, bodies []*Program, values [][]exec.Value) er
 	}
 	var before, last []exec.Value // the outputs of the last two steps, only to be waited for
 	for n := 0; n != c.Steps; n++ {
-		if err := context.Cause(r.ctx); err != nil {
+		if more, err := r.goesOn(step, values[0][0]); err != nil {
 			return err
-		}
-		if c.Steps == graph.Unbounded {
-			if holds, err := r.decide(step, values[0][0]); err != nil {
-				return err
-			} else if !holds {
-				break
-			}
+		} else if !more {
+			break
 		}
 		for i, replica := range body.replicas {
 			body.Bind(i, values[i][:inputs], nil)
@@ -140,6 +135,24 @@ func (r *run) loop(step *fuse.Step, bodies []*Program, values [][]exec.Value) er
 		}
 	}
 	return nil
+}
+
+// stepsApart is how many steps of loops one process may be ahead of another. One that only
+// sends would otherwise run on, and its messages would pile up in the others' memory.
+const stepsApart = 64
+
+// goesOn reports whether a loop that has not used up its count takes another step. First is replica 0's first argument.
+func (r *run) goesOn(step *fuse.Step, first exec.Value) (bool, error) {
+	if err := context.Cause(r.ctx); err != nil {
+		return false, err
+	}
+	if step.Control.Steps == graph.Unbounded {
+		return r.decide(step, first)
+	}
+	if r.steps++; r.steps%stepsApart == 0 {
+		return true, r.Transport.Confirm(r.ctx, step.Origins[0], true)
+	}
+	return true, nil
 }
 
 // advance takes over a step's outputs, and makes a replica's values those of the next step.

@@ -106,6 +106,7 @@ type progress struct {
 	cancel     context.CancelCauseFunc // nil if the call is inline
 	unfinished sync.WaitGroup
 	first      atomic.Pointer[error] // the first failure; any others follow from it
+	steps      int                   // that loops with a count have taken in lockstep
 }
 
 func (r *progress) Queued()                         { r.unfinished.Add(1) }
