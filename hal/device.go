@@ -75,6 +75,9 @@ func newDevice(impl driver.Device, index int, memoryLimit int64) (*Device, error
 	abandoned := runtime.AddCleanup(d, pools.close, d.allocator.pools)
 	d.close = sync.OnceValue(func() error {
 		abandoned.Stop()
+		if i, ok := impl.(driver.Interrupter); ok {
+			i.Interrupt()
+		}
 		err := closeQueues(d.refuseWork())
 		d.gate.shut()
 		d.allocator.close()

@@ -45,12 +45,13 @@ func NewDevice(c Config) (*hal.Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	return access.HAL.NewDevice(&device{backend, lastHandle.Add(1)}, c.Index, c.MemoryLimit)
+	return access.HAL.NewDevice(&device{backend: backend, handle: lastHandle.Add(1)}, c.Index, c.MemoryLimit)
 }
 
 type device struct {
 	backend *vec.Backend
 	handle  uintptr
+	closing atomic.Bool
 }
 
 var lastHandle atomic.Uintptr
@@ -89,7 +90,9 @@ func (d *device) Compile(k *kernel.Kernel, r driver.Request) (driver.Executable,
 	return compile(k, d.backend, r)
 }
 
-func (*device) NewStream() (driver.Stream, error) { return stream{}, nil }
+func (d *device) NewStream() (driver.Stream, error) { return stream{&d.closing}, nil }
+
+func (d *device) Interrupt() { d.closing.Store(true) }
 
 func (*device) MemoryUse() (total, used, process int64) { return sysinfo.Memory() }
 
@@ -103,22 +106,23 @@ func (*device) Close() error {
 }
 
 // stream does its work on the caller's goroutine.
-type stream struct{}
+type stream struct{ closing *atomic.Bool }
 
-func (stream) Launch(ctx context.Context, e driver.Executable, args []driver.Region, params []uint64) error {
+func (s stream) Launch(ctx context.Context, e driver.Executable, args []driver.Region, params []uint64) error {
 	var t *executable
+	var closing *atomic.Bool // only a loop is cut short by that
 	switch e := e.(type) {
 	case *tunable:
 		t = e.executable
 	case *recurrence:
-		t = e.executable
+		t, closing = e.executable, s.closing
 	case sorter:
 		return e.launch(ctx, args)
 	}
-	err := t.launch(ctx, args, params)
+	err := t.launch(ctx, closing, args, params)
 	// A quick form's failed range check looks like a bad index. If the index really is bad, the fallback finds it again.
 	if err != nil && t.fallback != nil && errors.Is(err, fault.Index) {
-		return t.fallback.launch(ctx, args, params)
+		return t.fallback.launch(ctx, closing, args, params)
 	}
 	return err
 }

@@ -43,7 +43,7 @@ func (d erratic) Compile(k *kernel.Kernel, r driver.Request) (driver.Executable,
 
 // NewErraticDevice is for the tests that import package weft, and so are outside this one.
 func NewErraticDevice(index int) (*hal.Device, error) {
-	return access.HAL.NewDevice(erratic{&device{must(chooseBackend()), lastHandle.Add(1)}}, index, 0)
+	return access.HAL.NewDevice(erratic{&device{backend: must(chooseBackend()), handle: lastHandle.Add(1)}}, index, 0)
 }
 
 // compileFor compiles k with its default options, for a machine that has b's instruction set and m's caches and cores.
@@ -75,10 +75,10 @@ func (d described) Launch(ctx context.Context, e driver.Executable, args []drive
 	if t, ok := e.(*tunable); ok {
 		*d.launched |= strategiesOf(t)
 	}
-	return stream{}.Launch(ctx, e, args, params)
+	return stream{&d.closing}.Launch(ctx, e, args, params)
 }
 
 // NewDescribedDevice returns a device that plans for m, and adds the strategies of each kernel that it runs to launched.
 func NewDescribedDevice(index int, m plan.Machine, launched *plan.Strategies) (*hal.Device, error) {
-	return access.HAL.NewDevice(described{&device{must(chooseBackend()), lastHandle.Add(1)}, m, launched}, index, 0)
+	return access.HAL.NewDevice(described{&device{backend: must(chooseBackend()), handle: lastHandle.Add(1)}, m, launched}, index, 0)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/weft/weft/driver/cpu/internal/plan"
 	"github.com/weft/weft/driver/cpu/internal/vec"
@@ -35,7 +36,7 @@ func newFallback(k *kernel.Kernel, b *vec.Backend) *fallback {
 }
 
 // launch takes the arguments of the launch that failed, and overwrites whatever that stored.
-func (f *fallback) launch(ctx context.Context, args []driver.Region, params []uint64) error {
+func (f *fallback) launch(ctx context.Context, closing *atomic.Bool, args []driver.Region, params []uint64) error {
 	e, err := f.executable()
 	if err != nil {
 		return err
@@ -44,5 +45,5 @@ func (f *fallback) launch(ctx context.Context, args []driver.Region, params []ui
 	if e.workspace > 0 {
 		args = append(args, driver.Region{Memory: driver.Memory{Host: pages.Aligned(int(e.workspace))}})
 	}
-	return e.launch(ctx, args, params)
+	return e.launch(ctx, closing, args, params)
 }

@@ -11,12 +11,16 @@ import (
 	"github.com/weft/weft/driver/cpu/internal/plan"
 	"github.com/weft/weft/driver/cpu/internal/workers"
 	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // instructionsPerNanosecond turns a plan's cost into a time, roughly.
 const instructionsPerNanosecond = 4
 
-func (e *executable) launch(ctx context.Context, args []driver.Region, params []uint64) (err error) {
+var errClosing = fault.New(fault.Closed, "the device was closed while a loop was running")
+
+// launch runs the kernel until it ends, ctx does, or closing is set, unless that is nil.
+func (e *executable) launch(ctx context.Context, closing *atomic.Bool, args []driver.Region, params []uint64) (err error) {
 	for _, i := range e.streamed {
 		if a := args[i]; (uintptr(unsafe.Pointer(&a.Host[0]))+uintptr(a.Offset))%64 != 0 {
 			if e, err = e.unaligned(); err != nil {
@@ -26,7 +30,7 @@ func (e *executable) launch(ctx context.Context, args []driver.Region, params []
 		}
 	}
 	l := launches.Get().(*launch)
-	l.executable, l.args, l.params = e, args, params
+	l.executable, l.args, l.params, l.closing = e, args, params, closing
 	for i := 0; i < len(e.stages) && !l.stopped.Load(); i++ {
 		l.stage = &e.stages[i]
 		estimate := time.Duration(min(l.stage.Cost/instructionsPerNanosecond, float64(time.Hour)))
@@ -42,9 +46,9 @@ func (e *executable) launch(ctx context.Context, args []driver.Region, params []
 	}
 	if l.stopped.Load() {
 		l.stopped.Store(false)
-		err, l.badIndex = cmp.Or(context.Cause(ctx), l.badIndex), nil
+		err, l.badIndex = cmp.Or(context.Cause(ctx), l.badIndex, errClosing), nil
 	}
-	l.executable, l.stage, l.args, l.params, l.cancellation = nil, nil, nil, nil, workers.Cancellation{}
+	l.executable, l.stage, l.args, l.params, l.closing, l.cancellation = nil, nil, nil, nil, nil, workers.Cancellation{}
 	launches.Put(l)
 	return err
 }
@@ -57,9 +61,10 @@ type launch struct {
 	params []uint64
 
 	cancellation workers.Cancellation
+	closing      *atomic.Bool
 
 	job      workers.Job
-	stopped  atomic.Bool // by cancellation or a failed check
+	stopped  atomic.Bool // by cancellation, closing or a failed check
 	badIndex error       // set by the goroutine whose check stopped it
 	own      *thread     // for stages that have one task
 }
@@ -82,7 +87,7 @@ func (l *launch) work(c workers.Cursor) {
 
 // proceeds reports whether the launch should go on.
 func (l *launch) proceeds() bool {
-	if l.cancellation.Happened() {
+	if l.cancellation.Happened() || l.closing != nil && l.closing.Load() {
 		l.stopped.Store(true)
 	}
 	return !l.stopped.Load()

@@ -63,6 +63,13 @@ type Trimmer interface {
 	SetTrim(trim func())
 }
 
+// Interrupter is a Device whose kernels may loop for ever.
+type Interrupter interface {
+	// Interrupt is called when the device starts to close, which waits for its
+	// work. From then on, such a kernel soon fails with an error that matches fault.Closed.
+	Interrupt()
+}
+
 // Memory is one allocation.
 type Memory struct {
 	Host   []byte // the contents, if the host can address them

@@ -121,7 +121,7 @@ var endless = map[string]func(in ...*weft.Array) arrays{
 func TestLoopsEndWithTheirContext(t *testing.T) {
 	eachDevice(t, func(t *testing.T, rt *weft.Runtime) {
 		for name, f := range endless {
-			for _, shape := range [][]int{{}, {300}} {
+			for _, shape := range [][]int{{}, {5000}} {
 				x := Ready(t, rt.Zeros(weft.Float32, shape...).Copy())
 				before := x.Device().Allocator().Stats().Active
 				ctx, cancel := context.WithTimeout(t.Context(), 30*time.Millisecond)
@@ -142,8 +142,13 @@ func TestLoopsEndWithTheirContext(t *testing.T) {
 }
 
 func TestCloseEndsALoop(t *testing.T) {
+	t.Run("in one kernel", func(t *testing.T) { closeEndsALoop(t, 3) })
+	t.Run("with launches", func(t *testing.T) { closeEndsALoop(t, 5000) })
+}
+
+func closeEndsALoop(t *testing.T, length int) {
 	EachPair(t, func(t *testing.T, _, rt *weft.Runtime) {
-		x, ended := Ready(t, rt.Zeros(weft.Float32, 300)), make(chan error)
+		x, ended := Ready(t, rt.Zeros(weft.Float32, length)), make(chan error)
 		before := rt.Stats().Compiles
 		go func() { ended <- endless["while"](x)[0].Wait(t.Context()) }()
 		for rt.Stats().Compiles == before {
