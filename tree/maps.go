@@ -26,8 +26,8 @@ func (w *walker) entries(p *plan, v reflect.Value, others []reflect.Value, m mod
 	if copying {
 		v.Set(reflect.MakeMapWithSize(p.typ, len(all)))
 	}
-	for _, e := range all {
-		w.path = append(w.path, step{key: e.key})
+	for i, e := range all {
+		w.path = append(w.path, step{key: &all[i].key})
 		w.walk(p.key, e.key, nil, asAddress)
 		w.walk(p.elem, e.value, each(others, func(other reflect.Value) reflect.Value { return addressable(other.MapIndex(e.key)) }), m)
 		if w.path = w.path[:len(w.path)-1]; copying {

@@ -130,6 +130,7 @@ func run[T any](w *walker, t T, others ...T) T {
 	for i := range others {
 		values[i] = reflect.ValueOf(&others[i]).Elem()
 	}
+	w.path = make([]step, 0, 4)
 	w.walk(planOf(reflect.TypeFor[T]()), reflect.ValueOf(&t).Elem(), values, asTree)
 	return t
 }

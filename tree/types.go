@@ -36,6 +36,8 @@ type plan struct {
 
 	// flat says that a value has nothing but numbers and strings, so assigning it copies it.
 	flat bool
+	// closed says that a value has nothing else but leaves, so no cycle goes through it.
+	closed bool
 	// sealed is set for a library's struct with unexported fields, which only that library knows how to copy.
 	sealed bool
 	// service is set for a sealed struct that other goroutines may be changing, such as a logger or a
@@ -84,6 +86,7 @@ func makePlan(t reflect.Type) *plan {
 	p := &plan{typ: t, kind: t.Kind(), size: t.Size(), role: roleOf(t), id: uint64(len(plans.all) + 1)}
 	plans.all[t] = p
 	p.flat = p.role == scalar || p.kind == reflect.String
+	p.closed = p.flat || p.role == leaf
 	if p.role != composed {
 		return p
 	}
@@ -92,7 +95,7 @@ func makePlan(t reflect.Type) *plan {
 		p.key, p.elem = makePlan(t.Key()), makePlan(t.Elem())
 	case reflect.Pointer, reflect.Slice, reflect.Array:
 		p.elem = makePlan(t.Elem())
-		p.flat = p.kind == reflect.Array && p.elem.flat
+		p.flat, p.closed = p.kind == reflect.Array && p.elem.flat, p.kind == reflect.Array && p.elem.closed
 	case reflect.Struct:
 		p.describeStruct()
 	}
@@ -132,6 +135,7 @@ func (p *plan) describeStruct() {
 		p.fields = append(p.fields, described)
 	}
 	p.flat = !slices.ContainsFunc(p.fields, func(f field) bool { return !f.flat })
+	p.closed = !slices.ContainsFunc(p.fields, func(f field) bool { return !f.closed })
 }
 
 // isSync reports whether t is a type of package sync, or points to one.

@@ -49,10 +49,10 @@ const (
 	asAddress       // within an omitted field or a map's key: no pointer, slice or map is followed
 )
 
-// step is one part of a path: a field's name, a map's key or else an index.
+// step is one part of a path: a field, a map's key or else an index.
 type step struct {
-	name  string
-	key   reflect.Value
+	field *field
+	key   *reflect.Value
 	index int
 }
 
@@ -65,6 +65,9 @@ type place struct {
 	mode   mode
 }
 
+// isTracked reports whether a walk must remember a place: if it may be shared, or be on a cycle.
+func (p place) isTracked() bool { return p.kind == reflect.Pointer || !p.elem.closed }
+
 type visited struct {
 	open bool // the walk is still inside it
 	id   int
@@ -76,14 +79,14 @@ func (w *walker) pathName() string {
 	parts := make([]string, len(w.path))
 	for i, s := range w.path {
 		switch {
-		case s.name != "":
-			parts[i] = s.name
-		case !s.key.IsValid():
+		case s.field != nil:
+			parts[i] = s.field.name
+		case s.key == nil:
 			parts[i] = fmt.Sprint(s.index)
 		case s.key.Kind() == reflect.String:
 			parts[i] = s.key.String()
 		default:
-			parts[i] = fmt.Sprint(s.key)
+			parts[i] = fmt.Sprint(*s.key)
 		}
 	}
 	return strings.Join(parts, ".")
@@ -203,8 +206,10 @@ func (w *walker) fields(p *plan, v reflect.Value, others []reflect.Value, m mode
 	}
 	for i := range p.fields {
 		f, depth := &p.fields[i], len(w.path)
-		if f.name != "" && m == asTree {
-			w.path = append(w.path, step{name: f.name})
+		if f.flat && !w.keyed {
+			continue
+		} else if f.name != "" && m == asTree {
+			w.path = append(w.path, step{field: f})
 		}
 		if f.omitted {
 			w.walk(f.plan, fieldOf(v, f), nil, asAddress)
@@ -265,14 +270,18 @@ func (w *walker) container(p *plan, v reflect.Value, others []reflect.Value, m m
 		}
 		w.walk(p.elem, v.Elem(), each(others, reflect.Value.Elem), m)
 	case reflect.Slice:
-		if copying {
-			v.Set(reflect.AppendSlice(reflect.MakeSlice(p.typ, 0, v.Len()), v))
+		if copying { // a full slice moves when it grows, and this allocates less than MakeSlice does
+			v.SetCap(v.Len())
+			v.Grow(1)
+			v.SetCap(v.Len())
 		}
 		w.elements(p.elem, v, others, m)
 	default:
 		w.entries(p, v, others, m)
 	}
-	w.leave(here, v, copying)
+	if here.isTracked() {
+		w.leave(here, v, copying)
+	}
 }
 
 // enter reports whether to go into a container. If not, v is already what a copy should have there.
@@ -283,6 +292,9 @@ func (w *walker) enter(here place, v reflect.Value, m mode) bool {
 	if w.containers > maxContainers {
 		w.cut(v, m, "the tree has more than %d pointers, slices and entries of maps", maxContainers)
 		return false
+	}
+	if !here.isTracked() {
+		return true
 	}
 	before, met := w.seen[here]
 	switch {
