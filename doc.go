@@ -30,7 +30,8 @@
 // and [Compile] record a function's ops and fuse them, so that intermediate
 // arrays need no memory. That includes ops on the arrays that the function closes
 // over. Compiling never changes an elementwise result. [Scan], [While] and [Cond] are
-// the loops and the branch of compiled code.
+// the loops and the branch of compiled code. Package tree compiles and differentiates
+// functions of structs, slices and maps of arrays.
 //
 // # Beyond one call
 //

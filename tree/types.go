@@ -143,10 +143,11 @@ func isSync(t reflect.Type) bool {
 	return t.PkgPath() == "sync" || t.Kind() == reflect.Pointer && t.Elem().PkgPath() == "sync"
 }
 
-// isWefts reports whether a package is one of weft's libraries.
+// isWefts reports whether a package is one of weft's that has objects for users to hold.
 func isWefts(path string) bool {
 	rest, ok := strings.CutPrefix(path+"/", module+"/")
-	return ok && !strings.HasSuffix(path, "_test") && !strings.HasPrefix(rest, "internal/checks/")
+	folder, _, _ := strings.Cut(rest, "/")
+	return ok && slices.Contains([]string{"", "arrayio", "hal", "lang", "mpi"}, folder)
 }
 
 // isStandard reports whether a package is in the standard library. Its path then starts with no

@@ -6,65 +6,65 @@ import (
 	"fmt"
 	"io/fs"
 	"log"
-	"slices"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/arrayio"
+	"github.com/weft/weft/tree"
 )
 
-// names are a checkpoint's members: the parameters, and the number of steps behind them.
-var names = []string{"w1", "b1", "w2", "b2", "steps"}
+// checkpoint is what a run saves. The file's members are w1, b1, w2, b2 and steps.
+type checkpoint struct {
+	network
+	Steps *weft.Array // how many are behind the network
+}
 
-func stateOf(params []*weft.Array, steps int) []*weft.Array {
-	return append(slices.Clip(params), params[0].Runtime().Scalar(weft.Int64, steps))
+func checkpointOf(net network, steps int) checkpoint {
+	return checkpoint{net, net.W1.Runtime().Scalar(weft.Int64, steps)}
 }
 
 // save replaces the checkpoint at once or not at all, so it may be killed at any time.
-func save(ctx context.Context, path string, params []*weft.Array, steps int) error {
-	named := make(map[string]*weft.Array)
-	for i, x := range stateOf(params, steps) {
-		named[names[i]] = x
+func save(ctx context.Context, path string, net network, steps int) error {
+	named, err := tree.ToMap(checkpointOf(net, steps))
+	if err != nil {
+		return err
 	}
 	return arrayio.SaveAll(ctx, path, named)
 }
 
-// resume gives every device the checkpoint's parameters, or the fresh ones if there is none.
+// resume gives every device the checkpoint's network, or the fresh one if there is none.
 // Only rank 0 reads the file, so the other machines need not see it.
-func resume(ctx context.Context, group *weft.Group, path string, fresh []*weft.Array) (params []*weft.Array, steps int, err error) {
-	state := stateOf(fresh, 0)
+func resume(ctx context.Context, group *weft.Group, path string, fresh network) (net network, steps int, err error) {
+	state := checkpointOf(fresh, 0)
 	if group.First() == 0 {
-		if err := restore(ctx, path, state); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, 0, err
+		if state, err = restore(ctx, path, state); err != nil {
+			return network{}, 0, err
 		}
 	}
-	state, err = weft.PMap(group, broadcast, weft.InAxes(weft.NoAxis), weft.OutAxes(weft.NoAxis)).Call(ctx, state...)
+	shared, err := weft.PMap(group, broadcast, weft.InAxes(weft.NoAxis), weft.OutAxes(weft.NoAxis)).Call(ctx, tree.Flatten(state)...)
 	if err != nil {
-		return nil, 0, err
+		return network{}, 0, err
 	}
-	done, err := weft.Item[int64](state[4])
-	return state[:4], int(done), err
+	state = tree.Unflatten(state, shared)
+	done, err := weft.Item[int64](state.Steps)
+	return state.network, int(done), err
 }
 
-// restore replaces each array of the state with the checkpoint's.
-func restore(ctx context.Context, path string, state []*weft.Array) error {
-	saved, err := arrayio.LoadAll(ctx, state[0].Runtime(), path)
+// restore returns the checkpoint in a file, or the fresh one if there is no file.
+func restore(ctx context.Context, path string, fresh checkpoint) (checkpoint, error) {
+	saved, err := arrayio.LoadAll(ctx, fresh.Steps.Runtime(), path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return fresh, nil
+	} else if err != nil {
+		return checkpoint{}, err
+	}
+	state, err := tree.FromMap(fresh, saved)
 	if err != nil {
-		return err
+		return checkpoint{}, fmt.Errorf("%s is not a checkpoint of this network: %w", path, err)
 	}
-	for i, name := range names {
-		x := saved[name]
-		if x == nil || x.DType() != state[i].DType() || !slices.Equal(x.Shape(), state[i].Shape()) {
-			return fmt.Errorf("%s is not a checkpoint of this network: it has no %s of %v %v", path, name, state[i].DType(), state[i].Shape())
-		}
-		state[i] = x
-	}
-	log.Printf("resuming after step %v", saved["steps"])
-	return nil
+	log.Printf("resuming after step %v", state.Steps)
+	return state, nil
 }
 
-func broadcast(ax weft.Axis, in ...*weft.Array) (out []*weft.Array) {
-	for _, x := range in {
-		out = append(out, ax.Broadcast(x, 0))
-	}
-	return out
+func broadcast(ax weft.Axis, in ...*weft.Array) []*weft.Array {
+	return tree.Map(func(x ...*weft.Array) *weft.Array { return ax.Broadcast(x[0], 0) }, in)
 }

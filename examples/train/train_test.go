@@ -11,6 +11,7 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/arrayio"
 	"github.com/weft/weft/random"
+	"github.com/weft/weft/tree"
 )
 
 const digits = "../digits.csv.gz"
@@ -84,13 +85,10 @@ func TestDonationsAreTaken(t *testing.T) {
 	for viewed, want := range map[bool]string{false: "0", true: "2"} {
 		rt := open(t)
 		group, key := groupOf(rt, 2), random.Key(rt, 0)
-		params := initial(key, weft.Float32)
-		for i, p := range params {
-			params[i] = group.Replicate(p.Donate())
-		}
+		params := tree.Map(func(p ...*weft.Array) *weft.Array { return group.Replicate(p[0].Donate()) }, initial(key, weft.Float32))
 		var views []*weft.Array
 		if viewed {
-			views = params[0].Shards()
+			views = params.W1.Shards()
 		}
 		profiler := must(rt.Profile(t.TempDir()))
 		advance, next := trainer(group, rt.Ones(weft.Float32, 10, pixels+1), key), params
@@ -102,7 +100,7 @@ func TestDonationsAreTaken(t *testing.T) {
 		if missed := regexp.MustCompile(`missed donations +(\d+)`).FindStringSubmatch(profiler.Summary()); missed[1] != want {
 			t.Errorf("%s donations were missed, not %s", missed[1], want)
 		}
-		for i, p := range params {
+		for i, p := range tree.Flatten(params) {
 			if !errors.Is(p.Err(), weft.ErrFreed) {
 				t.Errorf("parameter %d was not donated", i)
 			}

@@ -43,4 +43,28 @@ func Windows(t *testing.T, rt *weft.Runtime) {
 			ExpectFailure(t, at(-3, 0), weft.ErrIndex, "the window that starts at index -3 runs past the end of an axis of length 23")
 		})
 	}
+	t.Run("mapped", func(t *testing.T) { mappedWindows(t, rt, r) })
+}
+
+// mappedWindows reads many windows of one array, so that their gradients overlap.
+func mappedWindows(t *testing.T, rt *weft.Runtime, r *rand.Rand) {
+	const length, count = 300, 203
+	for _, width := range []int{2, 160} { // so that vectors run across the windows, and along them
+		starts, covered := make([]int64, count), make([]float32, length)
+		for i := range starts {
+			starts[i] = r.Int64N(int64(length - width + 1))
+			for j := range width {
+				covered[int(starts[i])+j]++
+			}
+		}
+		x := Counting(rt, length)
+		frames := func(x *weft.Array) *weft.Array {
+			read := func(in ...*weft.Array) *weft.Array { return x.Slice(weft.RangeAt(in[0], width)) }
+			return weft.VMap(Single(read), weft.VMapConfig{})(weft.FromSlice(rt, starts))[0]
+		}
+		ExpectSame(t, frames(x), weft.FromSlice(rt, starts).AsType(weft.Float32).ExpandDims(1).Add(Counting(rt, width)))
+		Expect(t, SlopeOf(frames)(x), covered...)
+		starts[count-2] = length - 1
+		ExpectFailure(t, frames(x), weft.ErrIndex, "the window that starts at index 299 ")
+	}
 }
