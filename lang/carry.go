@@ -119,7 +119,8 @@ const (
 // returns one of those changes, and prefers that of a fixed variable. Those can always be promoted.
 func (s state) gather(fixed map[string]bool, allowed latitude) (arrays []*array, changed *change) {
 	for i, name := range s.names {
-		v, ok, allowed := s.e.valueOf(name), false, allowed
+		var ok bool
+		v, allowed := s.e.valueOf(name), allowed
 		if fixed[name] {
 			allowed = max(allowed, promoted)
 		}

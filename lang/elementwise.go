@@ -145,7 +145,7 @@ func where(rt *weft.Runtime, a []argument) value {
 		a[1].refuse(`"x1" is missing from this call of where(condition, x1, x2)`)
 	case a[2].omitted:
 		a[2].refuse(`"x2" is missing from this call of where(condition, x1, x2)`)
-	case len(a) > 3 && !(a[3].omitted && a[4].omitted):
+	case len(a) > 3 && (!a[3].omitted || !a[4].omitted):
 		a[0].refuse("where takes size and fill_value only if it has a condition alone")
 	}
 	then, otherwise := operands(a[1], a[2])

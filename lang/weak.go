@@ -83,8 +83,9 @@ func (e *evaluator) invokeOnWeak(at pos, name string, fn *function, args []argum
 		}
 	}
 	if common, err := weft.ResultType(types...); fn.folds && types != nil && err == nil {
+		isExact := exactFunctions[name] && common.IsInteger()
 		for i, a := range args {
-			if e.isWeak(a.value) && (name != "where" || i > 0) && !(exactFunctions[name] && common.IsInteger()) {
+			if e.isWeak(a.value) && (name != "where" || i > 0) && !isExact {
 				args[i].value = e.convert(a.value.(*array), a.typeBeside(common))
 			}
 		}

@@ -65,8 +65,8 @@ func mergeAxes(shape layout.Shape, axis int, mask layout.Shape) layout.Shape {
 	return merged
 }
 
-// AnyCount, as the Lo of a mask's entry in an update, says that the values suit any number of
-// selected items, so that none is stated. See [SuitsAnyCount].
+// AnyCount is the Lo of a mask's entry in an update whose values suit any number of
+// selected items. See [SuitsAnyCount].
 const AnyCount = -1
 
 // unmask turns the masks among the arrays of an index expression into positions. The Lo of a mask's
