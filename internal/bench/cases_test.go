@@ -107,7 +107,7 @@ func TestSelect(t *testing.T) {
 	for pattern, want := range map[string]string{
 		"add_16":                  "add_16",
 		"tiny,pmap":               "add_16 add_16_eager affine_3x3 pmap_3 pmap_4M",
-		"first_*":                 "first_gelu first_softmax",
+		"first_[gs]*":             "first_gelu first_softmax",
 		"gelu_1M, add_16,gelu_?M": "add_16 gelu_1M",
 	} {
 		chosen, err := Select(pattern)

@@ -263,3 +263,31 @@ func TestJacobianThroughScan(t *testing.T) {
 	wefttest.Expect(t, slopes(x)[0], 1.0, 0, 0, 1, 4, 0, 0, 6, 12, 0, 0, 27)
 	wefttest.Expect(t, weft.Jacobian(slopes, weft.GradConfig{})(x.Max())[0], 0.0, 2, 18)
 }
+
+func TestVMapOfCollectivesUnderConditions(t *testing.T) {
+	rt := testrt.Open(t, weft.WithCPUDevices(2))
+	group, err := rt.Group(rt.Devices()[:2]...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	run := func(f func(ax weft.Axis, x *array) *array) (arrays, error) {
+		return weft.PMap(group, func(ax weft.Axis, in ...*array) arrays {
+			return mapped(func(own ...*array) arrays { return arrays{f(ax, own[0])} })(in...)
+		}).Call(t.Context(), wefttest.Vector(rt, 1, 20, 2, 30).Reshape(2, 2))
+	}
+	grow := func(total func(ax weft.Axis, x *array) *array) func(weft.Axis, *array) *array {
+		return func(ax weft.Axis, x *array) *array {
+			return weft.While(func(s ...*array) *array { return total(ax, s[0]).Less(60) }, func(s ...*array) arrays { return arrays{ax.Sum(s[0])} }, x)[0]
+		}
+	}
+	got, err := run(grow(weft.Axis.Sum)) // on which the replicas agree
+	if err != nil {
+		t.Fatal(err)
+	}
+	wefttest.Expect[float32](t, got[0], 48, 50, 48, 50)
+
+	_, err = run(grow(func(_ weft.Axis, x *array) *array { return x }))
+	wefttest.ExpectError(t, err, weft.ErrUnsupported)
+	_, err = run(func(ax weft.Axis, x *array) *array { return when(x.Less(10), ax.Sum, x) })
+	wefttest.ExpectError(t, err, weft.ErrUnsupported, "collective")
+}

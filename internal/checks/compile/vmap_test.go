@@ -101,6 +101,17 @@ func TestVMapClosesOverOuterTracers(t *testing.T) {
 	expectAllNear(t, "gradient", curved(table(mapped), 3)(args...), curved(table(looped), 3)(args...))
 }
 
+func TestVMapOfResultsWithAStatedSize(t *testing.T) {
+	rt := testrt.Open(t)
+	x := weft.FromSlice(rt, []int32{3, 0, 3, 1, 0, 0, 0, 0, 4, 2, 1, 5}, 3, 4)
+	checkMapped(t, func(in ...*array) arrays {
+		values, counts := in[0].UniqueCounts(weft.UniqueConfig{Size: 4})
+		bins, edges := in[0].Histogram(weft.HistogramConfig{Bins: 3})
+		return append(in[0].Nonzero(weft.SizeConfig{Size: 4}), values, counts, bins, edges, in[0].BinCount(weft.BinCountConfig{Size: 6}))
+	}, []int{0}, x)
+	expectFailures(t, mapped(func(in ...*array) arrays { return in[0].Nonzero(weft.SizeConfig{}) })(x), 1, weft.ErrTracer, "Size")
+}
+
 func draws(key *array) arrays {
 	keys := random.Split(key, 2)
 	return arrays{random.Normal(keys[0], weft.Float32, 5), random.RandInt(random.FoldIn(keys[1], 7), weft.Int32, 0, 1000), random.Permutation(key, 9)}
