@@ -53,6 +53,9 @@ func (s *stage) vector(at []string, reduced []tuple, pass *kernel.Pass, into []t
 	for _, st := range pass.Stores {
 		if adjacent(st.Access) {
 			vectorStores, stored = append(vectorStores, st), append(stored, array(st.Access))
+			if st.Merge != nil {
+				s.line("LOAD(%d, %s, &%s);", s.Vector, stored[len(stored)-1], s.element(st.Access, at, first.value(st.Offset)))
+			}
 		} else {
 			scalarStores = append(scalarStores, st)
 		}
@@ -64,12 +67,13 @@ func (s *stage) vector(at []string, reduced []tuple, pass *kernel.Pass, into []t
 		}
 		reduce(p)
 		for j, st := range vectorStores {
-			s.line("%s[%s] = %s;", stored[j], i, p.value(st.Value))
+			s.put(st, fmt.Sprintf("%s[%s]", stored[j], i), p.value(st.Value))
 		}
 		p.storeAll(scalarStores, storing)
 	})
 	for j, st := range vectorStores {
-		s.when(storing, func() { s.line("STORE(%d, %s, &%s);", s.Vector, stored[j], s.element(st.Access, at, "")) })
+		to := s.element(st.Access, at, first.value(st.Offset))
+		s.when(storing, func() { s.line("STORE(%d, %s, &%s);", s.Vector, stored[j], to) })
 	}
 }
 

@@ -52,13 +52,7 @@ func (t *team) scan() {
 // the lanes put one update each into local memory, and then each picks out its own.
 func (t *team) scatter() {
 	st := t.Stores[0]
-	update := func(offset, value string) {
-		element := t.element(st.Access, t.at, offset)
-		if st.Merge != nil {
-			value = t.merge(st.Merge.Combine, tuple{element}, tuple{value})[0]
-		}
-		t.line("%s = %s;", element, value)
-	}
+	update := func(offset, value string) { t.put(st, t.element(st.Access, t.at, offset), value) }
 	t.inOrder(func(p *point, first, _ string) {
 		offset, value := p.value(st.Offset), p.value(st.Value)
 		if t.lanes*t.Split == 1 {

@@ -92,7 +92,15 @@ func (p *point) compute(in *kernel.Instr) string {
 
 // store writes a value to its place.
 func (p *point) store(st kernel.Store) {
-	p.line("%s = %s;", p.element(st.Access, p.at, ""), p.value(st.Value))
+	p.put(st, p.element(st.Access, p.at, p.value(st.Offset)), p.value(st.Value))
+}
+
+// put writes a store's value to a place, or merges it with what is there.
+func (s *stage) put(st kernel.Store, place, value string) {
+	if st.Merge != nil {
+		value = s.merge(st.Merge.Combine, tuple{place}, tuple{value})[0]
+	}
+	s.line("%s = %s;", place, value)
 }
 
 // merge writes a call of a reducer's function on two tuples, inline, and returns the result.

@@ -159,7 +159,7 @@ func (k *Kernel) whyUnsuitable(s Schedule) string {
 	}
 	switch s.Template {
 	case Map:
-		if !flat || !vectorFits {
+		if !flat && !k.storesWindow() || !vectorFits {
 			return "its vectors, or the kernel's rows"
 		}
 	case Transpose:
@@ -192,6 +192,11 @@ func (k *Kernel) whyUnsuitable(s Schedule) string {
 		return "the number of its groups"
 	}
 	return ""
+}
+
+// storesWindow reports whether the kernel is elementwise but for one offset, by which all its stores are moved.
+func (k *Kernel) storesWindow() bool {
+	return k.Scatters() && k.Outer == len(k.Dims) && k.Fixed()[k.Stores[0].Offset]
 }
 
 // canSplit reports whether several groups can share a row.
