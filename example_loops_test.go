@@ -21,6 +21,24 @@ func ExampleScan() {
 	// Output: 20.0 [ 8. 12. 20.]
 }
 
+// The gradient of a million steps keeps about two thousand carries, in place of a million.
+func ExampleScan_recompute() {
+	rt := open()
+	defer rt.Close()
+
+	const steps = 1_000_000
+	decay := func(in ...*weft.Array) []*weft.Array {
+		amount, rate := in[0], in[1]
+		final, _ := weft.Scan(func(carry, _ []*weft.Array) (next, y []*weft.Array) {
+			return []*weft.Array{carry[0].Sub(carry[0].Mul(rate).Div(steps))}, nil
+		}, []*weft.Array{amount}, nil, weft.ScanConfig{Length: steps, Recompute: true})
+		return final
+	}
+	grads := weft.Grad(decay, weft.GradConfig{Args: []int{0, 1}})(rt.Scalar(weft.Float64, 5), rt.Ones(weft.Float64))
+	fmt.Printf("%.4f %.4f\n", grads[0], grads[1]) // 1/e and -5/e
+	// Output: 0.3679 -1.8394
+}
+
 // Euclid's algorithm takes a number of steps that depends on the values.
 func ExampleWhile() {
 	rt := open()

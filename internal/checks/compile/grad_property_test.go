@@ -318,6 +318,58 @@ func TestGradThroughLoopsAndBranches(t *testing.T) {
 	t.Run("as unrolled", func(t *testing.T) { gradtest.Control(t, testrt.Open(t, nil), weft.Float64, 1) })
 }
 
+// randomBody returns a function that makes three arrays from any number, of one square shape, by random ops, loops and branches.
+func randomBody(r *rand.Rand, depth int) func(in ...*array) arrays {
+	var steps []func(pool arrays) arrays
+	for range 3 {
+		i, j, k := r.IntN(99), r.IntN(99), r.IntN(99)
+		f := wefttest.OneOf(r, elementFunctions["sin"], elementFunctions["tanh"], elementFunctions["sigmoid"], matrixFunctions["softmax"], matrixFunctions["roll"], matrixFunctions["add at"], matrixFunctions["transpose"])
+		join := wefttest.OneOf(r, (*array).Add, (*array).Mul, (*array).LogAddExp, func(x *array, y weft.Operand) *array { return x.MatMul(y.(*array)).Div(3) })
+		c := weft.ScanConfig{Reverse: r.IntN(2) == 0, Recompute: r.IntN(3) == 0}
+		var first, second func(...*array) arrays
+		kind := r.IntN(3) * min(depth, 1)
+		if kind > 0 {
+			first, second = randomBody(r, depth-1), randomBody(r, 0)
+		}
+		steps = append(steps, func(pool arrays) arrays {
+			x, y, z := pool[i%len(pool)], pool[j%len(pool)], pool[k%len(pool)]
+			switch kind {
+			case 1:
+				return weft.Cond(x.Sum().Greater(y.Sum().Add(0.01)), first, second, x, y, z)
+			case 2:
+				final, ys := weft.Scan(func(c, xs arrays) (_, _ arrays) {
+					out := first(c[0], c[1], xs[0], z)
+					return arrays{out[0].Tanh(), out[1].Atan()}, out[2:] // bounded, so that differences stay accurate
+				}, arrays{x, y}, arrays{weft.Stack(0, x, y, z, x.Cos(), z)}, c)
+				return append(final, ys[0].Mean(0))
+			}
+			return arrays{f(join(x, y))}
+		})
+	}
+	picks := r.Perm(4)[:3]
+	return func(in ...*array) (out arrays) {
+		pool := slices.Clone(in)
+		for _, step := range steps {
+			pool = append(pool, step(pool)...)
+		}
+		for _, back := range picks {
+			out = append(out, pool[len(pool)-1-back])
+		}
+		return out
+	}
+}
+
+func TestGradOfRandomLoopsAndBranches(t *testing.T) {
+	rt := testrt.Open(t, nil)
+	for seed := range testenv.Scale(2, 40) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			r := rand.New(rand.NewPCG(17, uint64(seed)))
+			f := randomBody(r, 2)
+			checkGradients(t, r, func(in ...*array) *array { return weft.Stack(0, f(in...)[:2]...).Sin() }, wefttest.Drawn(rt, r, 3, 3), wefttest.Drawn(rt, r, 3, 3))
+		})
+	}
+}
+
 // Each function's rule must survive being cut into the part that a loop stores and the part that it computes again.
 func TestGradOfEachFunctionInALoop(t *testing.T) {
 	for _, functions := range []map[string]unary{elementFunctions, matrixFunctions, statistics} {

@@ -49,7 +49,8 @@ var layers = []string{
 	"internal/front/format internal/front/govalue internal/front/ops",
 	"internal/front/threefry",
 
-	"internal/transform/fold internal/transform/grad internal/transform/loops internal/transform/rows internal/transform/schedule internal/transform/simplify internal/transform/vmap",
+	"internal/transform/loops",
+	"internal/transform/fold internal/transform/grad internal/transform/rows internal/transform/schedule internal/transform/simplify internal/transform/vmap",
 
 	"internal/ir/graph internal/ir/naive",
 	"internal/ir/kernel",

@@ -216,7 +216,12 @@ func (fr *frame) adapt(body graph.Body, origin *graph.Origin) graph.Body {
 	outputs := adapted.Call(body, adapted.Inputs, nil)
 	adapted.Origin = origin
 	for slot, x := range outputs {
-		adapted.Outputs = append(adapted.Outputs, adapted.Within(fr.places[fr.out[slot]].Layout.Strides, x, slot))
+		// What a step computes for a stack is written straight there, and later kernels read it from there.
+		to := fr.places[fr.out[slot]].Layout
+		if fr.Advance[fr.out[slot]] == 0 || !to.Dense || !x.Works() || slices.Contains(adapted.Outputs, x) {
+			x = adapted.Within(to.Strides, x, slot)
+		}
+		adapted.Outputs = append(adapted.Outputs, x)
 	}
 	return adapted
 }

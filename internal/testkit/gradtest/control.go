@@ -102,7 +102,7 @@ var Programs = map[string]Program{
 		return final[0]
 	},
 	"tables": func(f Forms, x, w *array) *array {
-		small, large := w.Square(), x.Tile(5, 1)
+		small, large := w.Square(), x.Tile(50, 1)
 		return flat(f.scan(arrays{row(w, 0), counter(x)}, arrays{x}, func(c, _ arrays) (_, _ arrays) {
 			rows := large.Take(weft.Stack(0, c[1], c[1].Mod(2)), 0).Add(large.Slice(weft.RangeAt(c[1], 2))).Sum(0)
 			h := c[0].Mul(small.Take(c[1].Mod(2), 0)).Add(rows).Add(small.Mean(0)).Sin()
@@ -124,7 +124,7 @@ var Programs = map[string]Program{
 		}))
 	},
 	"branch in a loop": func(f Forms, x, w *array) *array {
-		table := x.Tile(3, 1)
+		table := x.Tile(50, 1)
 		return flat(f.scan(arrays{row(w, 0), counter(x)}, arrays{x}, func(c, in arrays) (_, _ arrays) {
 			out := f.cond(c[1].Mod(3).Equal(0),
 				func(h ...*array) arrays { return arrays{h[0].MatMul(w).Sin(), h[0].Prod()} },

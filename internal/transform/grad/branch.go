@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/layout"
 )
 
 // side is the way back through one side of a branch.
@@ -44,7 +45,7 @@ func (s step) branch() ([]node, error) {
 	handedOut := [2][]node{operands(sides[0].deferred), operands(sides[1].deferred)}
 	for i, d := range sides {
 		d.Origin = origin
-		inputs, outputs := [2][]node{make([]node, len(sides[0].stored)), make([]node, len(sides[1].stored))}, d.ownOrZeros(handedOut, i)
+		inputs, outputs := [2][]node{make([]node, len(sides[0].stored)), make([]node, len(sides[1].stored))}, ownOr(d.zeros, handedOut, i)
 		inputs[i] = d.stored
 		for _, at := range reached {
 			outputs = append(outputs, d.orZeros(d.grads[at], args[at]))
@@ -96,16 +97,26 @@ func (s step) storeResiduals(sides [2]side) []node {
 	if stored[0] == nil && stored[1] == nil {
 		return nil
 	}
-	then, otherwise := sides[0].forward(sides[0].ownOrZeros(stored, 0)), sides[1].forward(sides[1].ownOrZeros(stored, 1))
+	then, otherwise := sides[0].forward(ownOr(sides[0].unread, stored, 0)), sides[1].forward(ownOr(sides[1].unread, stored, 1))
 	return s.Branch(s.Args[0], then, otherwise, s.Args[1:]...)[len(sides[0].Outputs):]
 }
 
-// ownOrZeros joins a list of nodes of each side, with zeros in place of the other side's.
-func (d *side) ownOrZeros(lists [2][]node, own int) (nodes []node) {
+// unread returns an array whose elements do not matter. A large one is not filled: only its first position is written.
+func (b builder) unread(like node, shape layout.Shape) node {
+	const large = 1 << 12
+	if shape.Size() < large {
+		return b.zeros(like, shape)
+	}
+	first := &layout.View{From: make([]layout.Source, len(shape))}
+	return b.join(shape, piece{b.Empty(like.Type, shape), layout.Identity(shape)}, piece{b.number(like, 0), first})
+}
+
+// ownOr joins a list of nodes of each side, with a filler in place of each of the other side's.
+func ownOr(filler func(like node, shape layout.Shape) node, lists [2][]node, own int) (nodes []node) {
 	for i, list := range lists {
 		for _, x := range list {
 			if i != own {
-				x = d.zeros(x, x.Shape)
+				x = filler(x, x.Shape)
 			}
 			nodes = append(nodes, x)
 		}

@@ -132,11 +132,17 @@ func leaves(l *graph.Loop) []bool {
 	return isLeaf
 }
 
+// smallTable is the size up to which a scatter is added as a whole array, which allows a compensated sum.
+const smallTable = 256
+
 // divert takes the terms that should not be added to a leaf's total as whole arrays at each step.
 func (r *reversal) divert(leaf, g node) node {
 	if product := unrounded(g); r.loop.Keep == graph.KeepCostly && isThinProduct(product) {
 		r.deferred = append(r.deferred, term{leaf, product})
 		return nil
+	}
+	if leaf.Shape.Size() <= smallTable {
+		return g
 	}
 	scatters, rest := splitScatters(leaf, g)
 	for _, t := range scatters {

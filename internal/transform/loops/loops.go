@@ -2,7 +2,7 @@
 // and arguments that nothing needs, and hoists out of each loop the work that is the same at every step. It
 // takes a graph, and returns one that has the same inputs and computes the same.
 //
-// It may import ir and sys.
+// It may import vmap, ir and sys.
 package loops
 
 import (
@@ -115,7 +115,7 @@ func (s *scope) copyLoop(m *meter.Meter, g *graph.Graph, n *graph.Node, args []*
 	if l.Body, err = body.copyBody(m, in, out, fixed); err != nil {
 		return nil, err
 	}
-	results, err := hoist(m, g, &l, pick(args, in), n.Origin)
+	results, err := batchProducts(m, g, &l, pick(args, in), n.Origin)
 	return spread(results, out), err
 }
 
