@@ -3,12 +3,14 @@ package lang
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/testkit/testenv"
 	"github.com/weft/weft/internal/testkit/testrt"
 	"github.com/weft/weft/internal/testkit/wefttest"
 )
@@ -47,6 +49,32 @@ func TestStatedSizes(t *testing.T) {
 		"float32 (3,) [ 4. 5. nan]; int64 (5,) [0 1 1 1 0]; int32 (4,) [-1 2 3 -1]; int64 (2,) [0 0]")
 	_, err := f.run("flatnonzero(m, size=4)")
 	wefttest.ExpectError(t, err, weft.ErrShape, "there are 5 results")
+}
+
+func TestRandomCutsAgreeWithNumPy(t *testing.T) {
+	statements := strings.Split(`A = B[B % 3 > 0]
+A = unique(concat([B, C]))
+A, B = unique_counts(C % 4)
+A = cumsum(B) % 7
+A = bincount(B % 5, minlength=2)
+A = flatnonzero(B > sum(C) % 4)
+A = (B[:, None] @ C[None]).sum(1) % 11
+A = sort(B)[::-1] + count_nonzero(C > 1)
+A = concat([B[B > 1], [1, len(C[C > 1])]])
+A = B + 0; A[A > 2] = cumsum(A[A > 2]) % 9
+A = unique_inverse(B).inverse_indices[B > 0]
+A = B[flatnonzero(B > 1)[::-1]]
+for i in range(2): A = (A * 2 + sum(B) + i) % 13`, "\n")
+	r, texts := rand.New(rand.NewPCG(7, 8)), make([]string, testenv.Scale(40, 2000))
+	for i := range texts {
+		texts[i] = "a = int64(v) + 1; b = int64(m).ravel(); c = arange(9) * 5 % 7\n"
+		for range 2 + r.IntN(7) {
+			names := mapped(r.Perm(3), func(i int) string { return "abc"[i : i+1] })
+			texts[i] += strings.NewReplacer("A", names[0], "B", names[r.IntN(3)], "C", names[2]).Replace(wefttest.OneOf(r, statements...)) + "\n"
+		}
+		texts[i] += "a, b, c"
+	}
+	newFixture(t).expectAsPython(t, texts)
 }
 
 func TestPiecesAreKeptForEachLength(t *testing.T) {

@@ -22,17 +22,27 @@ func execWith(t *testing.T, env []string, program string, args ...string) (strin
 	return string(out), err
 }
 
-func TestDigitsOnOpenCL(t *testing.T) {
+// runOnOpenCL checks what weft run prints on an OpenCL device that has float64.
+func runOnOpenCL(t *testing.T, want string, args ...string) {
+	t.Helper()
 	env := []string{"WEFT_CACHE_DIR=off"}
 	if out, err := execWith(t, env, "weft", "devices"); err != nil || !strings.Contains(out, "\nopencl:0 ") {
 		testenv.Skip(t, "there is no OpenCL device: %v\n%s", err, out)
 	}
-	out, err := execWith(t, env, "weft", "run", "../../examples/digits.weft", "data=../../examples/digits.csv.gz", "--device", "opencl:0")
+	out, err := execWith(t, env, "weft", append([]string{"run", "--device", "opencl:0"}, args...)...)
 	if strings.Contains(out, "has no float64") { // which CSV loads as
 		testenv.Skip(t, "%s", out)
-	} else if err != nil || out != "1776\n" {
+	} else if err != nil || out != want {
 		t.Errorf("got %v and %q", err, out)
 	}
+}
+
+func TestDigitsOnOpenCL(t *testing.T) {
+	runOnOpenCL(t, "1776\n", "../../examples/digits.weft", "data=../../examples/digits.csv.gz")
+}
+
+func TestLoopAndCutOnOpenCL(t *testing.T) {
+	runOnOpenCL(t, "[32 48]\n", "-e", "x = arange(4)", "-e", "while sum(x) < 50: x *= 2", "-e", "x[x > 16]")
 }
 
 func TestWithoutOpenCLLibrary(t *testing.T) {

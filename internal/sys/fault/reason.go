@@ -33,7 +33,7 @@ var reasons = [...]struct {
 	text string
 }{
 	TooManyResults:  {Shape, "there are # results, which is more than the size that was stated"},
-	NegativeBin:     {Index, "bincount cannot count a negative number"},
+	NegativeBin:     {Index, "a negative number has no bin to be counted in"},
 	RangeNotFinite:  {Argument, "the range of a histogram is not finite; if the data has a NaN or an infinity, give a range"},
 	RangeReversed:   {Argument, "the range of a histogram ends before it starts"},
 	BinsTooNarrow:   {Argument, "the range of a histogram cannot be cut into # bins whose edges are finite and differ"},
