@@ -15,7 +15,7 @@ type entry struct{ key, value reflect.Value }
 func (w *walker) entries(p *plan, v reflect.Value, others []reflect.Value, m mode) {
 	all := sortedEntries(p, v)
 	switch {
-	case slices.ContainsFunc(all, func(e entry) bool { return !e.key.Equal(e.key) }):
+	case p.key.kind != reflect.String && slices.ContainsFunc(all, func(e entry) bool { return !v.MapIndex(e.key).IsValid() }):
 		w.cut(v, m, "a key of the map is NaN")
 		return
 	case !p.key.flat && slices.ContainsFunc(all, func(e entry) bool { return isLeaf(e.key) }):

@@ -121,7 +121,7 @@ func TestEveryKindOfField(t *testing.T) {
 	for _, f := range []func(*awkward) *awkward{doubled, tree.JIT(rt, doubled)} {
 		b := f(a)
 		expectLeaves(t, b, 2, 4, 6, 8, 10, 12, 14, 16, 18)
-		if b.Frozen != a.Frozen || b.when != a.when || b.err != io.EOF || b.logger != a.logger || b.rt != rt || b.none != nil || !b.mu.TryLock() { //nolint:errorlint,staticcheck // they must be identical
+		if b.Frozen != a.Frozen || b.when != a.when || b.err != io.EOF || b.logger != a.logger || b.rt != rt || b.none != nil || !b.mu.TryLock() { //nolint:errorlint // they must be identical
 			t.Errorf("got %+v", b)
 		}
 		b.sizes[0]++
