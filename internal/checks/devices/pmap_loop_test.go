@@ -230,6 +230,7 @@ func TestTheCostOfALoopWithCollectivesDoesNotGrow(t *testing.T) {
 	const length = 1 << 15
 	eachRig(t, func(t *testing.T, r *rig) {
 		x := r.sharded(t, length)
+		defer x.Free()
 		cost := func(steps int) (kernels int, copied int, peak int64) {
 			p := mapped(r.Group, func(ax weft.Axis, x *weft.Array) *weft.Array {
 				return repeat(steps, x, func(y *weft.Array) *weft.Array {

@@ -26,7 +26,9 @@ func TestMappedControl(t *testing.T) {
 }
 
 func TestControl(t *testing.T) {
-	Run(t, testrt.Open(t), Config{Seed: 80_000, Count: count(200), MaxSize: 20_000, Control: true})
+	testrt.EachISA(t, func(t *testing.T, rt *weft.Runtime) {
+		Run(t, rt, Config{Seed: 80_000, Count: count(100), MaxSize: 20_000, Control: true})
+	})
 	Run(t, testrt.Open(t), Config{Seed: 85_000, Count: count(50), MaxSize: 20_000, Control: true, Mapped: true})
 }
 
