@@ -42,22 +42,24 @@ const needed Value = -1
 // markNeeded returns needed for each value that a store needs, or that decides when a loop ends.
 func (k *Kernel) markNeeded() []Value {
 	marks := make([]Value, len(k.Body)+1)
-	for _, s := range k.Stores {
-		marks[s.Value], marks[s.Offset] = needed, needed
-	}
-	marks[0] = 0
-	if r := k.Recurrence; r != nil && r.While {
-		marks[r.Carries[0].Init], marks[r.Carries[0].Next] = needed, needed
-	}
-	for v := Value(len(k.Body)); v > 0; v-- {
-		if marks[v] != needed {
-			continue
-		}
-		for _, u := range k.Needs(v) {
-			if marks[u] != needed {
-				marks[u], v = needed, max(v, u+1) // a carry may send the search back
+	var todo []Value
+	need := func(values ...Value) {
+		for _, v := range values {
+			if v != 0 && marks[v] != needed {
+				marks[v], todo = needed, append(todo, v)
 			}
 		}
+	}
+	for _, s := range k.Stores {
+		need(s.Value, s.Offset)
+	}
+	if r := k.Recurrence; r != nil && r.While {
+		need(r.Carries[0].Init, r.Carries[0].Next)
+	}
+	for len(todo) > 0 {
+		v := todo[len(todo)-1]
+		todo = todo[:len(todo)-1]
+		need(k.Needs(v)...)
 	}
 	return marks
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
 )
 
@@ -109,35 +110,61 @@ func (r *recurrence) choose(slots []int) []loopKernel {
 		return nil
 	}
 	var best []loopKernel
+	bound := math.Inf(1) // writing a kernel that is sure to cost more would only slow the compiling
 	consider := func(kernels ...loopKernel) {
-		if best == nil || totalCost(kernels) < totalCost(best) {
-			best = kernels
-		}
-	}
-	alone := part{slots: slots, axes: make([][]int, len(slots))}
-	if k, ok := r.write(alone); ok {
-		consider(k)
-	}
-	if alone.kept = r.updatedCarries(slots); alone.kept != nil {
-		if k, ok := r.write(alone); ok {
-			consider(k)
+		if cost := totalCost(kernels); cost < bound {
+			best, bound = kernels, cost
 		}
 	}
 	largest := r.loop.Outputs[slices.MaxFunc(slots, func(a, b int) int {
 		return cmp.Compare(r.loop.Outputs[a].Shape.Size(), r.loop.Outputs[b].Shape.Size())
 	})].Shape
+	fits := func(p part) bool { // the first kernel does most of the work
+		return len(slots) < len(r.wanted) || work(r.loop.Body)/float64(p.members.Size()) <= float64(r.Loops.MaxStep)*3/2
+	}
 	for _, axes := range memberAxes(largest) {
 		p, rest := r.partFor(slots, largest, axes)
-		k, ok := r.write(p)
-		if !ok {
-			continue
+		if !fits(p) {
+			break
 		}
-		if others := r.choose(rest); others != nil || rest == nil {
-			consider(append([]loopKernel{k}, others...)...)
+		if k, ok := r.write(p, bound); ok {
+			if others := r.choose(rest); others != nil || rest == nil {
+				consider(append([]loopKernel{k}, others...)...)
+			}
+			break
 		}
-		break
+	}
+	alone := part{slots: slots, axes: make([][]int, len(slots)), kept: r.updatedCarries(slots)}
+	if !fits(alone) {
+		return best
+	}
+	if alone.kept != nil {
+		if k, ok := r.write(alone, bound); ok {
+			consider(k)
+		}
+	}
+	alone.kept = nil
+	if k, ok := r.write(alone, bound); ok {
+		consider(k)
 	}
 	return best
+}
+
+// work returns roughly how many instructions a body takes with all its elements written out.
+func work(b graph.Body) (cost float64) {
+	for _, n := range b.Nodes {
+		switch size := float64(n.Shape.Size()); {
+		case n.Kind == graph.Map && !isWholeSelect(n):
+			cost += size * float64(n.Op().Cost())
+		case n.Kind == graph.Contract || n.Kind == graph.Reduce:
+			cost += size * float64(n.Args[0].Shape.Pick(n.Axes()).Size())
+		case n.Kind == graph.Iterate:
+			cost += float64(max(n.Loop().Steps, 1)) * work(n.Loop().Body)
+		case n.Kind == graph.Branch:
+			cost += work(n.Bodies()[0]) + work(n.Bodies()[1])
+		}
+	}
+	return cost
 }
 
 func totalCost(kernels []loopKernel) (cost float64) {
@@ -226,13 +253,19 @@ func planCost(p *Plan) (cost float64) {
 			cost += planCost(block.Plan) * float64(max(step.Control.Steps, 1)) / float64(len(step.Blocks()))
 		}
 		if k := step.Kernel; k != nil {
-			outer, inner := k.Points()
-			if k.Recurrence != nil {
-				cost += math.Ceil(float64(outer)/lanes) * float64(inner) * float64(k.StepCost())
-			} else {
-				cost += math.Ceil(float64(outer)*float64(inner)/lanes) * float64(k.Cost())
-			}
+			cost += kernelCost(k)
 		}
+	}
+	return cost
+}
+
+func kernelCost(k *kernel.Kernel) (cost float64) {
+	members, steps := k.Points()
+	if k.Recurrence != nil {
+		return math.Ceil(float64(members)/lanes) * float64(steps) * float64(k.StepCost())
+	}
+	for i, f := range k.Facts()[1:] {
+		cost += math.Ceil(float64(layout.Shape(k.Dims).Pick(f.Varies.List()).Size())/lanes) * float64(k.Body[i].Op.Cost())
 	}
 	return cost
 }

@@ -22,6 +22,7 @@ type stepWriter struct {
 	// registers has each element of a carry that a step reads, by its number among the kernel's carries.
 	registers []register
 
+	most   int // instructions in a step
 	visits int
 	failed bool
 }
@@ -41,13 +42,15 @@ type register struct {
 }
 
 // write returns the kernel for a part, unless its step is too large or reads across the members.
-func (r *recurrence) write(p part) (loopKernel, bool) {
-	w := r.newWriter(p, &emitter{fuser: r.fuser})
+// It also gives up if the step would take far more instructions than some bound.
+func (r *recurrence) write(p part, bound float64) (loopKernel, bool) {
+	most := int(min(float64(r.Loops.MaxStep), 2*bound))
+	w := r.newWriter(p, most, &emitter{fuser: r.fuser})
 	if !w.write() {
 		return loopKernel{}, false
 	}
 	if w.hasQuick && p.kept == nil { // a launch can only start again if it has changed nothing that it reads
-		quick := r.newWriter(p, &emitter{fuser: r.fuser, quick: true})
+		quick := r.newWriter(p, most, &emitter{fuser: r.fuser, quick: true})
 		if quick.write() && slices.Equal(quick.step.Buffers, w.step.Buffers) {
 			w.k.Quick = quick.k
 		}
@@ -56,8 +59,8 @@ func (r *recurrence) write(p part) (loopKernel, bool) {
 	return loopKernel{w.step, p, stepLatency + blocks*float64(w.k.StepCost())}, true
 }
 
-func (r *recurrence) newWriter(p part, e *emitter) *stepWriter {
-	w := &stepWriter{emitter: e, part: p, of: r}
+func (r *recurrence) newWriter(p part, most int, e *emitter) *stepWriter {
+	w := &stepWriter{emitter: e, part: p, of: r, most: most}
 	l, steps := r.loop, r.steps
 	if l.Steps == graph.Unbounded {
 		steps = 1
@@ -86,8 +89,7 @@ func (w *stepWriter) memoryAt(p *Place, at int) *memory {
 
 // affords reports whether the step has room for some more instructions. If not, it has failed.
 func (w *stepWriter) affords(n int) bool {
-	most := w.Loops.MaxStep
-	w.failed = w.failed || n > most || len(w.Body) > 2*most || w.visits > visitsPerInstruction*most
+	w.failed = w.failed || n > w.most || len(w.Body) > 2*w.most || w.visits > visitsPerInstruction*w.most
 	return !w.failed
 }
 
@@ -130,7 +132,7 @@ func (w *stepWriter) write() bool {
 	k.Prune()
 	k.Simplify()
 	w.step.Kernel = k
-	return k.StepCost() <= w.Loops.MaxStep
+	return k.StepCost() <= w.most
 }
 
 // startWhile adds the kernel's first carry, which says whether to take a step. It returns

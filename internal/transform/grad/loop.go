@@ -20,6 +20,7 @@ type reversal struct {
 	carries  []node
 	next     []node // by carry
 	deferred []term
+	shares   []share
 	updates  map[node][]term // by leaf, the scatters that each step applies to its total
 }
 
@@ -50,6 +51,10 @@ func (s step) loop() ([]node, error) {
 			position[n] = r.accumulate(n, of[n.ID])
 		}
 	}
+	var shared []int
+	for _, sh := range r.shares {
+		shared = append(shared, r.accumulate(sh.parts, sh.parts))
+	}
 	stacks := operands(r.deferred)
 	for _, x := range l.Inputs[l.Carries:][:l.Slices] {
 		if of[x.ID] != nil {
@@ -66,6 +71,9 @@ func (s step) loop() ([]node, error) {
 		}
 	}
 	s.addTerms(totals, r.deferred, results[len(r.carries):], layout.Shape{l.Steps})
+	for i, sh := range r.shares {
+		totals[sh.leaf.ID] = s.plus(totals[sh.leaf.ID], s.addUp(sh, sh.node, results[shared[i]]))
+	}
 	for _, n := range l.Nodes {
 		if isLeaf[n.ID] && totals[n.ID] != nil {
 			rest.Outputs = append(rest.Outputs, n)
@@ -139,6 +147,9 @@ const smallTable = 256
 func (r *reversal) divert(leaf, g node) node {
 	if product := unrounded(g); r.loop.Keep == graph.KeepCostly && isThinProduct(product) {
 		r.deferred = append(r.deferred, term{leaf, product})
+		return nil
+	}
+	if r.keepApart(leaf, g) {
 		return nil
 	}
 	if leaf.Shape.Size() <= smallTable {
