@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bench import lstm
+from bench import lstm, runge_kutta
 
 type Array = Any  # the peers' array types share their operators and no base class
 type Formula = Callable[..., Array]
@@ -112,5 +112,7 @@ def formulas(xp: ModuleType, erf: Formula) -> dict[str, Formula]:
         "train": train,
         "per_example": per_example,
         "lstm": lambda *args: lstm.gradients(xp, *args),
+        "runge_kutta": lambda *args: runge_kutta.integrate(xp, *args),
+        "runge_kutta_grad": lambda *args: runge_kutta.gradients(xp, *args),
         "pmap": lambda x, y: x + y.sum(0),  # what the replicas give together
     }

@@ -47,6 +47,7 @@ TARGETS = (
     against("jax", "tiny compiled calls within 0.25 times jax.jit", "add_16,affine_3x3", 0.25),
     against("jax", "per-example gradients no slower than jax.jit", "per_example_grads", 1),
     against("jax", "an LSTM's gradients 1.3 times as fast as jax.jit", "lstm_200x32x128", 1 / 1.3),
+    against("jax", "Runge-Kutta steps and their gradient no slower than jax.jit", "loop", 1),
     against("torch", "a tiny eager call no slower than PyTorch", "add_16_eager", 1),
     Target("AVX2 within 2.3 times AVX-512", "warm", 2.3, lambda row: (row.avx2, row.weft)),
 )

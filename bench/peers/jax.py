@@ -5,6 +5,7 @@ import jax.numpy as jnp
 
 from bench.formulas import LEARNING_RATE, TOP_COUNT, Array, Formula, formulas
 from bench.peers import Peer
+from bench.runge_kutta import step as lorenz_step
 
 jax.config.update("jax_num_cpu_devices", 2)  # jit uses the first, which still has every core
 
@@ -50,6 +51,16 @@ def lstm(*args: Array) -> tuple[Array, ...]:
     return grads
 
 
+def runge_kutta(start: Array, parameters: Array, lengths: Array) -> Array:
+    p = tuple(parameters)
+    return jnp.stack(jax.lax.scan(lambda s, h: (lorenz_step(p, s, h), None), tuple(start), lengths)[0])
+
+
+def runge_kutta_grad(*args: Array) -> tuple[Array, ...]:
+    grads: tuple[Array, ...] = jax.grad(lambda *args: jnp.square(runge_kutta(*args)).sum(), (0, 1))(*args)
+    return grads
+
+
 def normal(key: Array, like: Array) -> Array:
     return jax.random.normal(key, like.shape, like.dtype)
 
@@ -65,7 +76,7 @@ def prepare(formula: Formula) -> Formula:
     if formula is normal:  # the key is an argument, or the draw would be a constant
         key = jax.random.key(0)
         return lambda like: compiled(key, like).block_until_ready()
-    if formula in (train, per_example, lstm):  # they have several results
+    if formula in (train, per_example, lstm, runge_kutta_grad):  # they have several results
         return lambda *args: wait(compiled(*args))
     return lambda *args: compiled(*args).block_until_ready()
 
@@ -84,6 +95,8 @@ OWN: dict[str, Formula] = {
     "train": train,
     "per_example": per_example,
     "lstm": lstm,
+    "runge_kutta": runge_kutta,
+    "runge_kutta_grad": runge_kutta_grad,
     "normal": normal,
     "top10": lambda x: jax.lax.top_k(x, TOP_COUNT)[1],
 }

@@ -12,7 +12,8 @@ torch.set_num_threads(usable_cores())
 torch.set_grad_enabled(False)
 
 NAIVE: dict[str, Formula] = {
-    **formulas(torch, torch.erf),
+    # 10,000 steps would take seconds of eager ops, and compiling them would unroll them.
+    **{name: f for name, f in formulas(torch, torch.erf).items() if not name.startswith("runge_kutta")},
     "gather": lambda x, indices: x.take(indices),
     "gather_rows": lambda x, indices: x.index_select(0, indices),
     "sort": lambda x: x.sort().values,

@@ -12,15 +12,17 @@ const growth = 10
 
 // grownAxes has the axis that grows in each input, or -1. For other formulas, it is every first axis.
 var grownAxes = map[string][]int{
-	"addT":           {0, 1},
-	"layernorm":      {0, -1, -1},
-	"lstm":           {-1, -1, -1, 0},
-	"matmul_ABT":     {0, -1},
-	"nearest_direct": {0, -1},
-	"nearest_gemm":   {0, -1},
-	"per_example":    {-1, -1, -1, -1, 0, 0},
-	"pmap":           {1, 1},
-	"train":          {-1, -1, -1, -1, 0, 0},
+	"addT":             {0, 1},
+	"layernorm":        {0, -1, -1},
+	"lstm":             {-1, -1, -1, 0},
+	"matmul_ABT":       {0, -1},
+	"nearest_direct":   {0, -1},
+	"nearest_gemm":     {0, -1},
+	"per_example":      {-1, -1, -1, -1, 0, 0},
+	"pmap":             {1, 1},
+	"runge_kutta":      {-1, -1, 0},
+	"runge_kutta_grad": {-1, -1, 0},
+	"train":            {-1, -1, -1, -1, 0, 0},
 }
 
 // grown returns c with ten times the data along one axis, and how much more work that is.

@@ -35,7 +35,11 @@ func Run(t *testing.T, rt, reference *weft.Runtime, count int) (inKernel int) {
 			if strings.Contains(text, "in one kernel") {
 				inKernel++
 			}
-			t.Logf("%+v\n%s", p, text)
+			defer func() {
+				if t.Failed() {
+					t.Logf("%+v\n%s", p, text)
+				}
+			}()
 			for i, got := range wefttest.Call(t, compiled, args...) {
 				wefttest.ExpectSame(t, got, want[i])
 			}

@@ -22,6 +22,9 @@ func (l *lowerer) recur() {
 	l.setChanging(true)
 	l.repeat(k.Outer, k.Dims[k.Outer], 1, false, func() {
 		clear(l.known)
+		for _, v := range stepOrder(k, l.target, l.lanes) {
+			l.value(v)
+		}
 		next := make([]value, len(l.carried))
 		for i, c := range k.Recurrence.Carries {
 			// A carry that is handed on as it is, as in a swap, may be assigned before it is read.
