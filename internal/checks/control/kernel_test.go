@@ -30,7 +30,7 @@ func withLoops(t *testing.T, limits target.Loops) *weft.Runtime {
 
 func TestRandomSmallLoops(t *testing.T) {
 	mostInKernels := func(t *testing.T, rt *weft.Runtime, count int) {
-		if n := looptest.Run(t, rt, rt, count); n < count*9/10 {
+		if n := looptest.Run(t, rt, rt, count); n < count*8/10 {
 			t.Errorf("only %d of %d loops ran in a kernel", n, count)
 		}
 	}
@@ -241,6 +241,46 @@ func TestAnyNumberOfStepsCompilesAndIsCancelled(t *testing.T) {
 			_, err := p.Call(ctx, x)
 			cancel()
 			ExpectError(t, err, context.DeadlineExceeded)
+		}
+	})
+}
+
+func TestAWhileInsideALoopTakesNoLaunchForEachStep(t *testing.T) {
+	// Newton's method solves y + y³/10 = c + x, from the last solution c. Where x is 0 it takes no step.
+	solve := func(f forms, c, x *weft.Array) *weft.Array {
+		excess := func(y *weft.Array) *weft.Array {
+			return y.Mul(y).Mul(y).Mul(0.1).Add(y).Sub(c.Mul(c).Mul(c).Mul(0.1).Add(c).Add(x))
+		}
+		return f.while(func(s ...*weft.Array) *weft.Array { return excess(s[0]).Abs().Greater(1e-9) },
+			func(s ...*weft.Array) arrays {
+				return arrays{s[0].Sub(excess(s[0]).Div(s[0].Mul(s[0]).Mul(0.3).Add(1)))}
+			}, c)[0]
+	}
+	nests := map[string]func(f forms, xs *weft.Array) arrays{
+		"scan": func(f forms, xs *weft.Array) arrays {
+			return joined(f.scan(func(c, x arrays) (_, _ arrays) {
+				y := solve(f, c[0], x[0])
+				return arrays{y}, arrays{weft.Stack(0, c[0], y)}
+			}, arrays{xs.Max()}, arrays{xs}, weft.ScanConfig{Reverse: true}))
+		},
+		"while": func(f forms, xs *weft.Array) arrays {
+			return f.while(func(s ...*weft.Array) *weft.Array { return s[0].Less(xs.Dim(0)) }, func(s ...*weft.Array) arrays {
+				return arrays{s[0].Add(1), solve(f, s[1], xs.Take(s[0], 0))}
+			}, xs.Runtime().Scalar(weft.Int64, 0), xs.Max())
+		},
+	}
+	testrt.EachISA(t, func(t *testing.T, rt *weft.Runtime) {
+		for name, nest := range nests {
+			for _, steps := range []int{1, 5, 100} {
+				xs := rt.Arange(weft.Float64, steps).Mod(5).Sub(2)
+				got := nest(traced, xs)
+				for i, want := range nest(inGo(t), xs) {
+					ExpectSame(t, got[i], want)
+				}
+				if n := launches(t, func(in ...*weft.Array) arrays { return nest(traced, in[0]) }, xs); n > 10 {
+					t.Errorf("%s of %d steps takes %d launches", name, steps, n)
+				}
+			}
 		}
 	})
 }

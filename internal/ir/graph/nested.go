@@ -37,6 +37,27 @@ func (n *Node) Communicates() bool {
 	return n.Contains(func(n *Node) bool { return n.Kind == Exchange })
 }
 
+// IsWholeSelect reports whether n picks one of two whole arrays, as a branch would.
+func (n *Node) IsWholeSelect() bool { return n.Op() == kernel.Select && len(n.Args[0].Shape) == 0 }
+
+// Work returns roughly how many instructions b takes if each element is computed by itself.
+// It counts both sides of a branch, and one step of a loop that has no count.
+func (b Body) Work() (cost float64) {
+	for _, n := range b.Nodes {
+		switch size := float64(n.Shape.Size()); {
+		case n.Kind == Map && !n.IsWholeSelect():
+			cost += size * float64(n.Op().Cost())
+		case n.Kind == Contract || n.Kind == Reduce:
+			cost += size * float64(n.Args[0].Shape.Pick(n.Axes()).Size())
+		case n.Kind == Iterate:
+			cost += float64(max(n.Loop().Steps, 1)) * n.Loop().Work()
+		case n.Kind == Branch:
+			cost += n.Bodies()[0].Work() + n.Bodies()[1].Work()
+		}
+	}
+	return cost
+}
+
 // NewBody returns a function that has an input of each layout, and no outputs yet.
 func NewBody(inputs []*layout.Layout) Body {
 	g := new(Graph)

@@ -170,8 +170,14 @@ func (e *emitter) offset(n *graph.Node, l *layout.Layout, indices []kernel.Value
 		i, zero, length := indices[j], number(0), number(int64(l.Shape[axis]))
 		i = e.Apply(kernel.Select, e.Apply(kernel.Lt, i, zero), e.Apply(kernel.Add, i, length), i)
 		starts := number(int64(l.Shape[axis] - n.Window(axis) + 1)) // how many there are at which it fits
-		ok := e.Apply(kernel.Lt, e.Typed(kernel.Bitcast, dtype.Uint64, i), e.Typed(kernel.Bitcast, dtype.Uint64, starts))
-		i = e.Apply(kernel.Select, ok, i, zero)
+		fits := func(i kernel.Value) kernel.Value {
+			return e.Apply(kernel.Lt, e.Typed(kernel.Bitcast, dtype.Uint64, i), e.Typed(kernel.Bitcast, dtype.Uint64, starts))
+		}
+		ok := fits(i)
+		if i = e.Apply(kernel.Select, ok, i, zero); e.k.Recurrence != nil && e.k.Outer == 0 {
+			// The next step may be waiting for the element, and a branch that is predicted takes no time.
+			i = e.Apply(kernel.Rarely, e.Apply(kernel.Not, fits(indices[j])), i, indices[j])
+		}
 		if stride := l.Strides[axis]; stride != 1 {
 			i = e.Apply(kernel.Mul, i, number(stride))
 		}

@@ -120,7 +120,7 @@ func (r *recurrence) choose(slots []int) []loopKernel {
 		return cmp.Compare(r.loop.Outputs[a].Shape.Size(), r.loop.Outputs[b].Shape.Size())
 	})].Shape
 	fits := func(p part) bool { // the first kernel does most of the work
-		return len(slots) < len(r.wanted) || work(r.loop.Body)/float64(p.members.Size()) <= float64(r.Loops.MaxStep)*3/2
+		return len(slots) < len(r.wanted) || r.loop.Work()/float64(p.members.Size()) <= float64(r.Loops.MaxStep)*3/2
 	}
 	for _, axes := range memberAxes(largest) {
 		p, rest := r.partFor(slots, largest, axes)
@@ -148,23 +148,6 @@ func (r *recurrence) choose(slots []int) []loopKernel {
 		consider(k)
 	}
 	return best
-}
-
-// work returns roughly how many instructions a body takes with all its elements written out.
-func work(b graph.Body) (cost float64) {
-	for _, n := range b.Nodes {
-		switch size := float64(n.Shape.Size()); {
-		case n.Kind == graph.Map && !isWholeSelect(n):
-			cost += size * float64(n.Op().Cost())
-		case n.Kind == graph.Contract || n.Kind == graph.Reduce:
-			cost += size * float64(n.Args[0].Shape.Pick(n.Axes()).Size())
-		case n.Kind == graph.Iterate:
-			cost += float64(max(n.Loop().Steps, 1)) * work(n.Loop().Body)
-		case n.Kind == graph.Branch:
-			cost += work(n.Bodies()[0]) + work(n.Bodies()[1])
-		}
-	}
-	return cost
 }
 
 func totalCost(kernels []loopKernel) (cost float64) {
@@ -230,7 +213,7 @@ func onlyUpdates(n *graph.Node) bool {
 	switch {
 	case n.Base() != nil || n.Kind == graph.Reshape:
 		return onlyUpdates(n.Args[0])
-	case isWholeSelect(n):
+	case n.IsWholeSelect():
 		return onlyUpdates(n.Args[2])
 	}
 	return n.Kind == graph.Input || n.Kind == graph.Result && n.Args[0].IsControl()

@@ -213,8 +213,12 @@ func (w *stepWriter) both(p, q kernel.Value) kernel.Value {
 // unrolled returns a scope for each step of an inner loop, in the order in which they run. It is nil if they are too many.
 func (s *scope) unrolled(n *graph.Node) []*scope {
 	l := n.Loop()
-	if s.inner[n] != nil || l.Steps == graph.Unbounded || !s.affords(l.Steps) || !s.affords(l.Steps*len(l.Body.Nodes)/visitsPerInstruction) {
+	if s.inner[n] != nil || l.Steps == graph.Unbounded || !s.affords(l.Steps) {
 		return s.inner[n]
+	}
+	// A longer loop is worth a launch of its own, and would be slow to compile.
+	if float64(l.Steps)*l.Work()/float64(s.members.Size()) > smallStep || !s.affords(l.Steps*len(l.Nodes)/visitsPerInstruction) {
+		return nil
 	}
 	args := s.arrays(n.Args)
 	steps, carries := make([]*scope, l.Steps), args[:l.Carries]

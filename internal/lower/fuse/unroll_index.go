@@ -126,7 +126,7 @@ func (s *scope) findMemory(n *graph.Node) *memory {
 		}
 	case n.Base() != nil && s.memory(n.Base()).isKept():
 		return s.updated(s.memory(n.Base()), n)
-	case isWholeSelect(n):
+	case n.IsWholeSelect():
 		return s.either(n.Args[0], s.memory(n.Args[1]), s.memory(n.Args[2]))
 	case n.Kind == graph.Result && n.Args[0].Kind == graph.Branch:
 		then, otherwise := s.sides(n)
@@ -137,11 +137,6 @@ func (s *scope) findMemory(n *graph.Node) *memory {
 		}
 	}
 	return nil
-}
-
-// isWholeSelect reports whether n picks one of two whole arrays.
-func isWholeSelect(n *graph.Node) bool {
-	return n.Op() == kernel.Select && len(n.Args[0].Shape) == 0
 }
 
 // either returns the one of two versions of a kept carry that a condition picks.

@@ -35,6 +35,7 @@ func init() {
 		{"loops", pass(loops.Run)},                         // drop what loops and branches compute in vain; hoist what does not change
 		{"fold", (*compilation).fold},                      // take out work on constants, to be done once
 		{"simplify", pass(simplify.Run)},                   // drop nodes that hand on what is already there
+		{"flatten", (*compilation).flatten},                // make a small nest of loops one loop, which fits a kernel
 		{"legalise", (*compilation).legalise},              // refuse what the target lacks; rewrite what no kernel does
 		{"reads first", pass(schedule.ReadsFirst)},         // read an array before it is updated
 		{"group exchanges", pass(schedule.GroupExchanges)}, // let independent collectives travel together
@@ -122,6 +123,14 @@ func pass(rewrite func(*meter.Meter, graph.Body) (graph.Body, error)) func(*comp
 func (c *compilation) fold() error {
 	s, err := fold.Run(c.meter, c.body, len(c.Constants), func(n *graph.Node) bool { return legalise.CanRun(n, c.target) })
 	c.Source, c.body, c.Folded, c.Constants = c.body, s.Rest, s.Rest, slices.Clip(s.Constants)
+	return err
+}
+
+// flatten leaves a nest alone if the target would cut a while loop into launches, and wait for each.
+func (c *compilation) flatten() (err error) {
+	if limits := c.target.Loops; limits.MaxStep > 0 && limits.MaxLaunch == 0 {
+		c.body, err = loops.Flatten(c.meter, c.body)
+	}
 	return err
 }
 

@@ -66,6 +66,12 @@ func (b *body) next() *weft.Array {
 			final, ys := b.scan(inner, arrays{at(y, i)}, x.MoveAxis(-1, 0), i < j)
 			return ys[0].MoveAxis(0, -1).Add(spread(final[0]))
 		},
+		func() *weft.Array { // it takes no step, or up to three
+			more := func(s ...*weft.Array) *weft.Array { return s[0].Less(b.counter.And(3)) }
+			return b.while(more, func(s ...*weft.Array) arrays {
+				return arrays{s[0].Add(1), s[1].Mul(y).Sub(s[1].Flip(-1)).Mod(7)}
+			}, arrays{b.counter.Mul(0), x})[1]
+		},
 		func() *weft.Array {
 			b.table = b.table.AddAt(one, weft.By(indices(one, tableLength))).SetAt(one, weft.At(i))
 			return x.Add(b.table.Take(b.counter, 0))

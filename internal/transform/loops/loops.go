@@ -1,6 +1,6 @@
 // Package loops tidies a graph's loops and branches. It merges those that take the same steps, drops the results, carries
 // and arguments that nothing needs, and hoists out of each loop the work that is the same at every step. It
-// takes a graph, and returns one that has the same inputs and computes the same.
+// can also flatten a nest of two. It takes a graph, and returns one that has the same inputs and computes the same.
 //
 // It may import vmap, ir and sys.
 package loops
