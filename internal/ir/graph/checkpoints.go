@@ -30,7 +30,7 @@ func (g *Graph) checkpointed(l Loop, args []*Node) []*Node {
 	outer := l
 	outer.Body, outer.Steps, outer.Keep = NewBody(layouts), blocks, KeepCarries
 	outer.Origin, l.Steps = origin, size
-	outer.Outputs = outer.Graph.Loop(&l, outer.Inputs...)
+	outer.Outputs = outer.Loop(&l, outer.Inputs...)
 	inBlocks := g.Loop(&outer, outerArgs...)
 
 	copy(leftArgs, inBlocks[:l.Carries])
