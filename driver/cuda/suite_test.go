@@ -12,6 +12,7 @@ import (
 	"github.com/weft/weft/internal/backend/access"
 	"github.com/weft/weft/internal/testkit/conformance"
 	"github.com/weft/weft/internal/testkit/gputest"
+	"github.com/weft/weft/internal/testkit/looptest"
 	"github.com/weft/weft/internal/testkit/proptest"
 	"github.com/weft/weft/internal/testkit/testenv"
 	"github.com/weft/weft/internal/testkit/testrt"
@@ -72,6 +73,13 @@ func TestDigits(t *testing.T) {
 	}
 	if got, want := correct(rt), correct(cpu); got != want || want < 290 {
 		t.Errorf("%d are correct, and on the CPU %d", got, want)
+	}
+}
+
+func TestSmallLoops(t *testing.T) {
+	rt := openRuntime(t)
+	if looptest.Run(t, rt, rt.On(must(rt.Device("cpu"))), testenv.Scale(2, 30)) == 0 {
+		t.Error("no loop ran in a kernel")
 	}
 }
 

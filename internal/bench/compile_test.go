@@ -24,6 +24,20 @@ func BenchmarkCompile(b *testing.B) {
 			reportOnly(b, map[string]float64{"ms": 1e3 * median(seconds)})
 		})
 	}
+	for _, steps := range []int{100, 10_000, 1_000_000} {
+		b.Run(fmt.Sprint("runge_kutta_grad/", steps), func(b *testing.B) {
+			lengths := unseen(open(b), steps)
+			f := func(h *weft.Array) *weft.Array {
+				three := h.Slice(weft.Until(3))
+				return weft.Concat(0, rungeKuttaGrad(three, three, h)...)
+			}
+			var seconds []float64
+			for b.Loop() {
+				seconds = append(seconds, compileTime(b, f, lengths()))
+			}
+			reportOnly(b, map[string]float64{"ms": 1e3 * median(seconds)})
+		})
+	}
 	for _, graph := range []struct {
 		name  string
 		block func(x *weft.Array, c float64) *weft.Array

@@ -89,6 +89,14 @@ func TestCheckRejectsDamage(t *testing.T) {
 		{histogram, func(k *K) { k.Stores[0].Merge.Combine = nil }, "lacks an identity"},
 		{histogram, func(k *K) { k.Stores[0].Value, k.Buffers[1] = 3, dtype.Bool }, "fewer than 4 bytes"},
 
+		{average, func(k *K) { k.Outer = 0 }, "one inner dimension"},
+		{average, func(k *K) { k.Recurrence = nil }, "no carry 0"},
+		{average, func(k *K) { k.Recurrence.Carries[0].Next = 8 }, "not values of one type"},
+		{average, func(k *K) { k.Recurrence.Carries[0].Init = 3 }, "changes from step to step"},
+		{average, func(k *K) { k.Stores[1].Value = 7 }, "needs what only a step reads"},
+		{average, func(k *K) { k.Recurrence.While = true }, "a bool as its first carry"},
+		{doubling, func(k *K) { k.Dims[0] = 5 }, "cannot count its steps"},
+
 		{topPositions, func(k *K) { k.Body = softmax().Body }, "both a routine and"},
 		{topPositions, func(k *K) { k.Call.Routine = nil }, "lacks a routine"},
 		{topPositions, func(k *K) { k.Call.Args[0] = layout.Dense(dtype.Float32, nil) }, "argument 0 has the shape"},
@@ -116,7 +124,7 @@ func TestCheckSurvivesRandomDamage(t *testing.T) {
 	const trials = 5000
 	passed := 0
 	for trial := range trials {
-		k := []func() *kernel.Kernel{softmax, quantised, histogram, runningArgmax}[trial%4]()
+		k := []func() *kernel.Kernel{softmax, quantised, histogram, runningArgmax, average, doubling}[trial%6]()
 		in, small := &k.Body[r.IntN(len(k.Body))], r.IntN(10)-1
 		switch r.IntN(7) {
 		case 0:

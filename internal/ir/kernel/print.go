@@ -72,8 +72,8 @@ func (p *printer) header() {
 	}
 	inner := list(k.Dims[outer:], func(d, n int) string { return fmt.Sprint(p.index(outer+d), " < ", n) })
 	switch r := k.Recurrence; {
-	case r != nil && r.While:
-		p.line("  steps while v%d", slices.IndexFunc(k.Body, func(in Instr) bool { return in.Op == Carried && in.Imm == 0 })+1)
+	case r != nil && r.While && len(r.Carries) > 0:
+		p.line("  steps if v%d, then while v%d", r.Carries[0].Init, r.Carries[0].Next)
 	case r != nil:
 		p.line("  steps %s", inner)
 	case inner != "":
