@@ -59,7 +59,7 @@ func ExampleRecurrence_pruned() {
 	//   v1 float32 = load b0[0]
 	//   v2 float32 = carry v1, then v3
 	//   v3 float32 = add(v2, v2)
-	//   v4 float32 = 100.0
+	//   v4 float32 = 100
 	//   v5 bool = less(v1, v4)
 	//   v6 bool = less(v3, v4)
 	//   store b1[0] = v2

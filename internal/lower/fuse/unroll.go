@@ -176,7 +176,7 @@ func (s *scope) result(n *graph.Node, ix index) kernel.Value {
 				return last.element(ix)
 			}
 		} else if steps, at := s.unrolled(tuple), ix.axes[0]; steps != nil && len(at.steps) == 0 {
-			return steps[stepAt(l, int(at.offset))].element(l.Body.Outputs[n.Slot()], index{axes: ix.axes[1:]})
+			return steps[stepAt(l, int(at.offset))].element(l.Outputs[n.Slot()], index{axes: ix.axes[1:]})
 		}
 	}
 	return s.fail(n.Type)
@@ -228,7 +228,7 @@ func (s *scope) unrolled(n *graph.Node) []*scope {
 			inputs[i] = viewed{args[i], layout.Pick(n.Args[i].Shape, 0, stepAt(l, t))}
 		}
 		steps[t] = s.newScope(inputs, s.taken)
-		carries = steps[t].arrays(l.Body.Outputs[:l.Carries])
+		carries = steps[t].arrays(l.Outputs[:l.Carries])
 	}
 	s.inner[n] = steps
 	return steps
@@ -249,7 +249,7 @@ func (s *scope) finalCarry(result *graph.Node) array {
 		return scoped{s, n.Args[result.Slot()]}
 	}
 	if steps := s.unrolled(n); steps != nil {
-		return scoped{steps[len(steps)-1], n.Loop().Body.Outputs[result.Slot()]}
+		return scoped{steps[len(steps)-1], n.Loop().Outputs[result.Slot()]}
 	}
 	return nil
 }
