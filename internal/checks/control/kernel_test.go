@@ -284,3 +284,14 @@ func TestAWhileInsideALoopTakesNoLaunchForEachStep(t *testing.T) {
 		}
 	})
 }
+
+func TestACostlySideOnManyMembersIsNotComputedInVain(t *testing.T) {
+	f := func(in ...*weft.Array) arrays {
+		return joined(weft.Scan(func(c, x arrays) (_, _ arrays) {
+			return weft.Cond(x[0].Greater(0), func(in ...*weft.Array) arrays { return arrays{in[0].Sin().Exp().Erf()} }, same, c...), nil
+		}, in[:1], in[1:], weft.ScanConfig{}))
+	}
+	rt := testrt.Open(t)
+	ExpectPlan(t, f, arrays{Counting(rt, 3), Counting(rt, 100)}, "1 kernel", "in one kernel")
+	ExpectPlan(t, f, arrays{Counting(rt, 100_000), Counting(rt, 100)}, "3 kernels", "cond: a branch")
+}

@@ -221,19 +221,27 @@ func onlyUpdates(n *graph.Node) bool {
 
 // pays reports whether the kernels are faster than launching the body's own at each step.
 func (r *recurrence) pays(kernels []loopKernel) bool {
-	if !slices.ContainsFunc(kernels, func(k loopKernel) bool { return k.Kernel.StepCost() > smallStep }) {
+	// A kernel computes both sides of a branch for every member, so that is small only if all of them together are.
+	branches := r.loop.Has(func(n *graph.Node) bool {
+		return n.Contains(func(n *graph.Node) bool { return n.Kind == graph.Branch })
+	})
+	if !slices.ContainsFunc(kernels, func(k loopKernel) bool { return k.Kernel.StepCost() > smallStep || branches && k.cost > smallStep }) {
 		return true
 	}
 	plan, err := r.PlanBody(r.frame.adapt(r.loop.Body, r.origin))
 	return err == nil && totalCost(kernels) <= planCost(plan)
 }
 
-// planCost returns roughly how many instructions' time a plan takes.
+// planCost returns roughly how many instructions' time a plan takes, if each branch takes its cheaper side.
 func planCost(p *Plan) (cost float64) {
 	for _, step := range p.Steps {
 		cost += launchCost
-		for _, block := range step.Blocks() {
-			cost += planCost(block.Plan) * float64(max(step.Control.Steps, 1)) / float64(len(step.Blocks()))
+		if c := step.Control; c != nil {
+			least := math.Inf(1)
+			for _, block := range c.Blocks {
+				least = min(least, planCost(block.Plan))
+			}
+			cost += least * float64(max(c.Steps, 1))
 		}
 		if k := step.Kernel; k != nil {
 			cost += kernelCost(k)
