@@ -75,6 +75,14 @@ func solver(r rank) {
 	r.expect("x", out[0], float64(r.Rank()+1)/1024, float64(r.Rank()+1)/1024)
 	r.expect("the number of steps", out[1], 10)
 
+	// A condition that each rank sums for itself may differ by rounding. The loop then ends for all.
+	out, err = weft.PMap(g, func(ax weft.Axis, in ...*weft.Array) arrays {
+		return weft.While(func(s ...*weft.Array) *weft.Array { return s[0].Sum().Less(in[1]) },
+			func(s ...*weft.Array) arrays { return arrays{ax.Max(s[0]).Add(1)} }, in[0])
+	}, weft.InAxes(weft.NoAxis), weft.OutAxes(weft.NoAxis)).Call(r.Context(), rt.Zeros(weft.Float64, 2), rt.Scalar(weft.Float64, odd(r, 6+1e-15, 6)))
+	r.must(err)
+	r.expect("the state", out[0], 3, 3)
+
 	lengths := func(steps int) *weft.Program {
 		return weft.PMap(g, func(ax weft.Axis, in ...*weft.Array) arrays {
 			final, _ := weft.Scan(func(x, _ arrays) (_, _ arrays) { return sum(ax, x...), nil }, in, nil, weft.ScanConfig{Length: steps})

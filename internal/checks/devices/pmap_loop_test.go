@@ -87,7 +87,6 @@ func TestACollectiveUnderAConditionThatCouldDiffer(t *testing.T) {
 		"a random draw": {func(ax weft.Axis, x, _ array) array {
 			return when(random.Uniform(x.Runtime().NextKey(), weft.Float32, 0, 1).Less(0.5), x, ax.Sum)
 		}, "cond", nil},
-		"a sum of floats in each device's order": {func(ax weft.Axis, x, _ array) array { return when(ax.AllGather(x, 0).Sum().Less(50), x, ax.Sum) }, "cond", nil},
 		"a later step": {func(ax weft.Axis, x, shared array) array {
 			return while(shared, small, func(y array) array { return ax.Sum(y).Add(x) })
 		}, "while", nil},
@@ -112,7 +111,8 @@ func TestACollectiveUnderAConditionThatCouldDiffer(t *testing.T) {
 		"a reduced condition": {func(ax weft.Axis, x, _ array) array {
 			return while(x, func(y array) array { return ax.Min(small(y)) }, ax.Sum)
 		}, "", []float32{62, 62}},
-		"a replicated argument": {func(ax weft.Axis, x, shared array) array { return when(small(shared), x, ax.Sum) }, "", []float32{31, 31}},
+		"a sum of floats in each device's order": {func(ax weft.Axis, x, _ array) array { return when(ax.AllGather(x, 0).Sum().Less(50), x, ax.Sum) }, "", []float32{31, 31}},
+		"a replicated argument":                  {func(ax weft.Axis, x, shared array) array { return when(small(shared), x, ax.Sum) }, "", []float32{31, 31}},
 		"the reduced result of a scan": {func(ax weft.Axis, x, _ array) array {
 			return when(small(repeat(3, x, ax.Max)), x, ax.Sum)
 		}, "", []float32{31, 31}},

@@ -4,29 +4,31 @@ import "slices"
 
 // Uniform reports, by node, whether it is sure to have the same bits in every
 // replica, given which inputs have. Floats that are merged are not: the order is each device's own.
-func (g *Graph) Uniform(input func(slot int) bool) []bool { return g.uniformity(input).uniform }
+func (g *Graph) Uniform(input func(slot int) bool) []bool { return g.uniformity(input, true).uniform }
 
 // Divergence returns an Exchange that some replicas might reach more often than others, and the loop or
 // branch around it whose condition is not [Graph.Uniform]. It returns nil twice if there is none.
-func (g *Graph) Divergence(input func(slot int) bool) (exchange, control *Node) {
-	return g.uniformity(input).divergence()
+// Unless exact is set, it overlooks the differences that come from the order in which floats are merged.
+func (g *Graph) Divergence(input func(slot int) bool, exact bool) (exchange, control *Node) {
+	return g.uniformity(input, exact).divergence()
 }
 
 // uniformity is what is known of the nodes of one function, and of the bodies in it.
 type uniformity struct {
 	*Graph
+	exact   bool // floats that are merged count as differing
 	uniform []bool
 	bodies  map[*Node][]*uniformity // of each loop or branch
 }
 
 // newUniformity starts from the assumption that everything is uniform. Updates only ever
 // withdraw that, so a body inside nested loops is not worked out afresh for each pass over those.
-func newUniformity(g *Graph) *uniformity {
-	return &uniformity{g, slices.Repeat([]bool{true}, len(g.Nodes)), make(map[*Node][]*uniformity)}
+func newUniformity(g *Graph, exact bool) *uniformity {
+	return &uniformity{g, exact, slices.Repeat([]bool{true}, len(g.Nodes)), make(map[*Node][]*uniformity)}
 }
 
-func (g *Graph) uniformity(input func(slot int) bool) *uniformity {
-	u := newUniformity(g)
+func (g *Graph) uniformity(input func(slot int) bool, exact bool) *uniformity {
+	u := newUniformity(g, exact)
 	for slot, n := range g.Inputs {
 		u.uniform[n.ID] = input(slot)
 	}
@@ -53,9 +55,9 @@ func (u *uniformity) update() {
 				same = u.isResultUniform(n.Args[0], n.Slot())
 			}
 		case Reduce, Scan:
-			same = same && !slices.ContainsFunc(n.Args, func(arg *Node) bool { return arg.Type.IsFloat() })
+			same = same && (!u.exact || !slices.ContainsFunc(n.Args, func(arg *Node) bool { return arg.Type.IsFloat() }))
 		case Contract:
-			same = same && !n.Type.IsFloat()
+			same = same && (!u.exact || !n.Type.IsFloat())
 		case Exchange:
 			c := n.Collective()
 			same = c.Pattern == AllReduce || c.Pattern == AllGather || c.Pattern == Permute && slices.Min(c.Sources) == slices.Max(c.Sources)
@@ -69,7 +71,7 @@ func (u *uniformity) update() {
 func (u *uniformity) updateBodies(n *Node) {
 	for i, b := range n.Bodies() {
 		if i == len(u.bodies[n]) {
-			u.bodies[n] = append(u.bodies[n], newUniformity(b.Graph))
+			u.bodies[n] = append(u.bodies[n], newUniformity(b.Graph, u.exact))
 		}
 		inner := u.bodies[n][i]
 		for slot, arg := range n.Args[len(n.Args)-len(b.Inputs):] {

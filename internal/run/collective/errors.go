@@ -41,8 +41,13 @@ func onDeviceNamed(device string, err error) error {
 // refuseDivergence returns the error for a collective under a condition that is not sure to be the same on every replica.
 func refuseDivergence(collective, control *graph.Origin) error {
 	return fault.New(fault.Unsupported, "%s is inside %s, whose condition could differ between replicas; "+
-		"reduce the condition with a collective last of all, as in ax.Max(condition), or move the collective out "+
-		"(a condition that needs a sum, product or extreme of floats on each device counts as differing)", locate(collective), locate(control))
+		"reduce the condition with a collective last of all, as in ax.Max(condition), or move the collective out", locate(collective), locate(control))
+}
+
+// errConditionDiffers is for processes that have found different values for a condition.
+func errConditionDiffers(control *graph.Origin) error {
+	return fault.New(ErrMismatch, "the condition of %s differs between ranks, so a replicated argument or closed-over array that it reads does; "+
+		"pass every rank the same, or reduce the condition with a collective", locate(control))
 }
 
 // locate returns an op's name and its line, as in "psum (at fit.go:12)".

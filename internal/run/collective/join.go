@@ -3,14 +3,12 @@ package collective
 import (
 	"context"
 	"encoding/binary"
-	"fmt"
 	"slices"
 	"sort"
 
 	"github.com/weft/weft/hal"
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/run/exec"
-	"github.com/weft/weft/internal/sys/fault"
 )
 
 // worldTransport is the transport among some devices of each of a world's ranks.
@@ -98,19 +96,13 @@ func (s *worldTransport) Begin(ctx context.Context, intent Intent) (Turn, error)
 
 func (s *worldTransport) End(err error) error { return s.world.end(err) }
 
-func (s *worldTransport) Confirm(ctx context.Context, control *graph.Origin, holds bool) error {
+func (s *worldTransport) Vote(ctx context.Context, holds bool) (unanimous bool, err error) {
 	var mine [fields]uint64
 	if holds {
 		mine[commonField] = 1
 	}
 	differs, err := s.world.vote(ctx, mine)
-	if err != nil {
-		return fmt.Errorf("%s: %w", control.Name, err)
-	} else if differs[commonField] {
-		return fault.New(ErrMismatch, "the condition of %s differs between ranks, so a replicated argument or closed-over array that it reads does; "+
-			"pass every rank the same, or reduce the condition with a collective", locate(control))
-	}
-	return nil
+	return !differs[commonField], err
 }
 
 func (s *worldTransport) Exchange(ctx context.Context, c *graph.Collective, values []exec.Value) ([]exec.Value, error) {

@@ -33,8 +33,8 @@ func (*Local) Begin(_ context.Context, intent Intent) (Turn, error) {
 // End implements Transport.
 func (*Local) End(err error) error { return err }
 
-// Confirm implements Transport.
-func (*Local) Confirm(context.Context, *graph.Origin, bool) error { return nil }
+// Vote implements Transport.
+func (*Local) Vote(context.Context, bool) (unanimous bool, err error) { return true, nil }
 
 // Direct implements Transport.
 func (l *Local) Direct() bool {

@@ -2,6 +2,7 @@ package collective
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/weft/weft/internal/backend/access"
@@ -150,7 +151,7 @@ func (r *run) goesOn(step *fuse.Step, first exec.Value) (bool, error) {
 		return r.decide(step, first)
 	}
 	if r.steps++; r.steps%stepsApart == 0 {
-		return true, r.Transport.Confirm(r.ctx, step.Origins[0], true)
+		return r.agree(step, true)
 	}
 	return true, nil
 }
@@ -197,13 +198,26 @@ func (r *run) runBody() ([][]exec.Value, error) {
 }
 
 // decide returns the value of a step's condition, given that of this process's first replica.
-// [Group.Map] has made sure that its other replicas have the same.
+// [Group.Map] has made sure that its other replicas have the same, but for rounding.
 func (r *run) decide(step *fuse.Step, condition exec.Value) (bool, error) {
 	var value [1]byte
 	if err := r.Engine.Read(r.ctx, condition, value[:]); err != nil {
 		return false, onDevice(r.replicas[0].device, err)
 	}
-	return value[0] != 0, r.Transport.Confirm(r.ctx, step.Origins[0], value[0] != 0)
+	return r.agree(step, value[0] != 0)
+}
+
+// agree returns the value of a condition that all the processes act on. If rounding may
+// be why they differ, either value will do, and all take false.
+func (r *run) agree(step *fuse.Step, holds bool) (bool, error) {
+	unanimous, err := r.Transport.Vote(r.ctx, holds)
+	switch {
+	case err != nil:
+		return false, fmt.Errorf("%s: %w", step.Origins[0].Name, err)
+	case !unanimous && !r.root.roundsConditions:
+		return false, errConditionDiffers(step.Origins[0])
+	}
+	return holds && unanimous, nil
 }
 
 // resultBuffer returns the buffer of the whole plan that an output of phase n is in.

@@ -37,7 +37,7 @@ func (g *Group) Map(ctx context.Context, t exec.Trace, in, out []int) (_ *Mapped
 	if t.Body, err = loops.Run(meter.New(ctx), t.Body); err != nil { // so that a collective whose result is not used is not refused
 		return nil, err
 	}
-	if exchange, control := t.Divergence(isReplicated); exchange != nil {
+	if exchange, control := t.Divergence(isReplicated, false); exchange != nil {
 		return nil, refuseDivergence(exchange.Origin, control.Origin)
 	}
 	m := new(Mapped)
@@ -57,6 +57,8 @@ func (g *Group) Map(ctx context.Context, t exec.Trace, in, out []int) (_ *Mapped
 		m.Layouts = append(m.Layouts, g.Joined(result.Layout, m.Axes[i]))
 	}
 	m.Program = newProgram(whole)
+	rounded, _ := t.Divergence(isReplicated, true)
+	m.roundsConditions = rounded != nil
 	call := signature(t.Inputs, in, m.Axes)
 	m.Keys, m.identity = t.Keys(), sync.OnceValue(func() identity { return identify(whole.Plan, call) })
 	return m, nil

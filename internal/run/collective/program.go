@@ -26,6 +26,8 @@ type Program struct {
 	phases   []phase
 	heavy    bool // some phase is, at any depth
 	identity func() identity
+	// roundsConditions says that rounding alone could make the replicas disagree on a condition around a collective.
+	roundsConditions bool
 }
 
 type phase struct {

@@ -23,7 +23,7 @@ func (c *Call) Bind(replica int, args []exec.Value, params []uint64) {
 // the replicas. Run waits until they have stopped, and returns that failure with the name
 // of its device.
 func (c *Call) Run(ctx context.Context) ([][]exec.Value, error) {
-	run := &run{c, &progress{ctx: ctx}}
+	run := &run{c, &progress{ctx: ctx, root: c.program}}
 	if !c.isInline() {
 		run.ctx, run.cancel = context.WithCancelCause(event.Follow(ctx, run.progress))
 		defer run.cancel(nil)
@@ -102,6 +102,7 @@ type run struct {
 // progress is the state of one Call.Run. It is the [event.Follower] of the batches that the call
 // queues.
 type progress struct {
+	root       *Program // the outermost
 	ctx        context.Context
 	cancel     context.CancelCauseFunc // nil if the call is inline
 	unfinished sync.WaitGroup

@@ -22,9 +22,9 @@ type Transport interface {
 	// can read. The results may share memory with each other and with the inputs, and need not
 	// be ready yet.
 	Exchange(ctx context.Context, c *graph.Collective, values []exec.Value) ([]exec.Value, error)
-	// Confirm waits for every process to reach a loop or a branch. It returns an error unless
-	// they have all found the same value for its condition.
-	Confirm(ctx context.Context, control *graph.Origin, holds bool) error
+	// Vote waits for every process to reach a loop or a branch, and reports whether they
+	// have all found the same value for its condition.
+	Vote(ctx context.Context, holds bool) (unanimous bool, err error)
 	// Direct reports whether the replicas can read each other's memory. Nothing is then sent,
 	// so packing small exchanges together gains nothing.
 	Direct() bool
