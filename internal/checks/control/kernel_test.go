@@ -111,6 +111,21 @@ func TestSmallSystemsAndTheirGradientsTakeNoLaunchForEachStep(t *testing.T) {
 	}
 }
 
+func TestSecondOrderThroughAParameterThatManySystemsShare(t *testing.T) {
+	rt, r := testrt.Open(t), rand.New(rand.NewPCG(3, 4))
+	s, p := Drawn(rt, r, 37, 3), Drawn(rt, r, 3, 3)
+	second := func(f forms) arrays {
+		first := slopes(func(in ...*weft.Array) arrays {
+			return arrays{repeat(f, 3, in[0], func(s *weft.Array) *weft.Array { return systems["bias"](systems["product"](s, in[1]), in[1]) })}
+		})
+		return slopes(func(in ...*weft.Array) arrays { return first(in...)[1:] })(s, p)
+	}
+	got := second(traced)
+	for i, want := range second(inGo(t)) {
+		ExpectNear(t, fmt.Sprint("gradient ", i), AsDoubles(t, got[i]), AsDoubles(t, want), 1e-11)
+	}
+}
+
 func TestExplainSaysThatALoopIsOneKernel(t *testing.T) {
 	rt := testrt.Open(t)
 	ExpectPlan(t, Single(func(in ...*weft.Array) *weft.Array { return repeat(traced, 1000, in[0], (*weft.Array).Cos) }),
