@@ -193,6 +193,9 @@ func evaluate(ctx context.Context, op string, arrays []*Array, build trace.Build
 
 // runOnce compiles a body for rt's device and runs it, without keeping the program.
 func (rt *Runtime) runOnce(ctx context.Context, body graph.Body, args []exec.Value) ([]exec.Value, error) {
+	if ctx.Done() == nil && body.Has((*graph.Node).IsControl) { // a loop that runs during a trace must not outlast that
+		ctx = rt.shared.tracing.Context()
+	}
 	plan := exec.Trace{Body: body}.Portable()
 	compiled, err := rt.shared.engine.Program(ctx, plan, rt.device)
 	if err != nil {

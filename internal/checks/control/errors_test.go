@@ -71,7 +71,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		if len(results) != c.results {
 			t.Errorf("%q: got %d results, want %d", c.text, len(results), c.results)
 		}
-		if c.kind == weft.ErrIndex { // which only running finds
+		if errors.Is(c.kind, weft.ErrIndex) { // which only running finds
 			results = results[2:]
 		}
 		for _, y := range results {
@@ -139,6 +139,24 @@ func TestLoopsEndWithTheirContext(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestALoopOnConstantsEndsWithItsCall(t *testing.T) {
+	rt := testrt.Open(t)
+	constant := Ready(t, rt.Zeros(weft.Float32, 300).Copy())
+	for _, isRead := range []bool{false, true} {
+		ctx, cancel := context.WithTimeout(t.Context(), 30*time.Millisecond)
+		_, err := weft.Compile(rt, func(in ...*weft.Array) arrays {
+			last := endless["while"](constant)[0]
+			if isRead {
+				_ = last.Err() // which computes it now
+			}
+			return arrays{in[0].Add(last)}
+		}).Call(ctx, constant)
+		if cancel(); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("got %v", err)
+		}
+	}
 }
 
 func TestCloseEndsALoop(t *testing.T) {

@@ -12,6 +12,7 @@
 package trace
 
 import (
+	"context"
 	"sync"
 	"sync/atomic"
 
@@ -88,6 +89,17 @@ func (a *Active[A]) Current() *Trace[A] {
 	a.mu.RLock()
 	defer a.mu.RUnlock()
 	return a.innermost[key]
+}
+
+// Context returns the context of the innermost call, among those whose functions the calling
+// goroutine is inside, that can be cancelled. If there is none, that context never ends.
+func (a *Active[A]) Context() context.Context {
+	for t := a.Current(); t != nil; t = t.around {
+		if t.ctx.Done() != nil {
+			return t.ctx
+		}
+	}
+	return context.Background()
 }
 
 // enter makes t the current trace until leave is called.
