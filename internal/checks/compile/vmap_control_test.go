@@ -115,6 +115,20 @@ func TestVMapIgnoresIdleMembers(t *testing.T) {
 		"update": func(table, _, i *array) *array {
 			return when(i.Less(3), func(x *array) *array { return window(x, i) }, table)
 		},
+		"a size that is too small": func(table, _, i *array) *array {
+			first := func(x *array) *array {
+				return x.Add(x.Compress(indices(table, 0, 1, 2, 3).Less(i), 0, weft.SizeConfig{Size: 2}).Sum())
+			}
+			return when(i.Less(3), first, table)
+		},
+		"a negative bin": func(table, seven, i *array) *array {
+			count := func(bin *array) unary {
+				return func(x *array) *array {
+					return x.Add(bin.Reshape(1).BinCount(weft.BinCountConfig{Size: 4}).AsType(x.DType()))
+				}
+			}
+			return when(i.Less(4), count(weft.Sub(3, i)), when(i.Less(0), count(seven.Neg()), table))
+		},
 		"loop": func(_, _, i *array) *array { return when(i.Mod(2).Equal(0), countDown, i) },
 		"nested": func(table, _, i *array) *array {
 			return when(i.Less(4), func(x *array) *array {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -207,6 +208,26 @@ func TestALoopNamesItsFirstBadIndex(t *testing.T) {
 			last := repeat(traced, 1<<30, rt.Zeros(weft.Int64, shape...), func(i *weft.Array) *weft.Array { return i.Add(table.Take(i, 0).Minimum(1)) })
 			ExpectFailure(t, last, weft.ErrIndex, "index 10 ")
 		}
+	})
+}
+
+func TestOnlyTheSideThatIsTakenChecksItsBins(t *testing.T) {
+	testrt.EachISA(t, func(t *testing.T, rt *weft.Runtime) {
+		countFrom := func(least int) func(...*weft.Array) arrays {
+			return func(bins ...*weft.Array) arrays {
+				return joined(weft.Scan(func(counts, bin arrays) (_, _ arrays) {
+					return weft.Cond(bin[0].Min().GreaterEqual(least), func(...*weft.Array) arrays {
+						return arrays{counts[0].Add(bin[0].BinCount(weft.BinCountConfig{Size: 2}))}
+					}, same, counts[0]), nil
+				}, arrays{rt.Zeros(weft.Int64, 2)}, bins, weft.ScanConfig{}))
+			}
+		}
+		bins := weft.FromSlice(rt, []int64{1, -1, 0, 1, -1}, 5, 1)
+		if plan := explained(t, countFrom(0), bins); !strings.Contains(plan, "loops in one kernel") {
+			t.Errorf("the loop is no kernel:\n%s", plan)
+		}
+		Expect[int64](t, countFrom(0)(bins)[0], 1, 2)
+		ExpectFailure(t, countFrom(-1)(bins)[0], weft.ErrIndex, "negative number")
 	})
 }
 

@@ -2,7 +2,6 @@ package ops
 
 import (
 	"github.com/weft/weft/internal/ir/dtype"
-	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/sys/fault"
 )
 
@@ -25,6 +24,5 @@ func (b builder) provided(ok, x node, reason fault.Reason, detail node) node {
 		code = b.or(code, b.Cast(detail, dtype.Int64))
 	}
 	code = b.where(ok, zero, code) // drivers want the condition to come from lanes as wide as the code's
-	checked := b.Map(kernel.Check, b.equals(code, 0), code, code)
-	return b.where(b.equals(checked, 0), x, b.constLike(x, 0))
+	return b.where(b.equals(b.Assert(code), 0), x, b.constLike(x, 0))
 }

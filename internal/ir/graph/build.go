@@ -82,6 +82,12 @@ func (g *Graph) typed(op kernel.Op, t dtype.DType, args []*Node) *Node {
 	return g.add(n)
 }
 
+// Assert returns code, an Int64, and fails the call wherever that is not 0. The code holds a fault.Reason.
+// Like an index, it must be kept from failing by any pass that computes it where the program would not.
+func (g *Graph) Assert(code *Node) *Node {
+	return g.Map(kernel.Check, g.Map(kernel.Eq, code, g.Const(dtype.Int(0))), code, code)
+}
+
 // Cast converts x to t.
 func (g *Graph) Cast(x *Node, t dtype.DType) *Node {
 	switch {

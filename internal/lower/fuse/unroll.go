@@ -127,7 +127,11 @@ func (s *scope) compute(n *graph.Node, ix index) kernel.Value {
 		return s.number(n.Type, ix.axes[0])
 	case graph.Map:
 		if s.affords(n.Shape.Size() / s.members.Size()) {
-			return s.Typed(n.Op(), n.Type, s.elements(n.Args, ix)...)
+			args := s.elements(n.Args, ix)
+			if n.Op() == kernel.Check && !s.failed {
+				args[0] = s.Implies(s.taken, args[0])
+			}
+			return s.Typed(n.Op(), n.Type, args...)
 		}
 	case graph.View:
 		return s.element(n.Args[0], ix.through(n.View()))

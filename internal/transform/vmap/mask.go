@@ -13,7 +13,7 @@ import (
 // The zero value is for all.
 //
 // The other members are computed too, and their results dropped. Their values may be anything, so
-// the mask keeps them from doing harm in three ways. Their indices are replaced by 0. Their loops
+// the mask keeps them from doing harm in three ways. Their indices and assertions cannot fail. Their loops
 // take no steps. And their gradients, which may be NaN, are replaced by 0 where they leave the body.
 type mask struct {
 	active node // a Bool for each member

@@ -34,7 +34,7 @@ func init() {
 		graph.Const:    step.once,
 		graph.Iota:     step.once,
 		graph.Empty:    step.once,
-		graph.Map:      array(step.elementwise),
+		graph.Map:      step.mapped,
 		graph.View:     array(step.viewed),
 		graph.Reshape:  array(step.reshape),
 		graph.Reduce:   tuple(step.reduce),
@@ -130,6 +130,15 @@ func (s step) withRule(v Value) Value {
 		return Value{s.DerivingAlong(v.Node, rule.As, rule.Axes, rule.Args...), v.Batched}
 	}
 	return Value{s.Marked(v.Node, rule), v.Batched}
+}
+
+// mapped is the rule for a Map. An assertion passes for the members that are not active.
+func (s step) mapped() ([]Value, error) {
+	if s.n.Op() == kernel.Check {
+		code := s.args[1]
+		return []Value{{s.Assert(s.zeroed(code)), code.Batched}}, nil
+	}
+	return array(step.elementwise)(s)
 }
 
 func (s step) elementwise() node {
