@@ -223,7 +223,7 @@ func TestOnlyTheSideThatIsTakenChecksItsBins(t *testing.T) {
 			}
 		}
 		bins := weft.FromSlice(rt, []int64{1, -1, 0, 1, -1}, 5, 1)
-		if plan := explained(t, countFrom(0), bins); !strings.Contains(plan, "loops in one kernel") {
+		if plan := explained(t, countFrom(0), bins); !strings.Contains(plan, "in one kernel for 5 steps") {
 			t.Errorf("the loop is no kernel:\n%s", plan)
 		}
 		Expect[int64](t, countFrom(0)(bins)[0], 1, 2)
