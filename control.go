@@ -10,6 +10,7 @@ import (
 	"github.com/weft/weft/internal/front/trace"
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // ScanConfig holds the options of [Scan].
@@ -141,7 +142,10 @@ type control struct {
 	op     string
 	home   *Runtime
 	arrays []*Array // the arguments, and then what each function closes over
+	draws  bool     // a function takes a key from the generator
 }
+
+var errNoOperands = fault.New(fault.Argument, "there are no arrays to say which device it runs on; pass one, even if it is not used")
 
 // run has prepare trace the functions, if the user gave them all, and then records or runs what that returns.
 func (c *control) run(hasFunctions bool, prepare func() (trace.Builder, error)) (results []*Array, failure *Array) {
@@ -152,15 +156,18 @@ func (c *control) run(hasFunctions bool, prepare func() (trace.Builder, error)) 
 	var flaw error
 	if c.home, flaw = homeOf(c.arrays); !hasFunctions {
 		err = errNoFunction
+	} else if args == 0 {
+		err = errNoOperands
 	}
 	var build trace.Builder
 	if err = cmp.Or(err, flaw); err == nil {
 		build, err = prepare()
 	}
 	if err == nil {
-		results, err = evaluate(context.Background(), c.op, c.arrays, func(g *graph.Graph, in []*graph.Node) ([]*graph.Node, error) {
+		results, err = evaluateDrawing(c.op, c.arrays, c.draws, func(g *graph.Graph, in []*graph.Node) ([]*graph.Node, error) {
 			g.Origin = &graph.Origin{Name: c.op, Site: g.Site}
-			return build(g, in)
+			results, err := build(g, in)
+			return results, cmp.Or(err, g.CheckSize())
 		})
 	}
 	if err != nil {
@@ -173,6 +180,7 @@ func (c *control) run(hasFunctions bool, prepare func() (trace.Builder, error)) 
 func (c *control) enclose(f func(...*Array) []*Array, args []*layout.Layout) (graph.Body, error) {
 	traced, err := c.home.newTrace(context.Background(), traceConfig{Kind: trace.Nested, Exclusive: true}).Call(f, args)
 	c.arrays = append(c.arrays, traced.Captured...)
+	c.draws = c.draws || err == nil && traced.Keys() > 0
 	return traced.Body, err
 }
 

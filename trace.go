@@ -191,6 +191,15 @@ func evaluate(ctx context.Context, op string, arrays []*Array, build trace.Build
 	return mapSlice(results, home.adopt), err
 }
 
+// evaluateDrawing is evaluate for a loop, a branch or a batch, which may draw random keys. If it does, it
+// is no constant, so the function that is being traced records it even if none of the arrays is a tracer.
+func evaluateDrawing(op string, arrays []*Array, draws bool, build trace.Builder) ([]*Array, error) {
+	if home, err := homeOf(arrays); err == nil && draws && home.trace == nil && home.shared.callerIsTraced() {
+		return home.shared.tracing.Current().Extend(arrays, build)
+	}
+	return evaluate(context.Background(), op, arrays, build)
+}
+
 // runOnce compiles a body for rt's device and runs it, without keeping the program.
 func (rt *Runtime) runOnce(ctx context.Context, body graph.Body, args []exec.Value) ([]exec.Value, error) {
 	if ctx.Done() == nil && body.Has((*graph.Node).IsControl) { // a loop that runs during a trace must not outlast that

@@ -41,7 +41,7 @@ func VMap(f func(in ...*Array) []*Array, c VMapConfig) func(in ...*Array) []*Arr
 		defer traced.release()
 		var outs []*Array
 		if err == nil {
-			outs, err = evaluate(context.Background(), "vmap", slices.Concat(in, traced.Captured), func(g *graph.Graph, args []*graph.Node) ([]*graph.Node, error) {
+			outs, err = evaluateDrawing("vmap", slices.Concat(in, traced.Captured), traced.Keys() > 0, func(g *graph.Graph, args []*graph.Node) ([]*graph.Node, error) {
 				keys, err := memberKeys(g, traced.Keys(), batch.Size)
 				if err != nil {
 					return nil, err

@@ -185,3 +185,35 @@ func TestDrawsDifferAtEachStep(t *testing.T) {
 		t.Errorf("%d of %d draws are distinct", distinct, len(all))
 	}
 }
+
+// A simulation often starts from zeros, and so has no argument that is a tracer.
+func TestWorkOnConstantsAloneStillDraws(t *testing.T) {
+	rt := testrt.Open(t)
+	start := rt.Zeros(weft.Uint64, 2)
+	draw := Single(func(in ...*weft.Array) *weft.Array {
+		return random.Bits(in[0].Runtime().NextKey(), weft.Uint64, in[0].Shape()...)
+	})
+	for name, f := range map[string]func() arrays{
+		"scan": func() arrays {
+			_, ys := weft.Scan(func(_, x arrays) (_, _ arrays) { return nil, draw(x...) }, nil, arrays{start}, weft.ScanConfig{})
+			return ys
+		},
+		"while": func() arrays {
+			return weft.While(func(s ...*weft.Array) *weft.Array { return s[0].Equal(0).Any() }, draw, start)
+		},
+		"cond": func() arrays { return weft.Cond(start.Any(), same, draw, start) },
+		"vmap": func() arrays { return weft.VMap(draw, weft.VMapConfig{})(start) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			ignoring := func(...*weft.Array) arrays { return f() }
+			compiled, mapped := weft.JIT(rt, ignoring), weft.JIT(rt, weft.VMap(ignoring, weft.VMapConfig{}))
+			var all []uint64
+			for range 2 {
+				all = slices.Concat(all, Elements[uint64](t, compiled(start)[0]), Elements[uint64](t, mapped(start)[0]))
+			}
+			if distinct := len(slices.Compact(slices.Sorted(slices.Values(all)))); distinct != 12 {
+				t.Errorf("%d of 12 draws are distinct: %v", distinct, all)
+			}
+		})
+	}
+}
