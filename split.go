@@ -184,7 +184,10 @@ func (p *Program) recordSplit(ctx context.Context, home *Runtime, args []*Array)
 	for _, cut := range cuts {
 		arrays = append(arrays, closures[cut.Size].Captured...)
 	}
-	return evaluate(ctx, p.name, arrays, func(g *graph.Graph, in []*graph.Node) ([]*graph.Node, error) { return loop.Record(g, p.name, in), nil })
+	return evaluate(ctx, p.name, arrays, func(g *graph.Graph, in []*graph.Node) ([]*graph.Node, error) {
+		results := loop.Record(g, p.name, in)
+		return results, g.CheckSize()
+	})
 }
 
 // SetSplitFactor has [Split] cut chunks of length 1 + round((max − 1)·f) on the view's

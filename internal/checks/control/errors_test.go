@@ -3,6 +3,7 @@ package control_test
 import (
 	"context"
 	"errors"
+	"math"
 	"testing"
 	"time"
 
@@ -103,6 +104,28 @@ func TestRecursionThroughCondIsRefused(t *testing.T) {
 	n := rt.Scalar(weft.Int32, 5)
 	ExpectFailure(t, fibonacci(n)[0], weft.ErrUnsupported, "nest more than 100 deep")
 	ExpectFailure(t, weft.JIT(rt, fibonacci)(n)[0], weft.ErrUnsupported, "nest more than 100 deep")
+}
+
+// Recompute compiles a body twice, for the whole blocks of steps and for the rest.
+func TestANestThatDoublesAtEachLevelIsRefused(t *testing.T) {
+	var nest func(depth int, x *weft.Array) *weft.Array
+	nest = func(depth int, x *weft.Array) *weft.Array {
+		if depth == 0 {
+			return x.Sin()
+		}
+		return iterate(x, weft.ScanConfig{Length: 5, Recompute: true}, func(x, _ *weft.Array) *weft.Array { return nest(depth-1, x) })
+	}
+	ExpectFailure(t, nest(70, testrt.Open(t).Ones(weft.Float32)), weft.ErrUnsupported, "primitive ops")
+}
+
+func TestAGradientOfTooManyStepsIsRefused(t *testing.T) {
+	rt := testrt.Open(t)
+	slope := gradOf(func(in ...*weft.Array) *weft.Array {
+		return repeat(traced, math.MaxInt/2+1, in[0], (*weft.Array).Sin).Sum()
+	}, 0)
+	for _, n := range []int{3, 4} { // 4 times the steps wraps to 0
+		ExpectFailure(t, slope(rt.Ones(weft.Float32, n))[0], weft.ErrOutOfMemory, "each of a loop's")
+	}
 }
 
 // endless are loops that would run for hours, on a scalar or on an array too large to loop in one kernel.

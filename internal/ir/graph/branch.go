@@ -11,6 +11,7 @@ import (
 type branchAttrs struct {
 	sides []Body // for true, and then for false
 	id    int
+	size  int // see [Body.countNodes]
 }
 
 func (a *branchAttrs) appendKey(key []byte) []byte { return appendInts(key, a.id) }
@@ -19,7 +20,7 @@ func (*branchAttrs) String() string                { return "of two sides" }
 // Branch returns the outputs of then on args if pred holds, and else those of otherwise. Only that
 // body runs. Pred is a Bool with no axes. The bodies have no parameters, and their outputs are alike.
 func (g *Graph) Branch(pred *Node, then, otherwise Body, args ...*Node) []*Node {
-	attrs := &branchAttrs{[]Body{then, otherwise}, int(lastID.Add(1))}
+	attrs := &branchAttrs{[]Body{then, otherwise}, int(lastID.Add(1)), then.countNodes() + otherwise.countNodes()}
 	return g.results(g.add(Node{Kind: Branch, Args: slices.Concat([]*Node{pred}, args), attrs: attrs}), len(then.Outputs))
 }
 

@@ -55,6 +55,7 @@ type Graph struct {
 	known map[string]*Node // by key; nil until it is needed
 	key   []byte
 
+	nested  int   // how many nodes are in the bodies of its loops and branches
 	checked int   // how many nodes there were when the heap was last checked
 	full    error // what that found
 }
@@ -70,7 +71,7 @@ var errTooLarge = fault.New(fault.Unsupported, "the function exceeds the limit o
 func (g *Graph) CheckSize() error {
 	const interval = 1024
 	switch n := len(g.Nodes); {
-	case n > maxNodes:
+	case n+g.nested > maxNodes:
 		return errTooLarge
 	case n >= g.checked+interval && g.full == nil:
 		g.checked, g.full = n, hostmem.CheckHeap(0)
@@ -93,6 +94,7 @@ func (g *Graph) add(n Node) *Node {
 	added := new(n)
 	added.ID, added.Origin = len(g.Nodes), g.Origin
 	g.Nodes, g.known[string(key)] = append(g.Nodes, added), added
+	g.nested += added.nestedSize()
 	return added
 }
 

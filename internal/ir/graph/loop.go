@@ -36,7 +36,8 @@ type Loop struct {
 	Reverse bool
 	Keep    Keep
 
-	id int
+	id   int
+	size int // see [Body.countNodes]
 }
 
 // Keep says what a loop's gradient stores on the way forwards. It computes the rest again.
@@ -95,7 +96,7 @@ func (g *Graph) Loop(l *Loop, args ...*Node) []*Node {
 		return g.checkpointed(*l, args)
 	}
 	l = new(*l)
-	l.id = int(lastID.Add(1))
+	l.id, l.size = int(lastID.Add(1)), l.countNodes()
 	results := g.results(g.add(Node{Kind: Iterate, Args: slices.Clone(args), attrs: l}), len(l.Outputs))
 	for slot, out := range l.Outputs { // some results are just arguments
 		switch {

@@ -22,6 +22,28 @@ func (n *Node) Bodies() []Body {
 	return nil
 }
 
+// nestedSize returns the number of nodes in n's bodies, at any depth. It is 0 unless n is a loop or a branch.
+func (n *Node) nestedSize() int {
+	switch a := n.attrs.(type) {
+	case *Loop:
+		return a.size
+	case *branchAttrs:
+		return a.size
+	}
+	return 0
+}
+
+// countNodes returns how many nodes there are to compile in b. A nested body counts each time that it is
+// used, so the count can double with each level of nesting although the memory does not.
+func (b Body) countNodes() (nodes int) {
+	for id, live := range b.Live() {
+		if live {
+			nodes += 1 + b.Nodes[id].nestedSize()
+		}
+	}
+	return nodes
+}
+
 // IsControl reports whether n is a loop or a branch.
 func (n *Node) IsControl() bool { return n.Kind == Iterate || n.Kind == Branch }
 

@@ -6,6 +6,7 @@
 package loops
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/weft/weft/internal/ir/graph"
@@ -114,6 +115,11 @@ func (s *scope) copyLoop(m *meter.Meter, g *graph.Graph, n *graph.Node, args []*
 	clear(fixed[:old.Carries])
 	if l.Body, err = body.copyBody(m, in, out, fixed); err != nil {
 		return nil, err
+	}
+	for slot := l.Carries; slot < len(l.Outputs); slot++ { // what a gradient stacks has not been checked yet
+		if err := slices.Concat(layout.Shape{l.Steps}, l.Outputs[slot].Shape).Check(); err != nil {
+			return nil, fmt.Errorf("storing a value for each of a loop's %d steps: %w", l.Steps, err)
+		}
 	}
 	results, err := batchProducts(m, g, &l, pick(args, in), n.Origin)
 	return spread(results, out), err
