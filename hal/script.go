@@ -92,15 +92,14 @@ func (r *scriptRun) steps(c *driver.Control, table []binding) error {
 		} else if step > 0 && r.device.queue.closed.Load() { // Close would wait for ever for a loop that has no end
 			return r.device.errClosed()
 		}
-		if c.Steps < 0 || len(c.Blocks) > 1 {
-			holds, err := r.readBool(table[0])
-			if err != nil {
-				return err
-			} else if !holds && c.Steps < 0 {
-				break
-			} else if !holds {
-				block = &c.Blocks[1]
-			}
+		holds, err := r.condition(c, table)
+		if err != nil {
+			return err
+		}
+		if !holds && c.Steps < 0 {
+			break
+		} else if !holds {
+			block = &c.Blocks[1]
 		}
 		if err := r.launchAll(block.Launches, table); err != nil {
 			return err
@@ -123,8 +122,12 @@ func (r *scriptRun) steps(c *driver.Control, table []binding) error {
 	return nil
 }
 
-// readBool waits for the launches so far, and returns the Bool at b.
-func (r *scriptRun) readBool(b binding) (bool, error) {
+// condition waits for the launches so far, and returns the Bool that c tests. A loop with a count has none, and always goes on.
+func (r *scriptRun) condition(c *driver.Control, table []binding) (bool, error) {
+	if c.Steps >= 0 && len(c.Blocks) == 1 {
+		return true, nil
+	}
+	b := table[0]
 	if r.async == nil {
 		return b.Buffer.memory.Host[b.Offset] != 0, r.batch.inherited()
 	}

@@ -303,8 +303,4 @@ func TestSplitRefuses(t *testing.T) {
 		})(c.args...)
 	}
 	wefttest.ExpectError(t, wefttest.ErrorOf(weft.Split(rt, negated, config{}).Call(t.Context(), x, x.To(rt.Devices()[1]))), weft.ErrDevice)
-	weft.JIT(rt, func(in ...*weft.Array) arrays {
-		wefttest.ExpectError(t, wefttest.ErrorOf(weft.Split(rt, negated, config{ChunkSize: 1}).Call(t.Context(), in...)), weft.ErrUnsupported, "65536")
-		return in
-	})(wefttest.Counting(rt, 1<<16+1))
 }

@@ -145,29 +145,6 @@ var plainExcesses = []excess{
 	{"shards", weft.ErrOutOfMemory, "", func(rt *weft.Runtime) error {
 		return callOn(vast(rt, 2, 1<<20, 1<<20), weft.PMap(must(rt.Group(rt.Devices()...)), func(_ weft.Axis, in ...*weft.Array) arrays { return arrays{in[0].Exp()} }))
 	}},
-	{"chunks", weft.ErrUnsupported, "65536", func(rt *weft.Runtime) error {
-		return callOn(vast(rt, 1<<30, 2), weft.Compile(rt, rowByRow(rt, sines)))
-	}},
-	{"nested chunks", weft.ErrUnsupported, "launches", func(rt *weft.Runtime) error {
-		return callOn(vast(rt, 1000, 1000, 1000, 2), weft.Compile(rt, rowByRow(rt, rowByRow(rt, rowByRow(rt, sines)))))
-	}},
-	{"nested chunks in a gradient", weft.ErrUnsupported, "launches", func(rt *weft.Runtime) error {
-		return weft.Grad(rowByRow(rt, rowByRow(rt, sines)), weft.GradConfig{})(vast(rt, 4000, 4000, 2))[0].Err()
-	}},
-	{"nested chunks on a group", weft.ErrUnsupported, "launches", func(rt *weft.Runtime) error {
-		return callOn(vast(rt, 2, 1100, 1100, 2), weft.PMap(must(rt.Group(rt.Devices()...)), func(ax weft.Axis, in ...*weft.Array) arrays {
-			return arrays{ax.Sum(rowByRow(rt, rowByRow(rt, sines))(in...)[0])}
-		}, weft.OutAxes(weft.NoAxis)))
-	}},
-	{"chunks of many kernels", weft.ErrUnsupported, "launches", func(rt *weft.Runtime) error {
-		return callOn(vast(rt, 1<<16, 2), weft.Compile(rt, rowByRow(rt, func(in ...*weft.Array) arrays {
-			x := in[0]
-			for range 50 {
-				x = x.Sin().Sort(0)
-			}
-			return arrays{x}
-		})))
-	}},
 	recursive("a compiled function that calls itself", func(rt *weft.Runtime, f function) *weft.Program { return weft.Compile(rt, f) }),
 	recursive("a split that calls itself", func(rt *weft.Runtime, f function) *weft.Program {
 		return weft.Split(rt, f, weft.SplitConfig{ChunkSize: 1})
@@ -208,20 +185,22 @@ var longExcesses = []excess{
 	script("many differences", weft.ErrUnsupported, "", "x = arange(2.0**30)\n"+strings.Repeat("x = diff(x, n=1000)\n", 10000)+"x[0]"),
 }
 
-// The longest loop is not refused, and takes time in proportion to its length, on a group too.
-func TestLoopAtTheLimit(t *testing.T) {
+// Chunks inside a compiled function have no limit on their number: nested, in a gradient, or on a group.
+func TestManyChunks(t *testing.T) {
 	alone(t, 2<<30, func() {
 		rt := open()
 		defer rt.Close()
-		chunks := testenv.Scale(1<<10, 1<<16)
-		total := rowByRow(rt, func(in ...*weft.Array) arrays { return arrays{in[0].Sub(in[0].Max()).Add(1).Sum()} })
+		rows := testenv.Scale(100, 1100)
+		total := rowByRow(rt, rowByRow(rt, func(in ...*weft.Array) arrays { return arrays{in[0].Sort(0).Square().Sum()} }))
 		p := weft.PMap(must(rt.Group(rt.Devices()...)), func(ax weft.Axis, in ...*weft.Array) arrays {
 			return arrays{ax.Sum(total(in...)[0])}
 		}, weft.OutAxes(weft.NoAxis))
-		begun := time.Now()
-		got, err := weft.Item[float32](must(p.Call(t.Context(), vast(rt, 2, chunks, 3)))[0])
-		if took := time.Since(begun); got != float32(6*chunks) || took > patience {
-			t.Errorf("%v and %v after %v, not %d", got, err, took, 6*chunks)
+		if got, err := weft.Item[float32](must(p.Call(t.Context(), vast(rt, 2, rows, rows, 2)))[0]); got != float32(4*rows*rows) {
+			t.Errorf("the sum is %v, %v", got, err)
+		}
+		slopes := weft.Grad(rowByRow(rt, rowByRow(rt, sines)), weft.GradConfig{})(vast(rt, rows, rows, 2))[0]
+		if got, err := weft.Item[float64](slopes.Sub(math.Cos(1)).Abs().Max().AsType(weft.Float64)); err != nil || got > 1e-7 {
+			t.Errorf("the gradient is out by %v, %v", got, err)
 		}
 	})
 }
