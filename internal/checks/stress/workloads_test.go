@@ -16,10 +16,10 @@ type arrays = []*weft.Array
 
 // programs are compiled once for a rig, so that its jobs share their caches.
 type programs struct {
-	centre, increment, offset, gradient *weft.Program
-	joined, summed, looped, mapped      *weft.Program
-	squares                             *weft.Reduction
-	script                              *lang.Program
+	centre, increment, offset, gradient     *weft.Program
+	joined, summed, looped, stepped, mapped *weft.Program
+	squares                                 *weft.Reduction
+	script                                  *lang.Program
 }
 
 func compile(host, rt *weft.Runtime) programs {
@@ -44,9 +44,19 @@ func compile(host, rt *weft.Runtime) programs {
 		mapped: weft.PMap(must(rt.Group(host.DefaultDevice(), rt.DefaultDevice())), func(ax weft.Axis, in ...*weft.Array) arrays {
 			return arrays{ax.Sum(in[0].Mul(2)).Add(1)}
 		}, weft.InAxes(weft.NoAxis), weft.OutAxes(weft.NoAxis)),
+		stepped: weft.Compile(rt, one(addFour)),
 		squares: must(lang.ReductionKernel("T x", "T y", "x * x", "a + b", "y = a", "0", "squares")),
 		script:  must(lang.Parse("script", "where(x > 2, x, -x) + sum(x, axis=1, keepdims=True)")).Compile(rt),
 	}
+}
+
+// addFour flips x and adds 1, three times in a branch inside a scan, and then once in a while loop.
+func addFour(x *weft.Array) *weft.Array {
+	turn := func(in ...*weft.Array) arrays { return arrays{in[0].Flip().Add(1)} }
+	stay := func(in ...*weft.Array) arrays { return in }
+	final, _ := weft.Scan(func(c, i arrays) (_, _ arrays) { return weft.Cond(i[0].Less(3), turn, stay, c...), nil },
+		arrays{x}, arrays{x.Runtime().Arange(weft.Int32, 6)}, weft.ScanConfig{})
+	return weft.While(func(s ...*weft.Array) *weft.Array { return s[0].Min().Less(x.Min().Add(4)) }, turn, final[0])[0]
 }
 
 // A workload uses one part of weft on a table of small whole numbers, so that
@@ -121,6 +131,9 @@ var workloads = []workload{
 		weights := j.keep(x.Add(1))
 		slope := weft.Grad(func(in ...*weft.Array) arrays { return arrays{in[0].Mul(weights).Sum()} }, weft.GradConfig{})(x)[0]
 		return j.expect(j.keep(slope), func(r, c int) float32 { return j.at(r, c) + 1 })
+	}},
+	{"loops", func(j *job) error {
+		return j.expectCall(j.stepped, j.table(j.rt), func(v float32) float32 { return v + 4 })
 	}},
 	{"jit of grad", func(j *job) error {
 		return j.expectCall(j.gradient, j.table(j.rt), func(v float32) float32 { return 2 * v })
