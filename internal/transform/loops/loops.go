@@ -117,7 +117,7 @@ func (s *scope) copyLoop(m *meter.Meter, g *graph.Graph, n *graph.Node, args []*
 		return nil, err
 	}
 	for slot := l.Carries; slot < len(l.Outputs); slot++ { // what a gradient stacks has not been checked yet
-		if err := slices.Concat(layout.Shape{l.Steps}, l.Outputs[slot].Shape).Check(); err != nil {
+		if err := (layout.Shape{l.Steps, l.Outputs[slot].Shape.Size()}).Check(); err != nil {
 			return nil, fmt.Errorf("storing a value for each of a loop's %d steps: %w", l.Steps, err)
 		}
 	}
