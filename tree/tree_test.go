@@ -208,6 +208,15 @@ func TestWhatIsNoTree(t *testing.T) {
 	}
 }
 
+func TestATreeThatDoublesThroughInterfacesIsRefused(t *testing.T) {
+	type pair struct{ A, B any }
+	var doubling any
+	for range 60 {
+		doubling = pair{doubling, doubling}
+	}
+	wefttest.ExpectError(t, tree.Err(doubling), weft.ErrArgument, "more than 1048576")
+}
+
 func TestSharedPointersStayShared(t *testing.T) {
 	rt := testrt.Open(t)
 	type pair struct{ A, B *layer }

@@ -235,6 +235,10 @@ func (w *walker) elements(elem *plan, v reflect.Value, others []reflect.Value, m
 func (w *walker) dynamic(v reflect.Value, others []reflect.Value, m mode) {
 	inside := func(v reflect.Value) reflect.Value { return addressable(v.Elem()) }
 	p, value := planOf(v.Elem().Type()), inside(v)
+	// Copies of an interface share the struct or the array that it holds, so it counts as a pointer to that.
+	if (p.kind == reflect.Struct || p.kind == reflect.Array) && !p.closed && !w.count(v, m) {
+		return
+	}
 	w.note(int(p.id))
 	if w.walk(p, value, each(others, inside), m); w.copying && m == asTree && !p.flat {
 		v.Set(value)
@@ -284,13 +288,20 @@ func (w *walker) container(p *plan, v reflect.Value, others []reflect.Value, m m
 	}
 }
 
+// count adds v to the containers, and reports whether they are still within the limit. If not, it cuts v.
+func (w *walker) count(v reflect.Value, m mode) bool {
+	if w.containers++; w.containers > maxContainers {
+		w.cut(v, m, "the tree has more than %d pointers, slices and entries of maps", maxContainers)
+	}
+	return w.containers <= maxContainers
+}
+
 // enter reports whether to go into a container. If not, v is already what a copy should have there.
 func (w *walker) enter(here place, v reflect.Value, m mode) bool {
-	if w.containers++; here.kind == reflect.Map {
+	if here.kind == reflect.Map {
 		w.containers += here.length
 	}
-	if w.containers > maxContainers {
-		w.cut(v, m, "the tree has more than %d pointers, slices and entries of maps", maxContainers)
+	if !w.count(v, m) {
 		return false
 	}
 	if !here.isTracked() {
