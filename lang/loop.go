@@ -122,6 +122,9 @@ func (it iteration) finish() {
 		allowed = sameType
 	}
 	changed := it.tryCompiling(allowed)
+	for changed != nil && it.peeled == maxPeeled && it.promote(changed) {
+		changed = it.tryCompiling(allowed)
+	}
 	if changed == nil {
 		return
 	} else if it.fixed[changed.name] || it.peeled == maxPeeled {
@@ -139,6 +142,21 @@ func (it iteration) finish() {
 	} else {
 		it.branch(holds.(*array), peel)
 	}
+}
+
+// promote gives a variable that is still a number the form that a compiled step leaves it in, and reports whether it could. The steps
+// before the loop may never do so, as in s += x[i] if i > 50 else 0, where they take only the side that has the number.
+func (it iteration) promote(c *change) bool {
+	e, v := it.e, it.e.valueOf(c.name)
+	if !isArray(c.after) || !e.isScalar(v) {
+		return false
+	}
+	s := state{e: e, at: it.pos, names: []string{c.name}, forms: []value{c.after}}
+	arrays, changed := s.gather(nil, stretched)
+	if changed == nil {
+		s.load([]*array{arrays[0].Copy()})
+	}
+	return changed == nil
 }
 
 // keepArrays turns a number back into the array that its variable was before a step, as the compiled loop
