@@ -73,7 +73,7 @@ func (a argument) entry() weft.Index {
 		if indices.DType().IsFloat() {
 			a.fail(weft.ErrDType, "indices must be integers, not %v; convert them with .astype(int64)", indices.DType())
 		}
-		return weft.By(a.e.harmless(indices))
+		return weft.By(indices)
 	}
 	return weft.At(a.integer())
 }

@@ -26,13 +26,13 @@ func (a argument) arrayOf(t weft.DType) *array {
 	return a.checked("array", x)
 }
 
-// indices is array, except that an empty list holds integers.
+// indices is array, except that an empty list holds integers, and that they cannot fail in a branch that is not chosen.
 func (a argument) indices() *array {
 	x := a.array()
 	if _, isSequence := a.value.(*sequence); isSequence && x.Size() == 0 {
 		return x.AsType(weft.Int64)
 	}
-	return x
+	return a.e.harmless(x)
 }
 
 func (a argument) build(t weft.DType) *array {

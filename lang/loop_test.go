@@ -82,6 +82,25 @@ func TestLayoutsOfLoops(t *testing.T) {
 	}
 }
 
+// In each, the side that is not chosen would fail from the second step on.
+func TestTheSideThatIsNotChosenCannotFail(t *testing.T) {
+	f := newFixture(t)
+	for side, want := range map[string]string{
+		"take(x, 9 * i + 1)":                       "1",
+		"take_along_axis(x, x + 9 * i, 0)[2]":      "2",
+		"bincount(x - i, size=4)[0]":               "1",
+		"extract(x <= i, x + 5, size=1)[0]":        "5",
+		"compress(x <= i, x + 5, size=1)[0]":       "5",
+		"flatnonzero(x >= 3 - i, size=1)[0]":       "3",
+		"where(x >= 3 - i, size=1)[0][0]":          "3",
+		"unique(x * i + 7, size=1)[0]":             "7",
+		"histogram(x / (i == 0), bins=2)[0][0]":    "2",
+		"histogram(x, bins=x * (1 - 2 * i))[0][2]": "2",
+	} {
+		f.expect(t, "x = arange(4); s = x[0]\nfor i in range(3): s += "+side+" if i == 0 else 0\ns", "int64 () "+want)
+	}
+}
+
 func TestMistakesInLoops(t *testing.T) {
 	f := newFixture(t)
 	for _, c := range []struct {

@@ -15,8 +15,8 @@ const sizing = "size?, fill_value?"
 // selections has the functions whose results' shapes depend on values, and those that go with them.
 var selections = table{
 	"nonzero":     {"x|a, *, " + sizing, nonzero, false},
-	"flatnonzero": {"x|a, *, " + sizing, func(_ *weft.Runtime, a []argument) value { return flat(a[0].array()).Nonzero(sizeOf(a))[0] }, false},
-	"argwhere":    {"x|a, *, " + sizing, func(_ *weft.Runtime, a []argument) value { return a[0].array().ArgWhere(sizeOf(a)) }, false},
+	"flatnonzero": {"x|a, *, " + sizing, func(_ *weft.Runtime, a []argument) value { return flat(a[0].muted()).Nonzero(sizeOf(a))[0] }, false},
+	"argwhere":    {"x|a, *, " + sizing, func(_ *weft.Runtime, a []argument) value { return a[0].muted().ArgWhere(sizeOf(a)) }, false},
 	"compress":    {"condition, a, axis?, *, " + sizing, compress, false},
 	"extract":     {"condition, arr, *, " + sizing, extract, false},
 
@@ -52,11 +52,11 @@ func (a argument) arrayOrNil() *array {
 }
 
 func nonzero(_ *weft.Runtime, a []argument) value {
-	return a[0].tuple(a[0].array().Nonzero(sizeOf(a))...)
+	return a[0].tuple(a[0].muted().Nonzero(sizeOf(a))...)
 }
 
 func compress(_ *weft.Runtime, a []argument) value {
-	mask := a[0].array()
+	mask := a[0].muted()
 	if mask.Rank() != 1 {
 		a[0].mustBe(weft.ErrShape, "a vector")
 	}
@@ -66,7 +66,7 @@ func compress(_ *weft.Runtime, a []argument) value {
 }
 
 func extract(_ *weft.Runtime, a []argument) value {
-	mask := flat(a[0].array())
+	mask := flat(a[0].muted())
 	return flat(a[1].array()).Slice(weft.Until(mask.Size())).Compress(mask, 0, sizeOf(a))
 }
 
@@ -97,7 +97,7 @@ func standardUnique(names ...string) definition {
 
 // uniqueParts returns the named results of unique, whose rows are along an axis.
 func uniqueParts(a []argument, c weft.UniqueConfig, axis int, names []string) value {
-	x, size, parts := a[0].array(), sizeOf(a), make([]*array, len(uniqueFields))
+	x, size, parts := a[0].muted(), sizeOf(a), make([]*array, len(uniqueFields))
 	if c.Size, c.Fill = size.Size, size.Fill; axis != 0 {
 		x = x.MoveAxis(axis, 0)
 	}
@@ -124,11 +124,11 @@ func binCount(_ *weft.Runtime, a []argument) value {
 func histogram(_ *weft.Runtime, a []argument) value {
 	c := binning(a[1], a[2])
 	c.Density, c.Weights = a[3].flag(), a[4].arrayOrNil()
-	return a[0].tuple(a[0].array().Histogram(c))
+	return a[0].tuple(a[0].muted().Histogram(c))
 }
 
 func histogramEdges(_ *weft.Runtime, a []argument) value {
-	_, edges := a[0].array().Histogram(binning(a[1], a[2]))
+	_, edges := a[0].muted().Histogram(binning(a[1], a[2]))
 	return edges
 }
 
@@ -138,7 +138,7 @@ func binning(bins, limits argument) (c weft.HistogramConfig) {
 		bins.fail(weft.ErrUnsupported, "there are no rules that choose bins; give their number, or their edges")
 	}
 	if isArrayLike(bins.value) || isTuple(bins.value) {
-		return weft.HistogramConfig{Edges: bins.array()}
+		return weft.HistogramConfig{Edges: bins.muted()}
 	}
 	if c.Bins = bins.statedSize(); limits.value != nil {
 		if limits.length() != 2 {

@@ -168,6 +168,14 @@ func (e *evaluator) harmless(indices *array) *array {
 	return weft.Where(e.chosen, indices, 0)
 }
 
+// muted returns an argument whose values can fail a call, as a mask can that selects more than a stated size. In a loop's branch that is not chosen, it is zeros.
+func (a argument) muted() *array {
+	if !isArray(a.value) || a.e.chosen == nil || a.e.loops == 0 {
+		return a.array()
+	}
+	return weft.Where(a.e.chosen, a.array(), false)
+}
+
 // require returns x, but fails the call unless ok holds or this is a branch that is not chosen.
 func (e *evaluator) require(ok, x *array, reason fault.Reason, detail int) *array {
 	if e.chosen != nil {
