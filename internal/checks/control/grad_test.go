@@ -117,6 +117,12 @@ func TestGradientsStoreOnlyWhatTheyNeed(t *testing.T) {
 		"a carry of which a row is updated": {func(in ...*weft.Array) *weft.Array {
 			return iterate(in[0], c, func(x, step *weft.Array) *weft.Array { return x.SetAt(x.Take(step.Sub(1), 0).Sin(), weft.By(step)) }).Sum()
 		}, 2},
+		"a carry of which a row is sometimes updated": {func(in ...*weft.Array) *weft.Array {
+			return iterate(in[0], c, func(x, step *weft.Array) *weft.Array {
+				update := Single(func(...*weft.Array) *weft.Array { return x.SetAt(x.Take(step.Sub(1), 0).Sin(), weft.By(step)) })
+				return weft.Cond(step.Mod(3).Greater(0), update, same, x)[0]
+			}).Sum()
+		}, 2},
 		"slices": {func(in ...*weft.Array) *weft.Array {
 			final, _ := weft.Scan(func(c, x arrays) (_, _ arrays) { return arrays{c[0].Add(x[0].Sin().Mul(x[0]))}, nil }, arrays{in[0].Sum(0)}, in, weft.ScanConfig{})
 			return final[0].Sum()
@@ -149,6 +155,33 @@ func TestGradientsStoreOnlyWhatTheyNeed(t *testing.T) {
 				t.Errorf("a step of %+v passes over the table:\n%s", c, text)
 			}
 		}
+	}
+}
+
+// The carry is large enough that the sides store what they read of it.
+func TestGradientsThroughABranchOnALargeCarry(t *testing.T) {
+	x := Drawn(testrt.Open(t), rand.New(rand.NewPCG(1, 2)), 40, 8).AsType(weft.Float64)
+	row := func(x, step *weft.Array) *weft.Array {
+		return x.SetAt(x.Take(step.Sub(1), 0).Mul(x.Slice(weft.At(0))).Sin(), weft.By(step))
+	}
+	whole := func(x *weft.Array) *weft.Array { return x.Mul(x.Flip()).Cos() }
+	loss := func(choose func(x, step *weft.Array) *weft.Array) function {
+		return gradOf(func(in ...*weft.Array) *weft.Array {
+			return iterate(in[0], weft.ScanConfig{Length: 7}, choose).Square().Sum()
+		})
+	}
+	got := loss(func(x, step *weft.Array) *weft.Array {
+		return weft.Cond(step.Mod(3).Greater(0), Single(func(...*weft.Array) *weft.Array { return row(x, step) }), Single(func(...*weft.Array) *weft.Array { return whole(x) }))[0]
+	})
+	want := loss(func(x, step *weft.Array) *weft.Array {
+		return weft.Where(step.Mod(3).Greater(0), row(x, step), whole(x))
+	})
+	for range 2 {
+		ExpectNear(t, "the gradient", AsDoubles(t, got(x)[0]), AsDoubles(t, want(x)[0]), 1e-9)
+		again := func(f function) function {
+			return gradOf(func(in ...*weft.Array) *weft.Array { return f(in...)[0].Square().Sum() })
+		}
+		got, want = again(got), again(want)
 	}
 }
 

@@ -70,7 +70,7 @@ func (s step) branch() ([]node, error) {
 }
 
 func (d *side) differentiate(body graph.Body, s step) error {
-	d.joint = newJoint(body)
+	d.joint = newJoint(body, func(slot int) bool { return s.carried[1+slot] })
 	seeds := make([]node, len(s.results))
 	for slot, g := range s.results {
 		if g != nil {
@@ -87,8 +87,33 @@ func (d *side) differentiate(body graph.Body, s step) error {
 	}
 	d.grads = of.Of(body.Inputs)
 	outputs := slices.DeleteFunc(slices.Concat(operands(d.deferred), d.grads), func(g node) bool { return g == nil })
-	d.stored, d.inputs = d.residuals(outputs, d.roles(func(int) role { return available }, graph.KeepCostly), nil)
+	d.chooseResiduals(outputs, s.carried[1:])
 	return nil
+}
+
+// chooseResiduals sets what the way back takes for its outputs. It can have any argument, but a loop around the branch must store
+// one that is carried. If that is large, the side instead stores what it reads of it, provided that is less than half.
+func (d *side) chooseResiduals(outputs []node, carried []bool) {
+	roles := d.roles(func(slot int) role {
+		if carried[slot] && d.Inputs[slot].Shape.Size() > smallTable {
+			return scarce
+		}
+		return available
+	}, graph.KeepCostly)
+	stored, inputs := d.residuals(outputs, roles, func(n node) int64 {
+		if n.Kind == graph.Input {
+			return storeCost(n) / 2
+		}
+		return storeCost(n)
+	})
+	d.inputs = inputs
+	for _, n := range stored {
+		if n.Kind == graph.Input {
+			d.inputs = append(d.inputs, n)
+		} else {
+			d.stored = append(d.stored, n)
+		}
+	}
 }
 
 // storeResiduals adds the branch that computes the residuals of both sides, and returns them.

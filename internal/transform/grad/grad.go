@@ -25,6 +25,8 @@ type Pullback struct {
 	builder
 	body   graph.Body
 	values graph.Inlined
+	// carried says, by node of the body, whether that comes from a carry of a loop around it. It is nil if there is no such loop.
+	carried []bool
 }
 
 // Forward inlines a call of body in g, as [graph.Graph.Inline] does.
@@ -97,7 +99,7 @@ func (p *Pullback) walk(seeds []node, wanted []bool, isLeaf func(node) bool, div
 		}
 		s := step{builder: p.builder, Node: p.values[n.ID], g: of[n.ID], results: ofResults[n]}
 		for _, arg := range sources(n) {
-			s.wanted = append(s.wanted, active[arg.ID])
+			s.wanted, s.carried = append(s.wanted, active[arg.ID]), append(s.carried, p.carried != nil && p.carried[arg.ID])
 		}
 		p.Origin = backward(n.Origin)
 		grads, err := s.pull()
@@ -131,6 +133,7 @@ type step struct {
 	g       node   // the gradient for the node
 	results []node // or those for its results
 	wanted  []bool // by source
+	carried []bool // by source, whether it comes from a carry, so that a loop must store it if the way back reads it
 }
 
 // pull returns the gradient for each source. It may leave out those that are not wanted.

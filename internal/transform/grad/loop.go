@@ -29,7 +29,8 @@ func (s step) loop() ([]node, error) {
 	if l.Steps == graph.Unbounded {
 		return nil, &Error{Origin: s.Origin, unbounded: true}
 	}
-	r := &reversal{joint: newJoint(l.Body), loop: l, outer: s.builder, args: map[node]node{}, sliced: map[node]bool{}, updates: map[node][]term{}}
+	isCarried := func(slot int) bool { return slot < l.Carries && !l.IsInvariant(slot) }
+	r := &reversal{joint: newJoint(l.Body, isCarried), loop: l, outer: s.builder, args: map[node]node{}, sliced: map[node]bool{}, updates: map[node][]term{}}
 	for i, x := range r.Inputs {
 		r.args[x], r.sliced[x] = s.Args[i], l.IsSliced(i)
 	}
@@ -201,7 +202,12 @@ func (r *reversal) run(s step, stacks []node) []node {
 			prepaid = append(prepaid, r.Outputs[slot])
 		}
 	}
-	stored, inputs := r.residuals(outputs, r.roles(r.roleOf, l.Keep), prepaid)
+	stored, inputs := r.residuals(outputs, r.roles(r.roleOf, l.Keep), func(n node) int64 {
+		if slices.Contains(prepaid, n) {
+			return 0
+		}
+		return storeCost(n)
+	})
 	if stored != nil {
 		forward := *l
 		forward.Body = r.forward(stored)

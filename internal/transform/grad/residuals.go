@@ -16,9 +16,15 @@ import (
 // has the body's inputs, and then those that only the way back takes.
 type joint struct{ *Pullback }
 
-func newJoint(body graph.Body) joint {
+// newJoint calls a body. Carried says which of its inputs are a loop's carries, or come from those.
+func newJoint(body graph.Body, carried func(slot int) bool) joint {
 	g := graph.NewBody(graph.Layouts(body.Inputs)).Graph
-	return joint{Forward(g, body, g.Inputs, nil)}
+	j := joint{Forward(g, body, g.Inputs, nil)}
+	j.carried = make([]bool, len(body.Nodes))
+	for _, n := range body.Nodes {
+		j.carried[n.ID] = n.Kind == graph.Input && carried(n.Slot()) || slices.ContainsFunc(n.Args, func(arg node) bool { return j.carried[arg.ID] })
+	}
+	return j
 }
 
 // input adds an input for the way back.
@@ -68,12 +74,14 @@ func isCostly(n node) bool {
 // storeOverhead is what one more stored array is taken to cost, in bytes, besides its elements.
 const storeOverhead = 64
 
+func storeCost(n node) int64 { return n.Output(0).Bytes() + storeOverhead }
+
 // residuals returns the nodes to store so that the way back can compute its outputs, and the inputs that it needs besides.
-// Storing those that are prepaid costs nothing.
+// Cost gives the bytes that it takes to store a node.
 //
 // It takes the fewest bytes that separate the way back from the scarce nodes, which is a minimum cut. For
 // tanh(h@w + b) that is the sum. For a large carry of which a step reads one row, it is the row.
-func (j joint) residuals(outputs []node, roles []role, prepaid []node) (stored, inputs []node) {
+func (j joint) residuals(outputs []node, roles []role, cost func(node) int64) (stored, inputs []node) {
 	// Each node is an edge, from a vertex that its readers lead to, to one that leads to its arguments.
 	way := graph.Body{Graph: j.Graph, Outputs: outputs}
 	start, end := 2*len(j.Nodes), 2*len(j.Nodes)+1
@@ -82,17 +90,13 @@ func (j joint) residuals(outputs []node, roles []role, prepaid []node) (stored, 
 		w.connect(start, 2*n.ID, unlimited)
 	}
 	for _, n := range j.Nodes {
-		r, cost := roles[n.ID], int64(unlimited)
-		switch {
-		case !live[n.ID] || r <= available:
+		r, room := roles[n.ID], int64(unlimited)
+		if !live[n.ID] || r <= available {
 			continue
-		case r == onWayBack || n.IsTuple():
-		case slices.Contains(prepaid, n):
-			cost = 0
-		default:
-			cost = n.Output(0).Bytes() + storeOverhead
+		} else if r != onWayBack && !n.IsTuple() {
+			room = cost(n)
 		}
-		if w.connect(2*n.ID, 2*n.ID+1, cost); r == scarce {
+		if w.connect(2*n.ID, 2*n.ID+1, room); r == scarce {
 			w.connect(2*n.ID+1, end, unlimited)
 			continue
 		}
