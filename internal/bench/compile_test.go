@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -19,35 +20,31 @@ func BenchmarkCompile(b *testing.B) {
 			x := unseen(rt, c.Shapes[0]...)
 			var seconds []float64
 			for b.Loop() {
-				seconds = append(seconds, compileTime(b, f, x()))
+				seconds = append(seconds, compileTime(b, program(rt, f), x()))
 			}
 			reportOnly(b, map[string]float64{"ms": 1e3 * median(seconds)})
 		})
 	}
-	for _, steps := range []int{100, 10_000, 1_000_000} {
-		b.Run(fmt.Sprint("runge_kutta_grad/", steps), func(b *testing.B) {
-			lengths := unseen(open(b), steps)
-			f := func(h *weft.Array) *weft.Array {
-				three := h.Slice(weft.Until(3))
-				return weft.Concat(0, rungeKuttaGrad(three, three, h)...)
-			}
-			var seconds []float64
-			for b.Loop() {
-				seconds = append(seconds, compileTime(b, f, lengths()))
-			}
-			reportOnly(b, map[string]float64{"ms": 1e3 * median(seconds)})
-		})
+	for name, f := range map[string]func(...*weft.Array) []*weft.Array{
+		"runge_kutta_10K":      func(in ...*weft.Array) []*weft.Array { return []*weft.Array{rungeKutta(in[0], in[1], in[2])} },
+		"runge_kutta_10K_grad": rungeKuttaGrad, "lstm_200x32x128": lstm, "per_example_grads": perExample,
+	} {
+		c := named(b, name)
+		for _, scale := range []int{1, 100} {
+			b.Run(fmt.Sprint(c.Formula, "/x", scale), func(b *testing.B) { firstCompile(b, c, f, scale) })
+		}
 	}
 	for _, graph := range []struct {
 		name  string
 		block func(x *weft.Array, c float64) *weft.Array
 	}{{"chain", chainBlock}, {"layers", layerBlock}} {
 		b.Run(graph.name, func(b *testing.B) {
-			x, sizes := unseen(open(b), 256, 64), []int{250, 1000, 4000}
+			rt := open(b)
+			x, sizes := unseen(rt, 256, 64), []int{250, 1000, 4000}
 			seconds := map[int][]float64{}
 			for b.Loop() {
 				for _, ops := range sizes {
-					seconds[ops] = append(seconds[ops], compileTime(b, repeated(graph.block, ops), x()))
+					seconds[ops] = append(seconds[ops], compileTime(b, program(rt, repeated(graph.block, ops)), x()))
 				}
 			}
 			metrics := map[string]float64{"growth": (median(seconds[4000]) / 4000) / (median(seconds[250]) / 250)}
@@ -57,6 +54,24 @@ func BenchmarkCompile(b *testing.B) {
 			reportOnly(b, metrics)
 		})
 	}
+}
+
+// firstCompile times the compiling of a case whose steps, or examples, are some times as many. Kernels
+// are cached for the whole process, so the figure is cold only for one sub-benchmark with -benchtime 1x.
+func firstCompile(b *testing.B, c Case, f func(...*weft.Array) []*weft.Array, scale int) {
+	rt, length := open(b), c.Shapes[len(c.Shapes)-1][0]
+	var args []*weft.Array
+	for i, shape := range c.Shapes {
+		if shape = slices.Clone(shape); i >= len(c.Shapes)-2 && shape[0] == length {
+			shape[0] *= scale
+		}
+		args = append(args, weft.FromSlice(rt, make([]float32, size(shape)), shape...))
+	}
+	var seconds []float64
+	for b.Loop() {
+		seconds = append(seconds, compileTime(b, weft.Compile(rt, f), args...))
+	}
+	reportOnly(b, map[string]float64{"ms": 1e3 * seconds[0]})
 }
 
 // reportOnly reports metrics in place of the time for an iteration, which means nothing.
@@ -84,12 +99,10 @@ func unseen(rt *weft.Runtime, shape ...int) func() *weft.Array {
 
 // compileTime uses Explain, which compiles and does not run. A second call only
 // writes the explanation, and so tells what to take off the first.
-func compileTime(b *testing.B, f func(*weft.Array) *weft.Array, x *weft.Array) float64 {
-	defer x.Free()
-	p := program(x.Runtime(), f)
+func compileTime(b *testing.B, p *weft.Program, args ...*weft.Array) float64 {
 	explain := func() time.Duration {
 		began := time.Now()
-		if _, err := p.Explain(context.Background(), x); err != nil {
+		if _, err := p.Explain(context.Background(), args...); err != nil {
 			b.Fatal(err)
 		}
 		return time.Since(began)
