@@ -18,17 +18,14 @@ type scriptRun struct {
 	regions []driver.Region // the arguments of one launch
 	scalars []uint64
 	tables  []binding // a stack, with the table of each loop or branch that is under way
-
-	// The launches, and an estimate of their work in bytes, since an asynchronous stream was last flushed.
-	windowLaunches int
-	windowBytes    int64
+	window  window
 }
 
 var scriptRuns = sync.Pool{New: func() any { return new(scriptRun) }}
 
 func (s *issuer) script(script *driver.Script, table []binding, params []uint64) error {
 	r := scriptRuns.Get().(*scriptRun)
-	r.issuer, r.params, r.launched, r.windowLaunches, r.windowBytes = *s, params, 0, 0, 0
+	r.issuer, r.params, r.launched, r.window = *s, params, 0, window{most: firstWindow}
 	err := r.launchAll(script.Launches, table)
 	s.device.launches.part().Add(int64(r.launched))
 	r.issuer, r.params = issuer{}, nil
@@ -64,7 +61,7 @@ func (r *scriptRun) launch(l *driver.Launch, table []binding) error {
 	if r.launched++; r.async == nil {
 		return err
 	}
-	r.windowLaunches, r.windowBytes = r.windowLaunches+1, r.windowBytes+l.Event.Bytes+l.Event.Flops/flopsPerByte
+	r.window.add(&l.Event)
 	if r.trail != nil || err != nil {
 		return r.enqueued(l.Event, err)
 	}
@@ -138,36 +135,4 @@ func (r *scriptRun) condition(c *driver.Control, table []binding) (bool, error) 
 	// If an earlier batch has failed, the value may be anything, and a loop on it might never end.
 	err := cmp.Or(r.flush(), r.device.noteLoss(r.batch.waitFlushed()), r.batch.inherited())
 	return value[0] != 0, err
-}
-
-// A long loop is handed to an asynchronous device a window at a time. The host waits only for the
-// window before the last, so the device always has work, and a loop that is cancelled has little left to run.
-const (
-	windowLaunches = 256
-	windowBytes    = 1 << 30
-	flopsPerByte   = 16 // roughly, in the same time
-)
-
-// maxUntimed bounds the events that a profiled loop holds back, so that a long one does not fill the memory.
-const maxUntimed = 1 << 14
-
-// pace ends the window if it is full.
-func (r *scriptRun) pace() error {
-	if r.windowLaunches < windowLaunches && r.windowBytes < windowBytes {
-		return nil
-	}
-	return r.flush()
-}
-
-// flush hands the device the commands so far, and then waits for those that the last flush handed over.
-func (r *scriptRun) flush() error {
-	fence := r.async.Flush()
-	err := r.batch.waitFlushed()
-	r.batch.flushed, r.windowLaunches, r.windowBytes = fence, 0, 0
-	if t := r.trail; t != nil && len(t.untimed) >= maxUntimed { // the spans can be read only while the device is idle
-		err = cmp.Or(err, r.batch.waitFlushed())
-		t.collect()
-		t.untimed, t.spans = t.untimed[:0], t.spans[:0]
-	}
-	return r.device.noteLoss(err)
 }

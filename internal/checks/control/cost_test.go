@@ -100,7 +100,7 @@ func TestTheHostStaysAheadOfACountedLoop(t *testing.T) {
 	var enqueued atomic.Int64
 	ahead := make(chan struct{})
 	device.Hook(testdevice.Enqueue, func() error {
-		if enqueued.Add(1) == 500 {
+		if enqueued.Add(1) == 16 {
 			close(ahead)
 		}
 		return nil
@@ -110,7 +110,7 @@ func TestTheHostStaysAheadOfACountedLoop(t *testing.T) {
 	final, _ := weft.Scan(func(c, _ arrays) (_, _ arrays) { return arrays{c[0].Flip().Add(1)}, nil }, arrays{x}, nil, weft.ScanConfig{Length: 1001})
 	<-ahead // though the device has not finished one step
 	time.Sleep(20 * time.Millisecond)
-	if n := enqueued.Load(); n > 600 {
+	if n := enqueued.Load(); n > 40 {
 		t.Errorf("%d launches are queued, and cancelling could not call them back", n)
 	}
 	resume()

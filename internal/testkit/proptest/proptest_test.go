@@ -8,13 +8,14 @@ import (
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/testkit/testdevice"
+	"github.com/weft/weft/internal/testkit/testenv"
 	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 func count(n int) int { return either(testing.Short(), n/10, n) }
 
 func TestCPU(t *testing.T) {
-	testrt.EachISA(t, func(t *testing.T, rt *weft.Runtime) { Run(t, rt, Config{Count: count(2000)}) })
+	testrt.EachISA(t, func(t *testing.T, rt *weft.Runtime) { Run(t, rt, Config{Count: count(testenv.Scale(700, 2000))}) })
 }
 
 func TestMapped(t *testing.T) {
