@@ -1,6 +1,7 @@
 package control_test
 
 import (
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -18,8 +19,9 @@ func peakOf(t *testing.T, f func(...*weft.Array) arrays, shapes ...[]int) int64 
 	rt := testrt.Open(t)
 	var args arrays
 	for _, shape := range shapes {
-		args = append(args, Ready(t, rt.Ones(weft.Float32, shape...).Copy()))
+		args = append(args, Ready(t, rt.Ones(weft.Float32, shape...)))
 	}
+	defer runtime.KeepAlive(args) // collecting one would hide as much of the call's memory
 	pool := args[0].Device().Allocator()
 	before := pool.Stats().Active
 	Ready(t, Call(t, weft.Compile(rt, f), args...)[0])
@@ -53,6 +55,9 @@ func TestLoopsTakeNoMoreMemoryThanTheyMust(t *testing.T) {
 		"an updated carry":     {repeat(func(c, _ arrays) *weft.Array { return c[0].AddAt(c[0].Take(c[1].Sub(1), 0), weft.By(c[1])) }), 1},
 		"an update in a branch": {repeat(func(c, _ arrays) *weft.Array {
 			return weft.Cond(c[1].Less(4), func(in ...*weft.Array) arrays { return arrays{in[0].SetAt(2, weft.By(c[1]))} }, same, c[0])[0]
+		}), 1},
+		"an update in a branch that closes over it": {repeat(func(c, _ arrays) *weft.Array {
+			return weft.Cond(c[1].Less(4), func(...*weft.Array) arrays { return arrays{c[0].SetAt(c[0].Take(c[1], 1).Sort(0), weft.By(c[1]))} }, func(...*weft.Array) arrays { return c[:1] })[0]
 		}), 1},
 		"a carry that is read across": {repeat(func(c, _ arrays) *weft.Array { return c[0].Flip().Add(c[0]) }), 2},
 		"a stack":                     {Single(rows), 1},

@@ -55,13 +55,24 @@ func While(g *graph.Graph, cond, body graph.Body, args []node) []node {
 func Cond(g *graph.Graph, pred node, then, otherwise graph.Body, taken int, args []node) []node {
 	args = slices.Concat(args, g.ParamsLike(then.Params), g.ParamsLike(otherwise.Params))
 	closed, keys := taken, len(then.Inputs)+len(otherwise.Inputs)-taken
+	// An array that both sides close over must be one argument, or one side could not update it in place while the other hands it on.
+	var distinct []node
+	slots := make(map[node]int)
+	for _, x := range args {
+		if _, seen := slots[x]; !seen {
+			slots[x], distinct = len(distinct), append(distinct, x)
+		}
+	}
 	side := func(traced graph.Body) graph.Body {
-		b := graph.NewBody(graph.Layouts(args))
-		b.Outputs = b.Call(traced, slices.Concat(b.Inputs[:taken], b.Inputs[closed:]), slices.Clip(b.Inputs[keys:]))
+		b, in := graph.NewBody(graph.Layouts(distinct)), make([]node, len(args))
+		for i, x := range args {
+			in[i] = b.Inputs[slots[x]]
+		}
+		b.Outputs = b.Call(traced, slices.Concat(in[:taken], in[closed:]), in[keys:])
 		closed, keys = closed+len(traced.Inputs)-taken, keys+len(traced.Params)
 		return b
 	}
-	return g.Branch(pred, side(then), side(otherwise), args...)
+	return g.Branch(pred, side(then), side(otherwise), distinct...)
 }
 
 // Steps returns the number of steps of a scan over xs, whose length the user may have stated.
