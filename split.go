@@ -84,8 +84,8 @@ type splitting struct {
 // arguments on another device are moved a chunk at a time, each while the one
 // before it runs. [Program.Stream] reads and writes files in the same way.
 //
-// Inside a compiled function or [Grad] the program is a [Scan] over chunks, whose
-// length is settled when it is traced. Its backward pass computes each chunk again.
+// Inside a compiled function or [Grad] the program is a [Scan] over the chunks. Their
+// size is settled when it is traced, and its backward pass computes each chunk again.
 func Split(rt *Runtime, f func(in ...*Array) []*Array, c SplitConfig) *Program {
 	p := Compile(rt, f, WithName("split"))
 	c.InputAxes, c.OutputAxes = slices.Clone(c.InputAxes), slices.Clone(c.OutputAxes)

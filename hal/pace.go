@@ -14,7 +14,7 @@ const (
 	firstWindow, widestWindow = 8, 256 // launches
 	longestWait               = 10 * time.Millisecond
 
-	windowBytes  = 1 << 30 // bounds the first windows, before any has been timed
+	windowBytes  = 1 << 30 // the most work in a window, which matters before any has been timed
 	flopsPerByte = 16      // roughly, in the same time
 
 	// maxUntimed bounds the events that a profiled loop holds back, so that a long one does not fill the memory.

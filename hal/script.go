@@ -86,14 +86,14 @@ func (r *scriptRun) steps(c *driver.Control, table []binding) error {
 		// A body may have no launch, so the context is looked at here too.
 		if err := cmp.Or(checkContext(r.ctx), r.pace()); err != nil {
 			return err
-		} else if step > 0 && r.device.queue.closed.Load() { // Close would wait for ever for a loop that has no end
+		} else if step > 0 && r.device.queue.closed.Load() { // an endless loop must not block Close
 			return r.device.errClosed()
 		}
 		holds, err := r.condition(c, table)
 		if err != nil {
 			return err
 		}
-		if !holds && c.Steps < 0 {
+		if !holds && c.IsWhile() {
 			break
 		} else if !holds {
 			block = &c.Blocks[1]
@@ -121,7 +121,7 @@ func (r *scriptRun) steps(c *driver.Control, table []binding) error {
 
 // condition waits for the launches so far, and returns the Bool that c tests. A loop with a count has none, and always goes on.
 func (r *scriptRun) condition(c *driver.Control, table []binding) (bool, error) {
-	if c.Steps >= 0 && len(c.Blocks) == 1 {
+	if !c.IsWhile() && !c.IsBranch() {
 		return true, nil
 	}
 	b := table[0]

@@ -30,6 +30,12 @@ type Control struct {
 	Advance []int64
 }
 
+// IsBranch reports whether c runs one of two blocks.
+func (c *Control) IsBranch() bool { return len(c.Blocks) > 1 }
+
+// IsWhile reports whether c is a loop with no count.
+func (c *Control) IsWhile() bool { return c.Steps < 0 }
+
 // Block is the launches of one step.
 type Block struct {
 	Launches []Launch

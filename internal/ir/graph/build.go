@@ -119,6 +119,12 @@ func (g *Graph) View(x *Node, v *layout.View) *Node {
 	return g.add(Node{Kind: View, Type: x.Type, Shape: v.Shape, Args: []*Node{x}, attrs: viewAttrs{v}})
 }
 
+// MoveAxis returns x with one of its axes in another position. Both must be valid.
+func (g *Graph) MoveAxis(x *Node, from, to int) *Node {
+	v, _ := layout.MoveAxis(x.Shape, from, to)
+	return g.View(x, v)
+}
+
 // Broadcast stretches x to a shape that it is known to fit.
 func (g *Graph) Broadcast(x *Node, shape layout.Shape) *Node {
 	if slices.Equal(x.Shape, shape) {

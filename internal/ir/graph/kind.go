@@ -131,6 +131,15 @@ func Layouts(nodes []*Node) []*layout.Layout {
 	return layouts
 }
 
+// Pick returns the nodes at some positions of a list.
+func Pick(nodes []*Node, positions []int) []*Node {
+	picked := make([]*Node, len(positions))
+	for i, at := range positions {
+		picked[i] = nodes[at]
+	}
+	return picked
+}
+
 // Base returns the array that n updates, or nil if n is no update. An update equals
 // its base but for the elements that it writes, so it can reuse the base's memory.
 func (n *Node) Base() *Node {

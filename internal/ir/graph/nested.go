@@ -22,6 +22,14 @@ func (n *Node) Bodies() []Body {
 	return nil
 }
 
+// BodyArgs returns the arguments that a loop or a branch passes to its bodies, which are all but a branch's condition.
+func (n *Node) BodyArgs() []*Node {
+	if n.Kind == Branch {
+		return n.Args[1:]
+	}
+	return n.Args
+}
+
 // nestedSize returns the number of nodes in n's bodies, at any depth. It is 0 unless n is a loop or a branch.
 func (n *Node) nestedSize() int {
 	switch a := n.attrs.(type) {

@@ -74,7 +74,7 @@ func (u *uniformity) updateBodies(n *Node) {
 			u.bodies[n] = append(u.bodies[n], newUniformity(b.Graph, u.exact))
 		}
 		inner := u.bodies[n][i]
-		for slot, arg := range n.Args[len(n.Args)-len(b.Inputs):] {
+		for slot, arg := range n.BodyArgs() {
 			inner.uniform[b.Inputs[slot].ID] = inner.holds(b.Inputs[slot]) && u.holds(arg)
 		}
 		for changed := true; changed; {

@@ -35,7 +35,7 @@ type Control struct {
 }
 
 // Block is a nested plan. Its inputs are the buffers of the step that runs it. It has
-// no outputs, but writes to some of those inputs.
+// no outputs, but writes to some of those inputs. Only a block that runs in lockstep has outputs.
 type Block struct {
 	*Plan
 	// Swaps pairs each carry that is not updated in place with its spare buffer.
@@ -61,8 +61,8 @@ type frame struct {
 	places []Place // for the first step
 	// in and out give the position in places of each input and output of a body. A carry has one for both.
 	in, out []int
-	// instead has the steps that run a loop whose body is inside their kernels.
-	instead []Step
+	// kernelSteps is set for a loop that runs inside kernels. The plan gets these steps, and the body is not planned by itself.
+	kernelSteps []Step
 }
 
 func (fr *frame) bind(p Place, advance int64) int {
@@ -174,8 +174,8 @@ func (f *fuser) viewInMemory(n *node) Place {
 
 // emitControl plans the bodies of a loop or a branch, and adds its step.
 func (f *fuser) emitControl(n *node, fr *frame) error {
-	if fr.instead != nil {
-		f.plan.Steps = append(f.plan.Steps, fr.instead...)
+	if fr.kernelSteps != nil {
+		f.plan.Steps = append(f.plan.Steps, fr.kernelSteps...)
 		return nil
 	}
 	fr.Written = slices.Clone(fr.out)

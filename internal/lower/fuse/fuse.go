@@ -40,7 +40,7 @@ func (c Config) Fuse(b graph.Body) (*Plan, error) {
 	}
 	f := &fuser{Config: c, plan: &Plan{Inputs: len(b.Inputs)}, nodes: make([]node, len(b.Nodes))}
 	f.markUpdated(b)
-	f.countReaders(b)
+	f.countConsumers(b)
 	for _, n := range b.Nodes {
 		if err := f.Meter.Spend(1); err != nil {
 			return nil, err

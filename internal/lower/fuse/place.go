@@ -250,7 +250,7 @@ func underViews(n *graph.Node) *graph.Node {
 		array = array.Args[0]
 	}
 	k := array.Kind
-	stored := k == graph.Input || k == graph.Assemble || k == graph.Scatter || k == graph.Result && array.Args[0].Kind != graph.Reduce
+	stored := k == graph.Input || k == graph.Assemble || k == graph.Scatter || array.IsStoredResult()
 	if stored || array.Shape.Size() < n.Shape.Size() {
 		return array
 	}

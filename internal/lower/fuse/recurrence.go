@@ -96,7 +96,7 @@ func (f *fuser) asKernels(n *node, fr *frame, used []int) bool {
 				k.Buffers[i] = f.inMemory(f.of(n.Args[^b]), true).Buffer
 			}
 		}
-		fr.instead = append(fr.instead, k.Step)
+		fr.kernelSteps = append(fr.kernelSteps, k.Step)
 	}
 	for _, slot := range kernels[len(kernels)-1].kept {
 		f.startCarry(n, slot, n.Args[slot])

@@ -80,7 +80,7 @@ func (r *recurrence) cut(n *node, most int) bool {
 			step.Control.Advance = append(step.Control.Advance, advance*int64(run.steps))
 			step.Offsets[j] += advance * int64(i*runs[0].launches*most)
 		}
-		outer.instead = append(outer.instead, step)
+		outer.kernelSteps = append(outer.kernelSteps, step)
 	}
 	return true
 }

@@ -10,8 +10,8 @@ import (
 // A loop can write what it stacks with any strides. So a stack that is only transposed,
 // reshaped or joined to other arrays is written straight to where it ends up.
 
-// countReaders fills in the consumers of each node, if b has a loop.
-func (f *fuser) countReaders(b graph.Body) {
+// countConsumers fills in the consumers of each node, if b has a loop.
+func (f *fuser) countConsumers(b graph.Body) {
 	if !b.Has(func(n *graph.Node) bool { return n.Kind == graph.Iterate }) {
 		return
 	}

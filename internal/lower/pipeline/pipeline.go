@@ -56,7 +56,7 @@ type Result struct {
 	// Constants has a node of Source for each of the plan's inputs after the arguments.
 	// It is one of the function's constants, or is to be computed from them.
 	Constants []*graph.Node
-	// Source is the function as it was before folding. It has the same inputs as ever.
+	// Source is the function as it was before folding. Its inputs are those of the function as traced.
 	Source graph.Body
 	// Folded is the function without its work on constants. It takes the same inputs as the plan.
 	Folded graph.Body

@@ -113,7 +113,7 @@ func (l *Loop) scanBody(b graph.Body) graph.Body {
 func chunksOf(g *graph.Graph, x *graph.Node, axis, start, chunks, length int) *graph.Node {
 	x = g.View(x, layout.Stretch(x.Shape, axis, start, chunks*length))
 	x = g.Reshape(x, slices.Concat(x.Shape[:axis], layout.Shape{chunks, length}, x.Shape[axis+1:]))
-	return moveAxis(g, x, axis, 0)
+	return g.MoveAxis(x, axis, 0)
 }
 
 // joinChunks undoes chunksOf for each run, and joins the runs into an array of some shape.
@@ -121,13 +121,8 @@ func joinChunks(g *graph.Graph, stacks []*graph.Node, axis int, shape layout.Sha
 	pieces, parts, start := make([]*graph.Node, len(stacks)), make([]graph.Part, len(stacks)), 0
 	for i, x := range stacks {
 		at := layout.Stretch(shape, axis, start, x.Shape[0]*x.Shape[1+axis])
-		pieces[i], parts[i] = g.Reshape(moveAxis(g, x, 0, axis), at.Shape), graph.PartOf(x.Type, shape, at)
+		pieces[i], parts[i] = g.Reshape(g.MoveAxis(x, 0, axis), at.Shape), graph.PartOf(x.Type, shape, at)
 		start += at.Shape[axis]
 	}
 	return g.Assemble(shape, pieces, parts)
-}
-
-func moveAxis(g *graph.Graph, x *graph.Node, from, to int) *graph.Node {
-	v, _ := layout.MoveAxis(x.Shape, from, to) // the axes are valid
-	return g.View(x, v)
 }

@@ -26,7 +26,7 @@ func propagate[T any](b graph.Body, input func(slot int) T, union func(x, y T) T
 			if reaches[tuple] == nil {
 				reaches[tuple] = reach(tuple)
 			}
-			for i, arg := range bodyArgs(tuple) {
+			for i, arg := range tuple.BodyArgs() {
 				if reaches[tuple][n.Slot()].has(i) {
 					values[n.ID] = union(values[n.ID], values[arg.ID])
 				}
@@ -48,9 +48,6 @@ func isStepped(n node) bool {
 	}
 	return false
 }
-
-// bodyArgs returns the arguments that a loop or a branch passes to its bodies.
-func bodyArgs(n node) []node { return n.Args[len(n.Args)-len(n.Bodies()[0].Inputs):] }
 
 // reach returns, for each result of a loop or a branch, the inputs of its bodies that the result's gradient
 // can get to. In a loop that may take several steps: what reaches a carry goes on to all that the carry comes from.

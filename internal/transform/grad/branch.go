@@ -39,7 +39,7 @@ func (s step) branch() ([]node, error) {
 			reached = append(reached, i)
 		}
 	}
-	backArgs := slices.Concat(s.storeResiduals(sides), pick(args, taken))
+	backArgs := slices.Concat(s.storeResiduals(sides), graph.Pick(args, taken))
 
 	var back [2]graph.Body
 	handedOut := [2][]node{operands(sides[0].deferred), operands(sides[1].deferred)}
@@ -50,7 +50,7 @@ func (s step) branch() ([]node, error) {
 		for _, at := range reached {
 			outputs = append(outputs, d.orZeros(d.grads[at], args[at]))
 		}
-		back[i] = d.extract(graph.Layouts(backArgs), slices.Concat(inputs[0], inputs[1], pick(d.Inputs, taken)), outputs)
+		back[i] = d.extract(graph.Layouts(backArgs), slices.Concat(inputs[0], inputs[1], graph.Pick(d.Inputs, taken)), outputs)
 	}
 	results := s.Branch(s.Args[0], back[0], back[1], backArgs...)
 
@@ -147,11 +147,4 @@ func ownOr(filler func(like node, shape layout.Shape) node, lists [2][]node, own
 		}
 	}
 	return nodes
-}
-
-func pick(nodes []node, positions []int) (picked []node) {
-	for _, i := range positions {
-		picked = append(picked, nodes[i])
-	}
-	return picked
 }

@@ -111,10 +111,6 @@ func repeated(v *layout.View, lead layout.Shape) *layout.View {
 // deepProduct returns the product n of two stacks of operands, summed over their first axis.
 func (b builder) deepProduct(n, left, right node) node {
 	c := n.Contraction()
-	stepsTo := func(x node, axis int) node {
-		v, _ := layout.MoveAxis(x.Shape, 0, axis) // the axes are valid
-		return b.View(x, v)
-	}
 	c.Depth++
-	return b.Contract(c, n.Type, stepsTo(left, len(left.Shape)-c.Depth), stepsTo(right, c.Batch))
+	return b.Contract(c, n.Type, b.MoveAxis(left, 0, len(left.Shape)-c.Depth), b.MoveAxis(right, 0, c.Batch))
 }

@@ -169,10 +169,8 @@ func init() {
 
 // as differentiates another way to compute the node's results from its arguments.
 func (s step) as(seeds []node, build func(b builder, in []node) []node) ([]node, error) {
-	body := graph.Body{Graph: &graph.Graph{Origin: s.Origin}}
-	for _, arg := range s.Args {
-		body.Input(layout.Dense(arg.Type, arg.Shape))
-	}
+	body := graph.NewBody(graph.Layouts(s.Args))
+	body.Origin = s.Origin
 	body.Outputs = build(builder{body.Graph}, slices.Clone(body.Inputs))
 	return Forward(s.Graph, body, s.Args, nil).Backward(seeds, s.wanted)
 }

@@ -23,14 +23,14 @@ func hoist(m *meter.Meter, g *graph.Graph, l *graph.Loop, args []*graph.Node, or
 	known := survey(l)
 	isHoisted := func(n *graph.Node) bool { return known[n.ID].isWorthHoisting(n) }
 	// A loop with no count keeps all its carries, since whether it ends at all is part of what it does.
-	isSteady := func(slot int) bool { return l.Steps != graph.Unbounded && known[l.Inputs[slot].ID].invariant }
+	isSteady := func(slot int) bool { return l.Steps != graph.Unbounded && l.IsInvariant(slot) }
 	kept := slots(len(l.Outputs), func(slot int) bool { return slot >= l.Carries || !isSteady(slot) })
-	rest := graph.Body{Graph: l.Graph, Outputs: pick(l.Outputs, kept)}
+	rest := graph.Body{Graph: l.Graph, Outputs: graph.Pick(l.Outputs, kept)}
 	live := rest.LiveAbove(isHoisted)
 
 	changing := slots(l.Carries, func(slot int) bool { return !isSteady(slot) })
 	sliced := slots(len(args), func(slot int) bool { return l.IsSliced(slot) && live[l.Inputs[slot].ID] })
-	inputs := pick(l.Inputs, slices.Concat(changing, sliced))
+	inputs := graph.Pick(l.Inputs, slices.Concat(changing, sliced))
 	for _, n := range l.Nodes {
 		if live[n.ID] && (isHoisted(n) || n.Kind == graph.Input && known[n.ID].invariant && !slices.Contains(changing, n.Slot())) {
 			inputs = append(inputs, n)
@@ -61,8 +61,7 @@ func survey(l *graph.Loop) []invariance {
 		}
 		switch {
 		case n.Kind == graph.Input:
-			slot := n.Slot()
-			k = invariance{slot >= l.Carries+l.Slices || slot < l.Carries && l.Outputs[slot] == n, bytes(n), true}
+			k = invariance{invariant: l.IsInvariant(n.Slot()), source: bytes(n), reads: true}
 		case n.Kind == graph.Empty: // an update of it is done in place, which it could not be if it were shared by the steps
 			k.invariant = false
 		case n.Kind == graph.View:

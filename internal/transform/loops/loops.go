@@ -74,7 +74,7 @@ func (s *scope) copyTo(m *meter.Meter, g *graph.Graph, inputs []*graph.Node) (co
 // copyBody returns a copy of a nested body that has only the listed inputs and outputs. Fixed has
 // the argument for each input that never changes. If that is a number, the copy has the number in its place.
 func (s *scope) copyBody(m *meter.Meter, in, out []int, fixed []*graph.Node) (graph.Body, error) {
-	b, inputs := graph.NewBody(graph.Layouts(pick(s.Inputs, in))), make([]*graph.Node, len(s.Inputs))
+	b, inputs := graph.NewBody(graph.Layouts(graph.Pick(s.Inputs, in))), make([]*graph.Node, len(s.Inputs))
 	for i, slot := range in {
 		if inputs[slot] = b.Inputs[i]; fixed[slot] != nil && fixed[slot].Number() != nil {
 			inputs[slot] = b.Broadcast(b.Const(fixed[slot].Number().Scalar()), b.Inputs[i].Shape)
@@ -82,7 +82,7 @@ func (s *scope) copyBody(m *meter.Meter, in, out []int, fixed []*graph.Node) (gr
 	}
 	copies, err := s.copyTo(m, b.Graph, inputs)
 	if err == nil {
-		b.Outputs = copies.Of(pick(s.Outputs, out))
+		b.Outputs = copies.Of(graph.Pick(s.Outputs, out))
 	}
 	return b, err
 }
@@ -101,7 +101,7 @@ func (s *scope) copyBranch(m *meter.Meter, g *graph.Graph, n *graph.Node, args [
 		}
 	}
 	g.Origin = n.Origin
-	return spread(g.Branch(pred, bodies[0], bodies[1], pick(args, in)...), out), nil
+	return spread(g.Branch(pred, bodies[0], bodies[1], graph.Pick(args, in)...), out), nil
 }
 
 // copyLoop returns each result of an Iterate that is needed, by its slot.
@@ -121,7 +121,7 @@ func (s *scope) copyLoop(m *meter.Meter, g *graph.Graph, n *graph.Node, args []*
 			return nil, fmt.Errorf("storing a value for each of a loop's %d steps: %w", l.Steps, err)
 		}
 	}
-	results, err := batchProducts(m, g, &l, pick(args, in), n.Origin)
+	results, err := batchProducts(m, g, &l, graph.Pick(args, in), n.Origin)
 	return spread(results, out), err
 }
 
@@ -132,15 +132,7 @@ func slots(n int, holds func(slot int) bool) []int {
 	return slices.DeleteFunc(layout.Span(0, n), func(slot int) bool { return !holds(slot) })
 }
 
-func pick(nodes []*graph.Node, slots []int) []*graph.Node {
-	picked := make([]*graph.Node, len(slots))
-	for i, slot := range slots {
-		picked[i] = nodes[slot]
-	}
-	return picked
-}
-
-// spread undoes pick, and leaves nil in the gaps. The slots ascend.
+// spread undoes [graph.Pick], and leaves nil in the gaps. The slots ascend.
 func spread(picked []*graph.Node, slots []int) (nodes []*graph.Node) {
 	for i, n := range picked {
 		nodes = append(append(nodes, make([]*graph.Node, slots[i]-len(nodes))...), n)

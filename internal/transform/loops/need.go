@@ -53,8 +53,7 @@ func (s *scope) need(n *graph.Node) {
 
 // needArgument marks what gives an input of a nested body its value.
 func (s *scope) needArgument(slot int) {
-	args := s.caller.Args
-	s.outer.need(args[len(args)-len(s.Inputs)+slot])
+	s.outer.need(s.caller.BodyArgs()[slot])
 	if s.carries(slot) {
 		s.need(s.Outputs[slot])
 	}

@@ -102,11 +102,11 @@ func batchProducts(m *meter.Meter, g *graph.Graph, l *graph.Loop, args []*graph.
 		return hoist(m, g, l, args, origin)
 	}
 	steady := slots(len(args), l.IsInvariant)
-	after, err := graph.Body{Graph: l.Graph, Outputs: pick(outputs, late)}.Rewrite(m, graph.Rewrite{Inputs: slices.Concat(needs, pick(l.Inputs, steady))})
+	after, err := graph.Body{Graph: l.Graph, Outputs: graph.Pick(outputs, late)}.Rewrite(m, graph.Rewrite{Inputs: slices.Concat(needs, graph.Pick(l.Inputs, steady))})
 	if err != nil {
 		return nil, err
 	}
-	l.Outputs = pick(outputs, early)
+	l.Outputs = graph.Pick(outputs, early)
 	for _, n := range needs {
 		if !slices.Contains(l.Outputs[l.Carries:], n) {
 			l.Outputs = append(l.Outputs, n)
@@ -120,7 +120,7 @@ func batchProducts(m *meter.Meter, g *graph.Graph, l *graph.Loop, args []*graph.
 	for _, n := range needs {
 		values = append(values, vmap.Value{Node: results[first+slices.Index(stacked, n)], Batched: true})
 	}
-	values, err = vmap.Call(g, after, l.Steps, append(values, vmap.Shared(pick(args, steady))...), nil)
+	values, err = vmap.Call(g, after, l.Steps, append(values, vmap.Shared(graph.Pick(args, steady))...), nil)
 	results = append(spread(results[:len(early)], early), make([]*graph.Node, len(outputs))...)[:len(outputs)]
 	for i, v := range values {
 		results[late[i]] = v.Node
