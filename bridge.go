@@ -13,12 +13,13 @@ import (
 	"github.com/weft/weft/internal/sys/site"
 )
 
-// Packages random, tree, lang and mpi need parts of this one that are not for users. Package
+// Packages random, tree, nn, lang and mpi need parts of this one that are not for users. Package
 // bridge documents each.
 func init() {
 	bridge.Provide(&bridge.Root[Runtime, Array, Reduction, Group, Axis]{
-		Apply:  (*Runtime).generate,
-		FailOn: (*Runtime).failCreation,
+		Apply:         (*Runtime).generate,
+		ApplyToArrays: applyToAll,
+		FailOn:        (*Runtime).failCreation,
 		Place: func(rt *Runtime, at site.Site) {
 			if rt.trace != nil {
 				rt.trace.Place(at)

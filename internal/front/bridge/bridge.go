@@ -1,4 +1,4 @@
-// Package bridge is how packages random, tree, lang and mpi reach the parts of the root package
+// Package bridge is how packages random, tree, nn, lang and mpi reach the parts of the root package
 // that are not for users. The root provides them when it is initialised, and each of
 // those packages fetches them once:
 //
@@ -23,6 +23,8 @@ import (
 type Root[Runtime, Array, Reduction, Group, Axis any] struct {
 	// Apply runs or records op where its arrays are, or on rt if it has none.
 	Apply func(rt *Runtime, op ops.Op, operands ...any) *Array
+	// ApplyToArrays is Apply for an op whose operands are all arrays, of which it has at least one.
+	ApplyToArrays func(op ops.Op, arrays []*Array) *Array
 	// FailOn returns an array that carries err as the failure of an op on rt, or that
 	// carries rt's own error if it has one.
 	FailOn func(rt *Runtime, op string, err error) *Array

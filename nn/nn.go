@@ -1,0 +1,33 @@
+// Package nn has the layers and losses of neural networks, as functions of arrays. They follow the
+// names, layouts and defaults of PyTorch's torch.nn.functional. A function that has options takes a
+// config struct, whose zero value gives PyTorch's defaults.
+//
+// The functions hold no state. They work eagerly, and under [weft.JIT], [weft.Grad] and
+// [weft.VMap], where they fuse with the code around them. As with any op, a failure is
+// carried by the result: see [weft.Array.Err].
+package nn
+
+import (
+	"github.com/weft/weft"
+	"github.com/weft/weft/internal/front/bridge"
+	"github.com/weft/weft/internal/front/ops"
+)
+
+// Each function is written once, in package ops, and only named here. This package may import
+// the root, random, tree and anything below them.
+
+var root = bridge.Get[weft.Runtime, weft.Array, weft.Reduction, weft.Group, weft.Axis]()
+
+// apply runs or records an op where its arrays are. A nil array is an error.
+func apply(op ops.Op, arrays ...*weft.Array) *weft.Array { return root.ApplyToArrays(op, arrays) }
+
+// present returns the optional arrays that were given. An op's attributes tell it which those are.
+func present(optional ...*weft.Array) []*weft.Array {
+	var given []*weft.Array
+	for _, x := range optional {
+		if x != nil {
+			given = append(given, x)
+		}
+	}
+	return given
+}
