@@ -1,8 +1,8 @@
 """The table of cases, which weft's own benchmark reads too."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
@@ -22,6 +22,9 @@ class Case:
     dtype: str = "float32"
     indexed: bool = False  # the last input holds positions along the first input's first axis
     mode: Literal["", "eager", "first", "start", "pmap"] = ""
+    constants: int = 0  # how many of the last inputs stay the same, so that they may be packed
+    options: Mapping[str, int] = field(default_factory=dict)  # keyword arguments of the formula
+    peers: Sequence[str] = ()  # those that run the case; by default all
 
     @property
     def bounds(self) -> Sequence[Sequence[float]]:

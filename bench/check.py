@@ -28,7 +28,7 @@ def reference(case: Case, xs: Sequence[Array]) -> Array:
     """Returns NumPy's result, with floats as float64."""
     # The direct form would need gigabytes for the same answer.
     formula = peers.load("numpy").formulas[case.formula.replace("nearest_direct", "nearest_gemm")]
-    return join(formula(*(x if x.dtype.kind in "iu" else x.astype(np.float64) for x in xs)))
+    return join(formula(*(x if x.dtype.kind in "iu" else x.astype(np.float64) for x in xs), **case.options))
 
 
 def error(case: Case, xs: Sequence[Array], got: Array) -> float:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bench import lstm, runge_kutta
+from bench import layers, lstm, runge_kutta
 
 type Array = Any  # the peers' array types share their operators and no base class
 type Formula = Callable[..., Array]
@@ -109,6 +109,7 @@ def formulas(xp: ModuleType, erf: Formula) -> dict[str, Formula]:
         "top10": top10,
         "normal": lambda like: rng.standard_normal(like.shape, like.dtype),
         "attention": lambda q, k, v: softmax(q @ k.mT / math.sqrt(q.shape[2])) @ v,
+        "fused_attention": layers.attention,
         "train": train,
         "per_example": per_example,
         "lstm": lambda *args: lstm.gradients(xp, *args),

@@ -47,14 +47,15 @@ class Workload:
 
     def __init__(self, peer: peers.Peer, case: Case) -> None:
         self.peer, self.case, self.xs = peer, case, inputs(case)
-        self.args = [peer.put(x) for x in self.xs]
+        arrays, free = [peer.put(x) for x in self.xs], len(self.xs) - case.constants
+        self.args, self.constants = arrays[:free], arrays[free:]
         self.f: Formula | None = None
 
     def measure(self, seconds: float) -> dict[str, float]:
         """Times the case. The first time, it also compiles it and reports its error."""
         began = float(os.environ["SPAWNED"]) if self.case.mode == "start" else time.monotonic()
         first = self.f is None
-        f = self.f = self.f or self.peer.prepare(self.peer.formulas[self.case.formula])
+        f = self.f = self.f or self.peer.function(self.case, self.constants)
         if self.case.cold:
             f(*self.args)
             samples = [time.monotonic() - began]
@@ -73,7 +74,7 @@ def main(name: str, seconds: float) -> None:
     for line in sys.stdin:
         answer, case = "{}", CASES.get(line.strip())
         peer = library.mapped if case and case.mode == "pmap" else library
-        if case and peer and peer.runs(case):
+        if case and peer and peer.runs(case) and name in (case.peers or peers.NAMES):
             try:
                 if workload is None or workload.case != case:
                     workload = Workload(peer, case)

@@ -1,13 +1,14 @@
 """The libraries that weft is timed against, one to a module."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from importlib import import_module
 
 from bench.cases import Case
 from bench.formulas import Array, Formula
 
-NAMES = ("numpy", "jax", "torch", "torch-compile", "numba", "numexpr")
+NAMES = ("numpy", "jax", "torch", "torch-compile", "onnxruntime", "numba", "numexpr")
 
 
 @dataclass(frozen=True)
@@ -21,13 +22,23 @@ class Peer:
     lacks: tuple[str, ...] = ()  # the types that it does not compute in
     eager: bool = False  # whether it runs each op as it comes, with no compiling
     mapped: "Peer | None" = None  # its way to run the pmap cases, on two devices
+    # Each takes a case and its constants, which it may pack, and returns a function of the other inputs.
+    layers: Mapping[str, Callable[..., Formula]] = field(default_factory=dict)
 
     def runs(self, case: Case) -> bool:
         return (
-            case.formula in self.formulas
+            (case.formula in self.formulas or case.formula in self.layers)
             and case.dtype not in self.lacks
             and (case.mode != "eager" or self.eager)
         )
+
+    def function(self, case: Case, constants: Sequence[Array]) -> Formula:
+        """Returns the function to time, which takes the inputs that are not constants."""
+        if layer := self.layers.get(case.formula):
+            return layer(case, *constants)
+        formula = self.formulas[case.formula]
+        f = self.prepare(partial(formula, **case.options) if case.options else formula)
+        return (lambda *args: f(*args, *constants)) if constants else f
 
 
 def load(name: str) -> Peer:

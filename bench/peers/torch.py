@@ -1,9 +1,12 @@
 """Eager PyTorch, whose users call its fused kernels where it has them."""
 
+import timeit
+
 import numpy as np
 import torch
 from torch.nn import functional
 
+from bench.cases import Case
 from bench.formulas import LAYER_NORM_EPSILON, TOP_COUNT, Array, Formula, formulas
 from bench.machine import usable_cores
 from bench.peers import Peer
@@ -25,10 +28,23 @@ FUSED: dict[str, Formula] = {
     "axpy": lambda x, y: torch.add(y, x, alpha=2.5),
     "integer_axpy": lambda x, y: torch.add(y, x, alpha=3),
     "attention": lambda q, k, v: functional.scaled_dot_product_attention(q[None], k[None], v[None])[0],
+    "fused_attention": lambda q, k, v, causal: functional.scaled_dot_product_attention(
+        q[None], k[None], v[None], is_causal=bool(causal)
+    )[0],
     "gelu": lambda x: functional.gelu(x, approximate="tanh"),
     "softmax": lambda x: torch.softmax(x, 1),
     "layernorm": lambda x, gain, bias: functional.layer_norm(x, gain.shape, gain, bias, LAYER_NORM_EPSILON),
 }
+
+
+def convolution(case: Case, weight: Array, bias: Array) -> Formula:
+    """Returns the faster of the eager layer, and a frozen one whose weights oneDNN has packed."""
+    channels, (filters, depth, size, _) = case.shapes[0][1], weight.shape
+    layer = torch.nn.Conv2d(channels, filters, size, case.options["stride"], size // 2, 1, channels // depth)
+    layer.load_state_dict({"weight": weight, "bias": bias})
+    x = torch.zeros(case.shapes[0])
+    forms: list[Formula] = [layer.eval(), torch.jit.optimize_for_inference(torch.jit.trace(layer, x))]
+    return min(forms, key=lambda f: min(timeit.repeat(lambda: f(x), number=1, repeat=12)))
 
 
 def put(x: Array) -> Array:
@@ -43,4 +59,4 @@ def get(x: Array) -> Array:
     return x
 
 
-PEER = Peer(NAIVE | FUSED, put, get=get, eager=True)
+PEER = Peer(NAIVE | FUSED, put, get=get, eager=True, layers={"convolution": convolution})

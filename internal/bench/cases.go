@@ -4,7 +4,7 @@
 // A case is a row of cases.json, which the peers' benchmark reads too. The README
 // of the repository's bench directory gives the columns and the method.
 //
-// It may import the root package, and random.
+// It may import the root package, nn and random.
 package bench
 
 import (
@@ -27,6 +27,10 @@ type Case struct {
 	DType   string       // of the inputs; by default float32
 	Indexed bool         // the last input holds int64 positions along the first input's first axis
 	Mode    mode
+
+	Constants int            // how many of the last inputs the function closes over, so that they may be packed
+	Options   map[string]int // for a formula that is one of the families
+	Peers     []string       // those that run the case; by default all
 }
 
 // mode says what a case times. The zero value is repeated calls of a compiled function.

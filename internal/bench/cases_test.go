@@ -3,6 +3,7 @@ package bench
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"os"
 	"os/exec"
 	"slices"
@@ -38,7 +39,7 @@ func TestTableIsWellFormed(t *testing.T) {
 		}
 		names[c.Name], used[c.Formula] = true, true
 	}
-	for name := range formulas {
+	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(formulas)), maps.Keys(families)) {
 		if !used[name] {
 			t.Errorf("no case uses the formula %s", name)
 		}
@@ -74,7 +75,7 @@ func TestPeersComputeTheSame(t *testing.T) {
 		for i, input := range w.inputs {
 			data, dtypes = append(data, input.data), append(dtypes, w.args[i].DType().String())
 		}
-		if err := json.NewEncoder(&requests).Encode(map[string]any{"formula": c.Formula, "shapes": c.Shapes, "data": data, "dtypes": dtypes}); err != nil {
+		if err := json.NewEncoder(&requests).Encode(map[string]any{"formula": c.Formula, "shapes": c.Shapes, "data": data, "dtypes": dtypes, "options": c.Options}); err != nil {
 			t.Fatal(err)
 		}
 		wants = append(wants, w.reference(w.inputs))

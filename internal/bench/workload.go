@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/weft/weft"
 )
@@ -25,7 +26,7 @@ func (c Case) load(ctx context.Context, rt *weft.Runtime) (*workload, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := formulas[c.Formula]
+	f := c.formula()
 	w := &workload{dtype: dtype, reference: f.reference}
 	if c.Mode == pmap {
 		if rt, err = weft.Open(weft.WithCPUDevices(replicas), weft.WithDefaultDevice("cpu"), weft.WithLogger(rt.Logger())); err != nil {
@@ -48,7 +49,9 @@ func (c Case) load(ctx context.Context, rt *weft.Runtime) (*workload, error) {
 			return nil, err
 		}
 	}
-	if c.Mode != pmap {
+	if free := len(w.args) - c.Constants; c.Constants > 0 {
+		w.call = bind(rt, closeOver(f.code, w.args[free:]), c.Mode, w.args[:free])
+	} else if c.Mode != pmap {
 		w.call = bind(rt, f.code, c.Mode, w.args)
 	} else if err := w.bindMapped(ctx, rt, f.code.(mappedCode)); err != nil {
 		w.free()
@@ -76,6 +79,11 @@ func bind(rt *weft.Runtime, code any, m mode, in []*weft.Array) func() []*weft.A
 		return func() []*weft.Array { return f(in...) }
 	}
 	panic("bench: a case names no formula that can be compiled")
+}
+
+// closeOver returns code as a function of the inputs that come before the constants.
+func closeOver(code any, constants []*weft.Array) any {
+	return func(in ...*weft.Array) []*weft.Array { return bind(nil, code, eager, slices.Concat(in, constants))() }
 }
 
 func compile[F weft.Func](rt *weft.Runtime, f F, m mode) F {

@@ -14,5 +14,6 @@ for line in sys.stdin:
         np.array(data, dtype if "int" in dtype else "float64").reshape(shape)
         for data, dtype, shape in zip(request["data"], request["dtypes"], request["shapes"], strict=True)
     ]
-    result = join(formulas(np, np.vectorize(math.erf))[request["formula"]](*inputs))
+    formula = formulas(np, np.vectorize(math.erf))[request["formula"]]
+    result = join(formula(*inputs, **request["options"] or {}))
     print(json.dumps({"shape": result.shape, "data": result.ravel().tolist()}))

@@ -1,0 +1,33 @@
+"""Layers of neural networks in plain NumPy, which the peers' own kernels are checked against."""
+
+import math
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+type Floats = NDArray[np.floating]
+
+
+def convolution(x: Floats, weight: Floats, bias: Floats, stride: int) -> Floats:
+    """Pads by half the filter. The number of groups follows from the shapes."""
+    _, depth, size, _ = weight.shape
+    groups, pad = x.shape[1] // depth, (size // 2,) * 2
+    padded = np.pad(x, ((0, 0), (0, 0), pad, pad))
+    grouped = padded.reshape(len(x), groups, depth, *padded.shape[2:])
+    windows = sliding_window_view(grouped, (size, size), (3, 4))[:, :, :, ::stride, ::stride]
+    filters = weight.reshape(groups, -1, depth, size, size)
+    y = np.einsum("ngchwij,gocij->ngohw", windows, filters, optimize=True)
+    return y.reshape(len(x), -1, *y.shape[3:]) + bias[:, None, None]
+
+
+def attention(q: Floats, k: Floats, v: Floats, causal: int) -> Floats:
+    """Takes one head at a time, to bound the memory of the scores."""
+    out = np.empty_like(q)
+    for head in range(len(q)):
+        scores = q[head] @ k[head].T / math.sqrt(q.shape[2])
+        if causal:
+            scores[~np.tri(len(scores), dtype=bool)] = -np.inf
+        e = np.exp(scores - scores.max(1, keepdims=True))
+        out[head] = e @ v[head] / e.sum(1, keepdims=True)
+    return out
