@@ -44,7 +44,7 @@ func (s *stage) vector(at []string, reduced []tuple, pass *kernel.Pass, into []t
 	var loaded, stored []string
 	first, fixed := s.point(at, reduced), s.Fixed()
 	for _, v := range s.needs(pass) {
-		if in := s.Body.At(v); in.Op == kernel.Load && fixed[in.Args[0]] && adjacent(int(in.Imm)) {
+		if in := s.Body.At(v); in.Op == kernel.Load && fixed[in.Args[0]] && !s.Body.IsMasked(in) && adjacent(int(in.Imm)) {
 			loads, loaded = append(loads, v), append(loaded, array(int(in.Imm)))
 			s.line("LOAD(%d, %s, &%s);", s.Vector, loaded[len(loaded)-1], s.element(int(in.Imm), at, first.value(in.Args[0])))
 		}

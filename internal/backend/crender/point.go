@@ -58,7 +58,12 @@ func (p *point) compute(in *kernel.Instr) string {
 		p.declare("u64", name, Arg{Kind: paramArg, Index: int(in.Imm)})
 		return p.let(ctype, "as_%s((%s)%s)", ctype, p.ctype(dtype.Unsigned(in.Type.Size())), name)
 	case kernel.Load:
-		return p.let(ctype, "%s", p.element(int(in.Imm), p.at, p.value(in.Args[0])))
+		offset, mask := p.code.LoadArgs(in)
+		element := p.element(int(in.Imm), p.at, p.value(offset))
+		if mask != 0 {
+			return p.let(ctype, "%s ? (%s)%s : (%[2]s)0", p.value(mask), ctype, element)
+		}
+		return p.let(ctype, "%s", element)
 	case kernel.Index:
 		return p.let(ctype, "(%s)(%s)", ctype, p.position(int(in.Imm), p.at))
 	case kernel.Reduced:

@@ -16,7 +16,7 @@ const maxTransposed = 3
 func (k *Kernel) transposedLoads() (loads []kernel.Value, dim int) {
 	last, fixed := len(k.Dims)-1, k.Fixed()
 	for i, in := range k.Body {
-		if in.Op != kernel.Load || !fixed[in.Args[0]] || len(loads) == maxTransposed {
+		if in.Op != kernel.Load || !fixed[in.Args[0]] || k.Body.IsMasked(&in) || len(loads) == maxTransposed {
 			continue
 		}
 		strides := k.Accesses[in.Imm].Strides

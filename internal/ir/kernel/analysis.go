@@ -106,7 +106,7 @@ func (k *Kernel) Fixed() []bool {
 		switch {
 		case in.Op == Load:
 			a := &k.Accesses[in.Imm]
-			fixed[i+1] = a.Dims() == 0 && !written[a.Buffer] && fixed[in.Args[0]]
+			fixed[i+1] = a.Dims() == 0 && !written[a.Buffer] && fixed[in.Args[0]] && !k.Body.IsMasked(&in)
 		case in.Args[0] == 0:
 			fixed[i+1] = in.Op == Const || in.Op == Param
 		default:

@@ -33,8 +33,8 @@ func (b Body) checkOperands(v Value) error {
 		return fmt.Errorf("there is no such op")
 	}
 	operands, arity := in.Operands(), in.Op.Arity()
-	if in.Op == Load { // its offset is optional
-		arity = min(len(operands), 1)
+	if in.Op == Load { // its offset and its mask are optional
+		arity = min(len(operands), 2)
 	}
 	return cmp.Or(
 		require(len(operands) == arity, "it has %d operands, not %d", len(operands), arity),
@@ -52,8 +52,10 @@ func (b Body) checkTypes(in *Instr) error {
 	switch op := in.Op; {
 	case op == Const:
 		suits = in.Imm>>1>>(8*in.Type.Size()-1) == 0 && (in.Type != dtype.Bool || in.Imm <= 1)
+	case op == Load && len(got) == 1 && got[0] == dtype.Bool:
+		want = got
 	case op == Load:
-		want = []dtype.DType{dtype.Int64}[:len(got)]
+		want = []dtype.DType{dtype.Int64, dtype.Bool}[:len(got)]
 	case op == Select || op == Rarely:
 		want[0] = dtype.Bool
 	case op == Check:

@@ -10,7 +10,7 @@ const (
 
 	Const   // the scalar whose bits are Imm
 	Param   // launch argument Imm of a kernel, or argument Imm of a Func
-	Load    // the element at access Imm, plus an offset of Args[0] (Int64) elements if present
+	Load    // the element at access Imm, moved on by an Int64 offset if it has one; zero where its Bool mask, if any, is false. See Body.LoadArgs
 	Index   // the position that access Imm describes, as an Int32 or Int64
 	Reduced // an accumulator after its reduction has ended, or a scan's so far; see Instr.Reduction
 	Check   // gives Args[1]; if the Bool Args[0] is false, the launch fails, naming the Int64 Args[2] as a bad index into Imm elements, or if Imm is 0 as a fault.Reason

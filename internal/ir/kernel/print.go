@@ -129,12 +129,21 @@ func (p *printer) body(b Body, parts map[Value][]string) {
 	const commentColumn = 48
 	for i := range b {
 		v := Value(i + 1)
-		text := fmt.Sprintf("  v%d %v = %s", v, b[i].Type, p.instr(&b[i]))
+		text := fmt.Sprintf("  v%d %v = %s", v, b[i].Type, p.instrOf(b, &b[i]))
 		if parts[v] != nil {
 			text = fmt.Sprintf("%-*s // %s", commentColumn, text, strings.Join(parts[v], ", "))
 		}
 		p.line("%s", text)
 	}
+}
+
+// instrOf is instr for an instruction of b, which may be a masked load.
+func (p *printer) instrOf(b Body, in *Instr) string {
+	if !b.IsMasked(in) {
+		return p.instr(in)
+	}
+	offset, mask := b.LoadArgs(in)
+	return fmt.Sprintf("%v %s if v%d", in.Op, p.access(int(in.Imm), offset), mask)
 }
 
 func (p *printer) instr(in *Instr) string {

@@ -172,6 +172,12 @@ func (r *runner) instr(point int, in *kernel.Instr, args []dtype.Scalar) dtype.S
 	case kernel.Param:
 		return dtype.Scalar{Type: in.Type, Bits: r.params[in.Imm]}
 	case kernel.Load:
+		if r.k.Body.IsMasked(in) {
+			if args[len(args)-1].Bits == 0 {
+				return dtype.Scalar{Type: in.Type}
+			}
+			args = args[:len(args)-1]
+		}
 		return dtype.Read(in.Type, r.element(&r.k.Accesses[in.Imm], append(args, dtype.Int(0))[0].Int()))
 	case kernel.Index:
 		return dtype.Int(r.position(&r.k.Accesses[in.Imm])).To(in.Type)

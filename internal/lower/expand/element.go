@@ -110,7 +110,7 @@ func (b *builder) scalar(s dtype.Scalar) element {
 	return decode(b.constant(s), t)
 }
 
-// input expands a kernel's Param, or a Load whose offset is already expanded.
+// input expands a kernel's Param, or a Load whose offset and mask are already expanded.
 func (b *builder) input(in kernel.Instr) element {
 	t := in.Type
 	if in.Op == kernel.Load && t.IsInteger() { // the backend extends it

@@ -12,7 +12,7 @@
 // A Bool is a lane mask, so it is a Uint32 in memory, in parameters, in carries and in
 // accumulators. A Load from a buffer of 1 or 2 bytes is an Int32, which the
 // backend sign-extends, or a Uint32, which it zero-extends. A store to such a
-// buffer takes the low bytes of a 32-bit integer.
+// buffer takes the low bytes of a 32-bit integer. A Load keeps its mask.
 //
 // # Ops
 //
@@ -105,7 +105,7 @@ func (b *builder) body(src kernel.Body, reductions []kernel.Reduction, param fun
 		case kernel.Param:
 			e = param(in)
 		case kernel.Load:
-			in.Args[0] = x.held.id
+			in.Args[0], in.Args[1] = x.held.id, y.held.id
 			e = b.input(in)
 		case kernel.Index:
 			e = element{t: in.Type, held: b.emit(in)}

@@ -119,7 +119,7 @@ func (s suite) reductions() {
 		foldKernel(kernel.Add, dtype.Int64, columns, rows, 1, columns),
 		foldKernel(kernel.Min, dtype.Int32, length, 3, 3, 1),
 		foldKernel(kernel.Max, dtype.Float64, rows, 5, 5, 1),
-		sumKernel(), centreKernel(),
+		sumKernel(), centreKernel(), paddedKernel(),
 	} {
 		if outer, inner := k.Points(); s.device.Supports(k.Buffers[0]) {
 			s.compare(k, outer*inner, nil)

@@ -87,3 +87,11 @@ func gatherKernel() *kernel.Kernel {
 	i = d.Check(inside, d.Typed(kernel.Select, dtype.Int64, inside, i, zero), i, columns)
 	return d.store(d.Emit(kernel.Instr{Op: kernel.Load, Type: dtype.Int32, Args: [3]kernel.Value{i}, Imm: uint64(d.buffer(dtype.Int32, 0, 0))}), 1)
 }
+
+// paddedKernel sums windows of 5 along each row, which has 2 zeros at each end.
+func paddedKernel() *kernel.Kernel {
+	d := newDraft("padded", 2, rows, columns, 5)
+	column := d.k.AddAccess(kernel.Access{Buffer: kernel.NoBuffer, Offset: -2, Strides: []int64{0, 1, 1}})
+	inside := d.Within(d.Emit(kernel.Instr{Op: kernel.Index, Type: dtype.Int32, Imm: uint64(column)}), 0, columns)
+	return d.store(d.fold(kernel.Add, d.Load(dtype.Float32, d.buffer(dtype.Float32, -2, columns, 1, 1), 0, inside)), columns, 1, 0)
+}

@@ -251,6 +251,10 @@ func (l *lowerer) value(v kernel.Value) value {
 		l.known[v] = l.rarely(v)
 		return l.known[v]
 	}
+	if l.Kernel.Body.IsMasked(in) {
+		l.known[v] = l.maskedLoad(in)
+		return l.known[v]
+	}
 	var args [3]value
 	if shifted := in.Op == kernel.Load && l.streams[in.Imm].shift != 0; !shifted {
 		for i, arg := range in.Operands() {
@@ -264,7 +268,7 @@ func (l *lowerer) value(v kernel.Value) value {
 	case kernel.Load:
 		result = l.load(int(in.Imm), in.Type, args[0])
 	case kernel.Index:
-		result = l.index(int(in.Imm), in.Type)
+		result = l.position(l.address(int(in.Imm)), in.Type)
 	case kernel.Carried:
 		result = l.carried[in.Imm]
 	case kernel.Reduced:

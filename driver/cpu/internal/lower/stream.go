@@ -21,6 +21,8 @@ type stream struct {
 	// If its loads and stores all have one fixed offset, as a window's do, the pointer starts that far on.
 	shift     kernel.Value
 	shiftedBy vec.Reg
+
+	counter *stream // follows its position in elements, if a masked load needs that
 }
 
 // shifts returns, by access, the fixed offset that all its loads and stores have, or 0.
@@ -33,7 +35,9 @@ func shifts(k *kernel.Kernel) []kernel.Value {
 		shifts[access], seen[access] = offset, true
 	}
 	for _, in := range k.Body {
-		if in.Op == kernel.Load {
+		if k.Body.IsMasked(&in) {
+			note(int(in.Imm), 0)
+		} else if in.Op == kernel.Load {
 			note(int(in.Imm), in.Args[0])
 		}
 	}
@@ -143,9 +147,8 @@ func (a address) instr(op vec.Op, t dtype.DType, lanes int, stride int64) vec.In
 	}
 }
 
-// index returns the position that an access describes.
-func (l *lowerer) index(access int, t dtype.DType) value {
-	a := l.address(access)
+// position returns the lanes' positions at an address that has no buffer.
+func (l *lowerer) position(a address, t dtype.DType) value {
 	moving := l.uniform(vec.Instr{Op: vec.Splat, Type: t, Args: [3]vec.Reg{a.pointer}})
 	return l.lanewise(kernel.Add, t, l.lanes, moving, l.ramp(t.Size(), l.lanes, a.offset, a.laneStride))
 }
