@@ -59,16 +59,17 @@ var lastHandle atomic.Uintptr
 func (d *device) Info() driver.Info {
 	return driver.Info{
 		Type: driver.CPU, Kind: driver.KindCPU, Variant: d.backend.Name, Model: sysinfo.Model, Handle: d.handle,
-		DTypes: dtype.All(), Routines: []string{kernel.Sort{}.Name()}, Costs: costs(), Memory: hostmem.Budget(), OnHost: true,
+		DTypes: dtype.All(), Routines: []string{kernel.Sort{}.Name()}, Costs: d.costs(), Memory: hostmem.Budget(), OnHost: true,
 		Generator: fmt.Sprintf("%d for %d cores", generator, sysinfo.Workers()),
 	}
 }
 
 // costs are the baseline's, which were chosen for a CPU's caches. The planner computes a
 // prologue once for each panel that it packs.
-func costs() target.Costs {
+func (d *device) costs() target.Costs {
 	c := target.Baseline()
 	c.MaxPrologue, c.Loops = 8, target.Loops{MaxStep: 3072, MaxBuffers: 512}
+	c.VectorBytes = d.backend.Bytes
 	return c
 }
 

@@ -19,7 +19,7 @@ func onTarget(t *testing.T, rt *weft.Runtime, info driver.Info) *weft.Runtime {
 }
 
 // cramped has small arrays take the paths that large ones take elsewhere, and fuses every prologue.
-var cramped = target.Costs{MaxNodes: 12, MaxBuffers: 6, MaxRow: 16, MaxStridedRow: 4, LaunchPoints: 1, MaxPrologue: 100}
+var cramped = target.Costs{MaxNodes: 12, MaxBuffers: 6, MaxRow: 16, MaxStridedRow: 4, LaunchPoints: 1, MaxPrologue: 100, VectorBytes: 8}
 
 func TestRandomProgramsForACrampedTarget(t *testing.T) {
 	rt := onTarget(t, testrt.Open(t), driver.Info{Costs: cramped})

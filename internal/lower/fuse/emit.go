@@ -53,7 +53,7 @@ func (e *emitter) emit(g *group) Step {
 	e.writePieces(g)
 	k := e.k
 	k.Name, k.Body, k.Params = name(e.step.Origins), e.Body, len(e.step.Params)
-	outer := layout.Shape(g.dims).Others(g.inner)
+	outer := e.outerOrder(g)
 	k.Reorder(append(outer, g.inner...), len(outer))
 	k.Prune()
 	k.Simplify()

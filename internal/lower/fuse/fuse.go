@@ -11,6 +11,8 @@
 // [i, k]. Nothing else needs the exp, so it joins that kernel and asks for x.T at
 // [i, k]. That is a view, so the kernel loads x at [k, i].
 //
+// When all are placed, it chooses the order in which each stored array has its axes.
+//
 // It takes a legal graph and a target's costs, and returns a [Plan]. It may
 // import lower/target, ir and sys.
 package fuse
@@ -57,6 +59,9 @@ func (c Config) Fuse(b graph.Body) (*Plan, error) {
 		}
 		f.place(f.of(n))
 	}
+	if err := f.arrange(); err != nil {
+		return nil, err
+	}
 	if err := meter.Reserve[Step](len(f.groups)); err != nil {
 		return nil, err
 	}
@@ -99,6 +104,7 @@ type node struct {
 	read    []int             // which arrays of a tuple are used
 	homes   []*Place          // where it is stored: at 0, or by slot for a tuple
 
+	rowMajor  bool // more than kernels see its memory, so its layout is not free
 	consumers int // the nodes and outputs that take it; counted only if the graph has a loop
 
 	// updated is set if an update could overwrite this node's memory. It is the node
@@ -144,13 +150,13 @@ func (f *fuser) output(n *node) Place {
 	return Place{Buffer: f.pin(stored).Buffer, Layout: layout.Dense(n.Type, n.Shape)}
 }
 
-// pin forces n to be stored, and returns where.
+// pin forces n to be stored in row-major order, and returns where.
 func (f *fuser) pin(n *node) *Place {
 	slot := 0
 	if n.IsStoredResult() {
 		n, slot = f.of(n.Args[0]), n.Slot()
 	}
-	n.pinned = true
+	n.pinned, n.rowMajor = true, true
 	return f.home(n, slot)
 }
 

@@ -21,6 +21,14 @@ func along(d int) affine {
 	return affine{steps: steps}
 }
 
+// step returns how far a moves for a step along dimension d.
+func (a affine) step(d int) int64 {
+	if d >= len(a.steps) {
+		return 0
+	}
+	return a.steps[d]
+}
+
 // plus returns a + scale × b.
 func (a affine) plus(b affine, scale int64) affine {
 	steps := make([]int64, max(len(a.steps), len(b.steps)))

@@ -87,7 +87,8 @@ func (f *fuser) opaque(n *node) {
 }
 
 func (f *fuser) openFor(n *node, shape layout.Shape) *group {
-	f.pin(n)
+	n.pinned = true
+	f.home(n, 0)
 	g := f.open(shape)
 	g.written = n
 	return g

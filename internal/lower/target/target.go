@@ -36,6 +36,10 @@ type Costs struct {
 	// element as it is packed. Costlier operands are stored first. Casts are always fused.
 	MaxPrologue int
 
+	// VectorBytes is the size of a register whose lanes are best loaded from adjacent elements. The fuser
+	// orders the axes of intermediates to suit it. If it is 0, they all stay row-major.
+	VectorBytes int
+
 	Loops Loops
 }
 
