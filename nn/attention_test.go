@@ -10,6 +10,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/testkit/testrt"
+	"github.com/weft/weft/internal/testkit/torchtest"
 	"github.com/weft/weft/nn"
 )
 
@@ -145,3 +146,47 @@ func TestAttentionErrors(t *testing.T) {
 		}
 	}
 }
+
+func TestAttentionMatchesPyTorch(t *testing.T) {
+	d := torchtest.NewDraw(t, torchtest.Open(t))
+	// PyTorch gets the positions that a length hides as a mask.
+	const filled = `def f(q, k, v, n):
+    end = n[:, None, None, None] - (q.shape[2] - 1) + torch.arange(q.shape[2])[:, None]
+    return F.scaled_dot_product_attention(q, k, v, torch.arange(k.shape[2]) < end, enable_gqa=True)`
+	sizes := [][2]int{{5, 7}, {1, 300}, {270, 530}}
+	if testing.Short() {
+		sizes = sizes[:1]
+	}
+	for _, size := range sizes {
+		queries, keys := size[0], size[1]
+		q, k, v := d.Normal(2, 4, queries, 16), d.Normal(2, 2, keys, 16), d.Normal(2, 2, keys, 24)
+		rows := d.Normal(queries, 1).Greater(-1) // some queries see nothing
+		for _, c := range []struct {
+			name   string
+			extra  *weft.Array
+			config func(extra *weft.Array) nn.AttentionConfig
+			torch  string
+		}{
+			{"scaled", nil, func(*weft.Array) nn.AttentionConfig { return nn.AttentionConfig{Scale: 0.1} }, "scale=0.1"},
+			{"causal", nil, func(*weft.Array) nn.AttentionConfig { return nn.AttentionConfig{Causal: true} }, "is_causal=True"},
+			{"bools", d.Normal(2, 1, queries, keys).Greater(0).LogicalAnd(rows), masked, "m"},
+			{"floats", d.Normal(4, queries, keys), masked, "m"},
+			{"length", weft.FromSlice(q.Runtime(), []int64{int64(keys), 3}, 2), func(n *weft.Array) nn.AttentionConfig {
+				return nn.AttentionConfig{Causal: true, Length: n}
+			}, ""},
+		} {
+			t.Run(fmt.Sprint(c.name, size), func(t *testing.T) {
+				python := filled
+				if c.torch != "" {
+					python = "lambda q, k, v, m: F.scaled_dot_product_attention(q, k, v, " + c.torch + ", enable_gqa=True)"
+				}
+				torchtest.Check(t, torchtest.Case{
+					Go:    func(in ...*weft.Array) *weft.Array { return nn.Attention(in[0], in[1], in[2], c.config(in[3])) },
+					Torch: python, In: []*weft.Array{q, k, v, c.extra},
+				})
+			})
+		}
+	}
+}
+
+func masked(mask *weft.Array) nn.AttentionConfig { return nn.AttentionConfig{Mask: mask} }
