@@ -9,7 +9,7 @@ import (
 )
 
 // Once every node is placed, the fuser chooses the layout of each intermediate: which of its
-// axes is innermost in memory. The other axes keep their order. An array that is seen whole from
+// axes is innermost in memory. Axes that a reshape joins move together, and the others keep their order. An array that is seen whole from
 // outside its kernels, such as a result or the argument of a sort, stays row-major.
 //
 // Changing one array rarely pays, since a kernel that reads one order and writes another must
@@ -21,6 +21,7 @@ import (
 type intermediate struct {
 	home     *Place
 	last     int         // the axis that is innermost so far
+	joined   []bool      // by axis: it must stay just outside the next
 	first    int         // the number of its axis 0, among the axes of all intermediates
 	workload []*workload // of the kernels that write or read it
 }
@@ -28,12 +29,33 @@ type intermediate struct {
 // setLast makes an axis innermost.
 func (a *intermediate) setLast(axis int) {
 	l := a.home.Layout
-	order := append(l.Shape.Others([]int{axis}), axis)
+	from := axis
+	for from > 0 && a.joined[from-1] {
+		from--
+	}
+	moved := layout.Span(from, axis+1-from)
+	order := append(l.Shape.Others(moved), moved...)
 	strides := make([]int64, len(order))
 	for i, stride := range l.Shape.Pick(order).Strides() {
 		strides[order[i]] = stride
 	}
 	a.last, a.home.Layout = axis, layout.New(l.Type, l.Shape, strides)
+}
+
+// join keeps together the axes that one axis of a reshape spans.
+func (a *intermediate) join(reshaped layout.Shape) {
+	boundaries := append(reshaped.Strides(), int64(reshaped.Size()))
+	for axis, stride := range a.home.Layout.Shape.Strides() {
+		a.joined[axis] = a.joined[axis] || !slices.Contains(boundaries, stride)
+	}
+}
+
+// walked returns the axis that a dimension of a kernel steps along, or -1.
+func (a *intermediate) walked(ix index, d int) int {
+	if !ix.flat {
+		return slices.IndexFunc(ix.axes, func(axis affine) bool { return axis.step(d) != 0 })
+	}
+	return slices.Index(a.home.Layout.Shape.Strides(), abs(ix.axes[0].step(d)))
 }
 
 // choice is an axis of an intermediate, which may be made innermost.
@@ -105,19 +127,13 @@ func (f *fuser) intermediates() (map[*Place]*intermediate, []choice) {
 	if homes == nil {
 		return nil, nil
 	}
-	flat := make(map[*Place]bool) // they are read by row-major position
-	for _, g := range f.groups {
-		for _, t := range f.touches(g) {
-			flat[t.place] = flat[t.place] || t.index.flat
-		}
-	}
 	arrays := make(map[*Place]*intermediate)
 	var choices []choice
 	for _, home := range homes {
-		if flat[home] || arrays[home] != nil {
+		if arrays[home] != nil {
 			continue
 		}
-		a := &intermediate{home: home, first: len(choices)}
+		a := &intermediate{home: home, first: len(choices), joined: make([]bool, len(home.Layout.Shape))}
 		for axis, n := range home.Layout.Shape {
 			if choices = append(choices, choice{a, axis}); n > 1 {
 				a.last = axis
@@ -150,8 +166,11 @@ func chains(choices []choice, workloads []*workload) (all [][]choice) {
 		for d := range w.dims {
 			previous := -1
 			for _, t := range w.touches {
-				axis := slices.IndexFunc(t.index.axes, func(a affine) bool { return a.step(d) != 0 })
-				if t.array == nil || t.operand || axis < 0 {
+				if t.array == nil || t.operand {
+					continue
+				}
+				axis := t.array.walked(t.index, d)
+				if axis < 0 {
 					continue
 				}
 				if previous >= 0 {
@@ -173,7 +192,7 @@ func try(move []choice) bool {
 	var undo []choice
 	var moved float64 // elements
 	for _, c := range move {
-		if l := c.array.home.Layout; c.axis != c.array.last && l.Shape[c.axis] > 1 {
+		if l := c.array.home.Layout; c.axis != c.array.last && l.Shape[c.axis] > 1 && !c.array.joined[c.axis] {
 			undo, moved = append(undo, choice{c.array, c.array.last}), moved+float64(l.Size)
 			c.array.setLast(c.axis)
 		}

@@ -89,6 +89,9 @@ func (f *fuser) workloadOf(g *group, arrays map[*Place]*intermediate) *workload 
 		w.sliding |= t.index.sliding(g.dims)
 		if t.array != nil {
 			t.array.workload = append(t.array.workload, w)
+			if t.index.flat {
+				t.array.join(t.index.source.shape)
+			}
 			size, free = max(size, t.place.Layout.Type.Size()), true
 		}
 	}
@@ -109,7 +112,11 @@ func multipliesMatrices(n *graph.Node) bool {
 
 // sliding returns the dimensions that move a window along an axis, or move within one, if the windows overlap.
 func (ix index) sliding(dims []int) (set kernel.DimSet) {
-	for _, axis := range ix.axes {
+	axes := ix.axes
+	if ix.flat {
+		axes = ix.source.axes
+	}
+	for _, axis := range axes {
 		moving, visits, reach := (&kernel.Access{Strides: axis.steps}).Dims(), int64(1), int64(1)
 		for _, d := range moving.List() {
 			visits, reach = visits*int64(dims[d]), reach+abs(axis.steps[d])*int64(dims[d]-1)
@@ -125,11 +132,7 @@ func (ix index) sliding(dims []int) (set kernel.DimSet) {
 func (w *workload) estimate() float64 {
 	at := make([]affine, len(w.touches))
 	for i, t := range w.touches {
-		strides := t.place.Layout.Strides
-		if t.index.flat {
-			strides = t.place.flatStride()
-		}
-		at[i] = t.index.dot(strides)
+		at[i] = t.index.in(t.place.Layout)
 	}
 	least := math.MaxFloat32
 	for lane := range w.dims {

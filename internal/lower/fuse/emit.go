@@ -200,11 +200,7 @@ func (e *emitter) load(p *Place, ix index, offset kernel.Value) kernel.Value {
 }
 
 func (e *emitter) access(p *Place, ix index) int {
-	buffer, strides := e.buffer(p), p.Layout.Strides
-	if ix.flat {
-		strides = p.flatStride()
-	}
-	at := ix.dot(strides)
+	buffer, at := e.buffer(p), ix.in(p.Layout)
 	at.offset += p.Offset
 	return e.affine(buffer, at)
 }

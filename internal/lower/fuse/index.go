@@ -46,12 +46,31 @@ func (a affine) equal(b affine) bool { return a.offset == b.offset && slices.Equ
 
 // index names an element of an array for each point of a kernel.
 type index struct {
+	source reshape // of a flat index
+
 	axes []affine
 	flat bool // axes[0] is a row-major position
 }
 
 func (ix index) equal(other index) bool {
 	return ix.flat == other.flat && slices.EqualFunc(ix.axes, other.axes, affine.equal)
+}
+
+// in returns the position of the element in memory. For a flat index, strides must be able to express its reshape of l.
+func (ix index) in(l *layout.Layout) affine {
+	switch {
+	case !ix.flat:
+		return ix.dot(l.Strides)
+	case l.Dense:
+		return ix.axes[0]
+	}
+	return index{axes: ix.source.axes}.dot(l.Reshape(ix.source.shape).Strides)
+}
+
+// reshape is an index into an array of some shape, which a reshape has made flat.
+type reshape struct {
+	shape layout.Shape
+	axes  []affine
 }
 
 // dot returns the sum of each axis times its stride.
@@ -90,12 +109,12 @@ func (ix index) through(v *layout.View) index {
 func (ix index) reshaped(from, to layout.Shape, dims []int) index {
 	position := ix.axes[0:min(1, len(ix.axes))]
 	if !ix.flat {
-		position = []affine{ix.dot(from.Strides())}
+		position, ix.source = []affine{ix.dot(from.Strides())}, reshape{from, ix.axes}
 	}
 	if axes := unflatten(position[0], to, dims); axes != nil {
 		return index{axes: axes}
 	}
-	return index{axes: position, flat: true}
+	return index{axes: position, flat: true, source: ix.source}
 }
 
 // unflatten splits a row-major position into an index for each axis of shape.

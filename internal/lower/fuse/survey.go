@@ -75,7 +75,7 @@ func (f *fuser) survey(from *graph.Node) {
 		n.weight, n.reach, n.product = 1, n.Shape.Size(), n.Kind == graph.Contract
 	}
 	if n.direct != nil {
-		n.flat = n.direct.flatStride() != nil
+		n.flat = n.direct.Layout.Reshape(layout.Shape{n.Shape.Size()}) != nil // it is evenly spaced
 	}
 }
 
@@ -87,17 +87,6 @@ func (p *Place) through(n *graph.Node) *Place {
 	}
 	if l := p.Layout.Reshape(n.Shape); l != nil {
 		return &Place{p.Buffer, p.Offset, l}
-	}
-	return nil
-}
-
-// flatStride returns the strides of p as a vector, or nil if it is not evenly spaced.
-func (p *Place) flatStride() []int64 {
-	if p.Layout.Dense {
-		return []int64{1}
-	}
-	if l := p.Layout.Reshape(layout.Shape{p.Layout.Size}); l != nil {
-		return l.Strides
 	}
 	return nil
 }
