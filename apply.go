@@ -34,6 +34,26 @@ func applyToAll(op ops.Op, arrays []*Array) *Array {
 	return apply(op, operands...)
 }
 
+// applySeveral is applyToAll for an op that has n results. If it fails, each carries the error.
+func applySeveral(op ops.Op, n int, arrays []*Array) []*Array {
+	var results []*Array
+	home, err := homeOf(arrays)
+	switch {
+	case err != nil:
+	case home.trace != nil || home.shared.callerIsTraced() && !slices.ContainsFunc(arrays, (*Array).isDonated):
+		results, err = evaluate(context.Background(), op.Name, arrays, op.ApplyAll)
+	default:
+		values := make([]exec.Value, n)
+		if err = home.eagerInto(values, op, make([]ops.Operand, len(arrays)), arrays); err == nil {
+			results = mapSlice(values, home.adopt)
+		}
+	}
+	if err != nil {
+		return slices.Repeat([]*Array{home.fail(op.Name, err)}, n)
+	}
+	return results
+}
+
 // applyOn is apply for an op that runs on rt if it has no arrays.
 func applyOn(rt *Runtime, op ops.Op, operands ...Operand) *Array {
 	typed, arrays := make([]ops.Operand, 0, 4), make([]*Array, 0, 4)
@@ -108,23 +128,28 @@ func (rt *Runtime) postponeOne(w work, alone func([]*Array) (exec.Value, error))
 
 // eager runs op on rt's device. There is an array for each operand that is not a scalar.
 func (rt *Runtime) eager(op ops.Op, operands []ops.Operand, arrays []*Array) (exec.Value, error) {
+	var result [1]exec.Value
+	err := rt.eagerInto(result[:], op, operands, arrays)
+	return result[0], err
+}
+
+// eagerInto is eager for any number of results.
+func (rt *Runtime) eagerInto(results []exec.Value, op ops.Op, operands []ops.Operand, arrays []*Array) error {
 	ctx, s := context.Background(), rt.shared
 	values, err := s.holdAll(ctx, make([]exec.Value, 0, 4), arrays, rt.device, s.config.softPlacement)
 	if err != nil {
-		return exec.Value{}, err
+		return err
 	}
 	defer exec.ReleaseAll(values)
 	p, params, err := s.engine.Prepare(ctx, rt.device, op, operands, values, make([]uint64, 0, 4))
 	if err != nil {
-		return exec.Value{}, err
+		return err
 	}
 	donated, err := s.consume(arrays)
 	if err != nil {
-		return exec.Value{}, err
+		return err
 	}
-	var result [1]exec.Value
-	err = p.Run(ctx, values, params, result[:])
-	return result[0], launched(donated, err)
+	return launched(donated, p.Run(ctx, values, params, results))
 }
 
 // fail returns the array that carries the failure of an op on rt, and tells rt's trace of it.

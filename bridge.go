@@ -19,6 +19,7 @@ func init() {
 	bridge.Provide(&bridge.Root[Runtime, Array, Reduction, Group, Axis]{
 		Apply:         (*Runtime).generate,
 		ApplyToArrays: applyToAll,
+		ApplySeveral:  applySeveral,
 		FailOn:        (*Runtime).failCreation,
 		Place: func(rt *Runtime, at site.Site) {
 			if rt.trace != nil {

@@ -31,3 +31,17 @@ func present(optional ...*weft.Array) []*weft.Array {
 	}
 	return given
 }
+
+// given is the attribute that goes with present.
+func given(optional ...*weft.Array) ops.Given {
+	has := make(ops.Given, len(optional))
+	for i, x := range optional {
+		has[i] = x != nil
+	}
+	return has
+}
+
+// with returns x, and then the optional arrays that were given.
+func with(x *weft.Array, optional ...*weft.Array) []*weft.Array {
+	return append([]*weft.Array{x}, present(optional...)...)
+}

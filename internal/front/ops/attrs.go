@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/bits"
 	"reflect"
+	"slices"
 )
 
 // Family is an operation that still needs its attributes: the arguments, such as
@@ -14,11 +15,22 @@ type Family[A any] struct{ *definition }
 
 // defineWith defines an operation that has attributes.
 func defineWith[A any](name string, scalars scalarRule, build func(b builder, in []node, attrs A) node) Family[A] {
-	return Family[A]{newDefinition(name, scalars, func(b builder, in []node, data []byte) node {
+	return Family[A]{newDefinition(name, scalars, decoding(build))}
+}
+
+// defineSeveral is defineWith for an operation that has several results. Its operands are all arrays.
+func defineSeveral[A any](name string, build func(b builder, in []node, attrs A) []node) Family[A] {
+	d := newDefinition(name, weakOwn, nil)
+	d.buildAll = decoding(build)
+	return Family[A]{d}
+}
+
+func decoding[A, R any](build func(b builder, in []node, attrs A) R) func(builder, []node, []byte) R {
+	return func(b builder, in []node, data []byte) R {
 		var attrs A
 		decode(data, reflect.ValueOf(&attrs).Elem())
 		return build(b, in, attrs)
-	})}
+	}
 }
 
 // With returns the operation with the given attributes. It keeps no reference to
@@ -37,6 +49,24 @@ func (f Family[A]) With(attrs A) Op {
 // AxisAttrs is the attributes of an operation that needs only an axis. Here and
 // in all other attributes, a negative axis counts from the end.
 type AxisAttrs struct{ Axis int }
+
+// Given is an attribute that says which of an operation's optional operands it has. They follow the others.
+type Given []bool
+
+// operands returns a list of all the operands, with nil for each that was not given.
+func (g Given) operands(in []node) []node {
+	optional := 0
+	for _, has := range g {
+		optional += oneIf(has)
+	}
+	all := slices.Clone(in)
+	for i, has := range g {
+		if !has {
+			all = slices.Insert(all, len(in)-optional+i, nil)
+		}
+	}
+	return all
+}
 
 // encodedAttrs is an op's attributes as bytes. The same bytes are its cache key
 // and are decoded to build its graph, so the key cannot leave an attribute out.

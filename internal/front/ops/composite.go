@@ -1,8 +1,13 @@
 package ops
 
 import (
+	"cmp"
+	"fmt"
+	"math"
+
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // A composite operation, such as Median or NanSum, is written in terms of other
@@ -60,3 +65,44 @@ func (b builder) reduceFloats(x node, a ReduceAttrs, reduce func(x node, axes []
 	t := floatResult(a.Type, x.Type)
 	return b.reduceOver(x, a, func(axes []int) node { return b.Cast(reduce(b.Cast(x, computeType(t)), axes), t) })
 }
+
+// Option is a number that a user may leave out, where 0 cannot stand for that. The zero value is one that was left out.
+type Option struct {
+	Number dtype.Scalar
+	Wrong  string // the type of what was given, if that is no number
+}
+
+// OptionOf returns the option for a Go number or nil. The operation refuses anything else.
+func OptionOf(v any) Option {
+	s, ok := dtype.Weak(v)
+	if v != nil && (!ok || s.Type == dtype.Bool) {
+		return Option{Wrong: fmt.Sprintf("%T", v)}
+	}
+	return Option{Number: s}
+}
+
+// or returns the number, or the usual one if it was left out. The name is for errors.
+func (o Option) or(name string, usual dtype.Scalar) dtype.Scalar {
+	if o.Wrong != "" {
+		refuse(fault.Argument, "the %s must be a Go number, not a %s", name, o.Wrong)
+	}
+	n := cmp.Or(o.Number, usual)
+	if usual.Type.IsInteger() && !n.Type.IsInteger() {
+		refuse(fault.Argument, "the %s must be an integer, not %v", name, n)
+	}
+	return n.To(usual.Type)
+}
+
+// needBetween returns an option, and refuses it unless it is finite and from low to high.
+func needBetween(name string, v, low, high float64) float64 {
+	switch {
+	case v >= low && v <= high && !math.IsInf(v, 0):
+	case math.IsInf(high, 0):
+		refuse(fault.Argument, "the %s must be finite and at least %v, not %v", name, low, v)
+	default:
+		refuse(fault.Argument, "the %s must be from %v to %v, not %v", name, low, high, v)
+	}
+	return v
+}
+
+func needNotNegative(name string, v float64) float64 { return needBetween(name, v, 0, math.Inf(1)) }

@@ -40,6 +40,8 @@ type definition struct {
 	id      uint64 // unique in the process
 	scalars scalarRule
 	build   func(b builder, in []node, attrs []byte) node
+	// buildAll is set in place of build if the operation has several results.
+	buildAll func(b builder, in []node, attrs []byte) []node
 }
 
 var lastID atomic.Uint64
@@ -66,8 +68,17 @@ func (op Op) AppendKey(key []byte) []byte {
 	return append(append(key, 2), op.attrs.long...)
 }
 
-// Apply adds the operation on the given nodes to g, and returns its result.
-func (op Op) Apply(g *graph.Graph, in []*graph.Node) (result *graph.Node, err error) {
+// Apply adds the operation on the given nodes to g, and returns its first result. Most have only one.
+func (op Op) Apply(g *graph.Graph, in []*graph.Node) (*graph.Node, error) {
+	results, err := op.ApplyAll(g, in)
+	if err != nil {
+		return nil, err
+	}
+	return results[0], nil
+}
+
+// ApplyAll is Apply for all the results.
+func (op Op) ApplyAll(g *graph.Graph, in []*graph.Node) (results []*graph.Node, err error) {
 	defer func() {
 		switch r := recover().(type) {
 		case nil:
@@ -78,7 +89,10 @@ func (op Op) Apply(g *graph.Graph, in []*graph.Node) (result *graph.Node, err er
 		}
 	}()
 	g.Origin = &graph.Origin{Name: op.Name, Site: g.Site}
-	return op.build(builder{g}, in, op.attrs.bytes()), nil
+	if op.buildAll != nil {
+		return op.buildAll(builder{g}, in, op.attrs.bytes()), nil
+	}
+	return []node{op.build(builder{g}, in, op.attrs.bytes())}, nil
 }
 
 // refusal is a mistake in a user's arguments. refuse, check and must panic with

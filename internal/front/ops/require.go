@@ -2,6 +2,7 @@ package ops
 
 import (
 	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/sys/fault"
 )
 
@@ -25,4 +26,12 @@ func (b builder) provided(ok, x node, reason fault.Reason, detail node) node {
 	}
 	code = b.where(ok, zero, code) // drivers want the condition to come from lanes as wide as the code's
 	return b.where(b.equals(b.Assert(code), 0), x, b.constLike(x, 0))
+}
+
+// providedBelow returns some Int64, but fails the call unless each is from 0 to n-1. The message has one that is not.
+func (b builder) providedBelow(x node, n int, reason fault.Reason) node {
+	const most = 1<<(fault.DetailBits-1) - 1
+	number := func(v int64) node { return b.Const(dtype.Int(v)) }
+	detail := b.and(b.Map(kernel.Min, b.Map(kernel.Max, x, number(-most)), number(most)), number(1<<fault.DetailBits-1))
+	return b.provided(b.and(b.atLeast(x, 0), b.below(x, float64(n))), x, reason, detail)
 }

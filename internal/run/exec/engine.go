@@ -85,11 +85,11 @@ func (e *Engine) trace(ctx context.Context, key string, op ops.Op, operands []op
 				in[i] = g.Input(values[len(g.Inputs)].Layout)
 			}
 		}
-		out, err := op.Apply(g, in)
+		out, err := op.ApplyAll(g, in)
 		if err != nil {
 			return nil, err
 		}
-		return Trace{Body: graph.Body{Graph: g, Outputs: []*graph.Node{out}}}.Portable(), nil
+		return Trace{Body: graph.Body{Graph: g, Outputs: out}}.Portable(), nil
 	})
 }
 

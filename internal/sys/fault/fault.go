@@ -41,7 +41,7 @@ func New(kind error, format string, args ...any) error {
 // No array indexes an empty axis, so with a length of 0 the index is instead the code of a [Reason].
 func BadIndex(index, length int64) error {
 	if r := Reason(index >> DetailBits); length == 0 && r > 0 && int(r) < len(reasons) {
-		return r.err(index & (1<<DetailBits - 1))
+		return r.err(index << (64 - DetailBits) >> (64 - DetailBits))
 	}
 	if -length <= index && index < length {
 		return New(Index, "the window that starts at index %d runs past the end of an axis of length %d", index, length)
