@@ -9,6 +9,12 @@ import (
 // broadcast. A vector on the left is a row, and one on the right a column.
 func (x *Array) MatMul(y *Array) *Array { return apply(ops.MatMul, x, y) }
 
+// MatMulAs is [Array.MatMul] with the products summed in type t, which the result has too. It is
+// numpy.matmul(x, y, dtype=t): for example, bytes into [Int32], or halves into [Float32]. The operands
+// are not stored as t, and a CPU uses its instructions for narrow products. A t of a lower kind than
+// an operand, in the order bool, unsigned, signed, float, is [ErrDType].
+func (x *Array) MatMulAs(y *Array, t DType) *Array { return apply(ops.MatMulAs.With(t), x, y) }
+
 // VecDot returns the dot products of the vectors along an axis of x and of y. The other axes broadcast.
 func (x *Array) VecDot(y *Array, axis int) *Array {
 	return apply(ops.VecDot.With(ops.AxisAttrs{Axis: axis}), x, y)

@@ -8,7 +8,7 @@ import (
 )
 
 var products = table{
-	"matmul linalg.matmul": ofPair((*array).MatMul),
+	"matmul linalg.matmul": {"x1|a, x2|b, *, dtype?", matMul, false},
 	"dot":                  ofPair(func(x, y *array) *array { return contract(x, y, max(y.Rank()-2, 0)) }),
 	"inner":                ofPair(func(x, y *array) *array { return contract(x, y, -1) }),
 	"vdot":                 ofPair(func(x, y *array) *array { return flat(x).VecDot(flat(y), 0) }),
@@ -25,6 +25,14 @@ var products = table{
 
 	"linalg.norm":        {"x, ord?, axis?, keepdims?", norm, false},
 	"linalg.vector_norm": {"x, *, ord?, axis?, keepdims?", vectorNorm, false},
+}
+
+func matMul(_ *weft.Runtime, a []argument) value {
+	x, y := a[0].array(), a[1].array()
+	if t := a[2].dtypeOr(0); t != 0 {
+		return x.MatMulAs(y, t)
+	}
+	return x.MatMul(y)
 }
 
 // ofPair defines a function of two arrays.

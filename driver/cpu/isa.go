@@ -20,11 +20,14 @@ var instructionSets = []struct {
 	backend *vec.Backend
 	present bool
 }{
-	{amd64.AVX512, hasAVX2 && cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512VL},
-	{amd64.AVX2, hasAVX2},
-	{arm64.NEON, runtime.GOARCH == "arm64"}, // Go itself needs it
+	{avx512, hasAVX2 && cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512VL},
+	{amd64.Extend(amd64.AVX2, amd64.Extensions{VNNI: cpu.X86.HasAVXVNNI}), hasAVX2},
+	{arm64.Extend(arm64.Extensions{DotProd: cpu.ARM64.HasASIMDDP, I8MM: cpu.ARM64.HasI8MM}), runtime.GOARCH == "arm64"}, // Go itself needs it
 	{interp.Backend, true},
 }
+
+// On Intel's processors with AMX, VDPBF16PS takes several micro-ops, and is no faster than two FMAs.
+var avx512 = amd64.Extend(amd64.AVX512, amd64.Extensions{VNNI: cpu.X86.HasAVX512VNNI, BF16: cpu.X86.HasAVX512BF16 && !cpu.X86.HasAMXBF16})
 
 // Every processor with AVX2 and FMA has F16C too.
 var hasAVX2 = runtime.GOARCH == "amd64" && cpu.X86.HasAVX2 && cpu.X86.HasFMA

@@ -23,7 +23,7 @@ type recurrence struct {
 func compileRecurrence(k *kernel.Kernel, b *vec.Backend) (*recurrence, error) {
 	// A few members leave most lanes empty, and each step waits for the one before.
 	// Instructions on narrower registers then finish sooner.
-	if members, _ := k.Points(); b == amd64.AVX512 && members <= amd64.AVX2.Lanes(8) {
+	if members, _ := k.Points(); b == avx512 && members <= amd64.AVX2.Lanes(8) {
 		b = amd64.AVX2
 	}
 	return recurrences.Load(context.Background(), b.Name+k.Key(), func() (_ *recurrence, err error) {

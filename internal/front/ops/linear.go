@@ -12,16 +12,28 @@ import (
 
 // MatMul multiplies stacks of matrices. A vector on the left is a row and one
 // on the right a column, and neither leaves an axis in the result.
-var MatMul = define("matmul", weakPromoted, func(b builder, in []node) node { return b.matmul(in[0], in[1]) })
+var MatMul = define("matmul", weakPromoted, func(b builder, in []node) node { return b.matmul(in[0], in[1], commonType(in...)) })
 
-func (b builder) matmul(left, right node) node {
+// MatMulAs is MatMul of operands that are first cast to a type. As in NumPy, that must not be of a lower kind.
+var MatMulAs = defineWith("matmul", weakOwn, func(b builder, in []node, t dtype.DType) node {
+	kind := func(t dtype.DType) int {
+		return slices.Index([]bool{t == dtype.Bool, t.IsUnsigned(), t.IsSigned(), t.IsFloat()}, true)
+	}
+	for _, x := range in {
+		if kind(x.Type) > kind(validType(t)) {
+			refuse(fault.DType, "cannot sum products of %v in %v; cast the operand first if that is meant", x.Type, t)
+		}
+	}
+	return b.matmul(in[0], in[1], t)
+})
+
+func (b builder) matmul(left, right node, t dtype.DType) node {
 	mismatch := func(why string) {
 		refuse(fault.Shape, "cannot multiply shapes %v and %v: %s", left.Shape, right.Shape, why)
 	}
 	if len(left.Shape) == 0 || len(right.Shape) == 0 {
 		mismatch("each needs at least one axis")
 	}
-	t := commonType(left, right)
 	x, y := b.Cast(b.Cast(left, t), computeType(t)), b.Cast(b.Cast(right, t), computeType(t))
 	var added []int
 	if len(x.Shape) == 1 {

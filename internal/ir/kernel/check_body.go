@@ -68,6 +68,11 @@ func (b Body) checkTypes(in *Instr) error {
 		want[0], suits = dtype.Uint32, in.Type == dtype.Float32
 	case op == ToHalf:
 		want[0], suits = dtype.Float32, in.Type == dtype.Uint32
+	case op.IsDot():
+		_, sum := op.DotTypes()
+		want, suits = []dtype.DType{dtype.Uint32, dtype.Uint32}, in.Type == sum
+	case op == WidenPair:
+		want, suits = got, got[0].IsInteger() && in.Type == dtype.Uint32
 	case op.Compares():
 		want, suits = []dtype.DType{got[0], got[0]}, in.Type == dtype.Bool
 	}

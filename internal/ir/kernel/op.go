@@ -99,6 +99,15 @@ const (
 
 	// Carried brings a value into a body: what carry Imm of a [Recurrence] holds.
 	Carried
+
+	// Dot products, which only the CPU's planner introduces. Each Uint32 operand holds 2 or 4 elements,
+	// the first in its lowest bits. The result is the sum of their products: see [Op.DotTypes].
+	DotInt8
+	DotUint8
+	DotMixed // of unsigned bytes in Args[0] and signed ones in Args[1]
+	DotInt16
+	DotBFloat16 // it takes subnormal elements and sums as zero
+	WidenPair   // the Uint32 whose halves are the two low bytes of an integer, extended by their signs if that is signed
 	opCount
 )
 
@@ -192,6 +201,13 @@ var ops = [opCount]info{
 	Rarely:   {"rarely", 3, 3},
 
 	Carried: {"carry", 0, 0},
+
+	DotInt8:     {"dot_int8", 2, 1},
+	DotUint8:    {"dot_uint8", 2, 1},
+	DotMixed:    {"dot_uint8_int8", 2, 1},
+	DotInt16:    {"dot_int16", 2, 1},
+	DotBFloat16: {"dot_bfloat16", 2, 1},
+	WidenPair:   {"widen_pair", 1, 1},
 }
 
 // String returns the op's name, which is NumPy's where it has one.
@@ -209,7 +225,7 @@ func (op Op) Arity() int { return ops[op].arity }
 func (op Op) Cost() int { return ops[op].cost }
 
 // IsPure reports whether op's result follows from its operands alone.
-func (op Op) IsPure() bool { return op == Const || Add <= op && op <= Rarely }
+func (op Op) IsPure() bool { return op == Const || Add <= op && op < opCount && op != Carried }
 
 // Compares reports whether op is a comparison.
 func (op Op) Compares() bool { return Eq <= op && op <= Le }

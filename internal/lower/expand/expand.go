@@ -26,6 +26,8 @@
 //	          Int32 ↔ Int64, Uint32 → Uint64, and see Target
 //	halves    FromHalf ToHalf
 //
+// The dot products and WidenPair are left as they are, since a driver introduces only those that it has.
+//
 // Shift counts are in range. A Convert to an integer may be given a float that
 // is out of range, and then its result is not used.
 //
@@ -126,8 +128,10 @@ func (b *builder) body(src kernel.Body, reductions []kernel.Reduction, param fun
 			e = x.cast(in.Type)
 		case kernel.Bitcast:
 			e = decode(x.store(), in.Type)
-		case kernel.FromHalf, kernel.ToHalf:
+		case kernel.FromHalf, kernel.ToHalf, kernel.WidenPair:
 			e = element{t: in.Type, held: b.typed(in.Op, in.Type, x.held)}
+		case kernel.DotInt8, kernel.DotUint8, kernel.DotMixed, kernel.DotInt16, kernel.DotBFloat16:
+			e = element{t: in.Type, held: expr{b, b.Typed(in.Op, in.Type, x.held.id, y.held.id)}}
 		default:
 			e = compute(in.Op, []element{x, y, z}[:in.Op.Arity()])
 		}

@@ -39,6 +39,10 @@ func (g *generator) compute(in *vec.Instr) {
 		g.choose(in)
 	case op == kernel.FMA || op == kernel.MulAdd:
 		g.fused(in)
+	case op.IsDot():
+		g.dot(in)
+	case op == kernel.WidenPair:
+		g.widenPair(in)
 	case op == kernel.Sqrt:
 		g.unary(in, vsqrt.of(size))
 	case roundings[op] != 0:

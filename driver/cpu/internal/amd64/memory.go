@@ -6,6 +6,7 @@ import (
 
 	"github.com/weft/weft/driver/cpu/internal/emit"
 	"github.com/weft/weft/driver/cpu/internal/vec"
+	"github.com/weft/weft/internal/ir/kernel"
 )
 
 // address returns where lane i of a memory op is. It may use RAX.
@@ -35,6 +36,10 @@ func (g *generator) load(in *vec.Instr) {
 	switch {
 	case size >= 4:
 		g.move(dst, raw)
+	case in.Fn == kernel.WidenPair && in.Type.IsSigned():
+		g.op(vpmovsxbw, dst, 0, raw)
+	case in.Fn == kernel.WidenPair:
+		g.op(vpmovzxbw, dst, 0, raw)
 	case in.Type.IsSigned():
 		g.op([]*opcode{1: vpmovsxbd, 2: vpmovsxwd}[size], dst, 0, raw)
 	default:

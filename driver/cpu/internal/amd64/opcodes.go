@@ -113,6 +113,19 @@ var (
 	}
 )
 
+// Dot products, and what prepares their operands.
+var (
+	vpmaddwd  = define("vpmaddwd", p66, map0F, 0xf5, 0, whole)
+	vpdpbusd  = define("vpdpbusd", p66, map0F38, 0x50, 0, whole)
+	vpdpwssd  = define("vpdpwssd", p66, map0F38, 0x52, 0, whole)
+	vdpbf16ps = define("vdpbf16ps", pF3, map0F38, 0x52, evexOnly, whole)
+
+	vpmovsxbw = define("vpmovsxbw", p66, map0F38, 0x20, 0, half)
+	vpmovzxbw = define("vpmovzxbw", p66, map0F38, 0x30, 0, half)
+	vpsraw    = define("vpsraw", p66, map0F, 0x71, 0, whole).extended(4)
+	vpsrlw    = define("vpsrlw", p66, map0F, 0x71, 0, whole).extended(2)
+)
+
 // Comparing and selecting.
 var (
 	vpcmpeq   = pair{define("vpcmpeqd", p66, map0F, 0x76, vexOnly, whole), define("vpcmpeqq", p66, map0F38, 0x29, vexOnly, whole)}

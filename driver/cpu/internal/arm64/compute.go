@@ -36,6 +36,8 @@ func instruction(op kernel.Op, t dtype.DType) opcode {
 
 func (g *generator) compute(in *vec.Instr) {
 	switch op := in.Fn; {
+	case op.IsDot():
+		g.dot(in)
 	case multiplies(in):
 		g.multiply(in)
 	case op == kernel.Select:

@@ -23,7 +23,7 @@ func findElements(p *vec.Program) []bool {
 			whole[in.Dst] = true
 		}
 		for j, r := range in.Operands() {
-			if !multiplies(in) || j == 2 || j == 1 && elements[in.Args[0]] {
+			if !multiplies(in) && !in.Fn.IsDot() || j == 2 || j == 1 && elements[in.Args[0]] {
 				whole[r] = true
 			}
 		}

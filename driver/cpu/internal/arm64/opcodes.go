@@ -76,6 +76,17 @@ const (
 	fcvtn float = 0x0e216800
 )
 
+// These add the dot products of 4 bytes to lanes of 4. Those for an element take lane 0 of their last operand.
+const (
+	sdot         opcode = 0x4e809400
+	udot         opcode = 0x6e809400
+	usdot        opcode = 0x4e809c00
+	sdotElement  opcode = 0x4f80e000
+	udotElement  opcode = 0x6f80e000
+	usdotElement opcode = 0x4f80f000
+	sudotElement opcode = 0x4f00f000
+)
+
 // upper has an instruction that widens read the upper half of its operand, and
 // one that narrows write the upper half of its result.
 const upper opcode = 1 << 30

@@ -18,7 +18,14 @@ type (
 )
 
 func compute(in *vec.Instr, dst, x, y, z register) {
+	if in.Fn.IsDot() {
+		dot(in, dst, x, y, z)
+		return
+	}
 	switch n := in.Lanes; in.Fn {
+	case kernel.WidenPair:
+		widenPair(in, dst, x)
+		return
 	case kernel.FromHalf:
 		out := lanes[float32](dst, n)
 		for i, h := range lanes[uint32](x, n) {

@@ -9,14 +9,18 @@ import (
 	"unsafe"
 
 	"github.com/weft/weft/driver/cpu/internal/vec"
+	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/sys/pages"
 )
 
 const registerBytes = 512
 
+// dots leaves out DotBFloat16, which would lose subnormals and gain no speed. Tests add it.
+var dots = []kernel.Op{kernel.DotInt8, kernel.DotUint8, kernel.DotMixed, kernel.DotInt16}
+
 // Backend is the interpreter.
 var Backend = &vec.Backend{
-	Target: vec.Target{Name: "portable", Bytes: registerBytes, Registers: 8, Convert64: true},
+	Target: vec.Target{Name: "portable", Bytes: registerBytes, Registers: 8, Convert64: true, Dots: dots},
 	Load: func(programs []*vec.Program) ([]vec.Routine, error) {
 		routines := make([]vec.Routine, len(programs))
 		for i, p := range programs {
@@ -118,6 +122,9 @@ func (r *routine) Run(f *vec.Frame) {
 			fill(&s.Instr, dst, uint64(*scalar(x)))
 		case vec.Load, vec.Gather:
 			read(&s.Instr, buffer(f, s.Buffer), *scalar(x), dst, y, z)
+			if s.Fn == kernel.WidenPair {
+				widenPair(&s.Instr, dst, dst)
+			}
 		case vec.Store, vec.Stream:
 			write(&s.Instr, buffer(f, s.Buffer), *scalar(x), y)
 		case vec.Check:

@@ -65,6 +65,8 @@ func (b *builder) compute(body kernel.Body, in *kernel.Instr, args []value, n in
 	switch t := last.Type; {
 	case in.Op == kernel.Bitcast:
 		return args[0]
+	case in.Op.IsDot():
+		return b.lanewise(in.Op, in.Type, n, args[0], args[1], b.scalar(dtype.Scalar{Type: in.Type}))
 	case in.Op == kernel.Convert:
 		return b.convert(vec.Vector, args[0], t, in.Type, n)
 	case in.Op == kernel.Rarely: // in a reducer, in rare code or among mixed widths, where there is no branch

@@ -63,6 +63,9 @@ func (c *costs) costed(b lower.Block, mostUnrolled int, mayPack bool) Schedule {
 	if c.isProductBlock(&b) {
 		b.Chain = productChain
 	}
+	if c.termOp() == kernel.DotBFloat16 {
+		b.Chain /= 2 // each step adds two terms
+	}
 	b.Unroll = min(maxCode/(c.registers(&b)*b.Rows*c.body), mostUnrolled)
 	s := Schedule{Block: b}
 	c.estimate(&s, mayPack)

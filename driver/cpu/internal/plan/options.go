@@ -71,15 +71,13 @@ type Space struct {
 	Default        Options
 
 	*costs
+	form
 	blocks []Schedule // with their costs, and no tiles
 }
 
 // NewSpace returns the space of the first accelerator that takes k, or else of the generic implementation.
 func NewSpace(k *kernel.Kernel, m Machine, accelerators []string) *Space {
-	n := nest{Kernel: k.Clone()}
-	n.ensureDim(0)
-	space := &Space{costs: newCosts(n.Kernel, 0, m)}
-	space.blocks = space.costs.blocks(true)
+	space := cheapestForm(k, m)
 	space.Implementation = driver.Implementation(accelerators, k, func() bool { return space.isProductBlock(&cheapest(space.blocks).Block) })
 	space.blocks = slices.DeleteFunc(space.blocks, func(b Schedule) bool { return !space.has(&b.Block) })
 	space.Default = space.withBlock(Options{Unroll: lower.MaxShuffledStride, Pack: 1}, cheapest(space.blocks).Block)

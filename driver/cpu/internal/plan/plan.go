@@ -95,20 +95,24 @@ type Pack struct {
 	Varies   kernel.DimSet // of Frame.Origin
 }
 
-// Plan plans the space's kernel. The options apply to the first stage, and any later stages get their defaults.
+// Plan plans the space's kernel. The options apply to its main stage, and any others get their defaults.
 func (space *Space) Plan(o Options) *Plan {
-	p := &planner{Plan: new(Plan), machine: space.Machine, workspace: len(space.k.Buffers)}
-	n := nest{Kernel: space.k.Clone()}
-	for i := range space.k.Buffers {
-		n.places = append(n.places, lower.Place{Buffer: i})
+	p := &planner{Plan: &Plan{Workspace: space.workspace}, machine: space.Machine, workspace: space.arguments}
+	for _, n := range space.sums {
+		p.addDefaultStages(n.clone(), 0)
 	}
-	for n = p.addStage(n, space.Schedule(o)); n.Kernel != nil; {
+	p.addDefaultStages(p.addStage(space.main.clone(), space.Schedule(o)), o.Stream)
+	return p.Plan
+}
+
+// addDefaultStages adds the stages for n, if it has a kernel. Stream limits their option of that name.
+func (p *planner) addDefaultStages(n nest, stream int) {
+	for n.Kernel != nil {
 		n.ensureDim(0)
-		next := NewSpace(n.Kernel, space.Machine, nil)
-		next.Default.Stream &= o.Stream
+		next := NewSpace(n.Kernel, p.machine, nil)
+		next.Default.Stream &= stream
 		n = p.addStage(n, next.Schedule(next.Default))
 	}
-	return p.Plan
 }
 
 type planner struct {

@@ -8,8 +8,10 @@ type Strategy uint8
 
 // The strategies, in the order in which the planner considers them.
 const (
+	// DotProducts multiplies and adds 2 or 4 narrow elements in each lane with one instruction.
+	DotProducts Strategy = iota
 	// WideBlocks computes several independent registers in each trip of a loop, to hide latency.
-	WideBlocks Strategy = iota
+	WideBlocks
 	// Packed copies an operand's part of a tile to where the loops can read it in order.
 	Packed
 	// PackedPrologues computes the elementwise work on a product's operand while packing it.
@@ -69,6 +71,7 @@ type strategy struct {
 }
 
 var strategies = [strategyCount]strategy{
+	DotProducts:     {name: "dot-products", applies: (*scheduler).usesDot},
 	WideBlocks:      {name: "wide-blocks", applies: (*scheduler).hasWideBlock},
 	Packed:          {name: "packed", applies: (*scheduler).hasPacks},
 	PackedPrologues: {name: "packed-prologues", applies: (*scheduler).packsPrologue},

@@ -83,6 +83,9 @@ func (p *Program) formatVector(in *Instr, args []string) string {
 		args = append(args, fmt.Sprint(p.Shuffles[in.Imm]))
 	case Load, Gather, Store, Stream:
 		args[0] = fmt.Sprintf("%s[%s%+d]", bufferName(in.Buffer), args[0], in.Imm)
+		if in.Fn != kernel.Invalid {
+			name += "." + in.Fn.String()
+		}
 		if in.Stride != int64(in.From.Size()) {
 			args = append(args, fmt.Sprint("stride ", in.Stride))
 		}

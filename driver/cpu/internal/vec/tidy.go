@@ -1,12 +1,33 @@
 package vec
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/ir/kernel"
+)
 
 // Tidy removes the instructions that have no effect, and has results that are
 // only moved into an accumulator computed there.
 func (p *Program) Tidy() {
+	p.widenLoads()
 	p.removeDead()
 	p.coalesce()
+}
+
+// widenLoads makes a WidenPair part of the load of 2-byte elements that it follows, which must be from a buffer that is not written.
+func (p *Program) widenLoads() {
+	var loads map[Reg]Instr
+	for i, in := range p.Code {
+		if in.Op == Load && in.From.Size() == 2 && in.Buffer != Locals {
+			if loads == nil {
+				loads = make(map[Reg]Instr)
+			}
+			loads[in.Dst] = in
+		} else if load, ok := loads[in.Args[0]]; ok && in.Op == Compute && in.Fn == kernel.WidenPair {
+			load.Dst, load.Fn = in.Dst, in.Fn
+			p.Code[i] = load
+		}
+	}
 }
 
 func (p *Program) removeDead() {

@@ -33,7 +33,7 @@ type Op uint8
 // type is From, which they extend to Type, by its sign if that is signed, or cut
 // down from Type. They touch exactly Lanes elements.
 const (
-	Compute Op = iota // the core op Fn on lanes of Type; a shift with one operand is by Imm
+	Compute Op = iota // the core op Fn on lanes of Type; a shift with one operand is by Imm; a dot product adds to Args[2]
 	Convert           // From to Type, of one size
 	Widen             // half Imm of the lanes of Args[0], converted to a Type of twice the size
 	Narrow            // the lanes of Args[0] and then Args[1], converted to a Type of half the size
@@ -43,7 +43,7 @@ const (
 	Param // launch argument Imm in every lane
 	Splat // the scalar Args[0] in every lane
 
-	Load     // with a Stride of 0, into every lane
+	Load     // with a Stride of 0, into every lane; Fn may be WidenPair, which it then applies
 	Gather   // a Load with lane i moved on by as many elements as Int64 lane i of Args[1] and Args[2]
 	Store    // of Args[1]
 	Stream   // a Store of a whole, aligned register that bypasses the caches
@@ -117,6 +117,9 @@ type Target struct {
 	// in its place, or picks alike within each 16 bytes.
 	Quads bool
 	Pairs bool // adjacent registers load together, so a Load into every lane costs as much as two
+
+	// Dots lists the dot products that it has. With DotInt16 it has WidenPair too.
+	Dots []kernel.Op
 }
 
 // Lanes returns how many lanes of the given size in bytes a register has.
