@@ -401,3 +401,13 @@ func ExampleArray_Sin() {
 	// 0.523214785395
 	// -1.628778225607
 }
+
+func ExampleArray_MatMulAs() {
+	rt, _ := weft.Open()
+	defer rt.Close()
+
+	x := weft.FromSlice(rt, []uint8{255, 255, 1, 2}, 2, 2)
+	w := weft.FromSlice(rt, []int8{-128, -128}, 2)
+	fmt.Println(x.MatMulAs(w, weft.Int32))
+	// Output: [-65280   -384]
+}

@@ -107,6 +107,24 @@ func TestOpcodes(t *testing.T) {
 	}
 }
 
+// The decoder predates these instructions, so the words are those that GNU as 2.40 makes of the text.
+func TestDotProductOpcodes(t *testing.T) {
+	for text, c := range map[string]struct{ o, want opcode }{
+		"sdot v1.4s, v10.16b, v23.16b":    {sdot, 0x4e979541},
+		"udot v1.4s, v10.16b, v23.16b":    {udot, 0x6e979541},
+		"usdot v1.4s, v10.16b, v23.16b":   {usdot, 0x4e979d41},
+		"sdot v1.4s, v10.16b, v23.4b[0]":  {sdotElement, 0x4f97e141},
+		"udot v1.4s, v10.16b, v23.4b[0]":  {udotElement, 0x6f97e141},
+		"usdot v1.4s, v10.16b, v23.4b[0]": {usdotElement, 0x4f97f141},
+		"sudot v1.4s, v10.16b, v23.4b[0]": {sudotElement, 0x4f17f141},
+	} {
+		var a assembler
+		if a.op(c.o, 1, 10, 23); a.code[0] != c.want {
+			t.Errorf("%s is %#08x, want %#08x", text, a.code[0], c.want)
+		}
+	}
+}
+
 // machine follows the scalar registers through decoded instructions, and lists the accesses.
 type machine struct {
 	regs     map[string]int64

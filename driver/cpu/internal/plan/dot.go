@@ -40,9 +40,13 @@ func cheapestForm(k *kernel.Kernel, m Machine) *Space {
 		plain.main.places = append(plain.main.places, lower.Place{Buffer: i})
 	}
 	plain.main.ensureDim(0)
-	best, least := plain.space(m)
+	usual := newCosts(plain.main.Kernel, 0, m)
+	best, least := plain.space(usual)
 	for _, f := range plain.withDots(m.Dots) {
-		if space, cost := f.space(m); cost < least {
+		// What the rewrite adds is mostly packed or done after the loops, so it should not make the blocks smaller.
+		c := newCosts(f.main.Kernel, 0, m)
+		c.body = usual.body
+		if space, cost := f.space(c); cost < least {
 			best, least = space, cost
 		}
 	}
@@ -50,13 +54,13 @@ func cheapestForm(k *kernel.Kernel, m Machine) *Space {
 }
 
 // space returns f's blocks, and the cost of all its stages with the cheapest.
-func (f form) space(m Machine) (*Space, float64) {
+func (f form) space(c *costs) (*Space, float64) {
 	const stage = 200
-	space := &Space{costs: newCosts(f.main.Kernel, 0, m), form: f}
+	space := &Space{costs: c, form: f}
 	space.blocks = space.costs.blocks(true)
 	cost := cheapest(space.blocks).Cost
 	for _, n := range f.sums {
-		cost += stage + cheapest(newCosts(n.Kernel, 0, m).blocks(true)).Cost
+		cost += stage + cheapest(newCosts(n.Kernel, 0, c.Machine).blocks(true)).Cost
 	}
 	return space, cost
 }

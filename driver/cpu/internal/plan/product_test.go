@@ -31,7 +31,7 @@ func hotLoop(p *Plan, m Machine) (best []vec.Instr) {
 
 func multiplyAdds(code []vec.Instr) (n int) {
 	for _, in := range code {
-		if in.Fn == kernel.MulAdd {
+		if in.Fn == kernel.MulAdd || in.Fn.IsDot() {
 			n++
 		}
 	}

@@ -103,6 +103,7 @@ var choices = []struct {
 	{name: "deep product", k: kerneltest.Product("ik", "kj", 512, 512, 16384), want: "packed, depth-blocks"},
 	{name: "product with few rows", k: kerneltest.Product("ik", "kj", 4, 2048, 2048), want: "depth-blocks"},
 	{name: "product with a long table", k: kerneltest.Product("ik", "kj", 20_000, 32, 256), want: "panels, next-block-prefetch", neon: "panels, next-block-prefetch, streamed"},
+	{name: "product of bytes", k: narrow(dtype.Int8, dtype.Int8, "jk", 256, 256, 512), want: "dot-products, packed, packed-prologues, panels", neon: "packed, panels"},
 	{name: "quantized product", k: kerneltest.Quantized("kj", 256, 512, 512), want: "packed, packed-prologues, panels"},
 	{name: "quantized product, transposed", k: kerneltest.Quantized("jk", 256, 512, 512), want: "packed, packed-prologues, panels"},
 	{name: "quantized product with few rows", k: kerneltest.Quantized("kj", 3, 2048, 2048), want: "depth-blocks"},
@@ -111,6 +112,9 @@ var choices = []struct {
 func TestStrategies(t *testing.T) {
 	eachMachine(t, func(t *testing.T, m Machine) {
 		chosen := Strategies(0).With(Prefetched) // which only a tuner chooses
+		if len(m.Dots) == 0 {
+			chosen = chosen.With(DotProducts)
+		}
 		for _, c := range choices {
 			want := c.want
 			if m.Name == "neon" {
