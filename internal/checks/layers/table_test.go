@@ -51,7 +51,7 @@ var layers = []string{
 	"internal/front/threefry",
 
 	"internal/transform/loops",
-	"internal/transform/fold internal/transform/grad internal/transform/rows internal/transform/schedule internal/transform/simplify internal/transform/vmap",
+	"internal/transform/fold internal/transform/grad internal/transform/overlap internal/transform/rows internal/transform/schedule internal/transform/simplify internal/transform/vmap",
 
 	"internal/ir/graph internal/ir/naive",
 	"internal/ir/kernel",

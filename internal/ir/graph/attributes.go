@@ -74,7 +74,7 @@ type viewAttrs struct{ *layout.View }
 func (a viewAttrs) appendKey(key []byte) []byte {
 	key = appendInts(appendInts(key, len(a.Shape), len(a.From)), a.Shape...)
 	for _, from := range a.From {
-		key = appendInts(key, from.Axis, from.Start, from.Step)
+		key = appendInts(key, from.Axis, from.Start, from.Step, from.Tap, from.Dilation)
 	}
 	return key
 }
@@ -87,10 +87,12 @@ func (a viewAttrs) String() string {
 		if from.Start != 0 || from.Step == 0 {
 			terms = append(terms, fmt.Sprint(from.Start))
 		}
-		if from.Step == 1 {
-			terms = append(terms, fmt.Sprint("i", from.Axis))
-		} else if from.Step != 0 {
-			terms = append(terms, fmt.Sprint(from.Step, "*i", from.Axis))
+		for along, step := range from.Terms {
+			if step == 1 {
+				terms = append(terms, fmt.Sprint("i", along))
+			} else {
+				terms = append(terms, fmt.Sprint(step, "*i", along))
+			}
 		}
 		indices[axis] = strings.ReplaceAll(strings.Join(terms, "+"), "+-", "-")
 	}
@@ -222,10 +224,13 @@ func (n *Node) Op() kernel.Op {
 	return kernel.Op(op)
 }
 
-// View returns how a View, a Gather or a Scatter sees its first argument.
+// View returns how a View, a Window, a Gather or a Scatter sees its first argument, or an OverlapAdd its result.
 func (n *Node) View() *layout.View {
-	if a, ok := n.attrs.(*indexAttrs); ok {
+	switch a := n.attrs.(type) {
+	case *indexAttrs:
 		return a.view
+	case windowAttrs:
+		return a.View
 	}
 	return n.attrs.(viewAttrs).View
 }

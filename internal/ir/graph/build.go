@@ -107,7 +107,7 @@ func (g *Graph) Bitcast(x *Node, t dtype.DType) *Node {
 	return g.typed(kernel.Bitcast, t, []*Node{x})
 }
 
-// View returns x seen through v.
+// View returns x seen through v, which does not slide. See also [Graph.Window].
 func (g *Graph) View(x *Node, v *layout.View) *Node {
 	unchanged := slices.Equal(x.Shape, v.Shape)
 	for a, from := range v.From {

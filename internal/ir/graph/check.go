@@ -130,16 +130,10 @@ func staysWithin(v *layout.View, shape layout.Shape) error {
 	if len(v.From) != len(shape) {
 		return fmt.Errorf("its view is not of %d axes", len(shape))
 	}
-	for a, from := range v.From {
-		last := from.Start
-		if from.Step != 0 {
-			last += from.Step * (v.Shape[from.Axis] - 1)
-		}
-		if v.Shape.Size() > 0 && (min(from.Start, last) < 0 || max(from.Start, last) >= shape[a]) {
-			return fmt.Errorf("its view leaves axis %d of shape %v", a, shape)
-		}
+	if axes := v.Leaving(shape); axes != nil && v.Shape.Size() > 0 {
+		return fmt.Errorf("its view leaves axis %d of shape %v", axes[0], shape)
 	}
-	return nil
+	return require(!v.Slides(), "only a window's view can slide")
 }
 
 func checkReshape(n *Node) error {

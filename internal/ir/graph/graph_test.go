@@ -32,7 +32,9 @@ func sample() Body {
 	inner := NewBody([]*layout.Layout{layout.Dense(x.Type, layout.Shape{1})})
 	inner.Outputs = []*Node{inner.Map(kernel.Neg, inner.Inputs[0])}
 	row := g.View(g.Loop(&Loop{Body: inner, Slices: 1, Steps: 2}, shared)[0], layout.Pick(shared.Shape, 0, 1))
-	return Body{g, g.Branch(g.Const(dtype.Scalar{Type: dtype.Bool}), inner, Body{inner.Graph, inner.Inputs}, row)}
+	chosen := g.Branch(g.Const(dtype.Scalar{Type: dtype.Bool}), inner, Body{inner.Graph, inner.Inputs}, row)[0]
+	windows := layout.Windows(shape, []int{1}, []layout.Sliding{{Start: -1, Stride: 2, Dilation: 1, Count: 2, Size: 3}})
+	return Body{g, []*Node{chosen, g.OverlapAdd(g.Window(x, windows, dtype.Int(7)), windows, shape)}}
 }
 
 func (b Body) first(kind Kind) *Node {
@@ -91,7 +93,9 @@ v26 = branch of two sides (v25, v24)  # op
     v1 = map negative (v0) : float32(1,)
     return v0
 v27 = result 0 (v26) : float32(1,)
-return v27
+v28 = window [i0, -1+2*i1+i2] or 7 (v0) : float32(2, 2, 3)
+v29 = overlap-add [i0, -1+2*i1+i2] (v28) : float32(2, 3)  # op
+return v27, v29
 `
 	if got := sample().String(); got != want {
 		t.Errorf("got\n%s", got)

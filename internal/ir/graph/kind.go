@@ -12,25 +12,27 @@ type Kind uint8
 
 // The primitives.
 const (
-	Input    Kind = iota // an array argument [Slot, Layout]
-	Param                // a scalar argument [Slot, Role]
-	Const                // a number [Scalar]
-	Iota                 // 0, 1, 2, …
-	Empty                // an array of any contents, of which only what an update writes is ever read
-	Map                  // an op at each element; an argument has the node's shape or no axes [Op]
-	View                 // Args[0], transposed, sliced or broadcast [View]
-	Reshape              // Args[0] in row-major order
-	Reduce               // the tuple of Args, merged along some axes [Reducer, Axes, Guard]
-	Result               // one array of the tuple Args[0] [Slot]
-	Contract             // a sum of products of Args[0] and Args[1] [Contraction]
-	Gather               // a view of Args[0], with the position along Axes[i] moved on by Args[1+i] [View, Axes]
-	Scan                 // Args[0] merged up to each position along one axis [Reducer, Axes, Guard]
-	Call                 // the tuple that a routine, such as sort, makes of Args [Routine]
-	Assemble             // each of Args in turn, written to its part of the result [Parts]
-	Scatter              // Args[0], with Args[1] put where a Gather by Args[2:] would read [View, Axes, Reducer]
-	Exchange             // what the replicas make of each other's Args[0] [Collective]
-	Iterate              // the tuple that a loop makes of Args [Loop]
-	Branch               // the tuple that one of two functions, chosen by Args[0], makes of Args[1:] [Bodies]
+	Input      Kind = iota // an array argument [Slot, Layout]
+	Param                  // a scalar argument [Slot, Role]
+	Const                  // a number [Scalar]
+	Iota                   // 0, 1, 2, …
+	Empty                  // an array of any contents, of which only what an update writes is ever read
+	Map                    // an op at each element; an argument has the node's shape or no axes [Op]
+	View                   // Args[0], transposed, sliced or broadcast [View]
+	Window                 // Args[0] through a view that may have sliding windows, and padding [View, Fill]
+	OverlapAdd             // the transpose of a Window: each of Args[0], added where the view puts it [View]
+	Reshape                // Args[0] in row-major order
+	Reduce                 // the tuple of Args, merged along some axes [Reducer, Axes, Guard]
+	Result                 // one array of the tuple Args[0] [Slot]
+	Contract               // a sum of products of Args[0] and Args[1] [Contraction]
+	Gather                 // a view of Args[0], with the position along Axes[i] moved on by Args[1+i] [View, Axes]
+	Scan                   // Args[0] merged up to each position along one axis [Reducer, Axes, Guard]
+	Call                   // the tuple that a routine, such as sort, makes of Args [Routine]
+	Assemble               // each of Args in turn, written to its part of the result [Parts]
+	Scatter                // Args[0], with Args[1] put where a Gather by Args[2:] would read [View, Axes, Reducer]
+	Exchange               // what the replicas make of each other's Args[0] [Collective]
+	Iterate                // the tuple that a loop makes of Args [Loop]
+	Branch                 // the tuple that one of two functions, chosen by Args[0], makes of Args[1:] [Bodies]
 
 	// Kinds is the number of kinds.
 	Kinds
@@ -51,25 +53,27 @@ var primitives [Kinds]primitive
 // The table is filled here because its rules refer to it.
 func init() {
 	primitives = [Kinds]primitive{
-		Input:    {name: "input", check: checkInput},
-		Param:    {name: "param", check: checkParam},
-		Const:    {name: "const", check: checkConst},
-		Iota:     {name: "iota", works: true, check: checkIota},
-		Empty:    {name: "empty", check: checkEmpty},
-		Map:      {name: "map", works: true, check: checkMap},
-		View:     {name: "view", check: checkView},
-		Reshape:  {name: "reshape", check: checkReshape},
-		Reduce:   {name: "reduce", works: true, results: reduceResult, check: checkReduce},
-		Result:   {name: "result", check: checkResult},
-		Contract: {name: "contract", works: true, check: checkContract},
-		Gather:   {name: "gather", works: true, check: checkGather},
-		Scan:     {name: "scan", works: true, check: checkScan},
-		Call:     {name: "call", works: true, results: callResult, check: checkCall},
-		Assemble: {name: "assemble", works: true, check: checkAssemble},
-		Scatter:  {name: "scatter", works: true, check: checkScatter},
-		Exchange: {name: "exchange", works: true, check: checkExchange},
-		Iterate:  {name: "iterate", works: true, results: iterateResult, check: checkIterate},
-		Branch:   {name: "branch", works: true, results: branchResult, check: checkBranch},
+		Input:      {name: "input", check: checkInput},
+		Param:      {name: "param", check: checkParam},
+		Const:      {name: "const", check: checkConst},
+		Iota:       {name: "iota", works: true, check: checkIota},
+		Empty:      {name: "empty", check: checkEmpty},
+		Map:        {name: "map", works: true, check: checkMap},
+		View:       {name: "view", check: checkView},
+		Window:     {name: "window", check: checkWindow},
+		OverlapAdd: {name: "overlap-add", works: true, check: checkOverlapAdd},
+		Reshape:    {name: "reshape", check: checkReshape},
+		Reduce:     {name: "reduce", works: true, results: reduceResult, check: checkReduce},
+		Result:     {name: "result", check: checkResult},
+		Contract:   {name: "contract", works: true, check: checkContract},
+		Gather:     {name: "gather", works: true, check: checkGather},
+		Scan:       {name: "scan", works: true, check: checkScan},
+		Call:       {name: "call", works: true, results: callResult, check: checkCall},
+		Assemble:   {name: "assemble", works: true, check: checkAssemble},
+		Scatter:    {name: "scatter", works: true, check: checkScatter},
+		Exchange:   {name: "exchange", works: true, check: checkExchange},
+		Iterate:    {name: "iterate", works: true, results: iterateResult, check: checkIterate},
+		Branch:     {name: "branch", works: true, results: branchResult, check: checkBranch},
 	}
 }
 
@@ -102,7 +106,7 @@ func (n *Node) Number() *Node {
 // IsOrderSensitive reports whether n merges floats in an order that depends on its kernel.
 // Two kernels that compute it may round differently, so a call must have only one of them.
 func (n *Node) IsOrderSensitive() bool {
-	return n.Kind == Contract && n.Type.IsFloat() || (n.Kind == Reduce || n.Kind == Scan) && !n.Reducer().Exact
+	return (n.Kind == Contract || n.Kind == OverlapAdd) && n.Type.IsFloat() || (n.Kind == Reduce || n.Kind == Scan) && !n.Reducer().Exact
 }
 
 // Output returns the dense layout of one array of a tuple, or else of n itself.

@@ -114,8 +114,8 @@ func (l *Layout) View(v *View) (view *Layout, offset int64) {
 	strides := make([]int64, len(v.Shape))
 	for a, from := range v.From {
 		offset += int64(from.Start) * l.Strides[a]
-		if from.Step != 0 {
-			strides[from.Axis] += int64(from.Step) * l.Strides[a]
+		for axis, step := range from.Terms {
+			strides[axis] += int64(step) * l.Strides[a]
 		}
 	}
 	if view = New(l.Type, v.Shape, strides); view.Size == 0 {

@@ -7,7 +7,7 @@ import (
 )
 
 // View is a way to look at an array without copying it: any mix of transposing, slicing,
-// flipping, broadcasting and adding or dropping axes. It says, for each axis of the viewed
+// flipping, broadcasting, sliding windows and adding or dropping axes. It says, for each axis of the viewed
 // array, how the index along that axis follows from the view's index.
 //
 // The transpose of a (2, 3) array has the Shape (3, 2), and From is {Axis: 1, Step: 1} and
@@ -19,7 +19,10 @@ type View struct {
 
 // Source gives the index along one axis of a viewed array: Start + Step*i, where i is the
 // view's index along Axis. With a Step of 0 the index is always Start, and Axis is unused.
-type Source struct{ Axis, Start, Step int }
+//
+// Under sliding windows the index also moves by Dilation along a second axis, Tap, which
+// walks through one window. Only a source with a Step can have a Dilation.
+type Source struct{ Axis, Start, Step, Tap, Dilation int }
 
 // Identity returns the view that changes nothing.
 func Identity(s Shape) *View {
@@ -182,14 +185,18 @@ func Diagonal(s Shape, k int) (*View, error) {
 }
 
 // Then composes two views: it returns the view that is equal to taking v, and then taking
-// next of the result.
+// next of the result. At most one of the two may slide along any axis.
 func (v *View) Then(next *View) *View {
-	both := &View{Shape: next.Shape, From: slices.Clone(v.From)}
+	both := &View{Shape: next.Shape, From: make([]Source, len(v.From))}
 	for a, from := range v.From {
-		if from.Step != 0 {
-			inner := next.From[from.Axis]
-			both.From[a] = Source{Axis: inner.Axis, Start: from.Start + from.Step*inner.Start, Step: from.Step * inner.Step}
+		s := Source{Start: from.Start}
+		for axis, step := range from.Terms {
+			s.Start += step * next.From[axis].Start
+			for last, by := range next.From[axis].Terms {
+				s = s.Plus(last, step*by)
+			}
 		}
+		both.From[a] = s
 	}
 	return both
 }

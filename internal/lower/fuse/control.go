@@ -161,7 +161,7 @@ func (f *fuser) startCarry(n *node, slot int, first *graph.Node) {
 // viewInMemory is inMemory for a step that can read any strides. Where n is a view, it
 // stores the array under that instead, unless most of that would be computed in vain.
 func (f *fuser) viewInMemory(n *node) Place {
-	if n.direct == nil && (n.Kind == graph.View || n.Kind == graph.Reshape) && n.Shape.Size() > 0 {
+	if n.direct == nil && (n.Kind == graph.View || n.Kind == graph.Window && !n.Pads() || n.Kind == graph.Reshape) && n.Shape.Size() > 0 {
 		under := f.of(n.Args[0])
 		if !n.isPartOf(under) || under.pinned || under.IsStoredResult() {
 			if p := new(f.viewInMemory(under)).through(n.Node); p != nil {

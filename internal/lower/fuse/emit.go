@@ -80,6 +80,8 @@ func (e *emitter) compute(u *use) []kernel.Value {
 	switch n.Kind {
 	case graph.View, graph.Reshape:
 		return args
+	case graph.Window:
+		v = e.window(u, args[0])
 	case graph.Reduce:
 		e.step.Axes = append(e.step.Axes, n.Axes())
 		return e.merge(n, args)
@@ -196,7 +198,7 @@ func (e *emitter) position(t dtype.DType, a affine) kernel.Value {
 }
 
 func (e *emitter) load(p *Place, ix index, offset kernel.Value) kernel.Value {
-	return e.Emit(kernel.Instr{Op: kernel.Load, Type: p.Layout.Type, Args: [3]kernel.Value{offset}, Imm: uint64(e.access(p, ix))})
+	return e.Load(p.Layout.Type, e.access(p, ix), offset, e.mask(ix.bounds))
 }
 
 func (e *emitter) access(p *Place, ix index) int {

@@ -50,10 +50,13 @@ type index struct {
 
 	axes []affine
 	flat bool // axes[0] is a row-major position
+
+	windowed bool    // it has come through a Window
+	bounds   []bound // from padding; at a point that fails one, the axes may be anything
 }
 
 func (ix index) equal(other index) bool {
-	return ix.flat == other.flat && slices.EqualFunc(ix.axes, other.axes, affine.equal)
+	return ix.flat == other.flat && slices.EqualFunc(ix.axes, other.axes, affine.equal) && slices.EqualFunc(ix.bounds, other.bounds, bound.equal)
 }
 
 // in returns the position of the element in memory. For a flat index, strides must be able to express its reshape of l.
@@ -97,11 +100,14 @@ func (ix index) through(v *layout.View) index {
 	axes := make([]affine, len(v.From))
 	for a, from := range v.From {
 		axes[a].offset = int64(from.Start)
-		if from.Step != 0 && !ix.flat {
-			axes[a] = axes[a].plus(ix.axes[from.Axis], int64(from.Step))
+		for axis, step := range from.Terms {
+			if !ix.flat {
+				axes[a] = axes[a].plus(ix.axes[axis], int64(step))
+			}
 		}
 	}
-	return index{axes: axes}
+	ix.axes, ix.flat = axes, false
+	return ix
 }
 
 // reshaped converts an index into an array of shape from to the index of the same element
@@ -111,10 +117,10 @@ func (ix index) reshaped(from, to layout.Shape, dims []int) index {
 	if !ix.flat {
 		position, ix.source = []affine{ix.dot(from.Strides())}, reshape{from, ix.axes}
 	}
-	if axes := unflatten(position[0], to, dims); axes != nil {
-		return index{axes: axes}
+	if ix.axes, ix.flat = unflatten(position[0], to, dims), false; ix.axes == nil {
+		ix.axes, ix.flat = position, true
 	}
-	return index{axes: position, flat: true, source: ix.source}
+	return ix
 }
 
 // unflatten splits a row-major position into an index for each axis of shape.
@@ -124,13 +130,10 @@ func unflatten(position affine, shape layout.Shape, dims []int) []affine {
 	for a, stride := range shape.Strides() {
 		// Each axis takes the whole multiples of its stride that are left.
 		axis := affine{position.offset / stride, make([]int64, len(position.steps))}
-		least, most := axis.offset, axis.offset
 		for d, step := range position.steps {
 			axis.steps[d] = step / stride
-			travel := axis.steps[d] * int64(dims[d]-1)
-			least, most = least+min(travel, 0), most+max(travel, 0)
 		}
-		if least < 0 || most >= int64(shape[a]) {
+		if least, most := axis.span(dims); least < 0 || most >= int64(shape[a]) {
 			return nil
 		}
 		axes[a] = affine{}.plus(axis, 1)
@@ -142,7 +145,7 @@ func unflatten(position affine, shape layout.Shape, dims []int) []affine {
 // covers reports whether ix visits every element of an array of the given shape
 // exactly once as the dimensions that it varies along run through their ranges.
 func (ix index) covers(shape layout.Shape, dims []int) bool {
-	if ix.flat {
+	if ix.flat || ix.bounds != nil {
 		return false
 	}
 	var seen kernel.DimSet

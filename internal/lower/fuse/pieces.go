@@ -39,11 +39,20 @@ func (f *fuser) assemble(n *node) {
 			continue
 		}
 		spare := f.MaxBuffers / 2 // for the producers
-		if g == nil || total > n.Shape.Size() || !slices.Equal(g.shape, arg.Shape) || !g.hasRoom(spare) {
+		if g == nil || total > n.Shape.Size() || !slices.Equal(g.shape, arg.Shape) || !g.hasRoom(spare) || f.of(arg).isProduct() {
 			g = f.openFor(n, arg.Shape)
 		}
 		g.pieces = append(g.pieces, piece{value: g.ask(f.of(arg)), part: n.Parts()[i]})
 	}
+}
+
+// isProduct reports whether n is a Contract, or a view or a cast of one. A kernel can hold only one.
+func (n *node) isProduct() bool {
+	x := n.Node
+	for x.Kind == graph.View || x.Op() == kernel.Cast {
+		x = x.Args[0]
+	}
+	return x.Kind == graph.Contract
 }
 
 // scatter opens the group that makes the updates, and one before it that copies the rest.

@@ -74,17 +74,20 @@ func (f *fuser) inlines(n *node) bool {
 		return true
 	}
 	for _, u := range n.uses {
-		if !u.group.hasRoom(len(n.Args)) && n.Kind != graph.View {
+		if !u.group.hasRoom(len(n.Args)) && n.Kind != graph.View && n.Kind != graph.Window {
 			return false
 		}
 	}
 	switch n.Kind {
-	case graph.View, graph.Reshape:
+	case graph.View, graph.Window, graph.Reshape:
 		return true
 	case graph.Reduce, graph.Contract, graph.Scan:
 		return len(n.uses) == 1 && !n.uses[0].operand && n.uses[0].group.admitReduction(n.uses[0])
 	}
 
+	if inlines, decided := n.inlinesUnderWindows(); decided {
+		return inlines
+	}
 	cheap := n.weight <= cheapWeight
 	for _, u := range n.uses {
 		if u.operand && !f.isPrologue(n) {
@@ -196,6 +199,8 @@ func (f *fuser) compute(u *use) {
 		}
 	case graph.View:
 		ask(n.Args[0], u.index.through(n.View()))
+	case graph.Window:
+		ask(n.Args[0], u.index.under(n.Node, g.dims))
 	case graph.Reshape:
 		ask(n.Args[0], u.index.reshaped(n.Shape, n.Args[0].Shape, g.dims))
 	case graph.Reduce:

@@ -46,11 +46,14 @@ func (f *fuser) survey(from *graph.Node) {
 		n.flat, n.sources = true, 1<<(63-n.Slot()%64)
 	case graph.Const, graph.Iota, graph.Empty:
 		n.flat = true
-	case graph.View, graph.Reshape:
+	case graph.View, graph.Window, graph.Reshape:
 		arg := f.of(n.Args[0])
 		n.weight, n.reach, n.product = arg.weight, min(arg.reach, n.Shape.Size()), arg.product
 		// A reshape can always have its argument stored, and so made flat.
-		n.flat = n.Kind == graph.Reshape || arg.Shape.Size() == 1
+		n.flat = n.Kind == graph.Reshape || n.Kind == graph.View && arg.Shape.Size() == 1
+		if n.Kind == graph.Window && overlaps(n.Shape.Size(), arg.Shape.Size()) { // so the argument will be in memory
+			n.weight, n.product = 1, false
+		}
 		if arg.direct != nil && !arg.savable {
 			n.direct = arg.direct.through(from)
 		}
@@ -79,9 +82,11 @@ func (f *fuser) survey(from *graph.Node) {
 	}
 }
 
-// through returns the place of a View or Reshape of p, if strides can express it.
+// through returns the place of a View, a Window or a Reshape of p, if strides can express it.
 func (p *Place) through(n *graph.Node) *Place {
-	if n.Kind == graph.View {
+	if n.Pads() {
+		return nil
+	} else if n.Kind != graph.Reshape {
 		l, offset := p.Layout.View(n.View())
 		return &Place{p.Buffer, p.Offset + offset, l}
 	}

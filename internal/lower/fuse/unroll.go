@@ -135,6 +135,8 @@ func (s *scope) compute(n *graph.Node, ix index) kernel.Value {
 		}
 	case graph.View:
 		return s.element(n.Args[0], ix.through(n.View()))
+	case graph.Window:
+		return s.windowed(n, ix)
 	case graph.Reshape:
 		if from := ix.reshaped(n.Shape, n.Args[0].Shape, s.members); !from.flat {
 			return s.element(n.Args[0], from)
@@ -153,6 +155,20 @@ func (s *scope) compute(n *graph.Node, ix index) kernel.Value {
 		return s.scattered(n, ix)
 	}
 	return s.fail(n.Type)
+}
+
+// windowed returns an element of a Window. It must be in the padding for all members or for none.
+func (s *scope) windowed(n *graph.Node, ix index) kernel.Value {
+	at := ix.under(n, s.members)
+	for _, b := range at.bounds {
+		if least, most := b.position.span(s.members); most < 0 || least >= int64(b.length) {
+			return s.Const(n.Fill())
+		}
+	}
+	if at.bounds != nil {
+		return s.fail(n.Type)
+	}
+	return s.element(n.Args[0], at)
 }
 
 // number returns an affine function of the members' indices as a value.

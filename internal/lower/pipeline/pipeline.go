@@ -16,6 +16,7 @@ import (
 	"github.com/weft/weft/internal/sys/meter"
 	"github.com/weft/weft/internal/transform/fold"
 	"github.com/weft/weft/internal/transform/loops"
+	"github.com/weft/weft/internal/transform/overlap"
 	"github.com/weft/weft/internal/transform/schedule"
 	"github.com/weft/weft/internal/transform/simplify"
 )
@@ -35,6 +36,7 @@ func init() {
 		{"loops", pass(loops.Run)},                         // drop what loops and branches compute in vain; hoist what does not change
 		{"fold", (*compilation).fold},                      // take out work on constants, to be done once
 		{"simplify", pass(simplify.Run)},                   // drop nodes that hand on what is already there
+		{"overlap", pass(overlap.Run)},                     // turn transposed windows into sums over windows
 		{"flatten", (*compilation).flatten},                // make a small nest of loops one loop, which fits a kernel
 		{"legalise", (*compilation).legalise},              // refuse what the target lacks; rewrite what no kernel does
 		{"reads first", pass(schedule.ReadsFirst)},         // read an array before it is updated

@@ -62,17 +62,9 @@ func fitsBeside(sum, g node) bool {
 
 // mayOverlap reports whether the ranges of two views of one array meet along every axis.
 func mayOverlap(v, w *layout.View) bool {
-	bounds := func(v *layout.View, axis int) (low, high int) {
-		from := v.From[axis]
-		if from.Step == 0 {
-			return from.Start, from.Start
-		}
-		last := from.Start + from.Step*(v.Shape[from.Axis]-1)
-		return min(from.Start, last), max(from.Start, last)
-	}
 	for axis := range v.From {
-		low, high := bounds(v, axis)
-		if otherLow, otherHigh := bounds(w, axis); high < otherLow || otherHigh < low {
+		low, high := v.Range(axis)
+		if otherLow, otherHigh := w.Range(axis); high < otherLow || otherHigh < low {
 			return false
 		}
 	}

@@ -151,19 +151,21 @@ var rules [graph.Kinds]func(step) ([]node, error)
 // The table is filled here because its rules refer to it.
 func init() {
 	rules = [graph.Kinds]func(step) ([]node, error){
-		graph.Map:      step.elementwise,
-		graph.View:     step.view,
-		graph.Reshape:  step.reshape,
-		graph.Reduce:   step.reduce,
-		graph.Contract: step.contract,
-		graph.Gather:   step.gather,
-		graph.Scan:     step.scan,
-		graph.Call:     step.call,
-		graph.Assemble: step.assemble,
-		graph.Scatter:  step.scatter,
-		graph.Exchange: func(s step) ([]node, error) { return []node{s.exchange()}, nil },
-		graph.Iterate:  step.loop,
-		graph.Branch:   step.branch,
+		graph.Map:        step.elementwise,
+		graph.View:       step.view,
+		graph.Window:     step.window,
+		graph.OverlapAdd: step.overlapAdd,
+		graph.Reshape:    step.reshape,
+		graph.Reduce:     step.reduce,
+		graph.Contract:   step.contract,
+		graph.Gather:     step.gather,
+		graph.Scan:       step.scan,
+		graph.Call:       step.call,
+		graph.Assemble:   step.assemble,
+		graph.Scatter:    step.scatter,
+		graph.Exchange:   func(s step) ([]node, error) { return []node{s.exchange()}, nil },
+		graph.Iterate:    step.loop,
+		graph.Branch:     step.branch,
 	}
 }
 

@@ -14,6 +14,14 @@ func (s step) view() ([]node, error) {
 	return []node{s.unview(s.g, s.View(), s.Args[0].Shape)}, nil
 }
 
+func (s step) window() ([]node, error) {
+	return []node{s.OverlapAdd(s.g, s.View(), s.Args[0].Shape)}, nil
+}
+
+func (s step) overlapAdd() ([]node, error) {
+	return []node{s.builder.Window(s.g, s.View(), s.Fill())}, nil
+}
+
 func (s step) reshape() ([]node, error) { return []node{s.Reshape(s.g, s.Args[0].Shape)}, nil }
 
 func (s step) gather() ([]node, error) {

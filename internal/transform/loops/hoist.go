@@ -64,7 +64,7 @@ func survey(l *graph.Loop) []invariance {
 			k = invariance{invariant: l.IsInvariant(n.Slot()), source: bytes(n), reads: true}
 		case n.Kind == graph.Empty: // an update of it is done in place, which it could not be if it were shared by the steps
 			k.invariant = false
-		case n.Kind == graph.View:
+		case n.Kind == graph.View, n.Kind == graph.Window:
 			k.source = min(k.source, bytes(n))
 		case n.Kind != graph.Map && n.Kind != graph.Iota && n.Kind != graph.Gather && !n.IsTuple() && (n.Works() || n.Kind == graph.Result):
 			k.source, k.reads = bytes(n), true // each step would store it, or take a pass to compute it

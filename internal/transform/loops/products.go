@@ -80,7 +80,9 @@ func (b batching) fits(stored, passing []*graph.Node) bool {
 	return total <= b.budget && !slices.ContainsFunc(passing, func(n *graph.Node) bool { return !n.IsTuple() && !isView(n) && bytes(n) > b.budget })
 }
 
-func isView(n *graph.Node) bool { return n.Kind == graph.View || n.Kind == graph.Reshape }
+func isView(n *graph.Node) bool {
+	return n.Kind == graph.View || n.Kind == graph.Window || n.Kind == graph.Reshape
+}
 
 func (b batching) nodesWhere(holds func(*graph.Node) bool) []*graph.Node {
 	return slices.DeleteFunc(slices.Clone(b.Nodes), func(n *graph.Node) bool { return !holds(n) })

@@ -83,11 +83,14 @@ func measures(n *graph.Node) (all []int) {
 		return n.Args[0].Shape.Pick(n.Axes())
 	case graph.Call:
 		return n.Args[0].Shape[len(n.Args[0].Shape)-n.Routine().CoreAxes():]
-	case graph.View, graph.Gather, graph.Scatter:
+	case graph.View, graph.Window, graph.OverlapAdd, graph.Gather, graph.Scatter:
 		for _, from := range n.View().From {
-			if from.Start != 0 || from.Step != 0 && from.Step != 1 {
-				all = append(all, from.Start, from.Step)
+			if from.Start != 0 || from.Step != 0 && from.Step != 1 || from.Dilation != 0 {
+				all = append(all, from.Start, from.Step, from.Dilation)
 			}
+		}
+		if n.Kind == graph.Window {
+			all = append(all, int(n.Fill().Bits>>32), int(uint32(n.Fill().Bits)))
 		}
 	case graph.Assemble:
 		for _, part := range n.Parts() {

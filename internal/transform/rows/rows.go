@@ -90,25 +90,27 @@ var rules [graph.Kinds]rule
 // The table is filled here because its rules refer to it.
 func init() {
 	rules = [graph.Kinds]rule{
-		graph.Input:    unsplit,
-		graph.Param:    func(n *graph.Node, _ []Rows) Rows { return Rows{Dependence: Mixed, Fault: n} },
-		graph.Const:    following(sameAxis, nil),
-		graph.Iota:     unsplit,
-		graph.Empty:    following(sameAxis, nil),
-		graph.Map:      following(sameAxis, nil),
-		graph.View:     following(viewAxis, nil),
-		graph.Reshape:  reshaped,
-		graph.Reduce:   following(reduceAxis, nil),
-		graph.Result:   picked,
-		graph.Contract: following(contractAxis, nil),
-		graph.Gather:   following(viewAxis, nil),
-		graph.Scan:     following(scanAxis, func(n *graph.Node) axisSet { return axisSet(0).with(n.Axes()[0]) }),
-		graph.Call:     following(callAxis, func(n *graph.Node) axisSet { return everyAxis << (len(n.Shape) - n.Routine().CoreAxes()) }),
-		graph.Assemble: following(assembleAxis, uncovered(assembleAxis)),
-		graph.Scatter:  following(scatterAxis, uncovered(scatterAxis)),
-		graph.Exchange: exchanged,
-		graph.Iterate:  iterated,
-		graph.Branch:   branched,
+		graph.Input:      unsplit,
+		graph.Param:      func(n *graph.Node, _ []Rows) Rows { return Rows{Dependence: Mixed, Fault: n} },
+		graph.Const:      following(sameAxis, nil),
+		graph.Iota:       unsplit,
+		graph.Empty:      following(sameAxis, nil),
+		graph.Map:        following(sameAxis, nil),
+		graph.View:       following(viewAxis, nil),
+		graph.Window:     following(viewAxis, windowed),
+		graph.OverlapAdd: following(overlapAxis, uncovered(overlapAxis)),
+		graph.Reshape:    reshaped,
+		graph.Reduce:     following(reduceAxis, nil),
+		graph.Result:     picked,
+		graph.Contract:   following(contractAxis, nil),
+		graph.Gather:     following(viewAxis, nil),
+		graph.Scan:       following(scanAxis, func(n *graph.Node) axisSet { return axisSet(0).with(n.Axes()[0]) }),
+		graph.Call:       following(callAxis, func(n *graph.Node) axisSet { return everyAxis << (len(n.Shape) - n.Routine().CoreAxes()) }),
+		graph.Assemble:   following(assembleAxis, uncovered(assembleAxis)),
+		graph.Scatter:    following(scatterAxis, uncovered(scatterAxis)),
+		graph.Exchange:   exchanged,
+		graph.Iterate:    iterated,
+		graph.Branch:     branched,
 	}
 }
 
@@ -237,7 +239,7 @@ func isWhole(n *graph.Node, i, a, b int) bool {
 }
 
 func readsThroughView(n *graph.Node, i int) bool {
-	return i == 0 && (n.Kind == graph.View || n.Kind == graph.Gather)
+	return i == 0 && (n.Kind == graph.View || n.Kind == graph.Window || n.Kind == graph.Gather)
 }
 
 func sameAxis(_ *graph.Node, _, a int) int { return a }
@@ -250,6 +252,22 @@ func viewAxis(n *graph.Node, i, a int) int {
 		return from.Axis
 	}
 	return -1
+}
+
+// windowed gives the axes of a Window along which it slides or has padding.
+func windowed(n *graph.Node) (axes axisSet) {
+	for a, from := range n.View().From {
+		for b := range from.Terms {
+			if !isWhole(n, 0, a, b) {
+				axes = axes.with(b)
+			}
+		}
+	}
+	return axes
+}
+
+func overlapAxis(n *graph.Node, _, a int) int {
+	return slices.Index(n.View().From, layout.Source{Axis: a, Step: 1})
 }
 
 func reduceAxis(n *graph.Node, i, a int) int {
@@ -290,7 +308,7 @@ func scatterAxis(n *graph.Node, i, a int) int {
 	if i == 0 {
 		return a
 	}
-	return slices.Index(n.View().From, layout.Source{Axis: a, Step: 1})
+	return overlapAxis(n, i, a)
 }
 
 // axisWithStride returns the axis, longer than 1, that has some stride in a dense array, or -1.

@@ -149,7 +149,7 @@ func (w *sumWalk) combine(n *graph.Node, args []form) form {
 	case n.Kind == graph.Assemble:
 		linear = len(args)
 	case op == kernel.Neg, op == kernel.Cast && (n.Type.IsFloat() || n.Type.IsInteger() && n.Args[0].Type.IsInteger()),
-		n.Kind == graph.View, n.Kind == graph.Gather, n.Kind == graph.Result, isSum(n):
+		n.Kind == graph.View, n.Kind == graph.Window && n.Fill().Float() == 0, n.Kind == graph.OverlapAdd, n.Kind == graph.Gather, n.Kind == graph.Result, isSum(n):
 		linear = 1
 	}
 	for i, arg := range args {

@@ -28,25 +28,27 @@ var rules [graph.Kinds]rule
 // The table is filled here because its rules refer to it.
 func init() {
 	rules = [graph.Kinds]rule{
-		graph.Input:    step.pick,
-		graph.Param:    step.pick,
-		graph.Result:   step.result,
-		graph.Const:    step.once,
-		graph.Iota:     step.once,
-		graph.Empty:    step.once,
-		graph.Map:      step.mapped,
-		graph.View:     array(step.viewed),
-		graph.Reshape:  array(step.reshape),
-		graph.Reduce:   tuple(step.reduce),
-		graph.Contract: array(step.contract),
-		graph.Gather:   array(step.gather),
-		graph.Scan:     array(step.scan),
-		graph.Call:     tuple(step.routine),
-		graph.Assemble: array(step.assemble),
-		graph.Scatter:  array(step.scatter),
-		graph.Exchange: step.collective,
-		graph.Iterate:  step.loop,
-		graph.Branch:   step.branch,
+		graph.Input:      step.pick,
+		graph.Param:      step.pick,
+		graph.Result:     step.result,
+		graph.Const:      step.once,
+		graph.Iota:       step.once,
+		graph.Empty:      step.once,
+		graph.Map:        step.mapped,
+		graph.View:       array(step.viewed),
+		graph.Window:     array(step.window),
+		graph.OverlapAdd: array(step.overlapAdd),
+		graph.Reshape:    array(step.reshape),
+		graph.Reduce:     tuple(step.reduce),
+		graph.Contract:   array(step.contract),
+		graph.Gather:     array(step.gather),
+		graph.Scan:       array(step.scan),
+		graph.Call:       tuple(step.routine),
+		graph.Assemble:   array(step.assemble),
+		graph.Scatter:    array(step.scatter),
+		graph.Exchange:   step.collective,
+		graph.Iterate:    step.loop,
+		graph.Branch:     step.branch,
 	}
 }
 
@@ -146,6 +148,14 @@ func (s step) elementwise() node {
 }
 
 func (s step) viewed() node { return s.View(s.args[0].Node, s.batchView(s.n.View(), true)) }
+
+func (s step) window() node {
+	return s.Window(s.args[0].Node, s.batchView(s.n.View(), true), s.n.Fill())
+}
+
+func (s step) overlapAdd() node {
+	return s.OverlapAdd(s.args[0].Node, s.batchView(s.n.View(), true), s.batchShape(s.n.Shape))
+}
 
 func (s step) reshape() node { return s.Reshape(s.args[0].Node, s.batchShape(s.n.Shape)) }
 

@@ -31,6 +31,9 @@ func (b batcher) batchView(v *layout.View, ofBatched bool) *layout.View {
 		if from.Step != 0 {
 			from.Axis++
 		}
+		if from.Dilation != 0 {
+			from.Tap++
+		}
 		all.From = append(all.From, from)
 	}
 	return all
