@@ -64,7 +64,10 @@ func (b builder) maxPool(in []node, rank int, a PoolAttrs) node {
 	}
 	im, along := a.pooling(in[0], rank)
 	v, lowest := windowsOf(im.Shape, im.spatial, along), dtype.Lowest(notBool(im.Type))
-	inside := b.Window(b.full(dtype.Int(1).To(dtype.Bool), im.Shape), v, dtype.Scalar{Type: dtype.Bool})
+	var inside node
+	if v.Leaving(im.Shape) != nil {
+		inside = b.Window(b.full(dtype.Int(1).To(dtype.Bool), im.Shape), v, dtype.Scalar{Type: dtype.Bool})
+	}
 	return b.firstMax(b.Window(im.node, v, lowest), inside, rank)
 }
 
@@ -78,7 +81,7 @@ func (b builder) firstMax(windows, inside node, rank int) node {
 		size := x.Shape.Pick(axes).Size()
 		taps := b.positions(indexType(size), x.Shape, axes)
 		wins := b.or(b.Map(kernel.Eq, x, b.restore(best, axes, x.Shape)), b.Map(kernel.Ne, x, x))
-		if inside != nil && inside.Number() == nil {
+		if inside != nil {
 			wins = b.and(wins, inside)
 		}
 		first := b.fold(kernel.Min, b.where(wins, taps, b.Const(dtype.Highest(taps.Type))), axes)
