@@ -87,7 +87,7 @@ func (p *Plan) check(m *meter.Meter, writable []int) error {
 	return nil
 }
 
-// reach returns the bytes of a plan's buffer that the step touches as its j-th, apart from computed offsets.
+// reach returns the bytes of a plan's buffer that the step touches as its j-th, apart from computed offsets and masked loads.
 func (s *Step) reach(j int) (first, end int64) {
 	k := s.Kernel
 	if c := s.Control; c != nil {
@@ -99,8 +99,14 @@ func (s *Step) reach(j int) (first, end int64) {
 	if k == nil || k.Call != nil {
 		return s.Offsets[j], s.Offsets[j] + s.Operands[j].Layout.Bytes()
 	}
-	for _, a := range k.Accesses {
-		if a.Buffer == j {
+	masked := make([]bool, len(k.Accesses))
+	for i, in := range k.Body {
+		if k.Body.IsMasked(&k.Body[i]) {
+			masked[in.Imm] = true
+		}
+	}
+	for i, a := range k.Accesses {
+		if a.Buffer == j && !masked[i] {
 			size := int64(k.Buffers[j].Size())
 			low, n := layout.New(k.Buffers[j], k.Dims, slices.Clone(a.Strides)).Extent()
 			start := s.Offsets[j] + (a.Offset+low)*size
