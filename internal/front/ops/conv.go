@@ -53,7 +53,7 @@ func (b builder) conv(in []node, rank int, a ConvAttrs) node {
 	product = b.transpose(product, order)
 	if bias := c.checkBias(filters); bias != nil { // while the product has its own axes, so that this joins its kernel
 		bias = b.inGroups(bias, 0, c.groups)
-		product = b.add(product, b.View(b.widened(bias, c.result), layout.Place(bias.Shape, product.Shape, layout.Span(c.channel, 2))))
+		product = b.add(product, b.View(b.forSums(bias, c.result), layout.Place(bias.Shape, product.Shape, layout.Span(c.channel, 2))))
 	}
 	return b.outOfGroups(b.Cast(product, c.result), c.channel)
 }
@@ -92,7 +92,7 @@ func (b builder) convTranspose(in []node, rank int, a ConvAttrs) node {
 	windows := reordered(c.windows(shape, filters, along), []int{c.channel}, c.batch(), c.spatial, layout.Span(len(shape), rank+1))
 	y := b.OverlapAdd(b.productIn(c.result, graph.Contraction{Batch: 1, Depth: 1}, x, b.inGroups(c.weight, 0, c.groups)), windows, shape)
 	if bias := c.checkBias(shape[c.channel]); bias != nil {
-		y = b.add(y, b.alongAxis(b.widened(bias, c.result), shape, c.channel))
+		y = b.add(y, b.alongAxis(b.forSums(bias, c.result), shape, c.channel))
 	}
 	return b.Cast(y, c.result)
 }
@@ -138,12 +138,12 @@ func (c convolution) checkBias(channels int) node {
 	return c.bias
 }
 
-// widened returns x as type t, and then in the type that sums of t are computed in.
-func (b builder) widened(x node, t dtype.DType) node { return b.Cast(b.Cast(x, t), computeType(t)) }
+// forSums returns x as type t, and then in the type that sums of t are computed in.
+func (b builder) forSums(x node, t dtype.DType) node { return b.Cast(b.Cast(x, t), computeType(t)) }
 
 // productIn returns a contraction whose result is to have type t, before it is rounded to that.
 func (b builder) productIn(t dtype.DType, c graph.Contraction, left, right node) node {
-	return b.Contract(c, computeType(t), b.widened(left, t), b.widened(right, t))
+	return b.Contract(c, computeType(t), b.forSums(left, t), b.forSums(right, t))
 }
 
 // inGroups splits an axis in two: the groups, and the channels of one.

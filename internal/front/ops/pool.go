@@ -123,7 +123,7 @@ func (b builder) avgPool(in []node, rank int, a PoolAttrs) node {
 // windowSums returns the sum of each window of x, in its computeType.
 func (b builder) windowSums(x node, axes []int, along []sliding) node {
 	windows := b.Window(x, windowsOf(x.Shape, axes, along), dtype.Scalar{Type: x.Type})
-	return b.fold(kernel.Add, b.widened(windows, x.Type), layout.Span(len(x.Shape), len(axes)))
+	return b.fold(kernel.Add, b.forSums(windows, x.Type), layout.Span(len(x.Shape), len(axes)))
 }
 
 // adaptiveBlocks returns the windows that cut an image into a result of some size, or nil if they would not be equal.
