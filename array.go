@@ -35,6 +35,8 @@ type Array struct {
 	deferred atomic.Pointer[deferred] // if a traced function made it from closed-over arrays
 
 	node *graph.Node // only for a tracer
+
+	contents atomic.Pointer[exec.Contents] // once it is freed, if a compiled function had closed over its storage
 }
 
 var (
@@ -99,6 +101,9 @@ func (x *Array) hold() (exec.Value, error) {
 	}
 	b := owner.buffer.Load()
 	if b == nil || b.Retain() != nil {
+		if v, ok := owner.standIn(); ok {
+			return v.Again(), nil
+		}
 		return exec.Value{}, errFreed
 	}
 	if owner.isFreed() { // it was donated just now, and that call may already be writing to the buffer
@@ -106,6 +111,16 @@ func (x *Array) hold() (exec.Value, error) {
 		return exec.Value{}, errFreed
 	}
 	return exec.Value{Buffer: b, Offset: owner.offset, Layout: owner.layout, Ready: owner.ready}, nil
+}
+
+// standIn returns what stands for a freed array while a function that has closed over it before is traced again.
+func (x *Array) standIn() (_ exec.Value, ok bool) {
+	if c := x.contents.Load(); c != nil {
+		if folds, ok := x.rt.shared.tracing.Current().Owner().(*exec.Folds); ok {
+			return folds.StandIn(c, x.offset, x.layout)
+		}
+	}
+	return exec.Value{}, false
 }
 
 // staysDeferred reports whether x has yet to be computed, and a view of it need not change that.
@@ -146,13 +161,17 @@ func (x *Array) with(ctx context.Context, op string, use func(exec.Value) error)
 }
 
 // Free ends this handle, so that its memory can be reused once no view, running
-// call or compiled function holds it. Any later use of the handle is [ErrFreed].
+// call or compiled function holds it. Any later use of the handle is [ErrFreed],
+// except by a compiled function that had already closed over it: see [Compile].
 // Free is optional, and does nothing the second time or to a tracer.
 func (x *Array) Free() {
 	if x == nil {
 		return
 	}
 	if b := x.buffer.Swap(nil); b != nil {
+		if c := exec.ContentsOf(b); c != nil {
+			x.contents.Store(c)
+		}
 		b.Release()
 	} else if d := x.deferred.Swap(nil); d != nil {
 		d.Release()

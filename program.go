@@ -73,7 +73,8 @@ func WithMaxTraces(n int) CompileOption { return func(f *function) { f.maxTraces
 //
 // Arrays that f closes over are constants. An op on those alone is deferred: it is fused
 // with the ops that use its result, and runs by itself only if that result is read, or is
-// used outside the function.
+// used outside the function. A constant that is only multiplied by is packed once, for all traces.
+// After the first call you may free the constants: the program keeps what it needs of them, for new traces too.
 func Compile(rt *Runtime, f func(in ...*Array) []*Array, opts ...CompileOption) *Program {
 	fn := &function{name: "call", maxTraces: defaultMaxTraces, body: f}
 	for _, apply := range opts {
@@ -223,7 +224,7 @@ func (p *Program) place(ctx context.Context, args []*Array) (*Runtime, error) {
 // neither arrays nor an error, the call must run now.
 func (p *Program) postpone(ctx context.Context, home *Runtime, args []*Array) ([]*Array, error) {
 	for _, x := range args {
-		if x.isDonated() || x.rt.device != home.device || x.owner().isFreed() {
+		if _, kept := x.owner().standIn(); x.isDonated() || x.rt.device != home.device || x.owner().isFreed() && !kept {
 			return nil, nil
 		}
 	}
@@ -234,8 +235,12 @@ func (p *Program) postpone(ctx context.Context, home *Runtime, args []*Array) ([
 		return nil, err
 	}
 	traced := found.Trace()
-	for _, v := range traced.Constants {
-		constant := home.shared.home(v.Buffer.Device()).private(v.Again())
+	constants, err := home.shared.engine.RestoreAll(ctx, traced.Constants)
+	if err != nil {
+		return nil, err
+	}
+	for _, v := range constants {
+		constant := home.shared.home(v.Buffer.Device()).private(v)
 		defer constant.Free()
 		args = append(args, constant)
 	}

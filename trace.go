@@ -58,7 +58,11 @@ func (h traceHost) Inspect(x *Array) (array trace.Array[*Array], err error) {
 	array.Deferred, array.Storage = owner.deferred.Load(), owner.buffer.Load()
 	switch {
 	case owner.isFreed():
-		return array, errFreed
+		v, ok := owner.standIn()
+		if !ok {
+			return array, errFreed
+		}
+		array.Storage = v.Buffer
 	case x.rt.shared != h.rt.shared:
 		return array, errOtherRuntime
 	case owner.shards != nil:
@@ -120,6 +124,7 @@ func (rt *Runtime) postpone(w work) ([]*Array, error) {
 // the function must be inlined in its caller.
 func (f *function) record(s *shared, t *tracing, body func(...*Array) []*Array, args []*layout.Layout) (exec.Trace, error) {
 	start := time.Now()
+	t.SetOwner(&f.folds)
 	traced, err := t.Call(body, args)
 	s.engine.TraceTime.Stop(start)
 	if s.engine.Traces.Add(1); err != nil {
@@ -214,6 +219,10 @@ func (rt *Runtime) runOnce(ctx context.Context, body graph.Body, args []exec.Val
 	if err != nil {
 		return nil, err
 	}
+	if args, err = rt.shared.engine.RestoreAll(ctx, args); err != nil {
+		return nil, err
+	}
+	defer exec.ReleaseAll(args)
 	results := make([]exec.Value, len(body.Outputs))
 	if err := compiled.Run(ctx, args, keys, results); err != nil {
 		return nil, err

@@ -19,8 +19,9 @@ type Buffer struct {
 	device     *Device
 	memory     driver.Memory
 	size       int64
-	block      *block       // nil if the buffer is small, or wraps its caller's memory
-	holders    atomic.Int64 // their number, plus lineHold for each that is a batch in line
+	block      *block              // nil if the buffer is small, or wraps its caller's memory
+	holders    atomic.Int64        // their number, plus lineHold for each that is a batch in line
+	frozen     atomic.Pointer[any] // see [internal.Freeze]
 	memoryType MemoryType
 	usage      Usage
 }

@@ -59,8 +59,31 @@ func (internal) Wrap(d *Device, data []byte) (*Buffer, error) { return d.wrap(da
 func (internal) UUID(d *Device) string { return d.described().info.UUID }
 
 // Holders returns the number of a buffer's holders. The only holder may overwrite the buffer.
-func (internal) Holders(b *Buffer) int { return int(max(b.described().holders.Load(), 0) % lineHold) }
+func (internal) Holders(b *Buffer) int {
+	n := int(max(b.described().holders.Load(), 0) % lineHold)
+	if b.described().frozen.Load() != nil {
+		n++
+	}
+	return n
+}
+
+// Freeze keeps a buffer from ever being overwritten, without keeping it from being released. So the
+// note can describe its contents. Freeze returns the buffer's note, which is the first that it was given.
+func (internal) Freeze(b *Buffer, note any) any {
+	b.frozen.CompareAndSwap(nil, &note)
+	return *b.frozen.Load()
+}
+
+// Frozen returns the note of a frozen buffer, or nil.
+func (internal) Frozen(b *Buffer) any {
+	if note := b.described().frozen.Load(); note != nil {
+		return *note
+	}
+	return nil
+}
 
 // CanOverwrite reports whether a launch on the queue of a buffer's device may overwrite
 // the buffer, which the caller holds. Its other holders must be launches that will run first.
-func (internal) CanOverwrite(b *Buffer) bool { return b.described().competitors() == 1 }
+func (internal) CanOverwrite(b *Buffer) bool {
+	return b.described().competitors() == 1 && b.frozen.Load() == nil
+}

@@ -70,7 +70,22 @@ func (d *device) costs() target.Costs {
 	c := target.Baseline()
 	c.MaxPrologue, c.Loops = 8, target.Loops{MaxStep: 3072, MaxBuffers: 512}
 	c.VectorBytes = d.backend.Bytes
+	c.Panels = d.panels()
 	return c
+}
+
+// panels are as wide as the blocks that keep the most registers busy in a product. An interpreter gains nothing from them.
+func (d *device) panels() (p target.Panels) {
+	switch t := d.backend.Target; {
+	case !t.Shuffles:
+	case t.Bytes == 64:
+		p.Widths = [...]int{64, 48, 32}
+	case t.Bytes == 32:
+		p.Widths = [...]int{16, 24, 0}
+	default:
+		p.Widths = [...]int{16, 0, 0}
+	}
+	return p
 }
 
 func (*device) Alloc(size int64, _ bool) (driver.Memory, error) {

@@ -42,6 +42,7 @@ var layers = []string{
 	"internal/backend/event",
 
 	"internal/lower/pipeline",
+	"internal/lower/pack",
 	"internal/lower/expand internal/lower/fuse internal/lower/legalise",
 	"internal/lower/target",
 

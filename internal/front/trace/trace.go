@@ -62,6 +62,7 @@ type Trace[A any] struct {
 	exclusive bool
 	cut       Cutter[A]
 	around    *Trace[A] // the trace that its goroutine was in when it began, if any
+	owner     any       // see [Trace.Owner]
 	serial    uint64    // a trace has a greater one than those that it is within
 
 	eager     atomic.Bool
@@ -89,12 +90,24 @@ func New[A any](ctx context.Context, h Host[A], c Config[A]) *Trace[A] {
 	t.eager.Store(c.Eager)
 	if around := cmp.Or(c.Outer, t.around); around != nil {
 		t.eager.Store(c.Eager || around.eager.Load())
+		t.owner = around.owner
 	}
 	if c.Outer != nil {
 		t.dependOn(c.Outer)
 	}
 	t.host = h.Inside(t)
 	return t
+}
+
+// SetOwner names the compiled function that t is about to trace.
+func (t *Trace[A]) SetOwner(function any) { t.owner = function }
+
+// Owner returns what SetOwner was given, for t or else for the trace that t is within. It returns nil if t is nil.
+func (t *Trace[A]) Owner() any {
+	if t == nil {
+		return nil
+	}
+	return t.owner
 }
 
 // Result is a function as it was traced.

@@ -42,6 +42,9 @@ var table = [...]struct {
 	Float16: {"float16", 2}, BFloat16: {"bfloat16", 2}, Float32: {"float32", 4}, Float64: {"float64", 8},
 }
 
+// Count is the length of an array that is indexed by type.
+const Count = len(table)
+
 // All returns every valid type.
 func All() []DType {
 	all := make([]DType, 0, Float64)

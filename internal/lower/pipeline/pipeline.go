@@ -62,14 +62,15 @@ type Result struct {
 	Source graph.Body
 	// Folded is the function without its work on constants. It takes the same inputs as the plan.
 	Folded graph.Body
+
+	target *target.Target
 }
 
 // compilation is a function on its way through the stages.
 type compilation struct {
 	Result
-	body   graph.Body
-	target *target.Target
-	meter  *meter.Meter
+	body  graph.Body
+	meter *meter.Meter
 }
 
 // Compile runs every stage, and leaves f as it is. It stops soon after ctx ends, and
@@ -90,7 +91,7 @@ func Lacks(ctx context.Context, f Function, t *target.Target) ([]legalise.Lack, 
 }
 
 func start(m *meter.Meter, f Function, t *target.Target) *compilation {
-	return &compilation{Result: Result{Constants: f.Inputs[len(f.Inputs)-f.Constants:]}, body: f.Body, target: t, meter: m}
+	return &compilation{Result: Result{Constants: f.Inputs[len(f.Inputs)-f.Constants:], target: t}, body: f.Body, meter: m}
 }
 
 // runUntil runs the stages before the one with some name, or all if none has it.

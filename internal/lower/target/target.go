@@ -40,7 +40,31 @@ type Costs struct {
 	// orders the axes of intermediates to suit it. If it is 0, they all stay row-major.
 	VectorBytes int
 
-	Loops Loops
+	Loops  Loops
+	Panels Panels
+}
+
+// Panels is the layout in which products read an operand that was packed ahead of
+// their launch. Package pack describes it. The zero value packs nothing.
+type Panels struct {
+	// Widths lists how many columns a panel may have if the sums take 4 bytes each, the best first, and then zeros.
+	Widths [3]int
+	// Group is, by the operand's type, how many neighbours along the depth lie together in each column. 0 means 1.
+	Group [dtype.Count]uint8
+}
+
+// Width returns that of the panels for some columns, which are summed in a type. It prefers one that leaves no columns over.
+func (p Panels) Width(columns int, sums dtype.DType) int {
+	best := p.Widths[0] * 4 / max(sums.Size(), 4)
+	for _, w := range p.Widths {
+		if w > 0 && sums.Size() <= 4 && columns%w == 0 {
+			return w
+		}
+	}
+	if columns%best != 0 && columns < 2*best {
+		return columns
+	}
+	return best
 }
 
 // Loops are the limits on a kernel that runs a loop by itself. The zero value allows none.

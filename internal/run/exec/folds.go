@@ -8,7 +8,6 @@ import (
 	"slices"
 	"weak"
 
-	"github.com/weft/weft/hal"
 	"github.com/weft/weft/internal/backend/access"
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/sys/meter"
@@ -21,56 +20,26 @@ type Folds struct {
 	lock   lock
 	values map[digest]weak.Pointer[folded]
 
-	// serials numbers the constants' buffers, without keeping them from the collector.
-	// An address would not do, as a later buffer may have it.
-	serials map[weak.Pointer[hal.Buffer]]int
-	last    int
+	// latest keeps the constants of the last plan for the next, even if that one's trace has evicted it.
+	latest *constants
 }
 
 // digest names a computation on particular arrays.
 type digest [sha256.Size]byte
 
 // folded is a value that was computed from constants. The collector frees it.
-type folded struct{ Value }
-
-// serial returns the number that stands for a constant's contents in digests.
-func (f *Folds) serial(v Value) int {
-	key := weak.Make(v.Buffer)
-	if f.serials[key] == 0 {
-		v.Again() // never released, so that no donation overwrites the contents
-		f.last++
-		f.serials[key] = f.last
-	}
-	return f.serials[key]
+type folded struct {
+	Value
+	// Once a plan has packed the value, that is a stand-in, and this keeps the copy.
+	packed *packed
 }
 
-// sweep forgets what has been collected. It also makes the maps, the first time.
+// sweep forgets what has been collected. It also makes the map, the first time.
 func (f *Folds) sweep() {
 	if f.values == nil {
-		f.values, f.serials = make(map[digest]weak.Pointer[folded]), make(map[weak.Pointer[hal.Buffer]]int)
+		f.values = make(map[digest]weak.Pointer[folded])
 	}
 	maps.DeleteFunc(f.values, func(_ digest, p weak.Pointer[folded]) bool { return p.Value() == nil })
-	maps.DeleteFunc(f.serials, func(p weak.Pointer[hal.Buffer], _ int) bool { return p.Value() == nil })
-}
-
-// constants returns a value for each of some nodes, which are f's constants or depend on
-// those alone. It also returns what must stay reachable for other traces to find them.
-func (e *Engine) constants(ctx context.Context, f Trace, nodes []*graph.Node) (values []Value, kept []*folded, err error) {
-	computed := slices.DeleteFunc(slices.Clone(nodes), func(n *graph.Node) bool { return n.Kind == graph.Input })
-	if len(computed) > 0 {
-		if kept, err = e.fold(ctx, f, computed); err != nil {
-			return nil, nil, err
-		}
-	}
-	next := 0
-	for _, n := range nodes {
-		if n.Kind == graph.Input {
-			values = append(values, f.constant(n))
-		} else {
-			values, next = append(values, kept[next].Value), next+1
-		}
-	}
-	return values, kept, nil
 }
 
 // constant returns the value of one of the last inputs.
@@ -78,19 +47,15 @@ func (t Trace) constant(input *graph.Node) Value {
 	return t.Constants[input.Slot()-len(t.Inputs)+len(t.Constants)]
 }
 
-// fold finds or computes each of the nodes.
+// fold finds or computes each of the nodes. The caller holds the lock of f's Folds.
 func (e *Engine) fold(ctx context.Context, f Trace, nodes []*graph.Node) ([]*folded, error) {
+	if len(nodes) == 0 {
+		return nil, nil
+	}
 	folds := f.Folds
-	if folds == nil {
-		folds = new(Folds)
-	}
-	if err := folds.lock.acquire(ctx); err != nil {
-		return nil, err
-	}
-	defer folds.lock.release()
 	folds.sweep()
 
-	digests, found := folds.digests(f, nodes), make([]*folded, len(nodes))
+	digests, found := f.digests(nodes), make([]*folded, len(nodes))
 	var missing []*graph.Node
 	for i, n := range nodes {
 		if found[i] = folds.values[digests[n]].Value(); found[i] == nil {
@@ -106,7 +71,7 @@ func (e *Engine) fold(ctx context.Context, f Trace, nodes []*graph.Node) ([]*fol
 	}
 	for i, n := range nodes {
 		if found[i] == nil {
-			found[i], results = &folded{results[0]}, results[1:]
+			found[i], results = &folded{Value: results[0]}, results[1:]
 			folds.values[digests[n]] = weak.Make(found[i])
 		}
 	}
@@ -115,7 +80,7 @@ func (e *Engine) fold(ctx context.Context, f Trace, nodes []*graph.Node) ([]*fol
 
 // digests returns one for each of the nodes. Those that share a sum of floats must be computed
 // together, since another kernel might round it differently. So each one's digest covers the others.
-func (f *Folds) digests(t Trace, nodes []*graph.Node) map[*graph.Node]digest {
+func (t Trace) digests(nodes []*graph.Node) map[*graph.Node]digest {
 	digests, live := make(map[*graph.Node]digest), graph.Body{Graph: t.Graph, Outputs: nodes}.Live()
 	var key []byte
 	groups := make(sumGroups)
@@ -125,7 +90,7 @@ func (f *Folds) digests(t Trace, nodes []*graph.Node) map[*graph.Node]digest {
 		}
 		if n.Kind == graph.Input { // whose slot differs from trace to trace
 			v := t.constant(n)
-			key = fmt.Appendf(key[:0], "%c%d %d %s", graph.Input, f.serial(v), v.Offset, v.Layout.Key)
+			key = fmt.Appendf(key[:0], "%c%d %d %s", graph.Input, ContentsOf(v.Buffer).serial, v.Offset, v.Layout.Key)
 		} else {
 			key = n.AppendKey(key[:0])
 		}
@@ -187,6 +152,10 @@ func (e *Engine) evaluate(ctx context.Context, f Trace, nodes []*graph.Node) (re
 	if work, err = work.Rewrite(meter.New(ctx), graph.Rewrite{Inputs: inputs}); err != nil {
 		return nil, err
 	}
+	if from, err = e.RestoreAll(ctx, from); err != nil {
+		return nil, err
+	}
+	defer ReleaseAll(from)
 	d := from[0].Buffer.Device()
 	planned, err := e.Plan(ctx, Trace{Body: work}, access.HAL.Target(d))
 	if err != nil {

@@ -14,8 +14,7 @@ import (
 type Planned struct {
 	Plan *fuse.Plan
 
-	constants []Value   // the plan's last inputs, on whichever devices they are
-	folded    []*folded // keeps those that were computed in their function's Folds
+	constants constants
 	residents PerDevice[*resident]
 }
 
@@ -57,7 +56,7 @@ func (e *Engine) resident(ctx context.Context, p *Planned, d *hal.Device) (*resi
 		return r, nil
 	}
 	return p.residents.LoadContext(ctx, d, func() (*resident, error) {
-		constants, _, err := e.mirrorAll(ctx, p.constants, d)
+		constants, _, err := e.mirrorAll(ctx, p.constants.values, d)
 		return &resident{constants: constants}, err
 	})
 }

@@ -3,7 +3,7 @@ package exec
 import (
 	"context"
 	"errors"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/weft/weft/hal"
@@ -31,21 +31,47 @@ type Portable struct {
 	// Keys is how many random keys each run takes. Their words are its last parameters.
 	Keys int
 
-	trace   atomic.Pointer[Trace]
+	mu    sync.Mutex
+	trace Trace
+	// owns says that the trace's holds on its constants are p's to release: no plan has them, and no caller has seen them.
+	owns bool
+
 	devices PerDevice[*Planned]
 }
 
-// Portable returns the function, which takes over the constants. The collector frees them.
+// Portable returns the function, which takes over the constants. It releases those that its
+// first plan does not read, and the collector frees the rest.
 func (t Trace) Portable() *Portable {
 	t.Trim()
-	p := &Portable{Keys: t.Keys()}
-	p.trace.Store(&t)
-	return p
+	return &Portable{Keys: t.Keys(), trace: t, owns: true}
 }
 
 // Trace returns p's graph and constants. Once p has been planned, the values that were
 // computed from constants take the place of that work, and of the arrays that only it read.
-func (p *Portable) Trace() Trace { return *p.trace.Load() }
+// A constant may be a stand-in: see [Engine.Restore].
+func (p *Portable) Trace() Trace {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.owns = false
+	return p.trace
+}
+
+// peek is Trace for a caller that will not use the constants after p's next plan.
+func (p *Portable) peek() Trace {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.trace
+}
+
+// replace gives p the graph and the constants of a plan.
+func (p *Portable) replace(body graph.Body, constants []Value) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.owns {
+		ReleaseAll(p.trace.Constants)
+	}
+	p.trace.Body, p.trace.Constants, p.owns = body, constants, false
+}
 
 func (t Trace) function() pipeline.Function {
 	return pipeline.Function{Body: t.Body, Constants: len(t.Constants)}
@@ -72,14 +98,11 @@ func (e *Engine) planFor(ctx context.Context, p *Portable, d *hal.Device) (*Plan
 			return planned, nil
 		}
 	}
-	f := p.Trace()
-	planned, folded, err := e.plan(ctx, f, t)
+	planned, folded, err := e.plan(ctx, p.peek(), t)
 	if err != nil {
 		return nil, Blame(d, err)
 	}
-	if folded.Graph != f.Graph {
-		p.trace.Store(&Trace{Body: folded, Constants: planned.constants, Folds: f.Folds})
-	}
+	p.replace(folded, planned.constants.unpacked)
 	return planned, nil
 }
 
@@ -97,15 +120,17 @@ func (e *Engine) plan(ctx context.Context, f Trace, t *target.Target) (*Planned,
 	if err != nil {
 		return nil, graph.Body{}, err
 	}
-	p := &Planned{Plan: result.Plan}
 	f.Body = result.Source
-	p.constants, p.folded, err = e.constants(ctx, f, result.Constants)
-	return p, result.Folded, err
+	c, err := e.constants(ctx, f, &result)
+	if err != nil {
+		return nil, graph.Body{}, err
+	}
+	return &Planned{Plan: result.Plan, constants: *c}, result.Folded, nil
 }
 
 // Lacks lists what d lacks to run p.
 func (p *Portable) Lacks(ctx context.Context, d *hal.Device) ([]legalise.Lack, error) {
-	return pipeline.Lacks(ctx, p.Trace().function(), access.HAL.Target(d))
+	return pipeline.Lacks(ctx, p.peek().function(), access.HAL.Target(d))
 }
 
 // CheckType returns an error unless d supports t.

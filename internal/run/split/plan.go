@@ -122,6 +122,9 @@ func (c *Call) planStep(ctx context.Context, run int, args []*layout.Layout) (*e
 			}
 			return g.Within(l.Result(slot).Strides, part, slot) // so that it is written straight to its place in the result
 		})
+		for _, v := range t.Constants {
+			v.Again() // for the step's plan to take over
+		}
 		return exec.Trace{Body: step, Constants: t.Constants, Folds: t.Folds}.Portable(), nil
 	})
 }

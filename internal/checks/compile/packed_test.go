@@ -1,0 +1,330 @@
+package compile
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/internal/testkit/testdevice"
+	"github.com/weft/weft/internal/testkit/testrt"
+	"github.com/weft/weft/internal/testkit/wefttest"
+)
+
+// whole returns small whole numbers, whose products have the same sum in any order.
+func whole(rt *weft.Runtime, r *rand.Rand, t weft.DType, shape ...int) *weft.Array {
+	n := 1
+	for _, length := range shape {
+		n *= length
+	}
+	data := make([]int8, n)
+	for i := range data {
+		data[i] = int8(r.IntN(5) - 2)
+	}
+	bytes := weft.FromSlice(rt, data, shape...)
+	if t == weft.Int8 {
+		return bytes
+	}
+	defer bytes.Free()
+	return bytes.AsType(t)
+}
+
+// openPacking skips a test on a processor that has no generated code, and so packs nothing.
+func openPacking(t *testing.T, opts ...weft.Option) *weft.Runtime {
+	t.Helper()
+	rt := testrt.Open(t, opts...)
+	if strings.Contains(rt.DefaultDevice().Description(), "portable") {
+		t.Skip("the interpreter packs nothing")
+	}
+	return rt
+}
+
+// expectHeld checks the memory in use, in units of some bytes.
+func expectHeld(t *testing.T, rt *weft.Runtime, unit, want int64, when string) {
+	t.Helper()
+	if got := rt.DefaultDevice().Allocator().Stats().Active; got < want*unit || got > want*unit+unit/4 {
+		t.Errorf("%d bytes are held %s, want %d times %d", got, when, want, unit)
+	}
+}
+
+func collect(rt *weft.Runtime) { rt.DefaultDevice().Allocator().ClearCache() }
+
+func TestPackedProductsMatchEagerOnes(t *testing.T) {
+	rt, r := testrt.Open(t), rand.New(rand.NewPCG(18, 1))
+	forms := map[string]func(x, w *weft.Array) *weft.Array{
+		"plain": func(x, w *weft.Array) *weft.Array { return x.MatMul(w) },
+		"transposed": func(x, w *weft.Array) *weft.Array {
+			return x.MatMul(w.Reshape(w.Dim(1), -1).Transpose()).Add(x.Runtime().Arange(x.DType(), w.Dim(1)))
+		},
+		"on the left": func(x, w *weft.Array) *weft.Array { return w.Transpose().MatMul(x.Transpose()).ReLU() },
+		"flipped":     func(x, w *weft.Array) *weft.Array { return x.MatMul(w.Flip()) },
+		"folded":      func(x, w *weft.Array) *weft.Array { return x.MatMul(w.Abs().Sub(1)) },
+		"spelled out": func(x, w *weft.Array) *weft.Array { return x.ExpandDims(2).Mul(w).Sum(1) },
+		"batched": func(x, w *weft.Array) *weft.Array {
+			return x.Reshape(-1, 2, w.Dim(0)/2).SwapAxes(0, 1).MatMul(w.Reshape(2, -1, w.Dim(1)))
+		},
+		"two axes deep": func(x, w *weft.Array) *weft.Array {
+			return weft.Einsum("iab,baj->ij", x.Reshape(x.Dim(0), 2, -1), w.Reshape(-1, 2, w.Dim(1)))
+		},
+		"in halves": func(x, w *weft.Array) *weft.Array {
+			half := w.Dim(1) / 2
+			return x.MatMul(w.Slice(weft.All(), weft.Until(half))).Sum().Add(x.MatMul(w.Slice(weft.All(), weft.From(half))))
+		},
+		"in a branch": func(x, w *weft.Array) *weft.Array {
+			side := func(scale int) func(...*weft.Array) arrays {
+				return func(in ...*weft.Array) arrays { return arrays{in[0].MatMul(w).Mul(scale)} }
+			}
+			return weft.Cond(x.Sum().Greater(0), side(1), side(2), x)[0]
+		},
+		"a slice for each step": func(x, w *weft.Array) *weft.Array {
+			stack := w.Reshape(2, -1, w.Dim(1))
+			_, ys := weft.Scan(func(carry, w arrays) (next, y arrays) {
+				return arrays{carry[0].Neg()}, arrays{carry[0].MatMul(w[0])}
+			}, arrays{x.Slice(weft.All(), weft.Until(stack.Dim(1)))}, arrays{stack}, weft.ScanConfig{Reverse: x.Dim(0)%2 == 0})
+			return ys[0]
+		},
+	}
+	for _, name := range slices.Sorted(maps.Keys(forms)) {
+		t.Run(name, func(t *testing.T) {
+			for range 3 {
+				sums := wefttest.OneOf(r, weft.Float32, weft.Float32, weft.Float64, weft.Int32)
+				depth, columns := 2*(40+r.IntN(200)), wefttest.OneOf(r, 64, 72, 96, 17+r.IntN(200))
+				w := whole(rt, r, wefttest.OneOf(r, sums, sums, weft.Int8), depth, columns)
+				kept := w.Copy()
+				f := weft.JIT(rt, func(x *weft.Array) *weft.Array { return forms[name](x, w) })
+				for _, rows := range []int{2 + r.IntN(70), 1} {
+					x := whole(rt, r, sums, rows, depth)
+					wefttest.ExpectSame(t, f(x), forms[name](x, kept))
+					w.Free()
+				}
+			}
+		})
+	}
+}
+
+func TestAConstantIsPackedOnceAndThenMayBeFreed(t *testing.T) {
+	const depth, columns, size = 512, 1000, 512 * 1000 * 4
+	rt, r := openPacking(t), rand.New(rand.NewPCG(18, 2))
+	w, bias := whole(rt, r, weft.Float32, depth, columns), whole(rt, r, weft.Float32, columns)
+	// The expected values come from a runtime of their own, which leaves this one's figures alone.
+	other := testrt.Open(t)
+	there := func(x *weft.Array) *weft.Array {
+		return weft.FromSlice(other, wefttest.Elements[float32](t, x), x.Shape()...)
+	}
+	sameW, sameBias := there(w), there(bias)
+	layer := func(x, w, bias *weft.Array) *weft.Array {
+		if x.Dim(0) == 13 { // which needs the elements as they were
+			return x.MatMul(w).Add(w.Take(x.Runtime().Arange(weft.Int64, 13), 0))
+		}
+		return x.MatMul(w).Add(bias)
+	}
+	compile := func() func(*weft.Array) *weft.Array {
+		return weft.JIT(rt, func(x *weft.Array) *weft.Array { return layer(x, w, bias) })
+	}
+	f, g := compile(), compile()
+	try := func(f func(*weft.Array) *weft.Array, rows int) {
+		t.Helper()
+		x := whole(rt, r, weft.Float32, rows, depth)
+		y := f(x)
+		wefttest.ExpectSame(t, there(y), layer(there(x), sameW, sameBias))
+		x.Free()
+		y.Free()
+	}
+	for _, rows := range []int{1, 3, 40} {
+		try(f, rows)
+	}
+	try(g, 2)
+	expectHeld(t, rt, size, 2, "by the user and two functions")
+
+	w.Free()
+	bias.Free()
+	expectHeld(t, rt, size, 1, "once the user has freed the weights")
+	before := peak(rt)
+	try(f, 3)
+	try(f, 7)
+	try(g, 20)
+	expectHeld(t, rt, size, 1, "after new traces")
+	if grown := peak(rt) - before; grown > size/4 {
+		t.Errorf("new traces raised the peak by %d bytes", grown)
+	}
+	wefttest.ExpectError(t, w.Err(), weft.ErrFreed)
+	wefttest.ExpectFailure(t, compile()(rt.Ones(weft.Float32, 1, depth)), weft.ErrFreed)
+
+	try(f, 13)
+	runtime.KeepAlive(g)
+	collect(rt)
+	expectHeld(t, rt, size, 0, "when the functions are gone")
+	runtime.KeepAlive(w)
+}
+
+func TestAPackedCopyGoesWithItsFunction(t *testing.T) {
+	const size = 512 * 512 * 4
+	rt := openPacking(t)
+	w, x := rt.Ones(weft.Float32, 512, 512).Copy(), rt.Ones(weft.Float32, 512)
+	collect(rt)
+	f := weft.JIT(rt, func(x *weft.Array) *weft.Array { return x.MatMul(w.Transpose()).Max() })
+	wefttest.Expect[float32](t, f(x), 512)
+	expectHeld(t, rt, size, 2, "with the function")
+	runtime.KeepAlive(f)
+	collect(rt)
+	expectHeld(t, rt, size, 1, "without it")
+	runtime.KeepAlive(w)
+}
+
+func TestOnlyThePackedFormOfAFoldedValueIsKept(t *testing.T) {
+	const size = 512 * 512 * 4
+	rt := openPacking(t)
+	w := rt.Ones(weft.Float32, 512, 512).Copy()
+	f := weft.JIT(rt, func(x *weft.Array) *weft.Array {
+		scale := 3
+		if x.Dim(0) == 9 {
+			scale = 4
+		}
+		return x.MatMul(w.Mul(scale)).Max()
+	}, weft.WithMaxTraces(1))
+	for rows := 1; rows < 5; rows++ {
+		wefttest.Expect[float32](t, f(rt.Ones(weft.Float32, rows, 512)), 3*512)
+		collect(rt)
+		expectHeld(t, rt, size, int64(1+1/rows), fmt.Sprint("after trace ", rows))
+		w.Free()
+	}
+	wefttest.ExpectFailure(t, f(rt.Ones(weft.Float32, 9, 512)), weft.ErrFreed, "kept only what it computed")
+}
+
+func TestPackingNeverCostsMoreThanItCanReplace(t *testing.T) {
+	const size = 512 * 512 * 4
+	for name, use := range map[string]func(x, w *weft.Array) *weft.Array{
+		"a part": func(x, w *weft.Array) *weft.Array { return x.MatMul(w.Slice(weft.All(), weft.Until(400+x.Dim(0)))) },
+		"a table too": func(x, w *weft.Array) *weft.Array {
+			return w.Take(x.ArgMax(1), 0).Tanh().MatMul(w.Transpose())
+		},
+	} {
+		rt := openPacking(t)
+		w := rt.Ones(weft.Float32, 512, 512).Copy()
+		f := weft.JIT(rt, func(x *weft.Array) *weft.Array { return use(x, w).Max() })
+		for rows := 1; rows < 4; rows++ {
+			wefttest.Ready(t, f(rt.Ones(weft.Float32, rows, 512)))
+		}
+		collect(rt)
+		expectHeld(t, rt, size, 1, "for "+name)
+		runtime.KeepAlive(f)
+	}
+
+	rt := openPacking(t, weft.WithMemoryLimit(3*size))
+	w := rt.Ones(weft.Float32, 512, 512).Copy()
+	f := weft.JIT(rt, func(x *weft.Array) *weft.Array { return x.MatMul(w) })
+	wefttest.Expect[float32](t, f(rt.Ones(weft.Float32, 1, 512)).Max(), 512)
+	collect(rt)
+	expectHeld(t, rt, size, 1, "where memory is short")
+	runtime.KeepAlive(f)
+}
+
+func TestPackedConstantsKeepTheirValues(t *testing.T) {
+	rt, r := testrt.Open(t), rand.New(rand.NewPCG(18, 3))
+	x, data := whole(rt, r, weft.Float32, 5, 100), wefttest.Elements[float32](t, whole(rt, r, weft.Float32, 100, 100))
+	product := func(w *weft.Array) *weft.Program {
+		return weft.Compile(rt, func(in ...*weft.Array) arrays { return arrays{in[0].MatMul(w)} })
+	}
+	want := x.MatMul(weft.FromSlice(rt, data, 100, 100))
+
+	t.Run("donated", func(t *testing.T) {
+		w := weft.FromSlice(rt, data, 100, 100)
+		first := product(w)
+		wefttest.ExpectSame(t, wefttest.Call(t, first, x)[0], want)
+		wefttest.ExpectSame(t, wefttest.Call(t, product(w.Donate().Neg()), x)[0].Neg().Add(0), want)
+		wefttest.ExpectSame(t, wefttest.Call(t, first, x.Slice(weft.Until(2)))[0], want.Slice(weft.Until(2)))
+	})
+	t.Run("on another device", func(t *testing.T) {
+		w, there := weft.FromSlice(rt, data, 100, 100), testrt.On(t, rt, testdevice.New(testdevice.Config{}))
+		p := product(w)
+		wefttest.Call(t, p, x)
+		w.Free()
+		wefttest.ExpectSame(t, wefttest.Call(t, p, x.To(there.DefaultDevice()))[0], want)
+	})
+	t.Run("called by another function", func(t *testing.T) {
+		w := weft.FromSlice(rt, data, 100, 100)
+		p := product(w)
+		wefttest.Call(t, p, x)
+		w.Free()
+		wefttest.ExpectSame(t, weft.JIT(rt, func(y *weft.Array) *weft.Array { return wefttest.Call(t, p, x)[0].Add(y) })(want), want.Mul(2))
+	})
+	t.Run("borrowed again", func(t *testing.T) {
+		first := product(weft.Borrow(rt, data, 100, 100))
+		wefttest.ExpectSame(t, wefttest.Call(t, first, x)[0], want)
+		clear(data)
+		wefttest.Expect[float32](t, wefttest.Call(t, product(weft.Borrow(rt, data, 100, 100)), x)[0].Abs().Max(), 0)
+		runtime.KeepAlive(first)
+	})
+}
+
+func TestConcurrentTracesShareAPackedCopy(t *testing.T) {
+	rt := openPacking(t)
+	w := rt.Ones(weft.Float32, 512, 512).Copy()
+	collect(rt)
+	var group sync.WaitGroup
+	functions := make([]func(*weft.Array) *weft.Array, 3)
+	for i := range functions {
+		functions[i] = weft.JIT(rt, func(x *weft.Array) *weft.Array { return x.MatMul(w).Max() })
+		for rows := range 3 {
+			group.Go(func() { wefttest.Expect[float32](t, functions[i](rt.Ones(weft.Float32, 1+rows, 512)), 512) })
+		}
+	}
+	group.Wait()
+	w.Free()
+	expectHeld(t, rt, 512*512*4, 1, "by all")
+	runtime.KeepAlive(functions)
+}
+
+func TestALoopPacksAnInvariantOperandBeforehand(t *testing.T) {
+	rt, r := openPacking(t), rand.New(rand.NewPCG(18, 4))
+	step := func(h, w *weft.Array) *weft.Array { return h.MatMul(w.Transpose()).Sign() }
+	repeat := func(n int, h *weft.Array, f func(*weft.Array) *weft.Array) *weft.Array {
+		final, _ := weft.Scan(func(carry, _ arrays) (next, y arrays) { return arrays{f(carry[0])}, nil }, arrays{h}, nil, weft.ScanConfig{Length: n})
+		return final[0]
+	}
+	p := weft.Compile(rt, func(in ...*weft.Array) arrays {
+		return arrays{repeat(4, in[0], func(h *weft.Array) *weft.Array {
+			return repeat(5, h, func(h *weft.Array) *weft.Array { return step(h, in[1]) }).Neg()
+		})}
+	})
+	h, w := whole(rt, r, weft.Float32, 20, 200), whole(rt, r, weft.Float32, 200, 200)
+	want := h
+	for range 20 {
+		want = step(want, w)
+	}
+	wefttest.ExpectSame(t, wefttest.Call(t, p, h, w)[0].Add(0), want.Add(0))
+	text, err := p.Explain(t.Context(), h, w)
+	if before, inside, _ := strings.Cut(text, "a loop of"); err != nil || !strings.Contains(before, ": pack\n") || strings.Contains(inside, "pack") {
+		t.Errorf("want packing before the loops only, and got %v\n%s", err, text)
+	}
+}
+
+// BenchmarkPacked times products with weights that are closed over, and with the same as an argument.
+func BenchmarkPacked(b *testing.B) {
+	rt, r := testrt.Open(b), rand.New(rand.NewPCG(18, 5))
+	for _, n := range []int{512, 4096} {
+		for _, order := range []string{"plain", "transposed"} {
+			w := whole(rt, r, weft.Float32, n, n)
+			if order == "transposed" {
+				w = w.Transpose()
+			}
+			for _, rows := range []int{1, 4, 16, 128} {
+				x := whole(rt, r, weft.Float32, rows, n)
+				constant := weft.JIT(rt, func(x, _ *weft.Array) *weft.Array { return x.MatMul(w) })
+				for i, f := range []func(x, w *weft.Array) *weft.Array{weft.JIT(rt, (*weft.Array).MatMul), constant} {
+					b.Run(fmt.Sprintf("%d/%s/rows=%d/%s", n, order, rows, []string{"argument", "constant"}[i]), func(b *testing.B) {
+						f(x, w).Free()
+						for b.Loop() {
+							f(x, w).Free()
+						}
+					})
+				}
+			}
+		}
+	}
+}
