@@ -451,11 +451,13 @@ func TestConstantWorkIsSharedByAllTraces(t *testing.T) {
 		}
 		return results
 	})
-	if want := map[string]int{"tanh": 1, "matmul": 8}; !maps.Equal(done.launches, want) {
+	if want := map[string]int{"tanh": 1, "pack": 1, "matmul": 8}; !maps.Equal(done.launches, want) {
 		t.Errorf("the launches were %v, want %v", done.launches, want)
 	}
+	computed := w.Tanh() // an eager product would not read panels, and so would add in another order
+	product := weft.JIT(rt, func(x *weft.Array) *weft.Array { return x.MatMul(computed) })
 	for i, x := range inputs {
-		wefttest.ExpectSame(t, results[i], body(x))
+		wefttest.ExpectSame(t, results[i], product(x))
 	}
 }
 

@@ -115,6 +115,8 @@ func (s *scheduler) needsDepthBlocks() bool {
 	_, depth := s.k.Points()
 	columns, rows := extent(s.k.Dims, s.side(s.Lane)), extent(s.k.Dims, s.side(s.Jam))
 	switch lanes := extent(s.panel(), s.side(s.Lane)); {
+	case rows <= s.Rows && columns >= minTasks*s.Width && s.readsPanels(): // each panel is read once, and best in one stretch
+		return false
 	case depth*max(s.Width, min(narrowLanes, columns)) > s.panelBudget():
 		return true
 	case lanes == columns: // there is one panel, so the rows are read once
@@ -135,7 +137,7 @@ func (s *scheduler) gathersRows() bool {
 // A narrow panel is then a short piece of each of many lines of memory.
 func (s *scheduler) hasContiguousColumns() bool {
 	return slices.ContainsFunc(s.moves, func(m move) bool {
-		return !m.store && m.Strides[s.Lane] == 1 && m.Strides[s.Jam] == 0 && m.varies&s.k.InnerDims() != 0
+		return !m.store && m.Strides[s.Lane] == 1 && m.Strides[s.Jam] == 0 && m.varies&s.k.InnerDims() != 0 && !s.isPanel(&m)
 	})
 }
 

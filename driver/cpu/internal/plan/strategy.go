@@ -43,6 +43,8 @@ const (
 	NextRowPrefetch
 	// NextBlockPrefetch prefetches the rows of a later block of a product.
 	NextBlockPrefetch
+	// PanelPrefetch prefetches further along a panel that was packed ahead of the launch.
+	PanelPrefetch
 	// Streamed stores results with instructions that bypass the caches.
 	Streamed
 
@@ -90,6 +92,7 @@ var strategies = [strategyCount]strategy{
 	Prefetched:        {name: "prefetched", applies: (*scheduler).hasPrefetchDistance, apply: (*scheduler).prefetchAhead},
 	NextRowPrefetch:   {name: "next-row-prefetch", tunable: true, applies: (*scheduler).rereadsRows, apply: (*scheduler).prefetchNextRow},
 	NextBlockPrefetch: {name: "next-block-prefetch", tunable: true, applies: (*scheduler).readsShortRows, apply: (*scheduler).prefetchNextBlock},
+	PanelPrefetch:     {name: "panel-prefetch", tunable: true, applies: (*scheduler).waitsForPanels, apply: (*scheduler).prefetchPanels},
 	Streamed:          {name: "streamed", applies: (*scheduler).streamsStores},
 
 	NarrowSums: {name: "narrow-sums"},
