@@ -88,6 +88,12 @@ func Product(x, y string, m, n, depth int) *kernel.Kernel {
 	return b.Store(b.Dot(b.Load(dtype.Float32, x), b.Load(dtype.Float32, y)), "ij")
 }
 
+// Panels returns a float32 matrix product whose right operand lies in some panels, each of some width.
+func Panels(m, panels, width, depth int) *kernel.Kernel {
+	b := New("ipj", "k", m, panels, width, depth)
+	return b.Store(b.Dot(b.Load(dtype.Float32, "ik"), b.Load(dtype.Float32, "pkj")), "ipj")
+}
+
 // Sums returns out[i], the sum over k of an array with the given axes: "ik" for row sums, "ki" for column sums.
 func Sums(t dtype.DType, axes string, results, terms int) *kernel.Kernel {
 	b := New("i", "k", results, terms)
