@@ -104,7 +104,7 @@ var choices = []struct {
 	{name: "product with few rows", k: kerneltest.Product("ik", "kj", 4, 2048, 2048), want: "depth-blocks"},
 	{name: "product with a long table", k: kerneltest.Product("ik", "kj", 20_000, 32, 256), want: "panels, next-block-prefetch", neon: "panels, next-block-prefetch, streamed"},
 	{name: "product of bytes", k: narrow(dtype.Int8, dtype.Int8, "jk", 256, 256, 512), want: "dot-products, packed, packed-prologues, panels", neon: "packed, panels"},
-	{name: "product with few rows, packed beforehand", k: kerneltest.Panels(4, 128, 16, 4096), want: "panels, panel-prefetch"},
+	{name: "product with few rows, packed beforehand", k: kerneltest.Panels(4, 64, 64, 1024), want: "panels, panel-prefetch"},
 	{name: "quantized product", k: kerneltest.Quantized("kj", 256, 512, 512), want: "packed, packed-prologues, panels"},
 	{name: "quantized product, transposed", k: kerneltest.Quantized("jk", 256, 512, 512), want: "packed, packed-prologues, panels"},
 	{name: "quantized product with few rows", k: kerneltest.Quantized("kj", 3, 2048, 2048), want: "depth-blocks"},
