@@ -109,6 +109,8 @@ def formulas(xp: ModuleType, erf: Formula) -> dict[str, Formula]:
         "top10": top10,
         "normal": lambda like: rng.standard_normal(like.shape, like.dtype),
         "attention": lambda q, k, v: softmax(q @ k.mT / math.sqrt(q.shape[2])) @ v,
+        "int8_matmul": layers.int8_matmul,
+        "quantised_linear": layers.quantised_linear,
         "fused_attention": layers.attention,
         "train": train,
         "per_example": per_example,

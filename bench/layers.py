@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 
 type Floats = NDArray[np.floating]
 
+# A quantised layer's inputs, weights and results are bytes around ZERO_POINT.
+ZERO_POINT, REQUANTISATION = 128, 2.0**-12
+
 
 def convolution(x: Floats, weight: Floats, bias: Floats, stride: int) -> Floats:
     """Pads by half the filter. The number of groups follows from the shapes."""
@@ -31,3 +34,13 @@ def attention(q: Floats, k: Floats, v: Floats, causal: int) -> Floats:
         e = np.exp(scores - scores.max(1, keepdims=True))
         out[head] = e @ v[head] / e.sum(1, keepdims=True)
     return out
+
+
+def int8_matmul(a: NDArray[np.int8], b: NDArray[np.int8]) -> NDArray[np.int32]:
+    """Multiplies in float64, which is exact for bytes and far quicker than NumPy's integers."""
+    return (a.astype(np.float64) @ b.astype(np.float64)).astype(np.int32)
+
+
+def quantised_linear(x: NDArray[np.uint8], weight: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    sums = (x.astype(np.float64) - ZERO_POINT) @ (weight.astype(np.float64) - ZERO_POINT).T
+    return np.clip(np.round(sums * REQUANTISATION) + ZERO_POINT, 0, 255).astype(np.uint8)

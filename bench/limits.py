@@ -4,7 +4,7 @@ import math
 
 from bench.cases import Case
 
-WIDTHS = {"uint8": 1, "bfloat16": 2, "int32": 4, "float32": 4, "float64": 8}
+WIDTHS = {"int8": 1, "uint8": 1, "bfloat16": 2, "int32": 4, "float32": 4, "float64": 8}
 
 # These read one or two arrays, and write one of the same size.
 MAPS = {

@@ -50,6 +50,7 @@ TARGETS = (
     against("jax", "Runge-Kutta steps and their gradient no slower than jax.jit", "loop", 1),
     against("torch", "a tiny eager call no slower than PyTorch", "add_16_eager", 1),
     against("torch", "attention 1.2 times as fast as PyTorch's fused kernel", "attention", 1 / 1.2),
+    against("torch", "int8 and bfloat16 products no slower than PyTorch", "narrow", 1),
     Target("AVX2 within 2.3 times AVX-512", "warm", 2.3, lambda row: (row.avx2, row.weft)),
 )
 

@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from bench.cases import Case
 from bench.formulas import LAYER_NORM_EPSILON, TOP_COUNT, Array, Formula, formulas
+from bench.layers import REQUANTISATION, ZERO_POINT
 from bench.machine import usable_cores
 from bench.peers import Peer
 
@@ -31,6 +32,7 @@ FUSED: dict[str, Formula] = {
     "fused_attention": lambda q, k, v, causal: functional.scaled_dot_product_attention(
         q[None], k[None], v[None], is_causal=bool(causal)
     )[0],
+    "int8_matmul": torch._int_mm,
     "gelu": lambda x: functional.gelu(x, approximate="tanh"),
     "softmax": lambda x: torch.softmax(x, 1),
     "layernorm": lambda x, gain, bias: functional.layer_norm(x, gain.shape, gain, bias, LAYER_NORM_EPSILON),
@@ -44,7 +46,30 @@ def convolution(case: Case, weight: Array, bias: Array) -> Formula:
     layer.load_state_dict({"weight": weight, "bias": bias})
     x = torch.zeros(case.shapes[0])
     forms: list[Formula] = [layer.eval(), torch.jit.optimize_for_inference(torch.jit.trace(layer, x))]
+    return fastest(forms, x)
+
+
+def fastest(forms: list[Formula], x: Array) -> Formula:
     return min(forms, key=lambda f: min(timeit.repeat(lambda: f(x), number=1, repeat=12)))
+
+
+def quantised_linear(case: Case, weight: Array) -> Formula:
+    """Returns the faster of FBGEMM's layer and oneDNN's, each with packed weights."""
+    signed, scale = (weight.int() - ZERO_POINT).to(torch.int8), 1 / REQUANTISATION
+    ones, zeros = torch.ones(1), torch.zeros(1, dtype=torch.int64)
+    for_fbgemm = torch.ops.quantized.linear_prepack(torch._make_per_tensor_quantized_tensor(signed, 1, 0))
+    for_onednn = torch.ops.onednn.qlinear_prepack(signed, case.shapes[0])
+
+    def fbgemm(x: Array) -> Array:
+        quantised = torch._make_per_tensor_quantized_tensor(x, 1, ZERO_POINT)
+        return torch.ops.quantized.linear(quantised, for_fbgemm, scale, ZERO_POINT)
+
+    def onednn(x: Array) -> Array:
+        return torch.ops.onednn.qlinear_pointwise(
+            x, 1, ZERO_POINT, for_onednn, ones, zeros, None, scale, ZERO_POINT, None, "none", [], ""
+        )
+
+    return fastest([fbgemm, onednn], torch.zeros(case.shapes[0], dtype=torch.uint8))
 
 
 def put(x: Array) -> Array:
@@ -56,7 +81,11 @@ def put(x: Array) -> Array:
 def get(x: Array) -> Array:
     if getattr(x, "dtype", None) == torch.bfloat16:
         return x.view(torch.int16).numpy().view("bfloat16")
+    if getattr(x, "is_quantized", False):
+        return x.int_repr()
     return x
 
 
-PEER = Peer(NAIVE | FUSED, put, get=get, eager=True, layers={"convolution": convolution})
+LAYERS = {"convolution": convolution, "quantised_linear": quantised_linear}
+
+PEER = Peer(NAIVE | FUSED, put, get=get, eager=True, layers=LAYERS)

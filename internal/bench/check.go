@@ -32,6 +32,8 @@ func (w *workload) check(ctx context.Context) (float64, error) {
 		dtype = weft.Int64
 	case want.widened && dtype == weft.Uint8:
 		dtype = weft.Uint64
+	case dtype == weft.Int8: // only products have it
+		dtype = weft.Int32
 	}
 	if result.DType() != dtype || !slices.Equal(result.Shape(), want.shape) {
 		return 0, fmt.Errorf("wrong result: it is %v %v, not %v %v", result.DType(), result.Shape(), dtype, want.shape)

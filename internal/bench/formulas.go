@@ -34,6 +34,8 @@ var formulas = map[string]formula{
 	"matmul":           {(*weft.Array).MatMul, plainMatMul},
 	"matmul_ATB":       {func(a, b *weft.Array) *weft.Array { return a.Transpose().MatMul(b) }, transposing(0, plainMatMul)},
 	"matmul_ABT":       {func(a, b *weft.Array) *weft.Array { return a.MatMul(b.Transpose()) }, transposing(1, plainMatMul)},
+	"int8_matmul":      {int8MatMul, plainMatMul},
+	"quantised_linear": {quantisedLinear, plainQuantisedLinear},
 	"sum_middle":       {func(x *weft.Array) *weft.Array { return x.Sum(1) }, along(1, total)},
 	"max_middle":       {func(x *weft.Array) *weft.Array { return x.Max(1) }, along(1, slices.Max)},
 	"stepped_add":      {steppedAdd, plainSteppedAdd},

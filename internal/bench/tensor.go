@@ -66,6 +66,7 @@ type element struct {
 var elements = map[weft.DType]element{
 	weft.Int64:    {upload[int64], download[int64], 0},
 	weft.Int32:    {upload[int32], download[int32], 0},
+	weft.Int8:     {upload[int8], download[int8], 0},
 	weft.Uint8:    {upload[uint8], download[uint8], 0},
 	weft.Uint64:   {upload[uint64], download[uint64], 0},
 	weft.BFloat16: {uploadBF16, downloadBF16, 2 * 0x1p-7}, // 100 epsilons would pass nearly anything
@@ -74,7 +75,7 @@ var elements = map[weft.DType]element{
 }
 
 type number interface {
-	uint8 | int32 | int64 | uint64 | float32 | float64
+	int8 | uint8 | int32 | int64 | uint64 | float32 | float64
 }
 
 func upload[T number](rt *weft.Runtime, t tensor) *weft.Array {
