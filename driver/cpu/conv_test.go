@@ -8,8 +8,10 @@ import (
 	"testing"
 
 	"github.com/weft/weft/driver/cpu/internal/kerneltest"
+	"github.com/weft/weft/driver/cpu/internal/plan"
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/testkit/testenv"
 )
 
 // convProgram returns the program of a kernel that reads c's image, on whole numbers so small that floats add them exactly.
@@ -45,17 +47,46 @@ func randomConv(r *rand.Rand) kerneltest.Conv {
 	return c
 }
 
+// windowKernels read a convolution's image through its windows.
+var windowKernels = []func(kerneltest.Conv) *kernel.Kernel{
+	kerneltest.Conv.Kernel,
+	kerneltest.Conv.Kernel,
+	func(c kerneltest.Conv) *kernel.Kernel { // a pool, with work under the padding and another fill
+		b, x, inside := c.Start()
+		x = b.Apply(kernel.Add, x, b.Load(b.Type(x), "gc"))
+		if inside != 0 {
+			x = b.Apply(kernel.Select, inside, x, b.Const(dtype.Int(-2).To(b.Type(x))))
+		}
+		return b.Finish(b.Apply(kernel.Add, b.Reduce(kernel.Max, x), b.Load(b.Type(x), "o")))
+	},
+	func(c kerneltest.Conv) *kernel.Kernel { // work on the padding too, which differs between channels
+		b, x, _ := c.Start()
+		return b.Finish(b.Dot(b.Apply(kernel.Sub, x, b.Load(b.Type(x), "gc")), b.Load(b.Type(x), c.Weights)))
+	},
+	func(c kerneltest.Conv) *kernel.Kernel { // the windows themselves
+		b, x, _ := c.Start()
+		return b.Unfold(x)
+	},
+}
+
 func TestPaddedConvolutionsStayInsideTheirImage(t *testing.T) {
 	f, r := newFence(t), rand.New(rand.NewPCG(5, 6))
-	for range 60 {
+	var used plan.Strategies
+	for i := range testenv.Scale(150, 3000) {
 		c := randomConv(r)
 		t.Run(fmt.Sprintf("%+v", c), func(t *testing.T) {
-			k := c.Kernel()
+			k := windowKernels[i%len(windowKernels)](c)
 			if err := k.Check(); err != nil {
 				t.Fatal(err)
 			}
 			p := convProgram(c, k)
-			f.check(t, p, p.expected())
+			want := p.expected()
+			used |= f.check(t, p, want)
+			for _, b := range backends() {
+				f.checkCode(t, p, []*tunable{must(compileAtRandom(k, b, r))}, want)
+				f.checkCode(t, p, p.compileFor(b, plan.Machine{L2: 1 << (9 + i%4), L3: 1 << 20, Cores: 16}), want) // for small tiles
+			}
 		})
 	}
+	wantStrategies(t, used, plan.Footprints, plan.WindowRows)
 }

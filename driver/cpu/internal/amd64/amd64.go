@@ -18,8 +18,8 @@ import (
 
 // The two instruction sets.
 var (
-	AVX512 = backend(vec.Target{Name: "avx512", Bytes: 64, Registers: 32, Convert64: true, Shuffles: true, Dots: baseDots})
-	AVX2   = backend(vec.Target{Name: "avx2", Bytes: 32, Registers: 16, Shuffles: true, Quads: true, Dots: baseDots})
+	AVX512 = backend(vec.Target{Name: "avx512", Bytes: 64, Registers: 32, Convert64: true, Shuffles: true, Masks: true, Dots: baseDots})
+	AVX2   = backend(vec.Target{Name: "avx2", Bytes: 32, Registers: 16, Shuffles: true, Quads: true, Masks: true, Dots: baseDots})
 )
 
 func backend(t vec.Target) *vec.Backend {
@@ -84,6 +84,8 @@ func (g *generator) Instr(in *vec.Instr) {
 		g.splat(in)
 	case vec.Load, vec.Gather:
 		g.load(in)
+	case vec.LoadIf:
+		g.loadIf(in)
 	case vec.Store, vec.Stream:
 		g.store(in)
 	case vec.Prefetch:

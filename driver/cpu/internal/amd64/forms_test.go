@@ -55,6 +55,8 @@ var forms = func() map[*opcode]form {
 	add("rh mv", every, masked, vcvttpd2dq, vcvtpd2ps, vcvtqq2ps)
 	add("rv mx", every, masked, vpmovsxbd, vpmovzxbd, vpbroadcast[1], vpbroadcast[2], vpbroadcast[4], vpbroadcast[8])
 	add("mv rv", every, masked, vmovupsStore, vmovdqu8Store)
+	add("rv mv", every, masked, both(vmovdqu)...)
+	add("rv sv av", every, unmasked, vpmaskmovd)
 	add("av rv", every, unmasked, vmovntps)
 	add("mh rv", every, masked, vpmovdw)
 	add("mx rv", every, masked, vpmovdb)

@@ -47,6 +47,16 @@ func (g *generator) load(in *vec.Instr) {
 	}
 }
 
+// loadIf relies on the processor not to fault for the lanes that it leaves out.
+func (g *generator) loadIf(in *vec.Instr) {
+	mask, from := g.Use(in.Args[1]), g.address(in, 0)
+	if g.evex {
+		g.emit(vector{opcode: vmovdqu.of(in.Type.Size()), bytes: g.width, reg: g.Def(in.Dst), rm: from, mask: mask, zeroing: true})
+	} else {
+		g.op(vpmaskmovd, g.Def(in.Dst), mask, from)
+	}
+}
+
 // gather loads lane by lane. The gather instructions are no faster, and on
 // processors with the fix for Downfall they are several times slower.
 func (g *generator) gather(in *vec.Instr) int {

@@ -179,6 +179,8 @@ var (
 	vmovupsLoad   = define("vmovups", plain, map0F, 0x10, 0, whole)
 	vmovupsStore  = define("vmovups", plain, map0F, 0x11, 0, whole)
 	vmovntps      = define("vmovntps", plain, map0F, 0x2b, 0, whole)
+	vpmaskmovd    = define("vpmaskmovd", p66, map0F38, 0x8c, vexOnly, whole)
+	vmovdqu       = pair{define("vmovdqu32", pF3, map0F, 0x6f, evexOnly, whole), define("vmovdqu64", pF3, map0F, 0x6f, evexW|evexOnly, whole)}
 	vmovdqu8Load  = define("vmovdqu8", pF2, map0F, 0x6f, evexOnly, whole)
 	vmovdqu8Store = define("vmovdqu8", pF2, map0F, 0x7f, evexOnly, whole)
 	vmovIn        = pair{define("vmovd", p66, map0F, 0x6e, 0, 4), define("vmovq", p66, map0F, 0x6e, bothW, 8)}

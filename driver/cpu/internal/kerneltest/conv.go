@@ -75,6 +75,12 @@ func (b *Builder) Finish(v kernel.Value) *kernel.Kernel {
 	return k
 }
 
+// Unfold is Finish for a kernel that reduces nothing, and stores v at every point.
+func (b *Builder) Unfold(v kernel.Value) *kernel.Kernel {
+	b.k.Outer = len(b.k.Dims)
+	return b.Finish(v)
+}
+
 // Kernel returns relu(convolution + bias). Its buffers are the image, the weights, the bias and the result.
 func (c Conv) Kernel() *kernel.Kernel {
 	b, x, _ := c.Start()

@@ -12,11 +12,13 @@ import (
 // costs estimates how many machine instructions a kernel takes with a given block.
 type costs struct {
 	Machine
-	k       *kernel.Kernel
-	given   int // the leading dimensions that have no loops
+	k       *kernel.Kernel // in which each footprint is a plain load
+	given   int            // the leading dimensions that have no loops
 	facts   []kernel.Fact
 	passes  []kernel.Pass
 	product *kernel.Contraction // nil if the kernel is none
+
+	footprints []*footprint
 
 	work      []work // but for the operands' prologues
 	moves     []move
@@ -45,7 +47,12 @@ type move struct {
 }
 
 func newCosts(k *kernel.Kernel, given int, m Machine) *costs {
-	c := &costs{Machine: m, k: k, given: given, facts: k.Facts(), product: k.Contraction()}
+	var footprints []*footprint
+	if given == 0 {
+		footprints = findFootprints(k)
+		k = withFootprints(k, footprints, m)
+	}
+	c := &costs{Machine: m, k: k, given: given, facts: k.Facts(), product: k.Contraction(), footprints: footprints}
 	c.passes, _ = k.Passes(c.facts)
 	fixed := k.Fixed()
 	for i := range k.Body {

@@ -28,7 +28,7 @@ const (
 func (s *scheduler) cutPlain() {
 	outer, inner := s.k.Points()
 	target, rows := s.packedTarget(), volume(s.Tile[:s.k.Outer])
-	packsTooLarge := s.hasPacks() && rows*inner*s.laneSize > maxPackedCaches*s.L2
+	packsTooLarge := (s.hasPacks() || s.hasFootprints()) && rows*inner*s.laneSize > maxPackedCaches*s.L2
 	if s.canSplit() && (outer/rows < minTasks || inner > 8*target || packsTooLarge) {
 		s.grow(s.innerDims(), target)
 	} else {

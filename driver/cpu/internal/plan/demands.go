@@ -20,15 +20,22 @@ func (d demands) within(usual demands, l2 int) bool {
 
 func (space *Space) demands(o Options) demands {
 	s := space.Schedule(o)
-	d := demands{call: s.Cost * float64(volume(s.Tile)) / space.points(everyDim)}
-	for _, packed := range s.packs {
+	return demands{
+		call:   s.Cost * float64(volume(s.Tile)) / space.points(everyDim),
+		packed: s.packedBytes(s.packs, s.Tile) + space.footprintBytes(s.Tile),
+	}
+}
+
+// packedBytes returns the size of the copies that a tile makes of some operands.
+func (s *Schedule) packedBytes(packs []*operand, tile []int) (bytes int) {
+	for _, packed := range packs {
 		size := packed.element.Size()
-		for dim, length := range s.Tile {
+		for dim, length := range tile {
 			if packed.varies.Has(dim) {
 				size *= roundUp(length, s.step(dim))
 			}
 		}
-		d.packed += size
+		bytes += size
 	}
-	return d
+	return bytes
 }

@@ -31,7 +31,7 @@ func (c *costs) findOperands() (owners []*operand) {
 	owners = make([]*operand, len(c.facts))
 	var users [][]kernel.Value
 	if c.product != nil {
-		users = c.users()
+		users = usersOf(c.k)
 		for _, side := range c.product.Operands {
 			for _, v := range side.Values {
 				c.addPrologue(v, users, owners)
@@ -45,7 +45,7 @@ func (c *costs) findOperands() (owners []*operand) {
 			m.operand.loads = append(m.operand.loads, *m)
 		case m.operand == nil && !m.store && !m.gathered:
 			if users == nil && m.size < 4 {
-				users = c.users()
+				users = usersOf(c.k)
 			}
 			v := c.widened(m.load, users)
 			m.operand = &operand{move: *m, value: v, element: c.k.Body.At(v).Type}
@@ -54,20 +54,20 @@ func (c *costs) findOperands() (owners []*operand) {
 	return owners
 }
 
-// users returns, by value, the values that use it. A 0 stands for a store or a reduction.
-func (c *costs) users() [][]kernel.Value {
-	users := make([][]kernel.Value, len(c.facts))
-	for i := range c.k.Body {
-		for _, v := range c.k.Body[i].Operands() {
+// usersOf returns, by value, the values that use it. A 0 stands for a store or a reduction.
+func usersOf(k *kernel.Kernel) [][]kernel.Value {
+	users := make([][]kernel.Value, len(k.Body)+1)
+	for i := range k.Body {
+		for _, v := range k.Body[i].Operands() {
 			users[v] = append(users[v], kernel.Value(i+1))
 		}
 	}
-	for _, r := range c.k.Reductions {
+	for _, r := range k.Reductions {
 		for _, v := range r.Inputs {
 			users[v] = append(users[v], 0)
 		}
 	}
-	for _, s := range c.k.Stores {
+	for _, s := range k.Stores {
 		users[s.Value] = append(users[s.Value], 0)
 	}
 	return users

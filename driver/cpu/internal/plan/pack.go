@@ -7,13 +7,15 @@ import (
 )
 
 // packOperands has the tile load each operand from a buffer in the thread's memory,
-// and returns the routines that fill those buffers.
-func (t *tile) packOperands(operands []*operand) (packs []Pack) {
-	if len(operands) == 0 {
+// and returns the routines that fill those buffers. Source is the kernel that the tile is a part of.
+func (t *tile) packOperands(source nest) (packs []Pack) {
+	if len(t.stage.packs)+len(t.stage.copies) == 0 {
 		return nil
 	}
-	original, facts := t.clone(), t.Facts()
-	for _, o := range operands {
+	facts := t.Facts()
+	packs = t.copyFootprints(source, t.stage.copies)
+	original := t.clone()
+	for _, o := range t.stage.packs {
 		packs = append(packs, t.pack(original, o, facts[o.value].Varies))
 	}
 	t.Prune()
@@ -67,7 +69,7 @@ func (t *tile) layOutPacked(o *operand, varies kernel.DimSet) packing {
 			p.strides[d] *= int64(p.width)
 		}
 		p.strides[lane], size = size, size*int64(roundUp(t.full[lane], p.width))
-	case jam != lower.None && t.Accesses[o.index].Strides[jam] == 1: // the block's rows stay adjacent
+	case jam != lower.None && o.Strides[t.stage.Jam] == 1: // the block's rows stay adjacent
 		p.strides, size = t.layOutRows(varies, jam, o.element)
 	default: // along the innermost loop
 		p.strides, size = t.layOut(varies, len(t.Dims)-1)

@@ -179,12 +179,16 @@ func newStage(k *kernel.Kernel, s Schedule) Stage {
 		}
 	}
 	// The operand that varies along the lanes has the larger packed copy. Put the axes that
-	// it varies along first, so that consecutive tasks can share that copy.
+	// it varies along first, so that consecutive tasks can share that copy. If there is none, they share a footprint.
+	first := func(dims kernel.DimSet) {
+		slices.SortStableFunc(stage.Axes[:stage.Outer], func(a, b Axis) int { return cmp.Compare(dims>>b.Dim&1, dims>>a.Dim&1) })
+	}
+	for _, f := range s.copies {
+		first(f.varies)
+	}
 	for _, o := range s.packs {
 		if o.varies.Has(s.Lane) {
-			slices.SortStableFunc(stage.Axes[:stage.Outer], func(a, b Axis) int {
-				return cmp.Compare(o.varies>>b.Dim&1, o.varies>>a.Dim&1)
-			})
+			first(o.varies)
 		}
 	}
 	return stage
@@ -193,7 +197,7 @@ func newStage(k *kernel.Kernel, s Schedule) Stage {
 // variant adds the routines for the tiles that are at the given edges.
 func (p *planner) variant(n nest, stage *Stage, edges int) Variant {
 	t := p.newTile(n, stage, edges)
-	v := Variant{Packs: t.packOperands(stage.packs)}
+	v := Variant{Packs: t.packOperands(n)}
 	if stage.Strategies.Has(CarriedScan) {
 		v.Start = []int{t.addRoutine(t.carry())}
 	} else if stage.Run > 1 && len(t.Reductions) > 0 {

@@ -165,7 +165,6 @@ func (s *scheduler) cutDepth() {
 	shortestRun := ceilDiv(productChain/2, volume(s.Tile[s.k.Outer:]))
 	s.Run = ceilDiv(inner, max(min(minTasks/outer, inner/shortestRun), ceilDiv(inner, longestRun)))
 
-	const tasksPerCore = 6
 	tasks := outer * min(ceilDiv(inner, s.Run), s.maxRuns())
 	// More rows share each panel, but a call cannot be preempted.
 	mostRows := min(manyRows, s.pointsIn(maxCall*7/2)/(volume(s.Tile)/extent(s.Tile, rows)))

@@ -44,7 +44,8 @@ type Schedule struct {
 	// Cost estimates the machine instructions in the whole stage.
 	Cost float64
 
-	packs []*operand
+	packs  []*operand
+	copies []*footprint
 }
 
 // scheduler completes a schedule whose block has been chosen.
@@ -66,6 +67,7 @@ func (space *Space) Schedule(o Options) Schedule {
 		s.Tile[d] = min(n, s.step(d))
 	}
 	s.target = s.pointsIn(math.Ldexp(min(max(s.Cost/minTasks, minTask), maxTask), o.Grain))
+	s.copies = s.footprints
 	s.chooseStrategies()
 	if outer, inner := s.countTiles(s.Tile); outer > 1 || inner > s.Run {
 		s.Threads = o.Threads // it means nothing for a single task

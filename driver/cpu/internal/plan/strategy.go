@@ -12,6 +12,8 @@ const (
 	DotProducts Strategy = iota
 	// WideBlocks computes several independent registers in each trip of a loop, to hide latency.
 	WideBlocks
+	// Footprints copies the padded box of an image that a tile's windows cover.
+	Footprints
 	// Packed copies an operand's part of a tile to where the loops can read it in order.
 	Packed
 	// PackedPrologues computes the elementwise work on a product's operand while packing it.
@@ -21,6 +23,8 @@ const (
 
 	// OrderedScatter gives all the updates of a row to one task, which applies them in order.
 	OrderedScatter
+	// WindowRows gives a tile whole rows of a padded image, and the whole depth.
+	WindowRows
 	// DepthBlocks takes a product's sums a few hundred terms at a time, so that its panels can be wide.
 	DepthBlocks
 	// Panels keeps whole columns of one operand of a product in the L2 cache, and runs the rows past them.
@@ -75,11 +79,13 @@ type strategy struct {
 var strategies = [strategyCount]strategy{
 	DotProducts:     {name: "dot-products", applies: (*scheduler).usesDot},
 	WideBlocks:      {name: "wide-blocks", applies: (*scheduler).hasWideBlock},
+	Footprints:      {name: "footprints", applies: (*scheduler).hasFootprints},
 	Packed:          {name: "packed", applies: (*scheduler).hasPacks},
 	PackedPrologues: {name: "packed-prologues", applies: (*scheduler).packsPrologue},
 	TransposedTiles: {name: "transposed-tiles", applies: (*scheduler).packsTransposed, apply: (*scheduler).transposeTiles},
 
 	OrderedScatter: {name: "ordered-scatter", tiling: true, applies: (*scheduler).scatters, apply: (*scheduler).cutScatter},
+	WindowRows:     {name: "window-rows", tiling: true, tunable: true, applies: (*scheduler).slidesWindows, apply: (*scheduler).cutWindows},
 	DepthBlocks:    {name: "depth-blocks", tiling: true, tunable: true, applies: (*scheduler).needsDepthBlocks, apply: (*scheduler).cutDepth},
 	Panels:         {name: "panels", tiling: true, applies: (*scheduler).hasProductBlock, apply: (*scheduler).cutPanels},
 	CarriedScan:    {name: "carried-scan", tiling: true, tunable: true, applies: (*scheduler).scansLongColumns, apply: (*scheduler).cutCarried},

@@ -108,6 +108,8 @@ var choices = []struct {
 	{name: "quantized product", k: kerneltest.Quantized("kj", 256, 512, 512), want: "packed, packed-prologues, panels"},
 	{name: "quantized product, transposed", k: kerneltest.Quantized("jk", 256, 512, 512), want: "packed, packed-prologues, panels"},
 	{name: "quantized product with few rows", k: kerneltest.Quantized("kj", 3, 2048, 2048), want: "depth-blocks"},
+
+	{name: "convolution", k: kerneltest.Conv{Images: 1, Channels: 16, Filters: 24, Height: 48, Width: 48, Size: 3, Padding: 1}.Kernel(), want: "footprints, window-rows"},
 }
 
 func TestStrategies(t *testing.T) {

@@ -19,6 +19,10 @@ type tile struct {
 	// laid out for it, so that all variants agree on them.
 	full   []int
 	locals int64
+
+	stage   *Stage
+	extents []int // along each dimension of the stage's kernel
+	from    []int // by dimension: the one of the stage's kernel that it runs along
 }
 
 // newTile rewrites n for the tiles that are last along the axes whose Edge bits are in edges.
@@ -49,6 +53,11 @@ func (p *planner) newTile(n nest, stage *Stage, edges int) *tile {
 		if d < n.Outer {
 			t.Outer++
 		}
+	}
+
+	t.stage, t.extents = stage, extents
+	for _, s := range sources {
+		t.from = append(t.from, s.dim)
 	}
 
 	points, _ := n.Points()

@@ -39,7 +39,7 @@ func (p *Program) String() string {
 
 var opNames = [...]string{
 	Convert: "convert", Widen: "widen", Narrow: "narrow", Shuffle: "shuffle", Move: "move", Param: "param", Splat: "splat",
-	Load: "load", Gather: "gather", Store: "store", Stream: "stream", Check: "check", If: "if",
+	Load: "load", LoadIf: "load_if", Gather: "gather", Store: "store", Stream: "stream", Check: "check", If: "if",
 }
 
 // format returns an instruction without its result.
@@ -81,7 +81,7 @@ func (p *Program) formatVector(in *Instr, args []string) string {
 		args = append(args, fmt.Sprint(in.Imm))
 	case Shuffle:
 		args = append(args, fmt.Sprint(p.Shuffles[in.Imm]))
-	case Load, Gather, Store, Stream:
+	case Load, LoadIf, Gather, Store, Stream:
 		args[0] = fmt.Sprintf("%s[%s%+d]", bufferName(in.Buffer), args[0], in.Imm)
 		if in.Fn != kernel.Invalid {
 			name += "." + in.Fn.String()

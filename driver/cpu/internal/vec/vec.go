@@ -44,6 +44,7 @@ const (
 	Splat // the scalar Args[0] in every lane
 
 	Load     // with a Stride of 0, into every lane; Fn may be WidenPair, which it then applies
+	LoadIf   // a Load of the lanes in which the whole register Args[1], a mask, holds; the others are 0. See Target.LoadsIf
 	Gather   // a Load with lane i moved on by as many elements as Int64 lane i of Args[1] and Args[2]
 	Store    // of Args[1]
 	Stream   // a Store of a whole, aligned register that bypasses the caches
@@ -116,11 +117,15 @@ type Target struct {
 	// Quads says that a Shuffle of two registers is cheap only if it leaves each lane
 	// in its place, or picks alike within each 16 bytes.
 	Quads bool
+	Masks bool // it has LoadIf
 	Pairs bool // adjacent registers load together, so a Load into every lane costs as much as two
 
 	// Dots lists the dot products that it has. With DotInt16 it has WidenPair too.
 	Dots []kernel.Op
 }
+
+// LoadsIf reports whether a LoadIf can read elements of the given size in bytes, which are stride elements apart.
+func (t *Target) LoadsIf(size int, stride int64) bool { return t.Masks && size >= 4 && stride == 1 }
 
 // Lanes returns how many lanes of the given size in bytes a register has.
 // Elements narrower than 4 bytes are held in lanes of 4.

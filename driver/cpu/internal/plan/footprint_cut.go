@@ -1,0 +1,83 @@
+package plan
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/weft/weft/internal/ir/kernel"
+)
+
+// tasksPerCore is how many tasks each core should have, for all to finish at about the same time.
+const tasksPerCore = 6
+
+func (s *scheduler) hasFootprints() bool { return len(s.footprints) > 0 }
+
+// wholeDepth returns a tile that is one block, with all the inner dimensions.
+func (s *scheduler) wholeDepth() []int {
+	return append(slices.Clone(s.Tile[:s.k.Outer]), s.k.Dims[s.k.Outer:]...)
+}
+
+// slidesWindows reports whether there are footprints, and one block's share of them and of the other operand fit the cache.
+func (s *scheduler) slidesWindows() bool {
+	_, depth := s.k.Points()
+	return s.hasFootprints() && s.footprintBytes(s.wholeDepth()) <= s.L2/2 && depth*s.Width*s.laneSize <= s.L2
+}
+
+// cutWindows makes tiles with the whole depth. The windows of neighbouring tiles overlap, and what they share is copied
+// twice. So a tile has whole rows of the image, and as many of them as the cache holds and as leave enough tasks.
+func (s *scheduler) cutWindows() {
+	var image kernel.DimSet
+	for _, f := range s.footprints {
+		image |= f.varies
+	}
+	imagePacks := slices.DeleteFunc(slices.Clone(s.packs), func(o *operand) bool { return o.varies&^image != 0 })
+	packsFilters := slices.ContainsFunc(s.packs, func(o *operand) bool { return o.varies.Has(s.Lane) && !image.Has(s.Lane) })
+	if packsFilters && s.hasProductBlock() {
+		s.Tile = s.panel()
+	}
+	s.Tile = s.wholeDepth()
+
+	// A product uses each element for every filter, so its footprint can wait in the L2 cache.
+	budget, points := maxPackedBytes, s.pointsIn(maxCall/4)
+	if s.hasProductBlock() {
+		budget = s.L2 / 4
+	}
+	least := s.pointsIn(minTask)
+	fits := func(tile []int) bool {
+		tasks, _ := s.countTiles(tile)
+		return s.footprintBytes(tile)+s.packedBytes(imagePacks, tile) <= budget && volume(tile) <= points &&
+			(tasks >= 2*tasksPerCore*s.Cores || volume(tile) <= least)
+	}
+	for _, d := range s.imageDims(image) {
+		if s.growWhile(d, fits); s.Tile[d] < s.k.Dims[d] && !s.isChannel(d) {
+			break
+		}
+	}
+	filters := slices.DeleteFunc(s.outerDims(), image.Has)
+	s.grow(filters, least)
+}
+
+// isChannel reports whether the lanes lie along d, and no window does.
+func (s *scheduler) isChannel(d int) bool { return d == s.Lane && !s.slidesAlong(d) }
+
+func (s *scheduler) slidesAlong(d int) bool {
+	return slices.ContainsFunc(s.footprints, func(f *footprint) bool {
+		return slices.ContainsFunc(f.axes, func(w window) bool { return w.slides() && w.dim == d })
+	})
+}
+
+// imageDims returns the outer dimensions of the footprints, from the innermost, and with those that windows slide along first.
+func (s *scheduler) imageDims(image kernel.DimSet) []int {
+	dims := slices.DeleteFunc(s.outerDims(), func(d int) bool { return !image.Has(d) })
+	return append(slices.DeleteFunc(slices.Clone(dims), func(d int) bool { return !s.slidesAlong(d) }), slices.DeleteFunc(dims, s.slidesAlong)...)
+}
+
+// growWhile gives the tile the greatest extent along d that fits and cuts d evenly, or leaves it as it is.
+func (s *scheduler) growWhile(d int, fits func(tile []int) bool) {
+	tile, n, step := slices.Clone(s.Tile), s.k.Dims[d], s.step(d)
+	most := sort.Search(ceilDiv(n, step), func(blocks int) bool {
+		tile[d] = min((blocks+1)*step, n)
+		return !fits(tile)
+	})
+	s.Tile[d] = max(s.Tile[d], balanced(n, most*step, step))
+}
