@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bench import layers, lstm, runge_kutta
+from bench import cnn, layers, lstm, runge_kutta
 
 type Array = Any  # the peers' array types share their operators and no base class
 type Formula = Callable[..., Array]
@@ -64,6 +64,10 @@ def formulas(xp: ModuleType, erf: Formula) -> dict[str, Formula]:
         grads = x.T @ d1, d1.sum(0), hidden.T @ d2, d2.sum(0)
         return tuple(p - LEARNING_RATE * g for p, g in zip((w1, b1, w2, b2), grads, strict=True))
 
+    def cnn_step(*args: Array) -> tuple[Array, ...]:
+        grads = cnn.gradients(*args[:-1], labels=args[-1])
+        return tuple(p - LEARNING_RATE * g for p, g in zip(args[:-2], grads, strict=True))
+
     def per_example(w1: Array, b1: Array, w2: Array, b2: Array, x: Array, t: Array) -> tuple[Array, ...]:
         hidden, d1, d2 = propagate((w1, b1, w2, b2), x, t, 1)
         return x[:, :, None] * d1[:, None, :], d1, hidden[:, :, None] * d2[:, None, :], d2
@@ -113,6 +117,8 @@ def formulas(xp: ModuleType, erf: Formula) -> dict[str, Formula]:
         "quantised_linear": layers.quantised_linear,
         "fused_attention": layers.attention,
         "train": train,
+        "cnn_step": cnn_step,
+        "pool": cnn.pool,
         "per_example": per_example,
         "lstm": lambda *args: lstm.gradients(xp, *args),
         "runge_kutta": lambda *args: runge_kutta.integrate(xp, *args),

@@ -48,6 +48,7 @@ TARGETS = (
     against("jax", "per-example gradients no slower than jax.jit", "per_example_grads", 1),
     against("jax", "an LSTM's gradients 1.3 times as fast as jax.jit", "lstm_200x32x128", 1 / 1.3),
     against("jax", "Runge-Kutta steps and their gradient no slower than jax.jit", "loop", 1),
+    against("torch", "a CNN's training step 1.3 times as fast as PyTorch", "cnn", 1 / 1.3),
     against("torch", "a tiny eager call no slower than PyTorch", "add_16_eager", 1),
     against("torch", "attention 1.2 times as fast as PyTorch's fused kernel", "attention", 1 / 1.2),
     against("torch", "int8 and bfloat16 products no slower than PyTorch", "narrow", 1),

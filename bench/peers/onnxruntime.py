@@ -1,7 +1,7 @@
 """ONNX Runtime, which packs a graph's constants as it makes a session."""
 
 import onnxruntime
-from onnx import TensorProto, helper, numpy_helper
+from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from bench.cases import Case
 from bench.formulas import Array, Formula
@@ -20,12 +20,33 @@ def convolution(case: Case, weight: Array, bias: Array) -> Formula:
         strides=[case.options["stride"]] * 2,
         pads=[weight.shape[2] // 2] * 4,
     )
+    return run(case, node, weight=weight, bias=bias)
+
+
+def pool(case: Case) -> Formula:
+    options = case.options
+    return run(
+        case,
+        helper.make_node(
+            "AveragePool" if options["average"] else "MaxPool",
+            ["x"],
+            ["y"],
+            kernel_shape=[options["size"]] * 2,
+            strides=[options["stride"]] * 2,
+            pads=[options["padding"]] * 4,
+            count_include_pad=1 if options["average"] else None,
+        ),
+    )
+
+
+def run(case: Case, node: NodeProto, **constants: Array) -> Formula:
+    """Returns the function from x to y of a graph with one node."""
     graph = helper.make_graph(
         [node],
         case.name,
         [helper.make_tensor_value_info("x", TensorProto.FLOAT, case.shapes[0])],
         [helper.make_tensor_value_info("y", TensorProto.FLOAT, [None] * 4)],
-        [numpy_helper.from_array(weight, "weight"), numpy_helper.from_array(bias, "bias")],
+        [numpy_helper.from_array(value, name) for name, value in constants.items()],
     )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
     options = onnxruntime.SessionOptions()
@@ -34,4 +55,4 @@ def convolution(case: Case, weight: Array, bias: Array) -> Formula:
     return lambda x: session.run(None, {"x": x})[0]
 
 
-PEER = Peer({}, layers={"convolution": convolution})
+PEER = Peer({}, layers={"convolution": convolution, "pool": pool})

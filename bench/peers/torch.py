@@ -7,7 +7,7 @@ import torch
 from torch.nn import functional
 
 from bench.cases import Case
-from bench.formulas import LAYER_NORM_EPSILON, TOP_COUNT, Array, Formula, formulas
+from bench.formulas import LAYER_NORM_EPSILON, LEARNING_RATE, TOP_COUNT, Array, Formula, formulas
 from bench.layers import REQUANTISATION, ZERO_POINT
 from bench.machine import usable_cores
 from bench.peers import Peer
@@ -72,6 +72,26 @@ def quantised_linear(case: Case, weight: Array) -> Formula:
     return fastest([fbgemm, onednn], torch.zeros(case.shapes[0], dtype=torch.uint8))
 
 
+def pool(case: Case) -> Formula:
+    """Returns the faster of the eager layer, and the same in oneDNN's own layout."""
+    kind = torch.nn.AvgPool2d if case.options["average"] else torch.nn.MaxPool2d
+    layer = kind(case.options["size"], case.options["stride"], case.options["padding"]).eval()
+    return fastest([layer, lambda x: layer(x.to_mkldnn()).to_dense()], torch.zeros(case.shapes[0]))
+
+
+def cnn_step(*args: Array) -> tuple[Array, ...]:
+    """Runs the convolutions channels-last, in which PyTorch is fastest."""
+    *params, x, labels = args
+    with torch.enable_grad():
+        weight, bias, *layers = leaves = [p.detach().requires_grad_() for p in params]
+        for w, b in zip(layers[::2], layers[1::2], strict=True):
+            x = functional.conv2d(x, w.to(memory_format=torch.channels_last), b, padding=1)
+            x = functional.max_pool2d(x.relu_(), 2)
+        loss = functional.cross_entropy(functional.linear(x.flatten(1), weight.flatten(1), bias), labels)
+        grads = torch.autograd.grad(loss, leaves)
+    return tuple(torch.add(p, g, alpha=-LEARNING_RATE) for p, g in zip(params, grads, strict=True))
+
+
 def put(x: Array) -> Array:
     if x.dtype.name == "bfloat16":
         return torch.from_numpy(x.view(np.int16)).view(torch.bfloat16).clone()
@@ -86,6 +106,6 @@ def get(x: Array) -> Array:
     return x
 
 
-LAYERS = {"convolution": convolution, "quantised_linear": quantised_linear}
+LAYERS = {"convolution": convolution, "pool": pool, "quantised_linear": quantised_linear}
 
-PEER = Peer(NAIVE | FUSED, put, get=get, eager=True, layers=LAYERS)
+PEER = Peer(NAIVE | FUSED | {"cnn_step": cnn_step}, put, get=get, eager=True, layers=LAYERS)

@@ -22,6 +22,10 @@ func shrunk(c Case) Case {
 			c.Shapes[i] = append(c.Shapes[i], min(n, 5+n%31))
 		}
 	}
+	if c.Formula == "cnn_step" { // its images have four times the side of the linear layer's weight
+		copy(c.Shapes[0][2:], []int{2, 3})
+		copy(c.Shapes[6][2:], []int{8, 12})
+	}
 	return c
 }
 

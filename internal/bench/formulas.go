@@ -53,6 +53,7 @@ var formulas = map[string]formula{
 	"top10":            {top10, plainTop10},
 	"normal":           {normal, plainNormal},
 	"attention":        {attention, plainAttention},
+	"cnn_step":         {cnnStep, plainCNNStep},
 	"train":            {trainStep, plainTrainStep},
 	"per_example":      {perExample, plainPerExample},
 	"lstm":             {lstm, plainLSTM},

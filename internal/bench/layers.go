@@ -9,6 +9,7 @@ import (
 
 // families has the formulas that depend on a case's options.
 var families = map[string]func(Case) formula{
+	"pool":            pool,
 	"fused_attention": fusedAttention,
 }
 

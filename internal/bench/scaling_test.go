@@ -13,6 +13,7 @@ const growth = 10
 // grownAxes has the axis that grows in each input, or -1. For other formulas, it is every first axis.
 var grownAxes = map[string][]int{
 	"addT":             {0, 1},
+	"cnn_step":         {-1, -1, -1, -1, -1, -1, 0, 0},
 	"layernorm":        {0, -1, -1},
 	"lstm":             {-1, -1, -1, 0},
 	"matmul_ABT":       {0, -1},
