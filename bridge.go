@@ -17,10 +17,11 @@ import (
 // bridge documents each.
 func init() {
 	bridge.Provide(&bridge.Root[Runtime, Array, Reduction, Group, Axis]{
-		Apply:         (*Runtime).generate,
-		ApplyToArrays: applyToAll,
-		ApplySeveral:  applySeveral,
-		FailOn:        (*Runtime).failCreation,
+		Apply:           (*Runtime).generate,
+		ApplyToArrays:   applyToAll,
+		ApplyToOperands: apply,
+		ApplySeveral:    applySeveral,
+		FailOn:          (*Runtime).failCreation,
 		Place: func(rt *Runtime, at site.Site) {
 			if rt.trace != nil {
 				rt.trace.Place(at)

@@ -44,3 +44,14 @@ def int8_matmul(a: NDArray[np.int8], b: NDArray[np.int8]) -> NDArray[np.int32]:
 def quantised_linear(x: NDArray[np.uint8], weight: NDArray[np.uint8]) -> NDArray[np.uint8]:
     sums = (x.astype(np.float64) - ZERO_POINT) @ (weight.astype(np.float64) - ZERO_POINT).T
     return np.clip(np.round(sums * REQUANTISATION) + ZERO_POINT, 0, 255).astype(np.uint8)
+
+
+def grouped_linear(x: Floats, words: Floats, scales: Floats) -> Floats:
+    """Takes one panel at a time. The codes are the bits of the words as float32."""
+    bits = 32 // x.shape[3]
+    shifts = np.arange(0, 32, bits)[:, None]
+    panels = []
+    for panel, scale in zip(words.astype(np.float32).view(np.uint32), scales, strict=True):
+        codes = panel[:, :, None] >> shifts & (1 << bits) - 1
+        panels.append(np.tensordot(x, (codes - (1 << bits - 1)) * scale[:, None, None], 3))
+    return np.concatenate(panels, 1)

@@ -25,6 +25,8 @@ type Root[Runtime, Array, Reduction, Group, Axis any] struct {
 	Apply func(rt *Runtime, op ops.Op, operands ...any) *Array
 	// ApplyToArrays is Apply for an op whose operands are all arrays, of which it has at least one.
 	ApplyToArrays func(op ops.Op, arrays []*Array) *Array
+	// ApplyToOperands is ApplyToArrays for an op that also takes numbers.
+	ApplyToOperands func(op ops.Op, operands ...any) *Array
 	// ApplySeveral is ApplyToArrays for an op that has n results. If it fails, each carries the error.
 	ApplySeveral func(op ops.Op, n int, arrays []*Array) []*Array
 	// FailOn returns an array that carries err as the failure of an op on rt, or that

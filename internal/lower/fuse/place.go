@@ -15,6 +15,9 @@ const (
 	gatherWeight = 2 * cheapWeight
 	windowWeight = 2
 
+	// Unpacking words is computed wherever it is needed, on any target, if it takes at most unpackWeight.
+	unpackWeight = 4 * cheapWeight
+
 	costlyWeight = 128
 	hugePoints   = 1 << 24
 	// maxCopies bounds the places in which one node is computed, and so the
@@ -87,6 +90,9 @@ func (f *fuser) inlines(n *node) bool {
 
 	if inlines, decided := n.inlinesUnderWindows(); decided {
 		return inlines
+	}
+	if n.unpacked && n.weight <= unpackWeight && !n.product && len(n.uses) <= maxCopies {
+		return true
 	}
 	cheap := n.weight <= cheapWeight
 	for _, u := range n.uses {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
 )
 
@@ -25,6 +26,10 @@ type traits struct {
 	// reach is the size of the largest of those arrays, and product says that one is a contraction.
 	weight, reach int
 	product       bool
+
+	// unpacked says that the work includes shifting several fields out of each of some words, as
+	// that on quantised weights does. The words are the smaller array by design.
+	unpacked bool
 
 	// sources has a bit for each input and parameter that the node depends on, modulo 64.
 	sources uint64
@@ -49,6 +54,7 @@ func (f *fuser) survey(from *graph.Node) {
 	case graph.View, graph.Window, graph.Reshape:
 		arg := f.of(n.Args[0])
 		n.weight, n.reach, n.product = arg.weight, min(arg.reach, n.Shape.Size()), arg.product
+		n.unpacked = arg.unpacked
 		// A reshape can always have its argument stored, and so made flat.
 		n.flat = n.Kind == graph.Reshape || n.Kind == graph.View && arg.Shape.Size() == 1
 		if n.Kind == graph.Window && overlaps(n.Shape.Size(), arg.Shape.Size()) { // so the argument will be in memory
@@ -68,7 +74,9 @@ func (f *fuser) survey(from *graph.Node) {
 			arg := f.of(arg)
 			n.weight, n.reach = min(n.weight+arg.weight, heavy), max(n.reach, arg.reach)
 			n.flat, n.product = n.flat && (arg.flat || len(arg.Shape) == 0), n.product || arg.product
+			n.unpacked = n.unpacked || arg.unpacked
 		}
+		n.unpacked = n.unpacked || n.Op() == kernel.Shr && isRepeated(f.of(n.Args[0])) && isRepeated(f.of(n.Args[1]))
 	case graph.Gather:
 		n.weight, n.reach = windowWeight, n.Shape.Size()
 		if slices.ContainsFunc(n.Indices(), func(index *graph.Node) bool { return index.Varying() != nil }) {
@@ -81,6 +89,9 @@ func (f *fuser) survey(from *graph.Node) {
 		n.flat = n.direct.Layout.Reshape(layout.Shape{n.Shape.Size()}) != nil // it is evenly spaced
 	}
 }
+
+// isRepeated reports whether n is a broadcast of a smaller array.
+func isRepeated(n *node) bool { return n.Kind == graph.View && n.Args[0].Shape.Size() < n.Shape.Size() }
 
 // through returns the place of a View, a Window or a Reshape of p, if strides can express it.
 func (p *Place) through(n *graph.Node) *Place {

@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/sys/meter"
 )
 
@@ -22,6 +23,8 @@ const (
 	// fewElements is the size up to which a constant is treated as a number is, such as a
 	// scale or a literal. Work on those fuses, and is not worth a compilation of its own.
 	fewElements = 16
+	// fieldsInWord is how many times a field of packed words counts, since the others would be kept beside it.
+	fieldsInWord = 8
 )
 
 // Split is a function with its work on constants taken out.
@@ -39,6 +42,7 @@ type facts struct {
 	elements int   // of the largest constant input that it depends on, if any
 	source   int64 // bytes of the largest array in memory that it is computed from
 	foreign  bool  // the target cannot compute it
+	field    bool  // it comes from some of the bits of packed words
 }
 
 // Run splits b, whose last inputs are some number of constants. Whatever its size, it
@@ -67,6 +71,9 @@ type analysis []facts
 
 // isWorthKeeping reports whether a constant node would be folded if the function needed it.
 func (f facts) isWorthKeeping(bytes int64) bool {
+	if f.field {
+		bytes *= fieldsInWord
+	}
 	return f.elements > fewElements && bytes <= max(f.source, smallBytes) || f.foreign && f.elements > 0
 }
 
@@ -101,7 +108,7 @@ func survey(b graph.Body, args int, canRun func(*graph.Node) bool, throughSums b
 		f := facts{constant: n.Kind != graph.Param && !n.Communicates()}
 		for _, arg := range n.Args {
 			from := known[arg.ID]
-			f = facts{f.constant && from.constant, max(f.elements, from.elements), max(f.source, from.source), f.foreign || from.foreign}
+			f = facts{f.constant && from.constant, max(f.elements, from.elements), max(f.source, from.source), f.foreign || from.foreign, f.field || from.field}
 		}
 		switch {
 		case n.Kind == graph.Input:
@@ -109,9 +116,11 @@ func survey(b graph.Body, args int, canRun func(*graph.Node) bool, throughSums b
 			f.constant, f.elements, f.source = n.Slot() >= args, n.Shape.Size(), min(extent*int64(n.Type.Size()), bytes(n))
 		case !f.constant:
 		case n.Kind == graph.Assemble, n.Kind == graph.Scatter, n.IsStoredResult():
-			f.source = bytes(n) // no kernel could fuse it, so each call would store it
+			f.source, f.field = bytes(n), false // no kernel could fuse it, so each call would store it
 		case n.Kind == graph.View:
 			f.source = min(f.source, bytes(n))
+		case isField(n):
+			f.field = true
 		}
 		f.foreign = f.constant && (f.foreign || !canRun(n))
 		if !throughSums && n.IsOrderSensitive() && !f.isWorthKeeping(widestBytes(n)) {
@@ -120,6 +129,11 @@ func survey(b graph.Body, args int, canRun func(*graph.Node) bool, throughSums b
 		known[n.ID] = f
 	}
 	return known
+}
+
+// isField reports whether n takes some of the bits of words, by a fixed mask or shift.
+func isField(n *graph.Node) bool {
+	return (n.Op() == kernel.And || n.Op() == kernel.Shr) && n.Type.IsInteger() && n.Args[1].Kind == graph.Const
 }
 
 // computes reports whether a call would spend time on n, beyond finding its elements.

@@ -176,6 +176,7 @@ func (s *sweeper) point(n int) sweep {
 	return sweep{1, func(into accumulators) {
 		s.lanes = n
 		s.prefetchForPass(s.Pass)
+		s.interleaveChains()
 		s.eachRow(func() {
 			for i, r := range s.Reductions {
 				if s.Kernel.Scans() {
@@ -187,6 +188,16 @@ func (s *sweeper) point(n int) sweep {
 			s.storeAll(s.Stores)
 		})
 	}}
+}
+
+// interleaveChains writes the multiply-adds of a term one at a time for all rows. A factor that the rows share is
+// then used up at once, and the chains overlap. The builder finds these instructions again when the rows ask for them.
+func (s *sweeper) interleaveChains() {
+	for _, r := range s.Reductions {
+		for _, link := range s.Kernel.Body.Chain(s.Kernel.Reductions[r].Inputs[0]) {
+			s.eachRow(func() { s.value(link) })
+		}
+	}
 }
 
 func (s *sweeper) accumulate(into []value, r *kernel.Reduction) {

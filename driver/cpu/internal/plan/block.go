@@ -32,9 +32,14 @@ func (c *costs) isLatencyBound() bool {
 // hasLongBody counts a shorter body as long if a math function feeds several accumulators, as in logsumexp.
 func (c *costs) hasLongBody() bool {
 	isFunction := func(v kernel.Value) bool { return c.k.Body.At(v).Op.Cost() >= kernel.Exp.Cost() }
-	return c.body >= longBody || c.product == nil && slices.ContainsFunc(c.k.Reductions, func(r kernel.Reduction) bool {
+	return c.body >= longBody || c.hasChain() || c.product == nil && slices.ContainsFunc(c.k.Reductions, func(r kernel.Reduction) bool {
 		return len(r.Inputs) > 1 && !r.Reducer.Exact && isFunction(r.Inputs[0])
 	})
+}
+
+// hasChain reports whether a term is a chain of multiply-adds, each of which waits for the one before.
+func (c *costs) hasChain() bool {
+	return slices.ContainsFunc(c.k.Reductions, func(r kernel.Reduction) bool { return len(c.k.Body.Chain(r.Inputs[0])) > 1 })
 }
 
 // hasTuples reports whether some pass has several accumulators.
@@ -216,6 +221,11 @@ func (c *costs) rows(lane, width, jam int) int {
 			fit = (c.Registers - regs - temporaries) * 2 / (c.accumulators() * regs)
 		}
 		most := min(fit, maxRows, 2*maxCode/(regs*c.body))
+		if c.hasChain() { // each takes a register besides its accumulator, so more are worth it only if they share their factors
+			if most = min(most, c.Registers/2/regs); !c.isProductBlock(&lower.Block{Lane: lane, Jam: jam}) {
+				most = min(most, wideRegisters/regs)
+			}
+		}
 		const apart = 8 // registers; rows that are nearer are read as one stream
 		if a := k.LargestLoad(); a != nil && int(abs(a.Strides[jam]))*c.laneSize >= apart*c.Bytes && !c.isProductBlock(&lower.Block{Lane: lane, Jam: jam}) {
 			if most = min(most, maxStreams); k.Scans() || width&(width-1) != 0 { // a scan's stores are streams too, and odd widths split cache lines

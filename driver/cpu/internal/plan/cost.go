@@ -176,7 +176,11 @@ func (c *costs) estimate(s *Schedule, mayPack bool) {
 	order := lower.Order(c.k, c.given, b)
 	s.Cost = c.workCost(b, order, c.work)
 	if c.isLatencyBound() { // as measured, one register takes twice as long as its share of four
-		s.Cost *= math.Sqrt(wideRegisters / float64(min(c.registers(b), wideRegisters)))
+		chains := c.registers(b)
+		if c.hasChain() { // the rows' chains are interleaved
+			chains *= b.Rows
+		}
+		s.Cost *= math.Sqrt(wideRegisters / float64(min(chains, wideRegisters)))
 	}
 	for i := range c.moves {
 		m := &c.moves[i]

@@ -103,7 +103,7 @@ func (s *scheduler) cutScatter() {
 func (s *scheduler) walksLongColumns() bool {
 	a := s.k.LargestLoad()
 	_, inner := s.k.Points()
-	return a != nil && s.Lane < s.k.Outer && abs(a.Strides[s.Lane]) == 1 && s.k.Dims[s.Lane] > s.Width && inner > 2*stripRows &&
+	return a != nil && s.Lane < s.k.Outer && abs(a.Strides[s.Lane]) == 1 && s.k.Dims[s.Lane] > s.Width && inner > 2*stripRows && !s.readsPanels() &&
 		s.k.Footprint(a)*s.k.Buffers[a.Buffer].Size() > s.L2/4
 }
 

@@ -12,6 +12,7 @@ func (p *Program) Tidy() {
 	p.widenLoads()
 	p.removeDead()
 	p.coalesce()
+	p.sinkFactors()
 }
 
 // widenLoads makes a WidenPair part of the load of 2-byte elements that it follows, which must be from a buffer that is not written.
