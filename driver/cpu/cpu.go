@@ -59,7 +59,7 @@ var lastHandle atomic.Uintptr
 func (d *device) Info() driver.Info {
 	return driver.Info{
 		Type: driver.CPU, Kind: driver.KindCPU, Variant: d.backend.Name, Model: sysinfo.Model, Handle: d.handle,
-		DTypes: dtype.All(), Routines: []string{kernel.Sort{}.Name()}, Costs: d.costs(), Memory: hostmem.Budget(), OnHost: true,
+		DTypes: dtype.All(), Routines: []string{kernel.Sort{}.Name(), new(kernel.Tiling).Name()}, Costs: d.costs(), Memory: hostmem.Budget(), OnHost: true,
 		Generator: fmt.Sprintf("%d for %d cores", generator, sysinfo.Workers()),
 	}
 }
@@ -96,6 +96,9 @@ func (*device) Alloc(size int64, _ bool) (driver.Memory, error) {
 func (*device) Free(m driver.Memory) { pages.FreeBlock(m.Host) }
 
 func (d *device) Compile(k *kernel.Kernel, r driver.Request) (driver.Executable, error) {
+	if t := k.Tiling(); t != nil {
+		return compileTiling(t, d.backend)
+	}
 	if k.Call != nil {
 		p, err := sorting.New(k, d.backend)
 		return sorter{p}, err
@@ -132,6 +135,8 @@ func (s stream) Launch(ctx context.Context, e driver.Executable, args []driver.R
 		t = e.executable
 	case *recurrence:
 		t, closing = e.executable, s.closing
+	case *tiling:
+		return e.launch(ctx, args)
 	case sorter:
 		return e.launch(ctx, args)
 	}

@@ -43,6 +43,7 @@ var layers = []string{
 
 	"internal/lower/pipeline",
 	"internal/lower/pack",
+	"internal/lower/tile",
 	"internal/lower/expand internal/lower/fuse internal/lower/legalise",
 	"internal/lower/target",
 

@@ -72,6 +72,11 @@ func (g *Graph) MapLike(n *Node, args ...*Node) *Node {
 	return g.typed(n.Op(), n.Type, slices.Clone(args))
 }
 
+// MapAs applies an op whose result has a given type.
+func (g *Graph) MapAs(op kernel.Op, t dtype.DType, args ...*Node) *Node {
+	return g.typed(op, t, slices.Clone(args))
+}
+
 func (g *Graph) typed(op kernel.Op, t dtype.DType, args []*Node) *Node {
 	n := Node{Kind: Map, Type: t, Args: args, attrs: mapAttrs(op)}
 	for _, arg := range args {

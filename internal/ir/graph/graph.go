@@ -40,6 +40,8 @@ type Node struct {
 type Origin struct {
 	Name string
 	Site site.Site // known if it was traced
+	// Parts, if it has any, are the operations that a pass has made one node of.
+	Parts []*Origin
 }
 
 // Graph is an array program. The zero value is an empty one.

@@ -212,6 +212,9 @@ func (k *Kernel) Traffic() (read, written int64) {
 // Flops returns the number of arithmetic operations on floats in the whole kernel.
 // A function such as exp counts as one.
 func (k *Kernel) Flops() (flops int64) {
+	if t := k.Tiling(); t != nil {
+		return t.flops()
+	}
 	facts := k.Facts()
 	count := func(in *Instr, varies DimSet) {
 		if in.Type.IsFloat() && in.Op >= Add && in.Op != Carried && in.Op != Select && in.Op != Cast && in.Op != Bitcast {

@@ -250,6 +250,9 @@ func (k *Kernel) checkCall() error {
 	if c.Routine == nil || len(c.Args) == 0 || slices.Contains(c.Args, nil) {
 		return fmt.Errorf("its call lacks a routine or an argument")
 	}
+	if t := k.Tiling(); t != nil {
+		return t.check(len(k.Buffers))
+	}
 	batch := len(c.Args[0].Shape) - c.CoreAxes()
 	for i, l := range c.Args {
 		if batch < 0 || len(l.Shape) != len(c.Args[0].Shape) || !slices.Equal(l.Shape[:batch], c.Args[0].Shape[:batch]) {

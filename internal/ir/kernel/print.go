@@ -100,6 +100,15 @@ func (p *printer) call(c *Call) {
 	}
 	args := list(c.Args, array)
 	p.line("  %s = call %v on %s", list(c.Results, array), c.Routine, args)
+	if t := p.k.Tiling(); t != nil {
+		for name, chain := range t.Chains {
+			for _, l := range chain {
+				for line := range strings.Lines(fmt.Sprintf("%s, on buffers %v and parameters %v: %v", name, l.Buffers, l.Params, l.Kernel)) {
+					p.text.WriteString("    " + line)
+				}
+			}
+		}
+	}
 }
 
 // contraction prints the roles of the dimensions, and returns the parts that each value is in.

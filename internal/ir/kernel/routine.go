@@ -32,11 +32,14 @@ type Call struct {
 }
 
 // Kernel returns the kernel that makes the call. Its two dimensions are the
-// batch, and the elements of the first argument in each member of the batch.
+// batch, and the elements of the first argument in each member of the batch. A [Tiling] has its own.
 func (c *Call) Kernel(name string) *Kernel {
 	shape := c.Args[0].Shape
 	batch := len(shape) - c.CoreAxes()
 	k := &Kernel{Name: name, Dims: []int{shape[:batch].Size(), shape[batch:].Size()}, Outer: 1, Call: c}
+	if t := k.Tiling(); t != nil {
+		k.Dims, k.Outer = t.Dims, t.Outer
+	}
 	for _, l := range slices.Concat(c.Args, c.Results) {
 		if l != nil {
 			k.Buffers = append(k.Buffers, l.Type)

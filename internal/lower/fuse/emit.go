@@ -228,8 +228,14 @@ func (e *emitter) affine(buffer int, a affine) int {
 
 // credit records the operation that n is part of, if n does any work.
 func (e *emitter) credit(n *graph.Node) {
-	if n.Works() && n.Origin != nil {
+	if !n.Works() || n.Origin == nil {
+		return
+	}
+	if n.Origin.Parts == nil {
 		position(&e.step.Origins, n.Origin)
+	}
+	for _, part := range n.Origin.Parts {
+		position(&e.step.Origins, part)
 	}
 }
 

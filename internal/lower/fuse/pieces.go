@@ -91,8 +91,17 @@ func (f *fuser) opaque(n *node) {
 	g := f.open(nil)
 	g.special, g.written = n.Kind, n
 	for _, arg := range n.Args {
-		f.inMemory(f.of(arg), true)
+		f.argument(n, arg)
 	}
+}
+
+// argument returns where a Call or an Exchange finds one. That is dense, except that a tiling follows the strides of an input.
+func (f *fuser) argument(n *node, arg *graph.Node) *Place {
+	strided := false
+	if n.Kind == graph.Call && arg.Kind == graph.Input {
+		_, strided = n.Routine().(*kernel.Tiling)
+	}
+	return f.inMemory(f.of(arg), !strided)
 }
 
 func (f *fuser) openFor(n *node, shape layout.Shape) *group {
@@ -157,7 +166,7 @@ func (e *emitter) opaqueStep(n *node) Step {
 		e.step.Operands = append(e.step.Operands, Operand{Layout: p.Layout, End: int64(p.Layout.Size)})
 	}
 	for _, arg := range n.Args {
-		bind(e.inMemory(e.of(arg), true))
+		bind(e.argument(n, arg))
 	}
 	if n.Kind == graph.Exchange {
 		bind(e.home(n, 0))

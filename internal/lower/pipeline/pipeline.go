@@ -13,6 +13,7 @@ import (
 	"github.com/weft/weft/internal/lower/fuse"
 	"github.com/weft/weft/internal/lower/legalise"
 	"github.com/weft/weft/internal/lower/target"
+	"github.com/weft/weft/internal/lower/tile"
 	"github.com/weft/weft/internal/sys/meter"
 	"github.com/weft/weft/internal/transform/fold"
 	"github.com/weft/weft/internal/transform/loops"
@@ -37,6 +38,7 @@ func init() {
 		{"fold", (*compilation).fold},                      // take out work on constants, to be done once
 		{"simplify", pass(simplify.Run)},                   // drop nodes that hand on what is already there
 		{"overlap", pass(overlap.Run)},                     // turn transposed windows into sums over windows
+		{"tile", (*compilation).tile},                      // reduce a large product a tile at a time, as attention does
 		{"flatten", (*compilation).flatten},                // make a small nest of loops one loop, which fits a kernel
 		{"legalise", (*compilation).legalise},              // refuse what the target lacks; rewrite what no kernel does
 		{"reads first", pass(schedule.ReadsFirst)},         // read an array before it is updated
@@ -126,6 +128,11 @@ func pass(rewrite func(*meter.Meter, graph.Body) (graph.Body, error)) func(*comp
 func (c *compilation) fold() error {
 	s, err := fold.Run(c.meter, c.body, len(c.Constants), func(n *graph.Node) bool { return legalise.CanRun(n, c.target) })
 	c.Source, c.body, c.Folded, c.Constants = c.body, s.Rest, s.Rest, slices.Clip(s.Constants)
+	return err
+}
+
+func (c *compilation) tile() (err error) {
+	c.body, err = tile.Config{Target: c.target, Meter: c.meter}.Run(c.body)
 	return err
 }
 

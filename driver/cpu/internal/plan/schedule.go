@@ -16,6 +16,8 @@ type Machine struct {
 
 	// Cores may affect only the tiles along outer dimensions, so that it cannot change how a sum is rounded.
 	Cores int
+	// Serial says that one thread runs the whole kernel, which is small. So its tiles need not be.
+	Serial bool
 
 	// MaxPartials is the most partial results that one stage may leave in the
 	// workspace for the next. Zero means 2²².
@@ -68,6 +70,9 @@ func (space *Space) Schedule(o Options) Schedule {
 	}
 	s.target = s.pointsIn(math.Ldexp(min(max(s.Cost/minTasks, minTask), maxTask), o.Grain))
 	s.copies = s.footprints
+	if s.Serial {
+		s.target = math.MaxInt32 / minTasks
+	}
 	s.chooseStrategies()
 	if outer, inner := s.countTiles(s.Tile); outer > 1 || inner > s.Run {
 		s.Threads = o.Threads // it means nothing for a single task

@@ -1,0 +1,333 @@
+package tile
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/lower/fuse"
+)
+
+func env(name string, d int) int {
+	if n, err := strconv.Atoi(os.Getenv(name)); err == nil {
+		return n
+	}
+	return d
+}
+
+const (
+	// With manyRows or more, the rows lie along the lanes. The queries are then transposed once for each
+	// task, keys and values are read where they are, and no reduction goes across lanes.
+	manyRows = 8
+
+	// A sweep with fewer than minTasks outer tiles is shared among runs, each of at least minRun tiles. This
+	// decides the rounding, so it does not depend on the number of cores.
+	minTasks, minRun = 32, 4
+	// maxRun bounds how many tiles are added up one after another, which loses more digits than a tree of sums.
+	maxRun = 256
+)
+
+// place is where an array lies in one of a tiling's buffers.
+type place struct {
+	buffer  int
+	offset  int64 // in bytes
+	element dtype.DType
+	dims    dims
+	strides []int64 // in elements; nil for a local array, which is dense and in the tile's order
+}
+
+// tiler writes a sweep as a [kernel.Tiling].
+type tiler struct {
+	*sweep
+	kernel.Tiling
+	like    emitter
+	box     dims // the tiling's dimensions
+	extents map[*dim]int
+	runs    *dim // it has the length 1 if there is one
+	steps   *dim // a run's tiles along the last dimension
+
+	leaves, invariants []*term
+	conditions         map[*term]bool
+
+	args, results, saved, totals, spares []place // saved has the invariants, and then any states
+	scratch                              int     // the first of the locals that each chain may use as it likes
+	origins                              []*graph.Origin
+	err                                  error
+}
+
+// asRoutine writes the sweep as a call. If that has several runs, ordinary nodes merge their results.
+func (w *sweep) asRoutine() error {
+	r := &tiler{sweep: w, extents: make(map[*dim]int), leaves: w.leaves(), conditions: w.conditions()}
+	r.chooseTiles()
+	arrays := r.placeArguments()
+	r.placeResults()
+	r.placeLocals()
+	r.addTask(r.extents)
+	for _, d := range r.box[:r.Outer] {
+		if edge := r.atEdge(r.extents, d); edge != nil {
+			r.addTask(edge)
+		}
+	}
+	if r.err != nil {
+		return r.err
+	}
+	w.out.Origin = r.origin()
+	results := w.out.CallRoutine(&r.Tiling, arrays...)
+	if r.Runs > 1 {
+		e := w.whole(r.like, r.leaves)
+		parts := make(totals)
+		for s := range w.eachTotal {
+			at := r.results[len(r.results)-len(results)]
+			parts[s], results = append(parts[s], value{results[0], at.dims}), results[1:]
+		}
+		e.order, e.featuresLast = slices.Concat(dims{r.runs}, r.scores()), true
+		results = e.finish(w, e.mergeRuns(w, parts, r.runs))
+	}
+	w.deliver(results)
+	return nil
+}
+
+func (r *tiler) chooseTiles() {
+	batch, rows := r.roles()
+	cut(r.extents, batch, 1)
+	cut(r.extents, rows, env("TR", 64))
+	r.like.extents = r.extents
+	height, keys := r.like.shape(rows).Size(), env("TK", 128)
+	if len(r.conditions) == 0 {
+		keys = min(max(keys, keys*64/height), 512)
+	}
+	along := cut(r.extents, r.swept, keys)
+	r.like.order = slices.Concat(r.swept, batch, rows)
+	if height < manyRows {
+		r.like.order, r.like.featuresLast = slices.Concat(batch, rows, r.swept), true
+	}
+
+	r.box, r.Outer = slices.Concat(batch, rows, r.swept.without(dims{along}), dims{along}), len(batch)+len(rows)
+	r.Dims, r.Tile = r.box.shape(), r.like.shape(r.box)
+	tiles := r.Count(len(r.box) - 1)
+	r.Runs = max(min(minTasks/r.Tiles(0, r.Outer), tiles/minRun), 1)
+	if slices.ContainsFunc(r.sinks, func(s *sink) bool { return s.node.Kind == graph.Reduce && s.peak == nil && !s.reducer.Exact }) {
+		r.Runs = max(r.Runs, ceilDiv(tiles, maxRun))
+	}
+	r.runs, r.steps = &dim{id: -1, length: r.Runs}, &dim{id: -2, length: ceilDiv(tiles, r.Runs)}
+	r.extents[r.runs] = 1
+}
+
+// atEdge returns the extents of the last tile along d, or nil if that is whole.
+func (r *tiler) atEdge(extents map[*dim]int, d *dim) map[*dim]int {
+	if d.length%extents[d] == 0 {
+		return nil
+	}
+	edge := maps.Clone(extents)
+	edge[d] = d.length % extents[d]
+	return edge
+}
+
+// addArray adds an argument or a result.
+func (r *tiler) addArray(l *layout.Layout, offset int64, ds dims) place {
+	size, strides := int64(l.Type.Size()), make([]int64, len(r.box)+1)
+	for p, d := range slices.Concat(r.box, dims{r.runs}) {
+		if a := slices.Index(ds, d); a >= 0 {
+			strides[p] = l.Strides[a] * size
+		}
+	}
+	r.Strides = append(r.Strides, strides)
+	return place{len(r.Strides) - 1, offset * size, l.Type, ds, l.Strides}
+}
+
+// placeArguments returns the array that each leaf is a view of.
+func (r *tiler) placeArguments() (arrays []node) {
+	for _, t := range r.leaves {
+		array, l, offset := locate(r.out.Reshape(r.copies[t.node.ID], t.dims.shape()))
+		arrays, r.args = append(arrays, array), append(r.args, r.addArray(l, offset, t.dims))
+	}
+	return arrays
+}
+
+// locate returns the array that n is a view of, and where n lies in that. The array is an input, or else will be dense.
+func locate(n node) (array node, l *layout.Layout, offset int64) {
+	switch n.Kind {
+	case graph.Input:
+		return n, n.Layout(), 0
+	case graph.View:
+		array, l, offset = locate(n.Args[0])
+		view, start := l.View(n.View())
+		return array, view, offset + start
+	case graph.Reshape:
+		if array, l, offset = locate(n.Args[0]); l.Reshape(n.Shape) != nil {
+			return array, l.Reshape(n.Shape), offset
+		}
+	}
+	return n, n.Output(0), 0
+}
+
+func (r *tiler) placeResults() {
+	add := func(t dtype.DType, ds dims) {
+		l := layout.Dense(t, ds.shape())
+		r.Outputs, r.results = append(r.Outputs, l), append(r.results, r.addArray(l, 0, ds))
+	}
+	if r.Runs > 1 {
+		for s, slot := range r.eachTotal {
+			add(s.reducer.Identity[slot].Type, slices.Concat(dims{r.runs}, s.labels.flat()))
+		}
+		return
+	}
+	for _, o := range r.outputs {
+		add(o.node.Type, o.dims)
+	}
+}
+
+func (r *tiler) addLocal(t dtype.DType, ds dims) place {
+	r.Locals = append(r.Locals, int64(r.like.shape(ds).Size()*t.Size()))
+	return place{buffer: len(r.Strides) + len(r.Locals) - 1, element: t, dims: ds}
+}
+
+// placeLocals makes room for what a task keeps from one tile to the next.
+func (r *tiler) placeLocals() {
+	for _, t := range walk(r.stepTerms(), r.isInvariant) {
+		if r.isInvariant(t) && !t.is(graph.Const) {
+			r.invariants, r.saved = append(r.invariants, t), append(r.saved, r.addLocal(t.node.Type, t.dims))
+		}
+	}
+	if r.States = kernel.NoBuffer; len(r.conditions) > 0 {
+		r.saved = append(r.saved, r.addLocal(dtype.Uint8, dims{r.steps}))
+		r.States = r.saved[len(r.invariants)].buffer
+	}
+	for s, slot := range r.eachTotal {
+		t, ds := s.reducer.Identity[slot].Type, s.labels.flat()
+		total, spare := r.addLocal(t, ds), r.addLocal(t, ds)
+		r.totals, r.spares, r.Swaps = append(r.totals, total), append(r.spares, spare), append(r.Swaps, [2]int{total.buffer, spare.buffer})
+	}
+	r.scratch = len(r.Locals)
+}
+
+// addTask adds the chains for one shape of outer tile.
+func (r *tiler) addTask(extents map[*dim]int) {
+	var task kernel.Task
+	task.Start = r.chain(extents, slices.Concat(r.saved, r.totals), func(e *emitter, _ []node) (nodes []node) {
+		for _, t := range r.invariants {
+			nodes = append(nodes, e.arrange(e.of(t), e.sorted(t.dims)))
+		}
+		if len(r.conditions) > 0 {
+			nodes = append(nodes, e.arrange(r.bounder(e).states(), e.axes(dims{r.steps})))
+		}
+		return append(nodes, e.nodesOf(r.sweep, e.identities(r.sweep))...)
+	})
+	for edge, extents := range []map[*dim]int{extents, r.atEdge(extents, r.box[len(r.box)-1])} {
+		for state, assumed := range [...]map[*term]bool{kernel.Unmasked: r.conditions, kernel.Masked: nil} {
+			if extents == nil || state == int(kernel.Masked) && len(r.conditions) == 0 {
+				continue
+			}
+			task.Steps[edge][state] = r.chain(extents, r.spares, func(e *emitter, locals []node) []node {
+				for i, t := range r.invariants {
+					e.values[t] = value{locals[len(r.totals)+i], e.sorted(t.dims)}
+				}
+				e.assumed = assumed
+				return e.nodesOf(r.sweep, e.step(r.sweep, e.totalsOf(r.sweep, locals)))
+			})
+		}
+	}
+	task.Finish = r.chain(extents, r.results, func(e *emitter, locals []node) (nodes []node) {
+		t := e.totalsOf(r.sweep, locals)
+		if r.Runs == 1 {
+			return e.finish(r.sweep, t)
+		}
+		for s, slot := range r.eachTotal {
+			nodes = append(nodes, e.arrange(t[s][slot], e.axes(s.labels.flat())))
+		}
+		return nodes
+	})
+	r.Tasks = append(r.Tasks, task)
+}
+
+// bounder returns the one for the tiles of a run.
+func (r *tiler) bounder(e *emitter) *bounder {
+	along := r.box[len(r.box)-1]
+	tile := e.apply(kernel.Add, e.apply(kernel.Mul, e.positions(r.steps, dtype.Int64), e.integer(r.Runs)), value{node: e.starts[r.runs]})
+	first := e.apply(kernel.Mul, tile, e.integer(r.extents[along]))
+	last := e.apply(kernel.Min, e.apply(kernel.Add, first, e.integer(r.extents[along]-1)), e.integer(along.length-1))
+	return &bounder{e, r.sweep, along, first, last, make(map[fact]value)}
+}
+
+// layoutOf returns that of a tile of an array.
+func (e *emitter) layoutOf(p place) *layout.Layout {
+	if p.strides == nil {
+		return layout.Dense(p.element, e.shape(e.sorted(p.dims)))
+	}
+	var strides []int64
+	for _, d := range e.axes(p.dims) {
+		strides = append(strides, p.strides[slices.Index(p.dims, d)])
+	}
+	return layout.New(p.element, e.shape(e.axes(p.dims)), strides)
+}
+
+// chain returns the kernels that write what build returns to some places. Build is given the totals, and then the invariants.
+func (r *tiler) chain(extents map[*dim]int, to []place, build func(e *emitter, locals []node) []node) kernel.Chain {
+	e, from := r.like.on(new(graph.Graph), extents), slices.Concat(r.args, r.totals, r.saved)
+	for _, p := range from {
+		e.Input(e.layoutOf(p))
+	}
+	for i, t := range r.leaves {
+		e.values[t] = value{e.Inputs[i], e.axes(t.dims)}
+	}
+	for _, d := range slices.Concat(r.box, dims{r.runs}) {
+		if start := e.Param(dtype.Int64); d == r.runs || r.extents[d] < d.length {
+			e.starts[d] = start
+		}
+	}
+	body := graph.Body{Graph: e.Graph}
+	for slot, n := range build(e, e.Inputs[len(r.args):]) {
+		body.Outputs = append(body.Outputs, e.Within(e.layoutOf(to[slot]).Strides, n, slot))
+	}
+	return r.plan(body, from, to)
+}
+
+// plan compiles a graph whose inputs and outputs are at some places.
+func (r *tiler) plan(body graph.Body, from, to []place) (chain kernel.Chain) {
+	fuser := fuse.Config{Costs: r.Target.Costs, Meter: r.Meter}
+	fuser.MaxStridedRow = fuser.MaxRow // a whole tile stays in the cache
+	plan, err := fuser.Fuse(body)
+	if r.err = cmp.Or(r.err, err); err != nil {
+		return nil
+	}
+	places := make(map[int]place)
+	maps.Insert(places, slices.All(from))
+	for i, out := range plan.Outputs {
+		places[out.Buffer] = to[i]
+	}
+	local := r.scratch
+	for i, home := range plan.Homes {
+		if _, ok := places[plan.Inputs+i]; !ok {
+			if local == len(r.Locals) {
+				r.Locals = append(r.Locals, 0)
+			}
+			places[plan.Inputs+i], r.Locals[local] = place{buffer: len(r.Strides) + local}, max(r.Locals[local], home.Bytes())
+			local++
+		}
+	}
+	for _, step := range plan.Steps {
+		link := kernel.Link{Kernel: step.Kernel, Params: step.Params}
+		for j, b := range step.Buffers {
+			link.Buffers, link.Offsets = append(link.Buffers, places[b].buffer), append(link.Offsets, places[b].offset+step.Offsets[j])
+		}
+		chain, r.origins = append(chain, link), append(r.origins, step.Origins...)
+	}
+	return chain
+}
+
+// origin returns one that stands for all the operations in the chains.
+func (r *tiler) origin() *graph.Origin {
+	all := new(graph.Origin)
+	for _, o := range r.origins {
+		if !slices.Contains(all.Parts, o) {
+			all.Name, all.Site, all.Parts = o.Name, o.Site, append(all.Parts, o)
+		}
+	}
+	return all
+}

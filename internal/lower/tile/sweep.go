@@ -1,0 +1,324 @@
+package tile
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/kernel"
+)
+
+// sink is a reduction of scores, or a product of them with another array.
+type sink struct {
+	node    node
+	reducer *kernel.Reducer
+	args    []*term
+	swept   dims    // what it reduces
+	labels  labels  // of its results
+	results []*term // a leaf for each accumulator, or nil for one that nothing reads
+
+	// If peak is set, the sink sums multiples of exp(x - shift), where peak is the maximum of x and the shift is
+	// not known until the sweep ends. Args then has exp(x - peak.running) in its place. The sums are
+	// rescaled whenever the running maximum grows, and for the true shift at the end.
+	peak  *sink
+	shift *term
+	// factors are the Maps that multiply or divide every term by the same result of the
+	// sweep, such as a softmax's total. They are applied once, at the end. Each has the factor last.
+	factors []*term
+
+	running *term // stands for the maximum so far, if the sink is a peak
+}
+
+// sweep is one pass over the scores, which computes several sinks.
+type sweep struct {
+	*region
+	swept   dims
+	sinks   []*sink
+	outputs []output
+}
+
+// output is a node that a sweep computes: a sink's result, or what follows from such results.
+type output struct {
+	node node
+	term *term
+	dims dims // in the order of its elements
+}
+
+// group returns the sweeps for all sinks, and has recorded them in the pass. It reports false if it has not got to the end.
+func (r *region) group() (sweeps []*sweep, ok bool) {
+	r.terms, r.inlined = make(map[string]*term), make(map[node]bool)
+	for _, n := range r.sinks {
+		if n.Kind == graph.Reduce {
+			r.inlineAfter(n)
+		}
+	}
+	for _, n := range r.sinks {
+		s := r.newSink(n)
+		if s == nil {
+			return sweeps, false
+		}
+		if !slices.ContainsFunc(sweeps, func(w *sweep) bool { return w.admit(s) }) {
+			w := &sweep{region: r, swept: s.swept}
+			if sweeps = append(sweeps, w); !w.admit(s) || w.keys() == nil {
+				return sweeps, false
+			}
+		}
+	}
+	for _, w := range sweeps {
+		for _, o := range slices.Clone(w.outputs) {
+			w.addEpilogue(o)
+		}
+	}
+	return sweeps, true
+}
+
+// inlineAfter marks what is computed from the results of a reduction within a few steps, such as a reciprocal.
+func (r *region) inlineAfter(reduction node) {
+	const most = 64
+	queue := slices.Clone(r.consumers[reduction.ID])
+	for i := 0; i < min(len(queue), most); i++ {
+		for _, n := range r.consumers[queue[i].ID] {
+			if (keepsAll(n) || isElementwise(n) && n.Shape.Size() == reduction.Shape.Size()) && !r.inlined[n] {
+				r.inlined[n], queue = true, append(queue, n)
+			}
+		}
+	}
+}
+
+// newSink returns nil for a product of scores with scores.
+func (r *region) newSink(n node) *sink {
+	s := &sink{node: n}
+	if n.Kind == graph.Reduce {
+		l := r.labels[n.Args[slices.IndexFunc(n.Args, func(arg node) bool { return r.labels[arg] != nil })]]
+		for _, arg := range n.Args {
+			s.args = append(s.args, r.termOf(arg, l))
+		}
+		s.reducer, s.swept, s.labels = n.Reducer(), l.pick(n.Axes()).flat(), l.pick(n.Args[0].Shape.Others(n.Axes()))
+		s.results = make([]*term, len(n.Args))
+		for _, result := range r.consumers[n.ID] {
+			s.results[result.Slot()] = r.termOf(result, s.labels)
+		}
+		return s
+	}
+	c, left, right := n.Contraction(), r.labels[n.Args[0]], r.labels[n.Args[1]]
+	rows, columns := len(n.Args[0].Shape)-c.Depth, c.Batch+c.Depth // where the left one's rows end, and the right one's columns start
+	switch {
+	case right == nil:
+		right = slices.Concat(left[:c.Batch], left[rows:], r.privateLabels(n, n.Args[1].Shape[columns:]))
+	case left == nil:
+		left = slices.Concat(right[:c.Batch], r.privateLabels(n, n.Args[0].Shape[c.Batch:rows]), right[c.Batch:columns])
+	default:
+		return nil
+	}
+	s.args = []*term{r.termOf(n.Args[0], left), r.termOf(n.Args[1], right)}
+	s.reducer, s.swept, s.labels = kernel.Fold(kernel.Add, n.Type), left[rows:].flat(), slices.Concat(left[:rows], right[columns:])
+	s.results = []*term{r.termOf(n, s.labels)}
+	if s.labels.flat().without(r.scores()).shape().Size() > maxDepth {
+		return nil
+	}
+	return s
+}
+
+// admit adds s to the sweep if it can be computed in the same pass.
+func (w *sweep) admit(s *sink) bool {
+	if !w.swept.sameSet(s.swept) {
+		return false
+	}
+	if slices.ContainsFunc(s.args, w.waits) {
+		if s = w.rescaled(*s); s == nil {
+			return false
+		}
+	}
+	w.sinks = append(w.sinks, s)
+	for _, t := range s.results {
+		if t != nil {
+			w.addOutput(output{t.node, t, t.dims})
+		}
+	}
+	return true
+}
+
+func (w *sweep) addOutput(o output) { w.outputs, w.sweeps[o.node] = append(w.outputs, o), w }
+
+func (w *sweep) withdraw() {
+	for _, o := range w.outputs {
+		delete(w.sweeps, o.node)
+	}
+}
+
+// isResult reports whether t is an accumulator of one of the sweep's sinks.
+func (w *sweep) isResult(t *term) bool {
+	return slices.ContainsFunc(w.sinks, func(s *sink) bool { return slices.Contains(s.results, t) })
+}
+
+// waits reports whether t is known only after the sweep.
+func (w *sweep) waits(t *term) bool { return w.needsSweep(walk([]*term{t}, nil)) }
+
+// canFinish reports whether t can be computed at the end of the sweep, from its results and from what is known before it.
+func (w *sweep) canFinish(t *term) bool {
+	return !t.dims.meets(w.swept) && !w.needsSweep(slices.DeleteFunc(walk([]*term{t}, nil), w.isResult))
+}
+
+func (w *sweep) needsSweep(terms []*term) bool {
+	var leaves []node
+	for _, t := range terms {
+		if t.leaf {
+			leaves = append(leaves, t.node)
+		}
+	}
+	needed := w.needed(leaves)
+	return slices.ContainsFunc(w.outputs, func(o output) bool { return needed[o.node.ID] })
+}
+
+// rescaled rewrites a sum that needs the sweep's own results so that it does not, or returns nil if it cannot.
+func (w *sweep) rescaled(s sink) *sink {
+	if s.reducer.Name != "sum" || s.reducer.Custom {
+		return nil
+	}
+	s.args = slices.Clone(s.args)
+	i := slices.IndexFunc(s.args, w.waits)
+	for j, other := range s.args {
+		if j != i && (w.waits(other) || s.node.Kind == graph.Reduce && !other.isNumber(0)) {
+			return nil
+		}
+	}
+	if s.args[i] = w.factorOut(&s, s.args[i]); s.args[i] == nil {
+		return nil
+	}
+	return &s
+}
+
+// factorOut takes a term that waits for the sweep, and that is a multiple of exp(x - shift). It returns
+// that term with the running maximum for the shift, and without its factors. It notes those in s.
+func (w *sweep) factorOut(s *sink, t *term) *term {
+	op := t.op()
+	if op == kernel.Exp {
+		return w.withRunningPeak(s, t)
+	}
+	args := slices.Clone(t.args)
+	if op == kernel.Mul && (!args[0].dims.meets(w.swept) || !w.waits(args[0])) {
+		slices.Reverse(args)
+	}
+	i := 0 // the argument that holds the exponential
+	switch {
+	case op == kernel.Cast && t.node.Type.IsFloat() && args[0].node.Type.IsFloat():
+	case op == kernel.Select && !w.waits(args[0]) && args[2].isNumber(0):
+		i = 1
+	case op == kernel.Select && !w.waits(args[0]) && args[1].isNumber(0):
+		i = 2
+	case op != kernel.Mul && op != kernel.Div:
+		return nil
+	case !w.waits(args[1]):
+	case w.canFinish(args[1]) && len(s.results) == 1:
+		s.factors = append(s.factors, t.with(args...))
+		return w.factorOut(s, args[0])
+	default:
+		return nil
+	}
+	if args[i] = w.factorOut(s, args[i]); args[i] == nil {
+		return nil
+	}
+	return t.with(args...)
+}
+
+func (w *sweep) withRunningPeak(s *sink, exp *term) *term {
+	difference := exp.args[0]
+	if difference.op() != kernel.Sub || !w.canFinish(difference.args[1]) {
+		return nil
+	}
+	x := difference.args[0]
+	for _, peak := range w.sinks {
+		if peak.reducer.Folds(kernel.Max) && peak.args[0] == x {
+			if peak.running == nil {
+				peak.running = &term{node: &graph.Node{Kind: graph.Empty, Type: x.node.Type}, dims: peak.labels.flat()}
+			}
+			s.peak, s.shift = peak, difference.args[1]
+			return exp.with(difference.with(x, peak.running))
+		}
+	}
+	return nil
+}
+
+// addEpilogue has the sweep go on from a result through the elementwise work and the
+// transposes that alone read it, so that it stores only the end of those.
+func (w *sweep) addEpilogue(o output) {
+	const most = 32
+	n, l := o.node, labels{o.dims}
+	for range most {
+		if w.isOutput[n.ID] || len(w.consumers[n.ID]) != 1 {
+			break
+		}
+		next := w.consumers[n.ID][0]
+		if !isElementwise(next) && !rearranges(next) || w.sweeps[next] != nil || next.Shape.Size() != n.Shape.Size() {
+			break
+		}
+		ok := false
+		if l, ok = w.reshaped(l, n.Shape); ok {
+			l, ok = w.ofConsumer(next, l)
+		}
+		if !ok {
+			break
+		}
+		w.inlined[next] = true
+		t := w.termOf(next, l)
+		if !w.canFinish(t) {
+			break
+		}
+		n, o = next, output{next, t, l.flat()}
+	}
+	if w.sweeps[o.node] == nil {
+		w.addOutput(o)
+	}
+}
+
+// stepTerms returns what each tile computes.
+func (w *sweep) stepTerms() (terms []*term) {
+	for _, s := range w.sinks {
+		terms = append(terms, s.args...)
+	}
+	return terms
+}
+
+// leaves returns what the sweep reads from memory.
+func (w *sweep) leaves() []*term {
+	roots := w.stepTerms()
+	for _, s := range w.sinks {
+		if s.peak != nil {
+			roots = append(roots, s.shift)
+		}
+		for _, f := range s.factors {
+			roots = append(roots, f.args[1])
+		}
+	}
+	for _, o := range w.outputs {
+		roots = append(roots, o.term)
+	}
+	return slices.DeleteFunc(walk(roots, nil), func(t *term) bool { return !t.leaf || w.isResult(t) })
+}
+
+func (w *sweep) sources() (nodes []node) {
+	for _, t := range w.leaves() {
+		nodes = append(nodes, t.node)
+	}
+	return nodes
+}
+
+// keys returns the operand that a sweep goes through: the keys, and not the queries. It returns nil
+// if the sweep goes through both, as a sum of all scores does, or through neither.
+func (w *sweep) keys() *term {
+	for _, t := range walk(w.stepTerms(), nil) {
+		if t.is(graph.Contract) {
+			if i := slices.IndexFunc(t.args, func(arg *term) bool { return arg.dims.meets(w.swept) }); i >= 0 && !t.args[1-i].dims.meets(w.swept) {
+				return t.args[i]
+			}
+			break
+		}
+	}
+	return nil
+}
+
+// roles divides the scores' dimensions that are not swept. All rows meet the same keys, and each member of the batch has its own.
+func (w *sweep) roles() (batch, rows dims) {
+	kept := w.scores().without(w.swept)
+	batch = kept.within(w.keys().dims)
+	return batch, kept.without(batch)
+}

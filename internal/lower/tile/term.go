@@ -1,0 +1,164 @@
+package tile
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/ir/layout"
+)
+
+// term is a formula for a node at each point of some dimensions. It has no views:
+// an array that is broadcast or transposed just has other dimensions.
+type term struct {
+	node node // a Const, an Iota, a Map or a Contract, unless the term is a leaf
+	leaf bool // the node is computed elsewhere, and read from memory
+	args []*term
+	// dims has those that it varies along. For a leaf or an Iota, they are in the order of its elements.
+	dims  dims
+	depth dims // what a Contract sums over
+}
+
+const (
+	// maxTerms bounds what a region computes itself. The rest is read from memory.
+	maxTerms = 2048
+	// cheapWeight is how many instructions an operand may cost each time that a tile reads it.
+	cheapWeight = 10
+)
+
+func (t *term) op() kernel.Op {
+	if t.leaf {
+		return kernel.Invalid
+	}
+	return t.node.Op()
+}
+
+func (t *term) is(kind graph.Kind) bool { return !t.leaf && t.node.Kind == kind }
+
+// isNumber reports whether t is a constant with some value.
+func (t *term) isNumber(x float64) bool { return t.is(graph.Const) && t.node.Scalar().Float() == x }
+
+// with returns the Map t on other arguments.
+func (t *term) with(args ...*term) *term {
+	changed := &term{node: t.node, args: args}
+	for _, arg := range args {
+		changed.dims = changed.dims.union(arg.dims)
+	}
+	return changed
+}
+
+// walk returns some terms and all that they are made of, each once and after its arguments.
+// It does not look inside those for which stop holds, unless stop is nil.
+func walk(roots []*term, stop func(*term) bool) (all []*term) {
+	seen := make(map[*term]bool)
+	var visit func(t *term)
+	visit = func(t *term) {
+		if seen[t] {
+			return
+		}
+		if seen[t] = true; stop == nil || !stop(t) {
+			for _, arg := range t.args {
+				visit(arg)
+			}
+		}
+		all = append(all, t)
+	}
+	for _, t := range roots {
+		visit(t)
+	}
+	return all
+}
+
+// termOf returns the formula for n with some labels. Equal formulas are the same pointer.
+func (r *region) termOf(n node, l labels) *term {
+	key := fmt.Append(nil, n.ID)
+	for _, d := range l.flat() {
+		key = fmt.Append(key, " ", d.id)
+	}
+	t := r.terms[string(key)]
+	if t == nil {
+		t = r.newTerm(n, l)
+		r.terms[string(key)] = t
+	}
+	return t
+}
+
+func (r *region) newTerm(n node, l labels) *term {
+	t := &term{node: n, dims: l.flat()}
+	switch {
+	case n.Kind == graph.Const || n.Kind == graph.Iota:
+		return t
+	case n.Kind == graph.Contract && r.labels[n] != nil:
+		c := n.Contraction()
+		rows, sum := len(n.Args[0].Shape)-c.Depth, r.privateLabels(n, n.Args[0].Shape.Pick(n.Axes()))
+		t.args = []*term{r.termOf(n.Args[0], slices.Concat(l[:rows], sum)), r.termOf(n.Args[1], slices.Concat(l[:c.Batch], sum, l[rows:]))}
+		t.depth = sum.flat()
+		return t
+	case !r.looksInside(n, t.dims):
+	case n.Kind == graph.Map:
+		for _, arg := range n.Args {
+			under, _ := r.ofArgument(n, arg, l)
+			t.args = append(t.args, r.termOf(arg, under))
+		}
+		return t.with(t.args...)
+	default:
+		if under, ok := r.ofArgument(n, n.Args[0], l); ok {
+			return r.termOf(n.Args[0], under)
+		}
+	}
+	t.leaf = true
+	return t
+}
+
+func (r *region) privateLabels(n node, shape layout.Shape) labels {
+	if r.private[n] == nil {
+		r.private[n] = r.newLabels(shape)
+	}
+	return r.private[n]
+}
+
+// looksInside reports whether n, which runs through some dimensions, is best written in terms of its arguments.
+func (r *region) looksInside(n node, along dims) bool {
+	switch {
+	case !isElementwise(n) && !keepsAll(n):
+		return false
+	case r.labels[n] != nil || r.inlined[n]:
+		return true
+	case len(r.terms) > maxTerms || r.sweeps[n] != nil:
+		return false
+	case n.Kind != graph.Map: // a plain leaf needs no looking into, which might split dimensions in vain
+		arg := n.Args[0]
+		return !rearranges(n) || arg.Kind == graph.Iota || arg.Kind == graph.Result || r.looksInside(arg, along)
+	}
+	return !n.Type.IsFloat() && n.Type.Size() != 2 && len(along.without(r.scores())) == 0 || r.isQuadratic(along) || weight(n, 0) <= cheapWeight
+}
+
+// isQuadratic reports whether some dimensions include both a row and a column of the scores, as those of a bias do.
+func (r *region) isQuadratic(along dims) bool {
+	l, c := r.labels[r.seed], r.seed.Contraction()
+	rows := len(r.seed.Args[0].Shape) - c.Depth
+	return along.meets(l[c.Batch:rows].flat()) && along.meets(l[rows:].flat())
+}
+
+// weight adds to spent the instructions that compute an element of n from arrays that are in memory
+// in any case, such as a cache. It stops counting beyond cheapWeight.
+func weight(n node, spent int) int {
+	switch {
+	case spent > cheapWeight:
+	case n.Kind == graph.View || n.Kind == graph.Reshape:
+		if n.Args[0].Shape.Size() >= n.Shape.Size() {
+			return weight(n.Args[0], spent)
+		}
+	case isElementwise(n):
+		spent += max(n.Op().Cost(), 1)
+		for _, arg := range n.Args {
+			if len(arg.Shape) > 0 {
+				spent = weight(arg, spent)
+			}
+		}
+	case n.Works() && n.Kind != graph.Iota && n.Base() == nil && n.Kind != graph.Assemble:
+		return cheapWeight + 1 // the kernel that computes it can do the rest
+	}
+	return spent
+}

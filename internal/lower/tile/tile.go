@@ -1,0 +1,160 @@
+// Package tile computes what is reduced from a large product without storing the product.
+// It takes a graph, and returns one in which such work is done a tile at a time.
+//
+// The elements of such a product are called scores, as they are in attention. For
+// softmax(q @ kᵀ) @ v, the package takes these steps:
+//
+//  1. It finds the region: the product, and all that is computed from it element by element.
+//     Only reductions and other products may read a region. Those are its sinks (region.go).
+//  2. It names the region's dimensions, here queries and keys (dim.go), and writes what
+//     each sink reads as a formula over those, with no views in it (term.go).
+//  3. It groups the sinks into sweeps, each of which is one pass over the scores. The
+//     sum and the second product need the maximum, but they can be rescaled whenever
+//     that grows. So all three share a sweep, which is the running softmax (sweep.go).
+//  4. It writes the graph of one tile (emit.go), and one that tells which tiles a mask rules out (mask.go).
+//  5. Where the target has the routine [kernel.Tiling], a sweep is one call of that (routine.go).
+//     Elsewhere it is a loop over blocks of keys (loop.go).
+//
+// A gradient needs nothing more. Its products are sinks too, whose sweeps compute the scores again.
+//
+// It may import lower/fuse, lower/target, ir and sys.
+package tile
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/lower/target"
+	"github.com/weft/weft/internal/sys/meter"
+)
+
+type node = *graph.Node
+
+// Config holds what the pass needs besides the graph.
+type Config struct {
+	Target *target.Target
+	Meter  *meter.Meter
+}
+
+// pass is the state of one call of Run.
+type pass struct {
+	Config
+	body      graph.Body
+	consumers [][]node        // the live ones, by ID
+	isOutput  []bool          // by ID
+	sweeps    map[node]*sweep // for each node that a sweep computes in place of its arguments
+
+	out    *graph.Graph
+	copies graph.Inlined
+}
+
+// Run returns b with a sweep in place of each group of reductions that gains from one.
+func (c Config) Run(b graph.Body) (graph.Body, error) {
+	if !b.Has(isSeed) {
+		return b, nil
+	}
+	p := &pass{Config: c, body: b, sweeps: make(map[node]*sweep)}
+	live, seen := p.findConsumers(), make(map[node]bool)
+	for _, n := range b.Nodes {
+		if live[n.ID] && isSeed(n) && !seen[n] {
+			before := len(seen)
+			if r := p.regionOf(n, seen); r != nil {
+				r.plan()
+			}
+			if err := c.Meter.Spend(len(seen) - before); err != nil {
+				return graph.Body{}, err
+			}
+		}
+	}
+	if len(p.sweeps) == 0 {
+		return b, nil
+	}
+	return p.rewrite()
+}
+
+func (p *pass) hasRoutine() bool { return p.Target.Has(new(kernel.Tiling).Name()) }
+
+func (p *pass) findConsumers() (live []bool) {
+	live = p.body.Live()
+	p.consumers, p.isOutput = make([][]node, len(live)), make([]bool, len(live))
+	for _, n := range p.body.Nodes {
+		for i, arg := range n.Args {
+			if live[n.ID] && slices.Index(n.Args, arg) == i {
+				p.consumers[arg.ID] = append(p.consumers[arg.ID], n)
+			}
+		}
+	}
+	for _, n := range p.body.Outputs {
+		p.isOutput[n.ID] = true
+	}
+	return live
+}
+
+// sources returns what n is computed from, given the sweeps so far.
+func (p *pass) sources(n node) []node {
+	if w := p.sweeps[n]; w != nil {
+		return w.sources()
+	}
+	return n.Args
+}
+
+// needed returns the set of some nodes and all that they are computed from.
+func (p *pass) needed(roots []node) []bool {
+	needed, stack := make([]bool, len(p.body.Nodes)), slices.Clone(roots)
+	for len(stack) > 0 {
+		n := stack[len(stack)-1]
+		if stack = stack[:len(stack)-1]; !needed[n.ID] {
+			needed[n.ID], stack = true, append(stack, p.sources(n)...)
+		}
+	}
+	return needed
+}
+
+// rewrite copies the graph, in its own order as far as the sweeps allow.
+func (p *pass) rewrite() (graph.Body, error) {
+	p.out, p.copies = new(graph.Graph), make(graph.Inlined, len(p.body.Nodes))
+	for _, n := range p.body.Inputs {
+		p.copies[n.ID] = p.out.Input(n.Layout())
+	}
+	for i, param := range p.out.ParamsLike(p.body.Params) {
+		p.copies[p.body.Params[i].ID] = param
+	}
+	needed := p.needed(p.body.Outputs)
+	for _, n := range p.body.Nodes {
+		if w := p.sweeps[n]; w != nil {
+			w.outputs = slices.DeleteFunc(w.outputs, func(o output) bool { return !needed[o.node.ID] })
+		}
+	}
+	for _, n := range p.body.Nodes {
+		if needed[n.ID] {
+			if err := p.copy(n); err != nil {
+				return graph.Body{}, err
+			}
+		}
+	}
+	p.out.Trim()
+	return graph.Body{Graph: p.out, Outputs: p.copies.Of(p.body.Outputs)}, nil
+}
+
+// copy adds n to the new graph, after whatever it needs.
+func (p *pass) copy(n node) error {
+	if p.copies[n.ID] != nil {
+		return nil
+	}
+	for _, source := range p.sources(n) {
+		if err := p.copy(source); err != nil {
+			return err
+		}
+	}
+	p.out.Origin = n.Origin
+	switch w := p.sweeps[n]; {
+	case w == nil:
+		p.copies[n.ID] = p.out.Like(n, n.Shape, p.copies.Of(n.Args)...)
+	case p.hasRoutine():
+		return w.asRoutine()
+	default:
+		w.asLoop()
+	}
+	return p.Meter.Spend(1)
+}
