@@ -85,7 +85,7 @@ func (b *bounder) states() value {
 		idle := b.truth(false)
 		if s.node.Kind == graph.Contract {
 			idle = b.or(b.equals(s.args[0], 0), b.equals(s.args[1], 0))
-		} else if identity := s.reducer.Identity[0]; !s.reducer.Custom && identity.Type.IsFloat() {
+		} else if identity := s.reducer.Identity[0]; !s.reducer.Custom && s.guard() == nil && identity.Type.IsFloat() {
 			idle = b.equals(s.args[0], identity.Float())
 		}
 		skipped = b.and(skipped, idle)

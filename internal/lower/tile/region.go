@@ -67,7 +67,7 @@ func (p *pass) regionOf(seed node, seen map[node]bool) *region {
 			return nil
 		}
 		for _, next := range p.consumers[n.ID] {
-			if next.Kind == graph.Contract || next.Kind == graph.Reduce && next.Guard() == nil {
+			if next.Kind == graph.Contract || next.Kind == graph.Reduce {
 				r.sinks = append(r.sinks, next)
 			} else if !isElementwise(next) && !rearranges(next) {
 				return nil
@@ -103,6 +103,13 @@ func comesFromSeed(n node, steps int) bool {
 
 // scores returns the dimensions of the members.
 func (r *region) scores() dims { return r.labels[r.seed].flat() }
+
+// sides returns the rows and the columns of the first product. Its batch is in neither.
+func (r *region) sides() (rows, columns dims) {
+	l, c := r.labels[r.seed], r.seed.Contraction()
+	end := len(r.seed.Args[0].Shape) - c.Depth
+	return l[c.Batch:end].flat(), l[end:].flat()
+}
 
 // plan gives the region's sinks to sweeps, if that pays.
 func (r *region) plan() {

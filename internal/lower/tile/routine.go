@@ -61,7 +61,7 @@ type tiler struct {
 	err                                  error
 }
 
-// asRoutine writes the sweep as a call. If that has several runs, ordinary nodes merge their results.
+// asRoutine writes the sweep as a call. If that leaves partial results, ordinary nodes merge them.
 func (w *sweep) asRoutine() error {
 	r := &tiler{sweep: w, extents: make(map[*dim]int), leaves: w.leaves(), conditions: w.conditions()}
 	r.chooseTiles()
@@ -79,18 +79,23 @@ func (w *sweep) asRoutine() error {
 	}
 	w.out.Origin = r.origin()
 	results := w.out.CallRoutine(&r.Tiling, arrays...)
-	if r.Runs > 1 {
+	if r.leavesParts() {
 		e := w.whole(r.like, r.leaves)
 		parts := make(totals)
 		for s := range w.eachTotal {
-			at := r.results[len(r.results)-len(results)]
-			parts[s], results = append(parts[s], value{results[0], at.dims}), results[1:]
+			axes := e.axes(slices.Concat(dims{r.runs}, s.totalDims()))
+			parts[s], results = append(parts[s], value{e.Reshape(results[0], axes.shape()), axes}), results[1:]
 		}
 		e.order, e.featuresLast = slices.Concat(dims{r.runs}, r.scores()), true
-		results = e.finish(w, e.mergeRuns(w, parts, r.runs))
+		results = e.finish(w, e.merge(w, parts, r.runs))
 	}
 	w.deliver(results)
 	return nil
+}
+
+// leavesParts reports whether a task's totals are only a part of some result.
+func (r *tiler) leavesParts() bool {
+	return r.Runs > 1 || slices.ContainsFunc(r.sinks, func(s *sink) bool { return len(s.rest) > 0 })
 }
 
 func (r *tiler) chooseTiles() {
@@ -172,9 +177,9 @@ func (r *tiler) placeResults() {
 		l := layout.Dense(t, ds.shape())
 		r.Outputs, r.results = append(r.Outputs, l), append(r.results, r.addArray(l, 0, ds))
 	}
-	if r.Runs > 1 {
+	if r.leavesParts() {
 		for s, slot := range r.eachTotal {
-			add(s.reducer.Identity[slot].Type, slices.Concat(dims{r.runs}, s.labels.flat()))
+			add(s.reducer.Identity[slot].Type, slices.Concat(dims{r.runs}, s.totalDims()))
 		}
 		return
 	}
@@ -200,7 +205,7 @@ func (r *tiler) placeLocals() {
 		r.States = r.saved[len(r.invariants)].buffer
 	}
 	for s, slot := range r.eachTotal {
-		t, ds := s.reducer.Identity[slot].Type, s.labels.flat()
+		t, ds := s.reducer.Identity[slot].Type, s.totalDims()
 		total, spare := r.addLocal(t, ds), r.addLocal(t, ds)
 		r.totals, r.spares, r.Swaps = append(r.totals, total), append(r.spares, spare), append(r.Swaps, [2]int{total.buffer, spare.buffer})
 	}
@@ -235,11 +240,11 @@ func (r *tiler) addTask(extents map[*dim]int) {
 	}
 	task.Finish = r.chain(extents, r.results, func(e *emitter, locals []node) (nodes []node) {
 		t := e.totalsOf(r.sweep, locals)
-		if r.Runs == 1 {
+		if !r.leavesParts() {
 			return e.finish(r.sweep, t)
 		}
 		for s, slot := range r.eachTotal {
-			nodes = append(nodes, e.arrange(t[s][slot], e.axes(s.labels.flat())))
+			nodes = append(nodes, e.arrange(t[s][slot], e.axes(s.totalDims())))
 		}
 		return nodes
 	})
@@ -331,3 +336,25 @@ func (r *tiler) origin() *graph.Origin {
 	}
 	return all
 }
+
+// cut gives a tile about budget points along some dimensions. It takes the minor ones whole, and one point of the major
+// ones. It returns the dimension in between, which is the only one that the tile's extent may not divide.
+func cut(extents map[*dim]int, ds dims, budget int) (partial *dim) {
+	const unit = 16 // the lanes of the widest registers
+	for _, d := range slices.Backward(ds) {
+		n := d.length
+		if budget > 1 || partial == nil {
+			partial = d
+		}
+		if 4*n > 5*budget {
+			if n = ceilDiv(n, ceilDiv(n, budget)); budget >= unit {
+				n = ceilDiv(n, unit) * unit
+			}
+			n, budget = min(n, d.length), 1
+		}
+		extents[d], budget = n, max(budget/n, 1)
+	}
+	return partial
+}
+
+func ceilDiv(n, d int) int { return (n + d - 1) / d }

@@ -12,9 +12,10 @@ type sink struct {
 	node    node
 	reducer *kernel.Reducer
 	args    []*term
-	swept   dims    // what it reduces
+	swept   dims    // what a sweep reduces
+	rest    dims    // what is reduced afterwards, if the sink reduces both rows and columns of scores
 	labels  labels  // of its results
-	results []*term // a leaf for each accumulator, or nil for one that nothing reads
+	results []*term // a leaf for each, or nil for one that nothing reads
 
 	// If peak is set, the sink sums multiples of exp(x - shift), where peak is the maximum of x and the shift is
 	// not known until the sweep ends. Args then has exp(x - peak.running) in its place. The sums are
@@ -27,6 +28,14 @@ type sink struct {
 
 	running *term // stands for the maximum so far, if the sink is a peak
 }
+
+// totalDims returns the dimensions of the sink's accumulators during a sweep.
+func (s *sink) totalDims() dims { return slices.Concat(s.rest, s.labels.flat()) }
+
+// isPlain reports whether the sink's results are its accumulators at the end of a sweep.
+func (s *sink) isPlain() bool { return len(s.rest) == 0 && s.guard() == nil }
+
+func (s *sink) guard() *graph.Guard { return s.node.Guard() }
 
 // sweep is one pass over the scores, which computes several sinks.
 type sweep struct {
@@ -56,6 +65,7 @@ func (r *region) group() (sweeps []*sweep, ok bool) {
 		if s == nil {
 			return sweeps, false
 		}
+		r.chooseSwept(s)
 		if !slices.ContainsFunc(sweeps, func(w *sweep) bool { return w.admit(s) }) {
 			w := &sweep{region: r, swept: s.swept}
 			if sweeps = append(sweeps, w); !w.admit(s) || w.keys() == nil {
@@ -69,6 +79,16 @@ func (r *region) group() (sweeps []*sweep, ok bool) {
 		}
 	}
 	return sweeps, true
+}
+
+// chooseSwept leaves s to sweep only columns or only rows of the scores. It prefers the larger of the two.
+func (r *region) chooseSwept(s *sink) {
+	rows, columns := r.sides()
+	side := s.swept.within(columns)
+	if other := s.swept.within(rows); other.shape().Size() > side.shape().Size() {
+		side = other
+	}
+	s.swept, s.rest = side, s.swept.without(side)
 }
 
 // inlineAfter marks what is computed from the results of a reduction within a few steps, such as a reciprocal.
@@ -93,7 +113,9 @@ func (r *region) newSink(n node) *sink {
 			s.args = append(s.args, r.termOf(arg, l))
 		}
 		s.reducer, s.swept, s.labels = n.Reducer(), l.pick(n.Axes()).flat(), l.pick(n.Args[0].Shape.Others(n.Axes()))
-		s.results = make([]*term, len(n.Args))
+		if s.results = make([]*term, len(n.Args)); s.guard() != nil {
+			s.results = make([]*term, len(s.guard().Careful.Finish.Results))
+		}
 		for _, result := range r.consumers[n.ID] {
 			s.results[result.Slot()] = r.termOf(result, s.labels)
 		}
@@ -171,7 +193,7 @@ func (w *sweep) needsSweep(terms []*term) bool {
 
 // rescaled rewrites a sum that needs the sweep's own results so that it does not, or returns nil if it cannot.
 func (w *sweep) rescaled(s sink) *sink {
-	if s.reducer.Name != "sum" || s.reducer.Custom {
+	if s.reducer.Name != "sum" || s.reducer.Custom || !s.isPlain() {
 		return nil
 	}
 	s.args = slices.Clone(s.args)
@@ -227,7 +249,9 @@ func (w *sweep) withRunningPeak(s *sink, exp *term) *term {
 	}
 	x := difference.args[0]
 	for _, peak := range w.sinks {
-		if peak.reducer.Folds(kernel.Max) && peak.args[0] == x {
+		of := peak.args[0]
+		widened := of.op() == kernel.Cast && of.args[0] == x && of.node.Type.IsFloat() && of.node.Type.Size() > x.node.Type.Size()
+		if peak.reducer.Folds(kernel.Max) && peak.isPlain() && (of == x || widened) {
 			if peak.running == nil {
 				peak.running = &term{node: &graph.Node{Kind: graph.Empty, Type: x.node.Type}, dims: peak.labels.flat()}
 			}

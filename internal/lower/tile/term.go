@@ -136,9 +136,8 @@ func (r *region) looksInside(n node, along dims) bool {
 
 // isQuadratic reports whether some dimensions include both a row and a column of the scores, as those of a bias do.
 func (r *region) isQuadratic(along dims) bool {
-	l, c := r.labels[r.seed], r.seed.Contraction()
-	rows := len(r.seed.Args[0].Shape) - c.Depth
-	return along.meets(l[c.Batch:rows].flat()) && along.meets(l[rows:].flat())
+	rows, columns := r.sides()
+	return along.meets(rows) && along.meets(columns)
 }
 
 // weight adds to spent the instructions that compute an element of n from arrays that are in memory

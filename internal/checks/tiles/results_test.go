@@ -1,0 +1,39 @@
+package tiles
+
+import (
+	"testing"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/internal/testkit/testenv"
+	"github.com/weft/weft/internal/testkit/testrt"
+	"github.com/weft/weft/internal/testkit/tiletest"
+)
+
+// chain is what Explain says of a kernel that works in tiles.
+const chain = "through a chain of"
+
+func open(t *testing.T) *weft.Runtime { return testrt.Open(t, weft.WithDefaultDevice("cpu")) }
+
+func TestSpelledOutAttention(t *testing.T) {
+	s := tiletest.Suite{Runtime: open(t), Scores: 1 << 14, Sign: chain}
+	s.Attention(t, weft.Float32, 0, testenv.Scale(66, 2000))
+	s.Attention(t, weft.Float64, 0, testenv.Scale(6, 200))
+	s.Attention(t, weft.BFloat16, 0, testenv.Scale(6, 200))
+}
+
+func TestGradients(t *testing.T) {
+	tiletest.Suite{Runtime: open(t), Scores: 1 << 18, Sign: chain}.Gradients(t, 0, testenv.Scale(11, 300))
+}
+
+func TestBestMatches(t *testing.T) {
+	tiletest.Suite{Runtime: open(t), Scores: 1 << 17, Sign: chain}.Matches(t, 0, testenv.Scale(18, 300))
+}
+
+func TestEachInstructionSet(t *testing.T) {
+	testrt.EachISA(t, func(t *testing.T, rt *weft.Runtime) {
+		tiletest.Suite{Runtime: rt, Scores: 1 << 14, Sign: chain}.Attention(t, weft.Float32, 100, 104)
+		s := tiletest.Suite{Runtime: rt, Scores: 1 << 17, Sign: chain}
+		s.NonFinite(t)
+		s.Matches(t, 0, 1)
+	}, weft.WithDefaultDevice("cpu"))
+}

@@ -1,0 +1,152 @@
+package tile
+
+import (
+	"math"
+	"slices"
+
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/kernel"
+)
+
+// totals holds the accumulators of each sink.
+type totals map[*sink][]value
+
+// eachTotal yields each accumulator of a sweep, in a fixed order.
+func (w *sweep) eachTotal(yield func(s *sink, slot int) bool) {
+	for _, s := range w.sinks {
+		for slot := range s.reducer.Identity {
+			if !yield(s, slot) {
+				return
+			}
+		}
+	}
+}
+
+// totalsOf takes the accumulators from nodes that are in the order of eachTotal, and have their axes in the tile's order.
+func (e *emitter) totalsOf(w *sweep, nodes []node) totals {
+	t := make(totals)
+	for s := range w.eachTotal {
+		t[s], nodes = append(t[s], value{nodes[0], e.sorted(s.totalDims())}), nodes[1:]
+	}
+	return t
+}
+
+// nodesOf is the inverse of totalsOf.
+func (e *emitter) nodesOf(w *sweep, t totals) (nodes []node) {
+	for s, slot := range w.eachTotal {
+		nodes = append(nodes, e.arrange(t[s][slot], e.sorted(s.totalDims())))
+	}
+	return nodes
+}
+
+// identities returns the accumulators before the first tile.
+func (e *emitter) identities(w *sweep) totals {
+	t := make(totals)
+	for s, slot := range w.eachTotal {
+		t[s] = append(t[s], e.constant(s.reducer.Identity[slot]))
+	}
+	return t
+}
+
+// finite returns what is subtracted from the scores, given the totals so far of the sink that finds their maximum.
+// It is never
+// infinite, so that a row which has been all masked so far has exponentials of 0, and not NaN.
+func (e *emitter) finite(s *sink, t totals) value {
+	peak := t[s][0]
+	most := map[dtype.DType]float64{dtype.Float16: 0x1.ffcp15, dtype.BFloat16: 0x1.fep127, dtype.Float32: math.MaxFloat32, dtype.Float64: math.MaxFloat64}[s.running.node.Type]
+	bound := func(x float64) value { return e.constant(dtype.Float(x).To(peak.Type)) }
+	return e.apply(kernel.Lesser, bound(most), e.apply(kernel.Greater, bound(-most), peak)) // a NaN is kept
+}
+
+// rescale returns the sums of exp(x - shift), given totals in which s has those for its finite peak.
+func (e *emitter) rescale(s *sink, t totals, shift value) (scaled []value) {
+	peak := e.finite(s.peak, t)
+	factor := e.apply(kernel.Exp, e.apply(kernel.Sub, peak, e.cast(shift, peak.Type)))
+	for _, sum := range t[s] {
+		scaled = append(scaled, e.apply(kernel.Mul, sum, e.cast(factor, sum.Type)))
+	}
+	return scaled
+}
+
+// step merges the tile into the accumulators.
+func (e *emitter) step(w *sweep, before totals) totals {
+	after := make(totals)
+	for _, s := range w.sinks {
+		old, part := before[s], e.ofEach(s.args)
+		if e.as(s.node); s.node.Kind == graph.Contract {
+			part = []value{e.multiply(s.node.Type, part[0], part[1], w.swept)}
+		} else if s.guard() != nil {
+			part = e.reduce(s.reducer, w.swept, e.call(s.guard().Careful.Start, part)...)
+		} else {
+			part = e.reduce(s.reducer, w.swept, part...)
+		}
+		if s.peak != nil {
+			old = e.rescale(s, before, e.finite(s.peak, after))
+		}
+		if after[s] = e.call(s.reducer.Combine, slices.Concat(old, part)); s.running != nil {
+			e.values[s.running] = e.cast(e.finite(s, after), s.running.node.Type)
+		}
+	}
+	return after
+}
+
+// merge reduces the accumulators over what their sweep has left, and over any runs.
+func (e *emitter) merge(w *sweep, parts totals, runs ...*dim) totals {
+	merged := make(totals)
+	for _, s := range w.sinks {
+		part, r := parts[s], *s.reducer
+		if e.as(s.node); s.peak != nil && len(runs) > 0 {
+			part = e.rescale(s, parts, e.finite(s.peak, merged))
+		}
+		r.Step = nil // it is for single points, in order
+		merged[s] = e.reduce(&r, slices.Concat(runs, s.rest), part...)
+	}
+	return merged
+}
+
+// finish returns the sweep's outputs, each with its axes in the order of its elements.
+func (e *emitter) finish(w *sweep, t totals) (outputs []node) {
+	for _, s := range w.sinks {
+		results := t[s]
+		if e.as(s.node); s.peak != nil {
+			results = e.rescale(s, t, e.of(s.shift))
+		} else if s.guard() != nil {
+			args := make([]value, len(s.args))
+			for i, arg := range s.args {
+				if !arg.dims.meets(w.swept) { // a recipe's end reads no other
+					args[i] = e.of(arg)
+				}
+			}
+			results = e.call(s.guard().Careful.Finish, slices.Concat(results, args))
+		}
+		for _, f := range s.factors {
+			factor := e.of(f.args[1])
+			e.as(f.node)
+			results = []value{e.apply(f.op(), results[0], e.cast(factor, results[0].Type))}
+		}
+		for slot, result := range s.results {
+			e.values[result] = results[slot]
+		}
+	}
+	for _, o := range w.outputs {
+		outputs = append(outputs, e.arrange(e.of(o.term), e.axes(o.dims)))
+	}
+	return outputs
+}
+
+// whole returns an emitter for the new graph, whose tile is everything.
+func (w *sweep) whole(like emitter, leaves []*term) *emitter {
+	e := like.on(w.out, nil)
+	for _, t := range leaves {
+		e.values[t] = value{e.Reshape(w.copies[t.node.ID], t.dims.shape()), t.dims}
+	}
+	return e
+}
+
+// deliver has some nodes of the new graph stand for the sweep's outputs.
+func (w *sweep) deliver(nodes []node) {
+	for i, o := range w.outputs {
+		w.copies[o.node.ID] = w.out.Reshape(nodes[i], o.node.Shape)
+	}
+}
