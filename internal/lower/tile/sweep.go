@@ -231,7 +231,7 @@ func (w *sweep) factorOut(s *sink, t *term) *term {
 		return nil
 	case !w.waits(args[1]):
 	case w.canFinish(args[1]) && len(s.results) == 1:
-		s.factors = append(s.factors, t.with(args...))
+		s.factors = append(s.factors, mapOf(t.node, args...))
 		return w.factorOut(s, args[0])
 	default:
 		return nil
@@ -239,7 +239,7 @@ func (w *sweep) factorOut(s *sink, t *term) *term {
 	if args[i] = w.factorOut(s, args[i]); args[i] == nil {
 		return nil
 	}
-	return t.with(args...)
+	return mapOf(t.node, args...)
 }
 
 func (w *sweep) withRunningPeak(s *sink, exp *term) *term {
@@ -252,11 +252,18 @@ func (w *sweep) withRunningPeak(s *sink, exp *term) *term {
 		of := peak.args[0]
 		widened := of.op() == kernel.Cast && of.args[0] == x && of.node.Type.IsFloat() && of.node.Type.Size() > x.node.Type.Size()
 		if peak.reducer.Folds(kernel.Max) && peak.isPlain() && (of == x || widened) {
+			// These nodes only give ops and types to terms, which are all in the peak's type.
+			g := &graph.Graph{Origin: exp.node.Origin}
+			like := g.Empty(of.node.Type, nil)
 			if peak.running == nil {
-				peak.running = &term{node: &graph.Node{Kind: graph.Empty, Type: x.node.Type}, dims: peak.labels.flat()}
+				peak.running = &term{node: like, dims: peak.labels.flat()}
 			}
 			s.peak, s.shift = peak, difference.args[1]
-			return exp.with(difference.with(x, peak.running))
+			e := mapOf(g.Map(kernel.Exp, like), mapOf(g.Map(kernel.Sub, like, like), of, peak.running))
+			if widened {
+				e = mapOf(g.Cast(like, x.node.Type), e)
+			}
+			return e
 		}
 	}
 	return nil

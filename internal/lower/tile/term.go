@@ -39,13 +39,13 @@ func (t *term) is(kind graph.Kind) bool { return !t.leaf && t.node.Kind == kind 
 // isNumber reports whether t is a constant with some value.
 func (t *term) isNumber(x float64) bool { return t.is(graph.Const) && t.node.Scalar().Float() == x }
 
-// with returns the Map t on other arguments.
-func (t *term) with(args ...*term) *term {
-	changed := &term{node: t.node, args: args}
+// mapOf returns the term that applies the op of the Map n to some arguments.
+func mapOf(n node, args ...*term) *term {
+	t := &term{node: n, args: args}
 	for _, arg := range args {
-		changed.dims = changed.dims.union(arg.dims)
+		t.dims = t.dims.union(arg.dims)
 	}
-	return changed
+	return t
 }
 
 // walk returns some terms and all that they are made of, each once and after its arguments.
@@ -72,6 +72,9 @@ func walk(roots []*term, stop func(*term) bool) (all []*term) {
 
 // termOf returns the formula for n with some labels. Equal formulas are the same pointer.
 func (r *region) termOf(n node, l labels) *term {
+	if len(n.Shape) == 0 {
+		l = nil
+	}
 	key := fmt.Append(nil, n.ID)
 	for _, d := range l.flat() {
 		key = fmt.Append(key, " ", d.id)
@@ -101,7 +104,7 @@ func (r *region) newTerm(n node, l labels) *term {
 			under, _ := r.ofArgument(n, arg, l)
 			t.args = append(t.args, r.termOf(arg, under))
 		}
-		return t.with(t.args...)
+		return mapOf(n, t.args...)
 	default:
 		if under, ok := r.ofArgument(n, n.Args[0], l); ok {
 			return r.termOf(n.Args[0], under)

@@ -54,7 +54,7 @@ func (e *emitter) identities(w *sweep) totals {
 // infinite, so that a row which has been all masked so far has exponentials of 0, and not NaN.
 func (e *emitter) finite(s *sink, t totals) value {
 	peak := t[s][0]
-	most := map[dtype.DType]float64{dtype.Float16: 0x1.ffcp15, dtype.BFloat16: 0x1.fep127, dtype.Float32: math.MaxFloat32, dtype.Float64: math.MaxFloat64}[s.running.node.Type]
+	most := map[dtype.DType]float64{dtype.Float16: 0x1.ffcp15, dtype.BFloat16: 0x1.fep127, dtype.Float32: math.MaxFloat32, dtype.Float64: math.MaxFloat64}[peak.Type]
 	bound := func(x float64) value { return e.constant(dtype.Float(x).To(peak.Type)) }
 	return e.apply(kernel.Lesser, bound(most), e.apply(kernel.Greater, bound(-most), peak)) // a NaN is kept
 }
@@ -85,7 +85,7 @@ func (e *emitter) step(w *sweep, before totals) totals {
 			old = e.rescale(s, before, e.finite(s.peak, after))
 		}
 		if after[s] = e.call(s.reducer.Combine, slices.Concat(old, part)); s.running != nil {
-			e.values[s.running] = e.cast(e.finite(s, after), s.running.node.Type)
+			e.values[s.running] = e.finite(s, after)
 		}
 	}
 	return after
@@ -114,7 +114,7 @@ func (e *emitter) finish(w *sweep, t totals) (outputs []node) {
 		} else if s.guard() != nil {
 			args := make([]value, len(s.args))
 			for i, arg := range s.args {
-				if !arg.dims.meets(w.swept) { // a recipe's end reads no other
+				if args[i] = e.constant(dtype.Scalar{Type: arg.node.Type}); len(arg.dims.without(s.labels.flat())) == 0 { // a recipe's end needs no other
 					args[i] = e.of(arg)
 				}
 			}

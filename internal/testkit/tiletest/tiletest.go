@@ -1,6 +1,8 @@
 // Package tiletest checks, on any device, the products that are reduced a tile at a time: attention
 // as users spell it out, its gradient, and the best match in a table. It compares each compiled program
 // with the same ops run one at a time on a CPU, and checks that its plan stores no scores.
+//
+// It may import package weft and wefttest.
 package tiletest
 
 import (
