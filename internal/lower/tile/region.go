@@ -149,6 +149,8 @@ func (r *region) pays(sweeps []*sweep) bool {
 	switch {
 	case length < minSwept || !r.hasRoutine() && length <= first.block():
 		return false
+	case slices.ContainsFunc(first.leaves(), func(t *term) bool { return storesOperand(t.node, attends) }):
+		return false
 	case len(sweeps) > 1:
 		return attends && size >= minForRepeating && !r.comparesScores()
 	case attends:
@@ -157,6 +159,29 @@ func (r *region) pays(sweeps []*sweep) bool {
 	// Scores that are smaller than an operand cost little to store, and the product alone is planned better.
 	return size >= minForReduction && length >= 2*depth(r.seed) &&
 		!slices.ContainsFunc(r.sinks, func(n node) bool { return n.Kind == graph.Contract })
+}
+
+// storesOperand reports whether reading n from memory would store what a plain product does
+// not: the windows of a convolution or, except for attention, work such as expanding quantised weights.
+func storesOperand(n node, attends bool) bool {
+	for n.Kind == graph.View || n.Kind == graph.Reshape {
+		if n.Args[0].Shape.Size() < n.Shape.Size() {
+			return false
+		}
+		n = n.Args[0]
+	}
+	return n.Kind == graph.Window || !attends && isElementwise(n) && slices.ContainsFunc(n.Args, expands)
+}
+
+// expands reports whether n is computed element by element from integers, in a few steps.
+func expands(n node) bool {
+	for range 16 {
+		if n.Type.IsInteger() || !isElementwise(n) && !keepsAll(n) {
+			break
+		}
+		n = n.Args[0]
+	}
+	return n.Type.IsInteger()
 }
 
 // comparesScores reports whether scores are compared with anything but a number, as in the gradient of a

@@ -3,9 +3,7 @@ package tile
 import (
 	"cmp"
 	"maps"
-	"os"
 	"slices"
-	"strconv"
 
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/graph"
@@ -14,14 +12,11 @@ import (
 	"github.com/weft/weft/internal/lower/fuse"
 )
 
-func env(name string, d int) int {
-	if n, err := strconv.Atoi(os.Getenv(name)); err == nil {
-		return n
-	}
-	return d
-}
-
 const (
+	// A tile has about these many rows and keys, so that its scores fit the L1 cache. If it has few rows
+	// and no mask that may rule it out, it has up to mostKeys.
+	tileRows, tileKeys, mostKeys = 64, 96, 512
+
 	// With manyRows or more, the rows lie along the lanes. The queries are then transposed once for each
 	// task, keys and values are read where they are, and no reduction goes across lanes.
 	manyRows = 8
@@ -101,11 +96,11 @@ func (r *tiler) leavesParts() bool {
 func (r *tiler) chooseTiles() {
 	batch, rows := r.roles()
 	cut(r.extents, batch, 1)
-	cut(r.extents, rows, env("TR", 64))
+	cut(r.extents, rows, tileRows)
 	r.like.extents = r.extents
-	height, keys := r.like.shape(rows).Size(), env("TK", 128)
+	height, keys := r.like.shape(rows).Size(), tileKeys
 	if len(r.conditions) == 0 {
-		keys = min(max(keys, keys*64/height), 512)
+		keys = min(max(keys, keys*tileRows/height), mostKeys)
 	}
 	along := cut(r.extents, r.swept, keys)
 	r.like.order = slices.Concat(r.swept, batch, rows)
