@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bench import cnn, layers, lstm, runge_kutta
+from bench import cnn, decoder, layers, lstm, runge_kutta
 
 type Array = Any  # the peers' array types share their operators and no base class
 type Formula = Callable[..., Array]
@@ -115,6 +115,7 @@ def formulas(xp: ModuleType, erf: Formula) -> dict[str, Formula]:
         "attention": lambda q, k, v: softmax(q @ k.mT / math.sqrt(q.shape[2])) @ v,
         "int8_matmul": layers.int8_matmul,
         "quantised_linear": layers.quantised_linear,
+        "decoder": decoder.logits,
         "fused_attention": layers.attention,
         "train": train,
         "cnn_step": cnn_step,

@@ -52,6 +52,7 @@ TARGETS = (
     against("torch", "a tiny eager call no slower than PyTorch", "add_16_eager", 1),
     against("torch", "attention 1.2 times as fast as PyTorch's fused kernel", "attention", 1 / 1.2),
     against("torch", "int8 and bfloat16 products no slower than PyTorch", "narrow", 1),
+    against("torch", "a decoder's token in half of PyTorch's time", "decoder", 0.5),
     Target("AVX2 within 2.3 times AVX-512", "warm", 2.3, lambda row: (row.avx2, row.weft)),
 )
 

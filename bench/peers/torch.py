@@ -11,6 +11,7 @@ from bench.formulas import LAYER_NORM_EPSILON, LEARNING_RATE, TOP_COUNT, Array, 
 from bench.layers import REQUANTISATION, ZERO_POINT
 from bench.machine import usable_cores
 from bench.peers import Peer
+from bench.peers.torch_decoder import decoder
 
 torch.set_num_threads(usable_cores())
 torch.set_grad_enabled(False)
@@ -106,6 +107,6 @@ def get(x: Array) -> Array:
     return x
 
 
-LAYERS = {"convolution": convolution, "pool": pool, "quantised_linear": quantised_linear}
+LAYERS = {"convolution": convolution, "decoder": decoder, "pool": pool, "quantised_linear": quantised_linear}
 
 PEER = Peer(NAIVE | FUSED | {"cnn_step": cnn_step}, put, get=get, eager=True, layers=LAYERS)

@@ -10,7 +10,7 @@ import (
 
 // formula is a piece of array code, and the plain Go that says what it must give.
 type formula struct {
-	code      any // a function from one, two or three arrays to one, or from any number to any, or a mappedCode
+	code      any // a function from one, two or three arrays to one, or from any number to any, a mappedCode or a statefulCode
 	reference reference
 }
 

@@ -10,6 +10,7 @@ import (
 // families has the formulas that depend on a case's options.
 var families = map[string]func(Case) formula{
 	"pool":            pool,
+	"decoder":         decoder,
 	"fused_attention": fusedAttention,
 }
 

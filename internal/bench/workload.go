@@ -49,7 +49,9 @@ func (c Case) load(ctx context.Context, rt *weft.Runtime) (*workload, error) {
 			return nil, err
 		}
 	}
-	if free := len(w.args) - c.Constants; c.Constants > 0 {
+	if stateful, ok := f.code.(statefulCode); ok {
+		w.call = stateful(rt, w.args)
+	} else if free := len(w.args) - c.Constants; c.Constants > 0 {
 		w.call = bind(rt, closeOver(f.code, w.args[free:]), c.Mode, w.args[:free])
 	} else if c.Mode != pmap {
 		w.call = bind(rt, f.code, c.Mode, w.args)
