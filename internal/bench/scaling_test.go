@@ -14,6 +14,7 @@ const growth = 10
 var grownAxes = map[string][]int{
 	"addT":             {0, 1},
 	"cnn_step":         {-1, -1, -1, -1, -1, -1, 0, 0},
+	"decoder":          {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, -1, -1, -1},
 	"layernorm":        {0, -1, -1},
 	"lstm":             {-1, -1, -1, 0},
 	"matmul_ABT":       {0, -1},
