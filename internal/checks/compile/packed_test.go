@@ -14,6 +14,7 @@ import (
 	"github.com/weft/weft/internal/testkit/testdevice"
 	"github.com/weft/weft/internal/testkit/testrt"
 	"github.com/weft/weft/internal/testkit/wefttest"
+	"github.com/weft/weft/nn"
 )
 
 // whole returns small whole numbers, whose products have the same sum in any order.
@@ -104,6 +105,31 @@ func TestPackedProductsMatchEagerOnes(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestPackedFilters(t *testing.T) {
+	rt, r := openPacking(t), rand.New(rand.NewPCG(18, 6))
+	for _, c := range []nn.ConvConfig{{Padding: []int{1}}, {Stride: []int{2}, Groups: 2}, {Padding: []int{1}, ChannelsLast: true}} {
+		filters := 2 * (20 + r.IntN(30))
+		w := whole(rt, r, weft.Float32, filters, 32/max(c.Groups, 1), 3, 3)
+		kept := w.Copy()
+		f := weft.JIT(rt, func(x *weft.Array) *weft.Array { return nn.Conv2d(x, w, nil, c) })
+		images := arrays{whole(rt, r, weft.Float32, 1, 32, 7, 7), whole(rt, r, weft.Float32, 3, 32, 5, 9)}
+		if c.ChannelsLast {
+			images = arrays{images[0].MoveAxis(1, -1).Copy(), images[1].MoveAxis(1, -1).Copy()}
+		}
+		results, done := measure(t, rt, func() arrays {
+			first := f(images[0])
+			w.Free()
+			return arrays{first, f(images[1])}
+		})
+		if n := done.launches["pack"]; n < 1 || n > 2 || done.launches["unpack"] > 0 { // the columns left over take a second launch
+			t.Errorf("%+v: the launches were %v, want the filters packed once", c, done.launches)
+		}
+		for i, x := range images {
+			wefttest.ExpectSame(t, results[i], nn.Conv2d(x, kept, nil, c))
+		}
 	}
 }
 

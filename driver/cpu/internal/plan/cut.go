@@ -29,7 +29,7 @@ func (s *scheduler) cutPlain() {
 	outer, inner := s.k.Points()
 	target, rows := s.packedTarget(), volume(s.Tile[:s.k.Outer])
 	packsTooLarge := (s.hasPacks() || s.hasFootprints()) && rows*inner*s.laneSize > maxPackedCaches*s.L2
-	if s.canSplit() && (outer/rows < minTasks || inner > 8*target || packsTooLarge) {
+	if s.canSplit() && !s.takesWholePanels() && (outer/rows < minTasks || inner > 8*target || packsTooLarge) {
 		s.grow(s.innerDims(), target)
 	} else {
 		copy(s.Tile[s.k.Outer:], s.k.Dims[s.k.Outer:])

@@ -22,15 +22,20 @@ func (s *scheduler) readsPanels() bool {
 	return slices.ContainsFunc(s.moves, func(m move) bool { return s.isPanel(&m) })
 }
 
-// waitsForPanels reports whether few rows share each panel. Weights seldom stay in the L2 cache from one call
-// to the next, and a block goes through a panel too slowly for the hardware to keep enough requests in flight.
-func (s *scheduler) waitsForPanels() bool {
-	return s.Prefetch == lower.Prefetch{} && slices.ContainsFunc(s.moves, func(m move) bool { return s.isPanel(&m) && s.reuse(&m) <= manyRows })
+// takesWholePanels reports whether a product with one row should leave its depth uncut, and so need no
+// second stage: either its panels make enough tasks, or each task is over in a few microseconds.
+func (s *scheduler) takesWholePanels() bool {
+	const short = 128 << 10 // bytes
+	outer, inner := s.k.Points()
+	block := volume(s.Tile[:s.k.Outer])
+	return s.readsPanels() && !s.hasPacks() &&
+		(block*inner*s.laneSize <= short || outer/block >= minTasks && block*inner <= s.pointsIn(maxCall))
 }
 
-// prefetchPanels shares a distance among the panels that a block reads side by side.
-func (s *scheduler) prefetchPanels() {
-	if s.Prefetch.Distance = 4 * longRun; !s.hasProductBlock() {
-		s.Prefetch.Distance = max(s.Prefetch.Distance/s.Rows, longRun)
-	}
+// waitsForPanels reports whether few rows share each panel. Weights seldom stay in the L2 cache from one call to the next, and
+// a block goes through a panel too slowly for the hardware to keep enough requests in flight. With one row it reads several side by side.
+func (s *scheduler) waitsForPanels() bool {
+	return s.hasProductBlock() && s.Prefetch == lower.Prefetch{} && slices.ContainsFunc(s.moves, func(m move) bool { return s.isPanel(&m) && s.reuse(&m) <= manyRows })
 }
+
+func (s *scheduler) prefetchPanels() { s.Prefetch.Distance = 4 * longRun }
