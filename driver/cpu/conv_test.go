@@ -90,3 +90,30 @@ func TestPaddedConvolutionsStayInsideTheirImage(t *testing.T) {
 	}
 	wantStrategies(t, used, plan.Footprints, plan.WindowRows)
 }
+
+func TestPeeledEdgesStayInsideTheirImage(t *testing.T) {
+	f, r := newFence(t), rand.New(rand.NewPCG(7, 8))
+	pick := func(from ...int) int { return from[r.IntN(len(from))] }
+	peeled, count := 0, testenv.Scale(40, 1500)
+	for i := range count {
+		c := randomConv(r)
+		c.Channels, c.Filters, c.Groups = 1, 1, pick(1, 3, 8, 19)
+		c.Size, c.Padding = pick(2, 3, 3, 3, 4), pick(1, 1, 1, 2)
+		least := max(c.Dilation*(c.Size-1)+1-2*c.Padding, 1)
+		c.Height, c.Width = least+pick(0, 1, 6, 21), least+pick(0, 1, 6, 7, 15, 40)
+		t.Run(fmt.Sprintf("%+v", c), func(t *testing.T) {
+			k := windowKernels[i%len(windowKernels)](c)
+			p := convProgram(c, k)
+			want := p.expected()
+			if f.check(t, p, want).Has(plan.PeeledEdges) {
+				peeled++
+			}
+			for _, b := range backends() {
+				f.checkCode(t, p, []*tunable{must(compileAtRandom(k, b, r))}, want)
+			}
+		})
+	}
+	if 2*peeled < count {
+		t.Errorf("only %d of %d kernels had their edges peeled", peeled, count)
+	}
+}

@@ -47,7 +47,9 @@ func listing(p *plan.Plan, b *vec.Backend, implementation string) string {
 	for i := range p.Stages {
 		fmt.Fprintf(&text, "stage %d: %s\n", i, describeStage(&p.Stages[i]))
 		for j, v := range p.Stages[i].Variants {
-			fmt.Fprintf(&text, "  tile shape %d: %s\n", j, describeVariant(v))
+			if v.Main != plan.None {
+				fmt.Fprintf(&text, "  tile shape %d: %s\n", j, describeVariant(v))
+			}
 		}
 	}
 	for i, n := range p.Routines {

@@ -103,6 +103,8 @@ func locate(position []int64, axes []plan.Axis, n int) (edges int) {
 		position[i], n = int64(n%a.Count), n/a.Count
 		if position[i] == int64(a.Count-1) {
 			edges += a.Edge
+		} else if position[i] == 0 {
+			edges += a.Start
 		}
 	}
 	return edges

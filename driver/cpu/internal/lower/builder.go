@@ -25,6 +25,7 @@ type scope struct {
 	parent    *scope
 	depth     int
 	dim, step int
+	count     int
 	code      []vec.Instr
 	pointers  map[*stream]vec.Reg
 	advances  []vec.Instr // they end each trip
@@ -119,7 +120,7 @@ func (b *builder) pure(c vec.Class, in vec.Instr) vec.Reg {
 func (b *builder) loop(d, count, step int, body func()) {
 	outer := b.top
 	s := b.newScope()
-	s.parent, s.depth, s.dim, s.step = outer, outer.depth+1, d, step
+	s.parent, s.depth, s.dim, s.step, s.count = outer, outer.depth+1, d, step, count
 	b.top = s
 	body()
 	b.top = outer

@@ -28,6 +28,8 @@ type Nest struct {
 	// Given is how many leading dimensions have no loop, because their indices
 	// come from Frame.Origin.
 	Given int
+	// Origins, unless nil, has the indices along those that the code will be called with.
+	Origins []Span
 
 	Block
 }
@@ -49,6 +51,9 @@ type Block struct {
 	// Chain is the most terms that an accumulator which rounds may take before
 	// it is merged into one a level up.
 	Chain int
+
+	// Peeled says that the blocks whose windows reach into padding are written out apart from their loops.
+	Peeled bool
 
 	Prefetch Prefetch
 
@@ -78,6 +83,9 @@ type Place struct {
 
 	// Uniform says that the lanes of a block hold equal values, so a load needs only the first.
 	Uniform bool
+
+	// Readable has positions that are known to lie in the buffer, for masked loads. It may be empty.
+	Readable struct{ Least, End int64 }
 }
 
 // lowerer holds the position that is being written.
@@ -162,7 +170,12 @@ func (l *lowerer) walk(dims []int) {
 	}
 	n := l.Kernel.Dims[d]
 	*size = step
-	l.repeat(d, n/step, step, false, func() { l.walk(dims[1:]) })
+	looped := l.loopedBlocks(d, step)
+	for i, run := range []Span{{0, looped.First}, looped, {looped.End, n / step}} {
+		l.shifted(d, run.First*step, func() {
+			l.repeat(d, run.End-run.First, step, i != 1, func() { l.walk(dims[1:]) })
+		})
+	}
 	if *size = n % step; *size > 0 {
 		l.shifted(d, n-*size, func() { l.walk(dims[1:]) })
 	}
@@ -247,6 +260,10 @@ func (l *lowerer) value(v kernel.Value) value {
 		return l.known[v]
 	}
 	in := l.Kernel.Body.At(v)
+	if result, ok := l.settled(in); ok {
+		l.known[v] = result
+		return result
+	}
 	if in.Op == kernel.Rarely && l.canBranch(v) {
 		l.known[v] = l.rarely(v)
 		return l.known[v]

@@ -57,7 +57,7 @@ func (l *lowerer) write(a address, r vec.Reg, n int, stride int64) {
 // fillsLines reports whether a cache line is complete before another row's is begun. The
 // processor has few buffers for lines that bypass the caches, and a partial one is very slow.
 func (l *lowerer) fillsLines(a address) bool {
-	return l.rows == 1 || a.laneStride != 1 || int64(l.lanes)*a.size%cacheLine == 0
+	return l.rows == 1 || a.laneStride != 1 || (int64(l.lanes)|a.strides[l.Jam])*a.size%cacheLine == 0
 }
 
 // staysAligned reports whether a's pointer only ever moves by whole registers.

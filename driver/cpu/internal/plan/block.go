@@ -72,6 +72,9 @@ func (c *costs) costed(b lower.Block, mostUnrolled int, mayPack bool) Schedule {
 		b.Chain /= 2 // each step adds two terms
 	}
 	b.Unroll = min(maxCode/(c.registers(&b)*b.Rows*c.body), mostUnrolled)
+	if c.unrolls {
+		b.Unroll, b.Chain = maxTaps, maxTaps
+	}
 	s := Schedule{Block: b}
 	c.estimate(&s, mayPack)
 	return s
@@ -115,7 +118,7 @@ func (c *costs) blocks(mayPack bool) (all []Schedule) {
 func (c *costs) candidates() []int {
 	k := c.k
 	var dims []int
-	if k.Outer < len(k.Dims) {
+	if k.Outer < len(k.Dims) && c.edges == nil {
 		dims = append(dims, len(k.Dims)-1)
 	}
 	for d := k.Outer - 1; d >= c.given; d-- {

@@ -19,11 +19,13 @@ type costs struct {
 	product *kernel.Contraction // nil if the kernel is none
 
 	footprints []*footprint
+	edges      *edges // set if there are none because the edges are peeled; k then has no masks
 
 	work      []work // but for the operands' prologues
 	moves     []move
 	generated []*operand // those that are computed from positions, as an identity matrix is, and so have no move
 	body      int        // the instructions for one register of every value
+	unrolls   bool       // the inner dimensions are a small window
 	laneSize  int        // in bytes, of the values that do most of the work
 }
 
@@ -48,16 +50,23 @@ type move struct {
 
 func newCosts(k *kernel.Kernel, given int, m Machine) *costs {
 	var footprints []*footprint
+	var peeled *edges
+	source := k
 	if given == 0 {
-		footprints = findFootprints(k)
-		k = withFootprints(k, footprints, m)
+		if peeled = findEdges(k); peeled != nil {
+			k = withoutMasks(k)
+		} else {
+			footprints = findFootprints(k)
+			k = withFootprints(k, footprints, m)
+		}
 	}
-	c := &costs{Machine: m, k: k, given: given, facts: k.Facts(), product: k.Contraction(), footprints: footprints}
+	c := &costs{Machine: m, k: k, given: given, facts: k.Facts(), product: k.Contraction(), footprints: footprints, edges: peeled}
 	c.passes, _ = k.Passes(c.facts)
 	fixed := k.Fixed()
 	for i := range k.Body {
 		if in, v := &k.Body[i], kernel.Value(i+1); in.Op == kernel.Load {
-			c.addMove(move{index: int(in.Imm), varies: c.facts[v].Varies, load: v, gathered: !fixed[in.Args[0]], offsets: c.facts[in.Args[0]].Varies})
+			gathered := !fixed[in.Args[0]] || peeled != nil && source.Body.IsMasked(source.Body.At(v)) // so that it is not packed
+			c.addMove(move{index: int(in.Imm), varies: c.facts[v].Varies, load: v, gathered: gathered, offsets: c.facts[in.Args[0]].Varies})
 		}
 	}
 	for _, s := range k.Stores {
@@ -81,6 +90,7 @@ func newCosts(k *kernel.Kernel, given int, m Machine) *costs {
 		c.addWork(&c.work, varies, r.Reducer.Identity[0].Type.Size(), mergeCost(r.Reducer))
 	}
 	c.findLaneSize()
+	c.unrolls = c.hasSmallWindow()
 	return c
 }
 

@@ -198,12 +198,17 @@ func withFootprints(k *kernel.Kernel, footprints []*footprint, m Machine) *kerne
 		a.Buffer, n.Buffers = len(n.Buffers), append(n.Buffers, f.element)
 		*n.Body.At(f.value) = n.load(n.AddAccess(a))
 	}
-	users, needed := usersOf(n.Kernel), make([]bool, len(n.Body)+1)
+	return withoutDeadValues(n.Kernel)
+}
+
+// withoutDeadValues makes a constant of each value that is not needed, and returns k.
+func withoutDeadValues(k *kernel.Kernel) *kernel.Kernel {
+	users, needed := usersOf(k), make([]bool, len(k.Body)+1)
 	needed[0] = true
-	for v := kernel.Value(len(n.Body)); v > 0; v-- {
+	for v := kernel.Value(len(k.Body)); v > 0; v-- {
 		if needed[v] = slices.ContainsFunc(users[v], func(u kernel.Value) bool { return needed[u] }); !needed[v] {
-			*n.Body.At(v) = kernel.Instr{Op: kernel.Const, Type: n.Body.At(v).Type}
+			*k.Body.At(v) = kernel.Instr{Op: kernel.Const, Type: k.Body.At(v).Type}
 		}
 	}
-	return n.Kernel
+	return k
 }

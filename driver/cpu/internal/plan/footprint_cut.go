@@ -37,9 +37,9 @@ func (s *scheduler) cutWindows() {
 	}
 	s.Tile = s.wholeDepth()
 
-	// A product uses each element for every filter, so its footprint can wait in the L2 cache.
+	// A product uses each element for every filter, and a large window for many results, so their footprints can wait in the L2 cache.
 	budget, points := maxPackedBytes, s.pointsIn(maxCall/4)
-	if s.hasProductBlock() {
+	if _, taps := s.k.Points(); s.hasProductBlock() || taps > maxPeeledTaps {
 		budget = s.L2 / 4
 	}
 	least := s.pointsIn(minTask)

@@ -62,8 +62,8 @@ type Stage struct {
 
 // Axis is a dimension that has several tiles.
 type Axis struct {
-	Dim, Count int
-	Edge       int // what its last tile adds to the number of the variant
+	Dim, Count  int
+	Start, Edge int // what its first tile and its last add to the number of the variant
 }
 
 // Tasks returns the number of tasks.
@@ -75,10 +75,13 @@ func (s *Stage) runs() int { return (s.Steps-1)/s.Run + 1 }
 func (s *Stage) shapes() int {
 	n := 1
 	for _, a := range s.Axes {
-		n = max(n, 2*a.Edge)
+		n = max(n, 2*a.Edge, 2*a.Start)
 	}
 	return n
 }
+
+// None is the Main of a variant that no tile has.
+const None = -1
 
 // Variant lists the routines for tiles of one shape, in order.
 type Variant struct {
@@ -155,6 +158,9 @@ func (p *planner) addStage(n nest, s Schedule) (next nest) {
 	if stage.runs() > 1 {
 		n, next = p.split(n, stage.runs())
 	}
+	if s.Peeled {
+		n.markReadable(s.interior)
+	}
 	for edges := range stage.shapes() {
 		stage.Variants = append(stage.Variants, p.variant(n, &stage, edges))
 	}
@@ -169,7 +175,10 @@ func newStage(k *kernel.Kernel, s Schedule) Stage {
 		if a.Count == 1 {
 			continue
 		}
-		if n%s.Tile[d] != 0 {
+		if s.Peeled && s.interior[d].First > 0 {
+			a.Start, edge = edge, 2*edge
+		}
+		if n%s.Tile[d] != 0 || s.Peeled && s.interior[d].End < n {
 			a.Edge, edge = edge, 2*edge
 		}
 		if stage.Axes = append(stage.Axes, a); d < k.Outer {
@@ -196,6 +205,10 @@ func newStage(k *kernel.Kernel, s Schedule) Stage {
 
 // variant adds the routines for the tiles that are at the given edges.
 func (p *planner) variant(n nest, stage *Stage, edges int) Variant {
+	origins := stage.origins(edges)
+	if origins == nil { // no tile is both the first and the last
+		return Variant{Main: None}
+	}
 	t := p.newTile(n, stage, edges)
 	v := Variant{Packs: t.packOperands(n)}
 	if stage.Strategies.Has(CarriedScan) {
@@ -209,7 +222,7 @@ func (p *planner) variant(n nest, stage *Stage, edges int) Variant {
 	if t.Kernel = p.expand(t.Kernel); t.cacheRows() {
 		stage.Strategies = stage.Strategies.With(CachedRows)
 	}
-	v.Main = p.add(lower.Nest{Kernel: t.Kernel, Places: t.places, Given: t.given, Block: t.block})
+	v.Main = p.add(lower.Nest{Kernel: t.Kernel, Places: t.places, Given: t.given, Origins: origins, Block: t.block})
 	p.Locals = max(p.Locals, t.locals)
 	return v
 }

@@ -46,8 +46,9 @@ type Schedule struct {
 	// Cost estimates the machine instructions in the whole stage.
 	Cost float64
 
-	packs  []*operand
-	copies []*footprint
+	packs    []*operand
+	copies   []*footprint
+	interior []lower.Span // for PeeledEdges
 }
 
 // scheduler completes a schedule whose block has been chosen.

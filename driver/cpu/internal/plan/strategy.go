@@ -23,6 +23,8 @@ const (
 
 	// OrderedScatter gives all the updates of a row to one task, which applies them in order.
 	OrderedScatter
+	// PeeledEdges gives the edges of a padded image code of their own, so that small windows need no masks and no copy.
+	PeeledEdges
 	// WindowRows gives a tile whole rows of a padded image, and the whole depth.
 	WindowRows
 	// DepthBlocks takes a product's sums a few hundred terms at a time, so that its panels can be wide.
@@ -85,6 +87,7 @@ var strategies = [strategyCount]strategy{
 	TransposedTiles: {name: "transposed-tiles", applies: (*scheduler).packsTransposed, apply: (*scheduler).transposeTiles},
 
 	OrderedScatter: {name: "ordered-scatter", tiling: true, applies: (*scheduler).scatters, apply: (*scheduler).cutScatter},
+	PeeledEdges:    {name: "peeled-edges", tiling: true, applies: (*scheduler).peelsEdges, apply: (*scheduler).cutEdges},
 	WindowRows:     {name: "window-rows", tiling: true, tunable: true, applies: (*scheduler).slidesWindows, apply: (*scheduler).cutWindows},
 	DepthBlocks:    {name: "depth-blocks", tiling: true, tunable: true, applies: (*scheduler).needsDepthBlocks, apply: (*scheduler).cutDepth},
 	Panels:         {name: "panels", tiling: true, applies: (*scheduler).hasProductBlock, apply: (*scheduler).cutPanels},

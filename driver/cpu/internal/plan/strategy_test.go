@@ -69,6 +69,12 @@ func scatter(n int) *kernel.Kernel {
 	return k
 }
 
+func depthwise(size int, channelsLast bool) *kernel.Kernel {
+	return kerneltest.Conv{
+		Images: 1, Groups: 32, Channels: 1, Filters: 1, Height: 48, Width: 48, Size: size, Padding: size / 2, ChannelsLast: channelsLast, Weights: "oijcg",
+	}.Kernel()
+}
+
 // choices gives the strategies of each kernel's first stage. Each large kernel
 // has a neighbour that is too small, or of the wrong shape, for its strategy.
 var choices = []struct {
@@ -109,6 +115,9 @@ var choices = []struct {
 	{name: "quantized product, transposed", k: kerneltest.Quantized("jk", 256, 512, 512), want: "packed, packed-prologues, panels"},
 	{name: "quantized product with few rows", k: kerneltest.Quantized("kj", 3, 2048, 2048), want: "depth-blocks"},
 
+	{name: "depthwise convolution", k: depthwise(3, false), want: "peeled-edges"},
+	{name: "depthwise convolution, channels last", k: depthwise(3, true), want: "peeled-edges"},
+	{name: "depthwise convolution with a large window", k: depthwise(7, false), want: "footprints, window-rows"},
 	{name: "convolution", k: kerneltest.Conv{Images: 1, Channels: 16, Filters: 24, Height: 48, Width: 48, Size: 3, Padding: 1}.Kernel(), want: "footprints, window-rows"},
 }
 

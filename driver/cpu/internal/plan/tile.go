@@ -34,7 +34,7 @@ func (p *planner) newTile(n nest, stage *Stage, edges int) *tile {
 	for _, a := range stage.Axes {
 		sources, t.Dims = append(sources, source{a.Dim, stage.Tile[a.Dim]}), append(t.Dims, a.Count)
 		if edges&a.Edge != 0 {
-			extents[a.Dim] = n.Dims[a.Dim] % stage.Tile[a.Dim]
+			extents[a.Dim] = n.Dims[a.Dim] - (a.Count-1)*stage.Tile[a.Dim]
 		}
 	}
 	t.Outer, t.full = t.given, append(t.full, t.Dims...)
