@@ -78,12 +78,21 @@ func (d *device) costs() target.Costs {
 func (d *device) panels() (p target.Panels) {
 	switch t := d.backend.Target; {
 	case !t.Shuffles:
+		return p
 	case t.Bytes == 64:
 		p.Widths = [...]int{64, 48, 32}
 	case t.Bytes == 32:
 		p.Widths = [...]int{16, 24, 0}
 	default:
 		p.Widths = [...]int{16, 0, 0}
+	}
+	for _, op := range d.backend.Dots {
+		elements, _ := op.DotTypes()
+		group := uint8(4 / elements[0].Size())
+		if p.Group[elements[0]] = group; elements[0].IsInteger() { // bytes of either sign can go in any of these
+			p.Group[dtype.Int8] = max(p.Group[dtype.Int8], group)
+			p.Group[dtype.Uint8] = p.Group[dtype.Int8]
+		}
 	}
 	return p
 }

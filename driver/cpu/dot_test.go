@@ -140,6 +140,33 @@ func TestDotProducts(t *testing.T) {
 	}
 }
 
+func TestDotProductsInConvolutions(t *testing.T) {
+	f, r := newFence(t), rand.New(rand.NewPCG(8, 8))
+	var used plan.Strategies
+	for range 12 * draws() {
+		c := randomConv(r)
+		c.Type, c.Channels, c.Groups = oneOf(r, dtype.Int8, dtype.Uint8, dtype.BFloat16), oneOf(r, 3, 4, 8), min(c.Groups, 2)
+		sum, weights := dtype.Int32, dtype.Int8
+		if c.Type.IsFloat() {
+			sum, weights = f32, c.Type
+		}
+		b, x, _ := c.Start()
+		if x = b.Cast(x, sum); c.Type == dtype.Uint8 {
+			x = b.Apply(kernel.Sub, x, b.Load(sum, "g"))
+		}
+		p := convProgram(c, b.Finish(b.Dot(x, b.Cast(b.Load(weights, c.Weights), sum))))
+		t.Run(fmt.Sprintf("%+v", c), func(t *testing.T) {
+			want := p.expected()
+			for _, backend := range dotBackends() {
+				code := p.compileFor(backend, tinyMachine)
+				used |= strategiesOf(code...)
+				f.checkCode(t, p, code, want)
+			}
+		})
+	}
+	wantStrategies(t, used, plan.DotProducts)
+}
+
 // Pairs of these products overflow 16 bits, and the sums overflow 32.
 func TestDotProductsAtTheirLimits(t *testing.T) {
 	const m, n, depth = 5, 3, 140_004

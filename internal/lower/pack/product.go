@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/lower/target"
@@ -15,7 +16,8 @@ const minColumns = 8
 // product is a kernel that sums products, seen from one of its two operands.
 type product struct {
 	*kernel.Kernel
-	access int // of the operand's load
+	access int          // of the operand's load
+	other  kernel.Value // what the operand is multiplied by
 
 	// These are dimensions of the kernel. The operand alone varies along column. Batch has
 	// its other outer dimensions, and depth the inner ones in the order of the other operand's memory.
@@ -40,6 +42,7 @@ func findProduct(k *kernel.Kernel, buffer int) (p product, ok bool) {
 		return p, false
 	}
 	other := term.Args[1-side]
+	p.other = other
 	own, shared := k.Accesses[p.access].Dims(), facts[other].Varies
 	if own&shared&k.InnerDims() != k.InnerDims() {
 		return p, false
@@ -67,6 +70,22 @@ func (p product) isOperand(v kernel.Value) bool {
 	}
 	isLoad := func(in kernel.Instr) bool { return in.Op == kernel.Load && int(in.Imm) == p.access }
 	return isLoad(*in) && !slices.ContainsFunc(p.Body, func(in kernel.Instr) bool { return isLoad(in) && in.Args != [3]kernel.Value{} })
+}
+
+// isNarrow reports whether v could be in a dot product with elements of type t: it is a cast
+// from that type, or for integers, from any that is as short, perhaps offset or padded.
+func (p product) isNarrow(v kernel.Value, t dtype.DType) bool {
+	switch in := p.Body.At(v); {
+	case t.IsFloat():
+		return in.Op == kernel.Cast && in.Type == dtype.Float32 && p.Body.At(in.Args[0]).Type == t
+	case in.Type.IsInteger() && in.Type.Size() <= t.Size():
+		return true
+	case in.Op == kernel.Select:
+		return p.isNarrow(in.Args[1], t)
+	case in.Op == kernel.Cast || in.Type.IsInteger() && (in.Op == kernel.Add || in.Op == kernel.Sub):
+		return !p.Body.At(in.Args[0]).Type.IsFloat() && p.isNarrow(in.Args[0], t)
+	}
+	return false
 }
 
 // largestLoadBehind returns the access that reaches the most elements among those that v is computed from, or nil.
@@ -98,7 +117,7 @@ func (p product) form(panels target.Panels) Form {
 	}
 	f := Form{Type: p.Buffers[a.Buffer], Offset: a.Offset, batch: axes(p.batch...), depth: axes(p.depth...), columns: axes(p.column)[0], group: 1}
 	f.width = panels.Width(f.columns.length, p.Reductions[0].Reducer.Identity[0].Type)
-	if g := int(panels.Group[f.Type]); g > 1 && p.Dims[p.depth[len(p.depth)-1]]%g == 0 {
+	if g := int(panels.Group[f.Type]); g > 1 && p.isNarrow(p.other, f.Type) && p.Dims[p.depth[len(p.depth)-1]]%g == 0 {
 		f.group = g
 	}
 	return f

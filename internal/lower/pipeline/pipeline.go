@@ -9,6 +9,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/lower/fuse"
 	"github.com/weft/weft/internal/lower/legalise"
@@ -35,6 +36,7 @@ var stages []stage
 func init() {
 	stages = []stage{
 		{"loops", pass(loops.Run)},                         // drop what loops and branches compute in vain; hoist what does not change
+		{"narrow", (*compilation).narrow},                  // keep narrow weights narrow, and take zero points out of their products
 		{"fold", (*compilation).fold},                      // take out work on constants, to be done once
 		{"simplify", pass(simplify.Run)},                   // drop nodes that hand on what is already there
 		{"overlap", pass(overlap.Run)},                     // turn transposed windows into sums over windows
@@ -123,6 +125,11 @@ func pass(rewrite func(*meter.Meter, graph.Body) (graph.Body, error)) func(*comp
 		c.body, err = rewrite(c.meter, c.body)
 		return err
 	}
+}
+
+func (c *compilation) narrow() (err error) {
+	c.body, err = fold.KeepNarrow(c.meter, c.body, len(c.Constants), func(t dtype.DType) bool { return c.target.Panels.Group[t] > 1 })
+	return err
 }
 
 func (c *compilation) fold() error {

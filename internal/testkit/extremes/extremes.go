@@ -1,7 +1,8 @@
 // Package extremes checks results at the edges of the float types on any device: where a step could
 // overflow or underflow although the answer fits, or where a detour could lose digits.
 //
-// [Run] tests a table of programs, and then random reductions and running sums against math/big.
+// [Run] tests a table of programs, and then random reductions and running sums against math/big,
+// and products of bytes at the ends of their ranges.
 // It may import lang and what is below it.
 package extremes
 
@@ -27,6 +28,7 @@ type Config struct {
 func Run(t *testing.T, rt *weft.Runtime, c Config) {
 	t.Run("Programs", func(t *testing.T) { testPrograms(t, rt, c.Every) })
 	t.Run("cumsum", func(t *testing.T) { testRunningSums(t, rt, rand.New(rand.NewPCG(2, 0)), 2*c.Shapes) })
+	t.Run("narrow products", func(t *testing.T) { testNarrowProducts(t, rt, 2+10*c.Shapes) })
 	if c.Shapes == 0 {
 		return
 	}

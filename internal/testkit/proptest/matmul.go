@@ -1,6 +1,7 @@
 package proptest
 
 import (
+	"math"
 	"slices"
 
 	"github.com/weft/weft"
@@ -80,6 +81,9 @@ func dot(t weft.DType, x, y []scalar) interval {
 		}
 		return only(dtype.Int(total).To(t))
 	}
+	if t == weft.Float32 && mayFlush(x, y) {
+		return anything(t)
+	}
 	var s series
 	for i := range x {
 		a, b := x[i].Float(), y[i].Float()
@@ -87,6 +91,22 @@ func dot(t weft.DType, x, y []scalar) interval {
 		s.add(float64(a * b))
 	}
 	return s.total(t, len(x))
+}
+
+// mayFlush reports whether x and y could be cast from bfloat16s, and have a factor that is subnormal
+// or a product that could make a sum so. A processor's instruction for them takes those as zero.
+func mayFlush(x, y []scalar) bool {
+	const leastNormal = 0x1p-126
+	flushes := false
+	for i := range x {
+		if (x[i].Bits|y[i].Bits)&0xffff != 0 {
+			return false
+		}
+		if a, b := math.Abs(x[i].Float()), math.Abs(y[i].Float()); a > 0 && b > 0 {
+			flushes = flushes || min(a, b) < leastNormal || isFinite(a*b) && grain(a*b) < leastNormal
+		}
+	}
+	return flushes && len(x) >= 8 // shorter sums do not use it
 }
 
 // maxWork bounds a product's multiplications, in multiples of the limit on size.

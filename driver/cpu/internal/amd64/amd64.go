@@ -6,14 +6,12 @@
 package amd64
 
 import (
-	"slices"
 	"unsafe"
 
 	"github.com/weft/weft/driver/cpu/internal/emit"
 	"github.com/weft/weft/driver/cpu/internal/native"
 	"github.com/weft/weft/driver/cpu/internal/regalloc"
 	"github.com/weft/weft/driver/cpu/internal/vec"
-	"github.com/weft/weft/internal/ir/kernel"
 )
 
 // The two instruction sets.
@@ -32,14 +30,13 @@ type generator struct {
 	*regalloc.Allocator
 	p     *vec.Program
 	width int // of a register, in bytes
-	vnni  bool
 
 	pool     emit.Pool
 	streamed bool
 }
 
 func generate(p *vec.Program, t *vec.Target) native.Code {
-	g := &generator{p: p, width: t.Bytes, vnni: slices.Contains(t.Dots, kernel.DotMixed)}
+	g := &generator{p: p, width: t.Bytes}
 	g.assembler = assembler{code: make([]byte, 0, 12*len(p.Code)), evex: t.Bytes == 64}
 	regs := [vec.Classes][]int{vec.Scalar: {1, 2, 3, 8, 9, 10, 11, 12, 13, 14, 15}}
 	for r := range t.Registers {

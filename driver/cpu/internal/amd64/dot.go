@@ -1,8 +1,6 @@
 package amd64
 
 import (
-	"slices"
-
 	"github.com/weft/weft/driver/cpu/internal/vec"
 	"github.com/weft/weft/internal/ir/kernel"
 )
@@ -10,18 +8,16 @@ import (
 // Extensions are the optional instructions that a backend may use.
 type Extensions struct {
 	VNNI bool // AVX-512 VNNI, or with AVX2, AVX-VNNI
-	BF16 bool // AVX-512 BF16
+	BF16 bool // AVX-512 BF16, which no processor has without VNNI
 }
 
 // Extend returns AVX512 or AVX2 with the dot products of some extensions.
 func Extend(base *vec.Backend, e Extensions) *vec.Backend {
-	if e == (Extensions{}) {
+	if !e.VNNI {
 		return base
 	}
 	t := base.Target
-	if t.Dots = slices.Clone(t.Dots); e.VNNI {
-		t.Dots = append(t.Dots, kernel.DotMixed)
-	}
+	t.Dots, t.AddsDots = []kernel.Op{kernel.DotInt16, kernel.DotMixed}, true
 	if e.BF16 {
 		t.Dots = append(t.Dots, kernel.DotBFloat16)
 	}
@@ -33,17 +29,15 @@ var baseDots = []kernel.Op{kernel.DotInt16}
 
 var dotOps = map[kernel.Op]*opcode{kernel.DotMixed: vpdpbusd, kernel.DotInt16: vpdpwssd, kernel.DotBFloat16: vdpbf16ps}
 
-// dot adds the dot products of two operands to the third.
+// dot adds the dot products of two operands to the third, if there is one.
 func (g *generator) dot(in *vec.Instr) {
 	first, second := in.Args[0], in.Args[1]
 	if in.Fn != kernel.DotMixed && !g.Loaded(first) {
 		first, second = second, first
 	}
 	x, y := g.Use(first), g.source(second)
-	if in.Fn == kernel.DotInt16 && !g.vnni {
-		products := g.temp(vpmaddwd, x, y)
-		sum := g.source(in.Args[2])
-		g.op(vpadd.of(4), g.Def(in.Dst, sum.register(), products), products, sum)
+	if in.Args[2] == 0 {
+		g.op(vpmaddwd, g.Def(in.Dst, x), x, y)
 		return
 	}
 	var sum int

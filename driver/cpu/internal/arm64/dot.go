@@ -15,7 +15,7 @@ type Extensions struct {
 // Extend returns NEON with the dot products of some extensions.
 func Extend(e Extensions) *vec.Backend {
 	t := NEON.Target
-	if e.DotProd {
+	if t.AddsDots = true; e.DotProd {
 		t.Dots = append(t.Dots, kernel.DotInt8, kernel.DotUint8)
 	}
 	if e.I8MM {

@@ -20,7 +20,7 @@ var dots = []kernel.Op{kernel.DotInt8, kernel.DotUint8, kernel.DotMixed, kernel.
 
 // Backend is the interpreter.
 var Backend = &vec.Backend{
-	Target: vec.Target{Name: "portable", Bytes: registerBytes, Registers: 8, Convert64: true, Dots: dots},
+	Target: vec.Target{Name: "portable", Bytes: registerBytes, Registers: 8, Convert64: true, Dots: dots, AddsDots: true},
 	Load: func(programs []*vec.Program) ([]vec.Routine, error) {
 		routines := make([]vec.Routine, len(programs))
 		for i, p := range programs {

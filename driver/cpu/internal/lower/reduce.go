@@ -209,7 +209,7 @@ func (s *sweeper) accumulate(into []value, r *kernel.Reduction) {
 			var merged value
 			if term := s.Kernel.Body.At(r.Inputs[j]); term.Op == kernel.Mul && term.Type.IsFloat() && fold.Op == kernel.Add {
 				merged = s.lanewise(kernel.MulAdd, term.Type, n, s.value(term.Args[0]), s.value(term.Args[1]), into[j])
-			} else if term.Op.IsDot() && fold.Op == kernel.Add {
+			} else if term.Op.IsDot() && s.target.AddsDots && fold.Op == kernel.Add {
 				merged = s.lanewise(term.Op, term.Type, n, s.value(term.Args[0]), s.value(term.Args[1]), into[j])
 			} else {
 				merged = s.lanewise(fold.Op, fold.Type, n, into[j], s.value(r.Inputs[j]))

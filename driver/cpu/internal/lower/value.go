@@ -65,7 +65,7 @@ func (b *builder) compute(body kernel.Body, in *kernel.Instr, args []value, n in
 	switch t := last.Type; {
 	case in.Op == kernel.Bitcast:
 		return args[0]
-	case in.Op.IsDot():
+	case in.Op.IsDot() && b.target.AddsDots:
 		return b.lanewise(in.Op, in.Type, n, args[0], args[1], b.scalar(dtype.Scalar{Type: in.Type}))
 	case in.Op == kernel.Convert:
 		return b.convert(vec.Vector, args[0], t, in.Type, n)

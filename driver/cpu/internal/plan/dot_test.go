@@ -66,7 +66,7 @@ func TestDotProductMicroKernels(t *testing.T) {
 					loop := hotLoop(p, m.Machine)
 					other := slices.ContainsFunc(loop, func(in vec.Instr) bool {
 						plainLoad := in.Op == vec.Load && in.From.Size() == 4 && (in.Stride == 0 || in.Stride == 4)
-						return !plainLoad && in.Fn != c.op && in.Op != vec.Offset
+						return !plainLoad && in.Fn != c.op && in.Op != vec.Offset && (m.AddsDots || in.Fn != kernel.Add)
 					})
 					if n := countOf(c.op, loop); n < m.Registers*3/4 || other {
 						t.Errorf("%s%v, %v × %v[%s] of depth %d: the loop has %d of %v in %d instructions", m.Name, m.Dots, c.x, c.y, axes, depth, n, c.op, len(loop))

@@ -74,7 +74,7 @@ func (p *products) matches(dots []kernel.Op) (best []match) {
 			for _, x := range p.factorings(term.Args[first], elements[0]) {
 				for _, y := range p.factorings(term.Args[1-first], elements[1]) {
 					switch m := (match{op, [2]factor{x, y}}); {
-					case p.overflows(m):
+					case p.overflows(m) || op == kernel.DotBFloat16 && !p.sharesOperand(m):
 					case best == nil || m.rank() > best[0].rank():
 						best = []match{m}
 					case m.rank() == best[0].rank():
@@ -144,6 +144,12 @@ func (p *products) uncast(v kernel.Value) kernel.Value {
 		}
 		v = in.Args[0]
 	}
+}
+
+// sharesOperand reports whether an element of one factor serves several results, as in a
+// product with a matrix. Other sums wait for memory, and would lose their subnormals for nothing.
+func (p *products) sharesOperand(m match) bool {
+	return (p.facts[m.factors[0].value].Varies^p.facts[m.factors[1].value].Varies)&p.old.OuterDims() != 0
 }
 
 // overflows reports whether the Int32 sum of a match could wrap where the kernel's own would not.

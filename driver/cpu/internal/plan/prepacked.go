@@ -9,14 +9,16 @@ import (
 // This file has what the planner does for an operand that package pack has laid out in panels. That
 // is an ordinary load, whose lanes are adjacent and whose next step along the depth follows straight on.
 
-// isPanel reports whether m reads one of several panels, each from start to end.
-func (s *scheduler) isPanel(m *move) bool {
+// isPanelOf reports whether, with the block b, m reads one of several panels, each from start to end.
+func (c *costs) isPanelOf(b *lower.Block, m *move) bool {
 	const widest = 512 // bytes
-	last, width := len(s.k.Dims)-1, s.k.Dims[s.Lane]
-	return !m.store && !m.gathered && s.Lane < s.k.Outer && last >= s.k.Outer &&
-		m.Strides[s.Lane] == 1 && m.Strides[last] == int64(width) && width*m.size <= widest &&
-		m.varies&s.k.OuterDims() != 1<<s.Lane
+	last, width := len(c.k.Dims)-1, c.k.Dims[b.Lane]
+	return !m.store && !m.gathered && b.Lane < c.k.Outer && last >= c.k.Outer &&
+		m.Strides[b.Lane] == 1 && m.Strides[last] == int64(width) && width*m.size <= widest &&
+		m.varies&c.k.OuterDims() != 1<<b.Lane
 }
+
+func (s *scheduler) isPanel(m *move) bool { return s.isPanelOf(&s.Block, m) }
 
 func (s *scheduler) readsPanels() bool {
 	return slices.ContainsFunc(s.moves, func(m move) bool { return s.isPanel(&m) })

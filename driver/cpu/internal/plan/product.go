@@ -52,6 +52,9 @@ func (c *costs) needsPanels(b *lower.Block, o *operand) bool {
 	if !c.isProductBlock(b) || o.varies&c.k.InnerDims() == 0 || c.reuse(&o.move) < minReuse {
 		return false
 	}
+	if c.termOp().IsDot() && len(o.loads) == 0 && c.isPanelOf(b, &o.move) {
+		return false // a second copy would save only the widening or the flip of a word, which the costs account for
+	}
 	step := int(abs(o.Strides[len(o.Strides)-1])) * o.size
 	matrix := int(c.points(o.varies&^c.product.Batch)) * o.size
 	return step > 2*b.Width*o.size && matrix > c.L2/16 || o.value != o.load

@@ -33,7 +33,7 @@ type Op uint8
 // type is From, which they extend to Type, by its sign if that is signed, or cut
 // down from Type. They touch exactly Lanes elements.
 const (
-	Compute Op = iota // the core op Fn on lanes of Type; a shift with one operand is by Imm; a dot product adds to Args[2]
+	Compute Op = iota // the core op Fn on lanes of Type; a shift with one operand is by Imm; a dot product adds to Args[2] if Target.AddsDots
 	Convert           // From to Type, of one size
 	Widen             // half Imm of the lanes of Args[0], converted to a Type of twice the size
 	Narrow            // the lanes of Args[0] and then Args[1], converted to a Type of half the size
@@ -122,6 +122,8 @@ type Target struct {
 
 	// Dots lists the dot products that it has. With DotInt16 it has WidenPair too.
 	Dots []kernel.Op
+	// AddsDots says that they take an accumulator. Otherwise that is a separate Add.
+	AddsDots bool
 }
 
 // LoadsIf reports whether a LoadIf can read elements of the given size in bytes, which are stride elements apart.

@@ -1,0 +1,68 @@
+package compile
+
+import (
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/internal/testkit/testrt"
+	"github.com/weft/weft/internal/testkit/wefttest"
+)
+
+// Each sum needs more bits than its operands have.
+func TestMatMulAsSumsHalvesInFloat32(t *testing.T) {
+	testrt.EachISA(t, func(t *testing.T, rt *weft.Runtime) {
+		for _, half := range []weft.DType{weft.Float16, weft.BFloat16} {
+			x, w := rt.Full(half, 255, 2, 33), rt.Full(half, 127, 33)
+			product := func(in ...*weft.Array) *weft.Array { return in[0].MatMulAs(in[1], weft.Float32) }
+			wefttest.ExpectEqual(t, wefttest.BothWays(product, x, w), []float32{33 * 255 * 127, 33 * 255 * 127})
+		}
+	})
+}
+
+func TestMatMulAsGradients(t *testing.T) {
+	rt := testrt.Open(t)
+	x := weft.FromSlice(rt, []float32{1, 2, 3, 4, 5, 6}, 2, 3).AsType(weft.BFloat16)
+	for _, weights := range []weft.DType{weft.BFloat16, weft.Int8} {
+		w := weft.FromSlice(rt, []int8{1, -2, 3, 4, -128, 6}, 3, 2).AsType(weights)
+		slope := wefttest.SlopeOf(func(x *weft.Array) *weft.Array { return x.MatMulAs(w, weft.Float32) })
+		for _, got := range []*weft.Array{slope(x), weft.JIT(rt, slope)(x)} {
+			wefttest.ExpectSame(t, got, weft.FromSlice(rt, []float32{-1, 7, -122, -1, 7, -122}, 2, 3).AsType(weft.BFloat16))
+		}
+	}
+}
+
+func TestMatMulAsRefusesToLoseAKind(t *testing.T) {
+	rt := testrt.Open(t)
+	bytes, floats := rt.Ones(weft.Int8, 2, 2), rt.Ones(weft.Float16, 2, 2)
+	wefttest.ExpectFailure(t, bytes.MatMulAs(floats, weft.Int32), weft.ErrDType, "matmul", "float16 in int32")
+	wefttest.ExpectFailure(t, bytes.MatMulAs(bytes, weft.Uint32), weft.ErrDType, "int8 in uint32")
+	wefttest.ExpectFailure(t, bytes.MatMulAs(bytes, 99), weft.ErrDType, "matmul")
+	wefttest.ExpectFailure(t, bytes.MatMulAs(rt.Ones(weft.Int8, 3), weft.Int32), weft.ErrShape, "inner lengths")
+}
+
+// Small weights would otherwise be widened once, and large ones summed in each call for the zero point.
+func TestQuantisedLayerIsOneKernelOfDotProducts(t *testing.T) {
+	rt, r := openPacking(t), rand.New(rand.NewPCG(18, 2))
+	explain := func(f func(in ...*weft.Array) *weft.Array, args ...*weft.Array) string {
+		text, err := weft.Compile(rt, wefttest.Single(f)).Explain(t.Context(), args...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return text
+	}
+	for _, n := range []int{64, 512} {
+		x, w := whole(rt, r, weft.Uint8, 32, n), whole(rt, r, weft.Int8, n, n)
+		layer := func(in ...*weft.Array) *weft.Array {
+			return in[0].AsType(weft.Int32).Sub(3).MatMulAs(in[1], weft.Int32)
+		}
+		if !strings.Contains(explain(layer, x, w), "dot-products") {
+			t.Skip("this processor has no dot products")
+		}
+		text := explain(func(in ...*weft.Array) *weft.Array { return layer(in[0], w) }, x)
+		if strings.Count(text, "dot-products") != 1 || strings.Contains(text, "; then") && strings.Contains(text, "avx") {
+			t.Errorf("with %d × %d weights:\n%s", n, n, text)
+		}
+	}
+}
