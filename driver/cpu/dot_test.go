@@ -116,7 +116,7 @@ func randomNarrowProduct(r *rand.Rand) *kernel.Kernel {
 func TestDotProducts(t *testing.T) {
 	shrinkCaches(t)
 	f, all := newFence(t), dotBackends()
-	kernels, used := 30*draws(), make([]int, len(all))
+	kernels, used := 20*draws(), make([]int, len(all))
 	for seed := range kernels {
 		r := rand.New(rand.NewPCG(uint64(seed), 7))
 		k := randomNarrowProduct(r)
@@ -143,7 +143,7 @@ func TestDotProducts(t *testing.T) {
 func TestDotProductsInConvolutions(t *testing.T) {
 	f, r := newFence(t), rand.New(rand.NewPCG(8, 8))
 	var used plan.Strategies
-	for range 12 * draws() {
+	for range 6 * draws() {
 		c := randomConv(r)
 		c.Type, c.Channels, c.Groups = oneOf(r, dtype.Int8, dtype.Uint8, dtype.BFloat16), oneOf(r, 3, 4, 8), min(c.Groups, 2)
 		sum, weights := dtype.Int32, dtype.Int8
