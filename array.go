@@ -342,6 +342,30 @@ func (x *Array) MoveAxis(from, to int) *Array {
 	return x.view("moveaxis", func(s layout.Shape) (*layout.View, error) { return layout.MoveAxis(s, from, to) })
 }
 
+// SlidingWindow returns the view of every window of some shape, as NumPy's sliding_window_view does. The shape has
+// a length for each of the axes, or for every axis if none is given. Those axes then count the windows, and the axes of
+// one window come last. For windows that are further apart, slice the result with a step.
+func (x *Array) SlidingWindow(shape []int, axes ...int) *Array {
+	const op = "sliding_window_view"
+	if err := x.flaw(); err != nil {
+		return failed(op, err)
+	}
+	along, err := layout.WindowAxes(x.layout.Shape, shape, axes)
+	if err != nil {
+		return x.fail(op, err)
+	}
+	n := 0 // one view slides only once along an axis
+	for n < len(along) && !slices.Contains(along[:n], along[n]) {
+		n++
+	}
+	y := x.view(op, func(s layout.Shape) (*layout.View, error) { return layout.EveryWindow(s, shape[:n], along[:n]) })
+	if n == len(along) {
+		return y
+	}
+	defer y.Free()
+	return y.SlidingWindow(shape[n:], along[n:]...)
+}
+
 // Flip returns the view that reverses the given axes, or all if none is given.
 func (x *Array) Flip(axes ...int) *Array {
 	return x.view("flip", func(s layout.Shape) (*layout.View, error) { return layout.Flip(s, axes) })

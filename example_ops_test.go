@@ -411,3 +411,16 @@ func ExampleArray_MatMulAs() {
 	fmt.Println(x.MatMulAs(w, weft.Int32))
 	// Output: [-65280   -384]
 }
+
+func ExampleArray_SlidingWindow() {
+	rt := open()
+	defer rt.Close()
+	x := weft.FromSlice(rt, []float32{1, 2, 4, 8, 16})
+	windows := x.SlidingWindow([]int{2})
+	fmt.Println(windows.Mean(-1)) // a moving average
+	fmt.Println(windows.Slice(weft.All().Step(2)))
+	// Output:
+	// [1.5 3 6 12]
+	// [[1 2]
+	//  [4 8]]
+}

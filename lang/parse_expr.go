@@ -176,6 +176,9 @@ func (p *parser) qualified() expr {
 	if p.accept(".") {
 		t.text += "." + p.identifier().text
 	}
+	if t.text == "lib.stride_tricks" && p.accept(".") { // where NumPy keeps sliding_window_view
+		t = p.identifier()
+	}
 	return p.call(t, nil)
 }
 

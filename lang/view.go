@@ -26,6 +26,8 @@ var views = table{
 	"broadcast_arrays":       {"*arrays", broadcastArrays, false},
 	"broadcast_shapes":       {"*shapes", broadcastShapes, false},
 
+	"sliding_window_view": {"x, window_shape, axis?", slidingWindowView, false},
+
 	"take":            {"x|a, indices, axis?", take, false},
 	"take_along_axis": {"x|arr, indices, axis?", takeAlongAxis, false},
 	"put_along_axis":  {"x|arr, indices, values, axis", putAlongAxis, false},
@@ -34,6 +36,20 @@ var views = table{
 	"ndim":  ofArray(func(x *array) value { return integer(x.Rank()) }),
 	"size":  ofArray(func(x *array) value { return integer(x.Size()) }),
 	"len":   {"obj", func(_ *weft.Runtime, a []argument) value { return integer(a[0].length()) }, false},
+}
+
+func slidingWindowView(_ *weft.Runtime, a []argument) value {
+	x, shape := a[0].array(), a[1].integers()
+	if a[2].value == nil {
+		return x.SlidingWindow(shape)
+	}
+	axes := a[2].integers()
+	if len(axes) != len(shape) {
+		a[2].fail(weft.ErrShape, "sliding_window_view: window_shape has %d lengths, but there are %d axes", len(shape), len(axes))
+	} else if len(axes) == 0 {
+		return x
+	}
+	return x.SlidingWindow(shape, axes...)
 }
 
 // ofArray defines a function of one array.

@@ -36,7 +36,9 @@ func checkPool(t *testing.T, f poolFunc, c nn.PoolConfig, x *weft.Array, name, o
 }
 
 // withTies returns floats that take only a few values.
-func withTies(d *torchtest.Draw, shape []int) *weft.Array { return d.Ints(-3, 2, shape...).AsType(d.Type) }
+func withTies(d *torchtest.Draw, shape []int) *weft.Array {
+	return d.Ints(-3, 2, shape...).AsType(d.Type)
+}
 
 func TestMaxPoolsMatchPyTorch(t *testing.T) {
 	forRandomImages(t, 9, func(t *testing.T, d *torchtest.Draw, rank int) {

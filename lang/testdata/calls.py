@@ -95,6 +95,7 @@ NAMES: dict[str, Any] = {name: getattr(np, name) for name in np.__all__} | {
     "log_softmax": of_exponentials(lambda e, axis=-1: np.log(e / e.sum(axis, keepdims=True))),
     "logsumexp": of_exponentials(lambda e, *args, **kwargs: np.log(e.sum(*args, **kwargs))),
     "bitcast": np.ndarray.view,
+    "sliding_window_view": np.lib.stride_tricks.sliding_window_view,
     "top_k": top_k,
     "trunc_divide": trunc_divide,
     "put_along_axis": put_along_axis,

@@ -22,7 +22,7 @@ func OpBuilder(op ops.Op, operands []ops.Operand) Builder {
 func ViewBuilder(op string, view *layout.View) Builder {
 	return func(g *graph.Graph, in []*graph.Node) ([]*graph.Node, error) {
 		g.Origin = &graph.Origin{Name: op, Site: g.Site}
-		return []*graph.Node{g.View(in[0], view)}, nil
+		return []*graph.Node{g.UserView(in[0], view)}, nil
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
-	"slices"
 
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/layout"
@@ -36,7 +35,7 @@ func (n *Node) Pads() bool { return n.Kind == Window && n.View().Leaving(n.Args[
 // Window returns x seen through a view that may have sliding windows, and may reach outside x,
 // where its elements are fill. If the view does neither, the node is a plain View.
 //
-// To have a gradient, it needs a view that OverlapAdd takes.
+// It has a gradient only if the view is regular, as OverlapAdd needs.
 func (g *Graph) Window(x *Node, v *layout.View, fill dtype.Scalar) *Node {
 	if v, fill = v.Trimmed(), fill.To(x.Type); v.Misses(x.Shape) {
 		return g.Broadcast(g.Const(fill), v.Shape)
@@ -49,10 +48,24 @@ func (g *Graph) Window(x *Node, v *layout.View, fill dtype.Scalar) *Node {
 	return g.add(Node{Kind: Window, Type: x.Type, Shape: v.Shape, Args: []*Node{x}, attrs: windowAttrs{viewAttrs{v}, fill}})
 }
 
+// UserView returns x seen through a view that stays inside it, and may slide. A slice of sliding windows
+// becomes windows with a stride or a dilation, whose gradient then has no zeros to skip.
+func (g *Graph) UserView(x *Node, v *layout.View) *Node {
+	if v.Slides() {
+		return g.Window(x, v, dtype.Scalar{Type: x.Type})
+	}
+	if x.Kind == Window {
+		if both := x.View().Then(v).Trimmed(); both.IsRegular() {
+			return g.Window(x.Args[0], both, x.Fill())
+		}
+	}
+	return g.View(x, v)
+}
+
 // OverlapAdd is the transpose of Window. Each element of its result, which has the given shape, is the sum of
 // the values at all the places where v shows that element. Values that v puts outside the shape are dropped.
 //
-// The view's steps must be positive, and each of its axes longer than 1 must move just one index.
+// The view must be regular: see [layout.View.IsRegular].
 func (g *Graph) OverlapAdd(values *Node, v *layout.View, shape layout.Shape) *Node {
 	zero := dtype.Scalar{Type: values.Type}
 	if v = v.Trimmed(); v.Misses(shape) {
@@ -86,19 +99,6 @@ func checkWindow(n *Node) error {
 
 func checkOverlapAdd(n *Node) error {
 	v := n.View()
-	moved := make([]int, len(v.Shape))
-	for _, from := range v.From {
-		for axis, step := range from.Terms {
-			if moved[axis]++; step < 0 {
-				return require(false, "its view steps backwards")
-			}
-		}
-	}
-	for axis, length := range v.Shape {
-		if length == 1 {
-			moved[axis]++
-		}
-	}
 	return cmp.Or(arity(n, 1), is(n.Args[0], n.Type, v.Shape), require(len(v.From) == len(n.Shape), "its view is of another number of axes"),
-		require(!slices.ContainsFunc(moved, func(times int) bool { return times != 1 }), "each axis of its view should move one index"))
+		require(v.IsRegular(), "its view is not regular"))
 }

@@ -1,6 +1,10 @@
 package layout
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/sys/fault"
+)
 
 // Sliding is how windows move along one axis of an array. Element k of window w is at
 // Start + Stride*w + Dilation*k. A negative Start puts the first window in the padding.
@@ -20,6 +24,35 @@ func Windows(s Shape, axes []int, along []Sliding) *View {
 		v.Shape = append(v.Shape, w.Size)
 	}
 	return v
+}
+
+// WindowAxes resolves the axes that a user's windows of some size slide along. They may repeat. No axes means all.
+func WindowAxes(s Shape, size, axes []int) (along []int, err error) {
+	if along = slices.Clone(axes); len(axes) == 0 {
+		along = Span(0, len(s))
+	}
+	if len(size) != len(along) {
+		return nil, fault.New(fault.Shape, "a window of shape %s cannot slide along %d axes", Shape(size).String(), len(along))
+	}
+	for i := 0; i < len(along) && err == nil; i++ {
+		along[i], err = Axis(along[i], len(s))
+	}
+	return along, err
+}
+
+// EveryWindow returns the view of all the windows of some size that fit along some axes, which must be distinct.
+func EveryWindow(s Shape, size, axes []int) (*View, error) {
+	along := make([]Sliding, len(axes))
+	for i, a := range axes {
+		if size[i] < 0 {
+			return nil, fault.New(fault.Argument, "a window cannot have the negative length %d", size[i])
+		} else if size[i] > s[a] {
+			return nil, fault.New(fault.Shape, "a window of length %d does not fit axis %d of shape %v", size[i], a, s)
+		}
+		along[i] = Sliding{Stride: 1, Dilation: 1, Count: s[a] - size[i] + 1, Size: size[i]}
+	}
+	v := Windows(s, axes, along)
+	return v, v.Shape.Check()
 }
 
 // Plus returns the source that also moves by step along an axis of the view. It must have a term to spare.
@@ -46,6 +79,21 @@ func (s Source) Terms(yield func(axis, step int) bool) {
 // Slides reports whether v has sliding windows: some index follows two of its axes.
 func (v *View) Slides() bool {
 	return slices.ContainsFunc(v.From, func(s Source) bool { return s.Dilation != 0 })
+}
+
+// IsRegular reports whether each axis of v that is longer than 1 moves just one index, and moves it forwards. Such a view
+// does not flip, broadcast or take a diagonal. It must have no steps along other axes: see [View.Trimmed].
+func (v *View) IsRegular() bool {
+	moved := make([]bool, len(v.Shape))
+	for _, from := range v.From {
+		for axis, step := range from.Terms {
+			if step < 0 || moved[axis] {
+				return false
+			}
+			moved[axis] = true
+		}
+	}
+	return slices.EqualFunc(moved, v.Shape, func(moves bool, n int) bool { return moves == (n != 1) })
 }
 
 // Range returns the least and the greatest index that v has along an axis of the viewed array.

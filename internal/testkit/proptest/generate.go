@@ -102,6 +102,7 @@ var moves = []struct {
 	{3, func(g *generator) { g.update(g.recent()) }},
 	{3, (*generator).updateChain},
 	{2, (*generator).sumOfPadded},
+	{3, (*generator).slide},
 	{2, (*generator).selection},
 }
 

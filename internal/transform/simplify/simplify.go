@@ -1,5 +1,6 @@
 // Package simplify removes nodes that only hand on an array which the graph already
-// has, and work on elements that no window takes. It takes a graph and returns one that gives the
+// has, padding that need not be stored, and work on elements that no window takes.
+// It takes a graph and returns one that gives the
 // same bits: it never rewrites arithmetic.
 //
 // It may import ir and sys.
@@ -16,6 +17,9 @@ import (
 func Run(m *meter.Meter, b graph.Body) (graph.Body, error) {
 	b, err := dropCopies(m, b)
 	if err != nil {
+		return graph.Body{}, err
+	}
+	if b, err = unstorePadding(m, b); err != nil {
 		return graph.Body{}, err
 	}
 	return narrowWindows(m, b)
