@@ -116,6 +116,7 @@ def formulas(xp: ModuleType, erf: Formula) -> dict[str, Formula]:
         "int8_matmul": layers.int8_matmul,
         "quantised_linear": layers.quantised_linear,
         "decoder": decoder.logits,
+        "convolution": layers.convolution,
         "fused_attention": layers.attention,
         "train": train,
         "cnn_step": cnn_step,

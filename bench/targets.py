@@ -8,6 +8,9 @@ from bench import cases
 from bench.results import Figure, Row
 
 CORE_SPEEDUP = 1.5
+CONVOLUTIONS = "resnet,mobilenet"
+# The least geometric mean of weft's speed over the fastest peer's: the rows' name, their pattern, and the bound.
+MEANS = (("core", "core", CORE_SPEEDUP), ("convolution", CONVOLUTIONS, 1.2))
 BANDWIDTH_BOUND = "axpy_64K,axpy_16M,sum_16M,sum_4096x4096_*,sum_1Mx4_*,argmax_*,addT_2048,matvec_*"
 
 
@@ -50,6 +53,7 @@ TARGETS = (
     against("jax", "Runge-Kutta steps and their gradient no slower than jax.jit", "loop", 1),
     against("torch", "a CNN's training step 1.3 times as fast as PyTorch", "cnn", 1 / 1.3),
     against("torch", "a tiny eager call no slower than PyTorch", "add_16_eager", 1),
+    Target("convolutions at least 0.8 times as fast as the fastest peer", CONVOLUTIONS, 1 / 0.8, to_fastest),
     against("torch", "attention 1.2 times as fast as PyTorch's fused kernel", "attention", 1 / 1.2),
     against("torch", "int8 and bfloat16 products no slower than PyTorch", "narrow", 1),
     against("torch", "a decoder's token in half of PyTorch's time", "decoder", 0.5),
@@ -63,22 +67,23 @@ def named_peers(case: cases.Case) -> set[str]:
 
 
 def summary(rows: Sequence[Row]) -> list[str]:
-    """Returns a sentence on the mean, one on the rows lost, and one on each target that the rows bear on."""
+    """Returns a sentence on each mean, one on the rows lost, and one on each target that the rows bear on."""
     lost = sorted(((row.ratio, row.case) for row in rows if row.ratio and row.ratio > 1), reverse=True)
-    return [*mean(rows), f"Rows lost: {listing(lost) or 'none'}.", *verdicts(rows), *doubts(rows)]
+    means = [sentence for target in MEANS for sentence in mean(rows, *target)]
+    return [*means, f"Rows lost: {listing(lost) or 'none'}.", *verdicts(rows), *doubts(rows)]
 
 
-def mean(rows: Sequence[Row]) -> Iterator[str]:
-    core = {case.name for case in cases.select("core")}
-    if ratios := [row.ratio for row in rows if row.case in core and row.ratio]:
+def mean(rows: Sequence[Row], kind: str, pattern: str, bound: float) -> Iterator[str]:
+    names = {case.name for case in cases.select(pattern)}
+    if ratios := [row.ratio for row in rows if row.case in names and row.ratio]:
         speedup = 1 / statistics.geometric_mean(ratios)
-        verdict = "Met" if speedup >= CORE_SPEEDUP else "Missed"
-        if len(ratios) < len(core):
+        verdict = "Met" if speedup >= bound else "Missed"
+        if len(ratios) < len(names):
             verdict = "In part"
         yield (
             f"{verdict}: weft is {speedup:.2f} times as fast as the "
-            f"fastest peer, in the geometric mean over {len(ratios)} of the {len(core)} core rows "
-            f"(target {CORE_SPEEDUP})."
+            f"fastest peer, in the geometric mean over {len(ratios)} of the {len(names)} {kind} rows "
+            f"(target {bound})."
         )
 
 

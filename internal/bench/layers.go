@@ -11,6 +11,7 @@ import (
 var families = map[string]func(Case) formula{
 	"pool":            pool,
 	"decoder":         decoder,
+	"convolution":     convolution,
 	"fused_attention": fusedAttention,
 }
 
