@@ -279,6 +279,24 @@ func TestPackedConstantsKeepTheirValues(t *testing.T) {
 		w.Free()
 		wefttest.ExpectSame(t, weft.JIT(rt, func(y *weft.Array) *weft.Array { return wefttest.Call(t, p, x)[0].Add(y) })(want), want.Mul(2))
 	})
+	t.Run("mapped, split and differentiated", func(t *testing.T) {
+		w := weft.FromSlice(rt, data, 100, 100)
+		layer := func(in ...*weft.Array) arrays { return arrays{in[0].MatMul(w)} }
+		group, err := rt.Group(rt.DefaultDevice())
+		if err != nil {
+			t.Fatal(err)
+		}
+		mapped := weft.PMap(group, func(ax weft.Axis, in ...*weft.Array) arrays { return arrays{ax.Sum(layer(in...)[0])} }, weft.PMapConfig{})
+		split := weft.Split(rt, layer, weft.SplitConfig{ChunkSize: 2})
+		slope := weft.JIT(rt, weft.Grad(func(in ...*weft.Array) arrays { return arrays{layer(in...)[0].Square().Sum()} }, weft.GradConfig{}))
+		slopes := want.Mul(2).MatMul(w.Transpose())
+		for _, rows := range []weft.Index{weft.All(), weft.Until(1)} {
+			wefttest.ExpectSame(t, wefttest.Call(t, mapped, x.Slice(rows).ExpandDims(0))[0].Squeeze(0), want.Slice(rows))
+			wefttest.ExpectSame(t, wefttest.Call(t, split, x.Slice(rows))[0], want.Slice(rows))
+			wefttest.ExpectSame(t, slope(x.Slice(rows))[0], slopes.Slice(rows))
+			w.Free()
+		}
+	})
 	t.Run("borrowed again", func(t *testing.T) {
 		first := product(weft.Borrow(rt, data, 100, 100))
 		wefttest.ExpectSame(t, wefttest.Call(t, first, x)[0], want)

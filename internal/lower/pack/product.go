@@ -10,8 +10,8 @@ import (
 	"github.com/weft/weft/internal/lower/target"
 )
 
-// minColumns is the fewest columns that are worth the lanes of a register.
-const minColumns = 8
+// minColumns is the fewest columns that are worth a panel. Fewer are better summed along the depth.
+const minColumns = 16
 
 // product is a kernel that sums products, seen from one of its two operands.
 type product struct {

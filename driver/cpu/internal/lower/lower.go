@@ -95,7 +95,7 @@ type lowerer struct {
 	passes          []kernel.Pass
 	outer           []kernel.Store
 	streams         []*stream // by access
-	prefetchStreams []*stream // for NextBlock
+	prefetchStreams []*stream // for NextBlock and NextPanel
 
 	at            []int // the part of each index that no open loop supplies
 	lanes         int   // in the current block

@@ -32,12 +32,16 @@ const (
 	// NextRun is for an innermost loop that covers too little memory for the hardware to follow. Each
 	// contiguous load and store prefetches what it will touch the next time that the loop runs. Distance is ignored.
 	NextRun
+
+	// NextPanel is for a product whose few blocks of rows each go through the same packed panel. Each
+	// prefetches its share of the panel that lies Distance bytes on, so that memory is busy all the time.
+	NextPanel
 )
 
 // prefetchMove prefetches what a contiguous load or store will touch later, for Distance and NextRun.
 func (l *lowerer) prefetchMove(a address, move vec.Instr) {
 	loop, nextRun := l.top, l.Prefetch.Pattern == NextRun
-	if l.Prefetch.Distance == 0 && !nextRun || l.regs[a.pointer].scope != loop || loop == l.root || a.Buffer == vec.Locals {
+	if l.Prefetch.Distance == 0 && !nextRun || l.Prefetch.Pattern == NextPanel || l.regs[a.pointer].scope != loop || loop == l.root || a.Buffer == vec.Locals {
 		return
 	}
 	if (move.Imm%cacheLine+cacheLine)%cacheLine >= int64(move.Lanes)*a.size {
@@ -54,13 +58,17 @@ func (l *lowerer) prefetchMove(a address, move vec.Instr) {
 	l.effect(move)
 }
 
-// prefetchForPass writes the prefetches for one block of a pass, for NextRow and NextBlock.
+// prefetchForPass writes the prefetches for one block of a pass, for NextRow, NextBlock and NextPanel.
 func (l *lowerer) prefetchForPass(p *kernel.Pass) {
 	if l.Prefetch.Pattern == NextRow && p == &l.passes[1] {
 		l.prefetchNextRow()
 	}
 	const lead = 4 << 10 // bytes, or a block if that is more
 	for _, s := range l.prefetchStreams {
+		if l.Prefetch.Pattern == NextPanel {
+			l.prefetchLines(l.addressIn(s, s.lo+int64(l.Prefetch.Distance)/s.size), int(s.strides[len(s.strides)-1]))
+			continue
+		}
 		l.prefetchLines(l.addressIn(s, s.lo+max(lead/s.size, int64(l.Rows)*s.strides[l.Jam])), l.Rows)
 	}
 }
@@ -82,6 +90,9 @@ func (l *lowerer) prefetchNextRow() {
 // findPrefetchStreams adds, for NextBlock, a second stream over each operand whose rows are
 // consecutive. It moves on by Rows elements for each one that the operand's own stream moves.
 func (l *lowerer) findPrefetchStreams() {
+	if l.Prefetch.Pattern == NextPanel {
+		l.findPanelStreams()
+	}
 	if l.Prefetch.Pattern != NextBlock {
 		return
 	}
@@ -91,6 +102,21 @@ func (l *lowerer) findPrefetchStreams() {
 		if consecutive && s.Buffer >= 0 && slices.Index(l.streams, s) == access {
 			ahead := *s
 			ahead.strides = append(slices.Clone(s.strides[:last]), int64(l.Rows))
+			l.prefetchStreams = append(l.prefetchStreams, &ahead)
+		}
+	}
+}
+
+// findPanelStreams adds, for NextPanel, a second stream over each operand that is in panels. It
+// goes through a panel once in the time that all the blocks of rows take to go through it.
+func (l *lowerer) findPanelStreams() {
+	last, rows := len(l.Kernel.Dims)-1, int64(l.Kernel.Dims[l.Jam])
+	for access, s := range l.streams {
+		if width := s.strides[last]; s.laneStride == 1 && s.strides[l.Jam] == 0 && width > 0 && s.Buffer >= 0 && slices.Index(l.streams, s) == access {
+			ahead := *s
+			ahead.strides = slices.Clone(s.strides)
+			ahead.strides[l.Lane], ahead.strides[l.Jam] = 0, width*int64(l.Kernel.Dims[last])/rows
+			ahead.strides[last] = (width*min(int64(l.Rows), rows)-1)/rows + 1
 			l.prefetchStreams = append(l.prefetchStreams, &ahead)
 		}
 	}

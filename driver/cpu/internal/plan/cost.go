@@ -222,6 +222,9 @@ func (c *costs) estimate(s *Schedule, mayPack bool) {
 	if len(c.k.Reductions) > 0 && !c.unrolled(b) {
 		s.Cost = max(s.Cost, s.Cost/2+latency*trips)
 	}
+	if c.rereadsPanels(b) { // which come from beyond the L1 cache
+		s.Cost *= 2
+	}
 	if b.Lane >= c.k.Outer && c.k.Scans() {
 		steps := bits.Len(uint(c.Lanes(c.laneSize))) // each a shuffle and a merge
 		s.Cost += float64(steps*(2+mergeCost(c.k.Reductions[0].Reducer))) * c.times(b, order, everyDim, c.laneSize)

@@ -27,7 +27,7 @@ func (s *scheduler) readsPanels() bool {
 // takesWholePanels reports whether a product with one row should leave its depth uncut, and so need no
 // second stage: either its panels make enough tasks, or each task is over in a few microseconds.
 func (s *scheduler) takesWholePanels() bool {
-	const short = 128 << 10 // bytes
+	const short = 256 << 10 // bytes
 	outer, inner := s.k.Points()
 	block := volume(s.Tile[:s.k.Outer])
 	return s.readsPanels() && !s.hasPacks() &&
@@ -40,4 +40,25 @@ func (s *scheduler) waitsForPanels() bool {
 	return s.hasProductBlock() && s.Prefetch == lower.Prefetch{} && slices.ContainsFunc(s.moves, func(m move) bool { return s.isPanel(&m) && s.reuse(&m) <= manyRows })
 }
 
-func (s *scheduler) prefetchPanels() { s.Prefetch.Distance = 4 * longRun }
+// prefetchPanels looks a few kilobytes ahead if one block of rows reads each panel. Several blocks would then
+// leave the memory idle while all but the first were at work, so those share the prefetching of a later panel.
+func (s *scheduler) prefetchPanels() {
+	const lead = 4 * longRun
+	s.Prefetch.Distance = lead
+	if last := len(s.k.Dims) - 1; s.Tile[s.Jam] > s.Rows && s.k.Outer == last {
+		m := &s.moves[slices.IndexFunc(s.moves, func(m move) bool { return s.isPanel(&m) })]
+		s.Prefetch = lower.Prefetch{Pattern: lower.NextPanel, Distance: roundUp(lead, s.k.Dims[last]*s.k.Dims[s.Lane]*m.size)}
+	}
+}
+
+// sharesPanels reports whether a task should take all of a product's few rows, and so be the only one to read its panels.
+func (s *scheduler) sharesPanels() bool {
+	_, depth := s.k.Points()
+	rows := extent(s.k.Dims, s.side(s.Jam))
+	return rows <= fewRows && s.readsPanels() && rows*depth*s.Width <= s.pointsIn(maxCall) && extent(s.k.Dims, s.side(s.Lane)) >= minTasks/4*s.Width
+}
+
+// rereadsPanels reports whether, with the block b, each row of a product would read the packed panels by itself.
+func (c *costs) rereadsPanels(b *lower.Block) bool {
+	return c.product != nil && !c.isProductBlock(b) && slices.ContainsFunc(c.moves, func(m move) bool { return c.isPanelOf(b, &m) })
+}

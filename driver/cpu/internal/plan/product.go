@@ -104,8 +104,15 @@ func (s *scheduler) panel() []int {
 
 // cutPanels gives each task a panel and some rows. Consecutive tasks have the same panel, and pack it once.
 func (s *scheduler) cutPanels() {
-	s.Tile = s.panel()
 	rows := s.side(s.Jam)
+	if s.sharesPanels() {
+		copy(s.Tile[s.k.Outer:], s.k.Dims[s.k.Outer:])
+		s.cover(s.Tile, rows, fewRows)
+		s.Tile[s.Lane] = s.k.Dims[s.Lane]
+		s.grow(s.side(s.Lane), s.packedTarget())
+		return
+	}
+	s.Tile = s.panel()
 	batch := s.outerDims(slices.Concat(rows, s.side(s.Lane))...)
 	s.grow(append(rows, batch...), s.packedTarget())
 }

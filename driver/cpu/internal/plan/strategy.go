@@ -49,7 +49,7 @@ const (
 	NextRowPrefetch
 	// NextBlockPrefetch prefetches the rows of a later block of a product.
 	NextBlockPrefetch
-	// PanelPrefetch prefetches further along a panel that was packed ahead of the launch.
+	// PanelPrefetch prefetches the panels of an operand that was packed ahead of the launch.
 	PanelPrefetch
 	// Streamed stores results with instructions that bypass the caches.
 	Streamed
