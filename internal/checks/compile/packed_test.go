@@ -286,7 +286,7 @@ func TestPackedConstantsKeepTheirValues(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		mapped := weft.PMap(group, func(ax weft.Axis, in ...*weft.Array) arrays { return arrays{ax.Sum(layer(in...)[0])} }, weft.PMapConfig{})
+		mapped := weft.PMap(group, func(ax weft.Axis, in ...*weft.Array) arrays { return arrays{ax.Sum(layer(in...)[0])} })
 		split := weft.Split(rt, layer, weft.SplitConfig{ChunkSize: 2})
 		slope := weft.JIT(rt, weft.Grad(func(in ...*weft.Array) arrays { return arrays{layer(in...)[0].Square().Sum()} }, weft.GradConfig{}))
 		slopes := want.Mul(2).MatMul(w.Transpose())
