@@ -420,7 +420,7 @@ func ExampleArray_SlidingWindow() {
 	fmt.Println(windows.Mean(-1)) // a moving average
 	fmt.Println(windows.Slice(weft.All().Step(2)))
 	// Output:
-	// [1.5 3 6 12]
-	// [[1 2]
-	//  [4 8]]
+	// [ 1.5  3.   6.  12. ]
+	// [[1. 2.]
+	//  [4. 8.]]
 }

@@ -66,6 +66,9 @@ func TestConvolutionsMatchPyTorch(t *testing.T) {
 	forRandomImages(t, 18, func(t *testing.T, d *torchtest.Draw, rank int) {
 		c := randomConv(d, rank, d.IntN(2) == 0)
 		t.Logf("%+v", c)
+		if c.filters == 1 { // the bias's gradient is then one sum, which may cancel, and has no neighbour to set the scale
+			d.Type = weft.Float64
+		}
 		in := []*weft.Array{d.Normal(c.image...), d.Normal(c.weight...), nil}
 		if d.IntN(2) == 0 {
 			in[2] = d.Normal(c.filters)
