@@ -86,7 +86,7 @@ var matrixFunctions = map[string]unary{
 	"diagonal": func(x *array) *array {
 		return weft.Concat(0, x.Diagonal(0), x.Flip(1).Diagonal(1), x.Diagonal(-1), x.Diagonal(99))
 	},
-	"windows": func(x *array) *array { return x.SlidingWindow([]int{2, 2}).Sin() },
+	"sliding windows": func(x *array) *array { return x.SlidingWindow([]int{2, 2}).Sin() },
 	"strided windows": func(x *array) *array {
 		return x.Pad(weft.PadConfig{Widths: [][2]int{{2, 3}}}).SlidingWindow([]int{5, 2}, 1, 1).Slice(weft.All().Step(2), weft.All().Step(2), weft.All().Step(2))
 	},
