@@ -50,10 +50,10 @@ func (a *intermediate) join(reshaped layout.Shape) {
 	}
 }
 
-// walked returns the axis that a dimension of a kernel steps along, or -1.
+// walked returns the axis that a dimension of a kernel takes steps of 1 along, or -1.
 func (a *intermediate) walked(ix index, d int) int {
 	if !ix.flat {
-		return slices.IndexFunc(ix.axes, func(axis affine) bool { return axis.step(d) != 0 })
+		return slices.IndexFunc(ix.axes, func(axis affine) bool { return abs(axis.step(d)) == 1 })
 	}
 	return slices.Index(a.home.Layout.Shape.Strides(), abs(ix.axes[0].step(d)))
 }

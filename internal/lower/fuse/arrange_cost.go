@@ -20,16 +20,20 @@ const (
 	// slidingCost multiplies the work if a window slides along the lanes. The loads then
 	// straddle cache lines, and padding takes lanes from the first and last registers.
 	slidingCost = 1.5
+	// wrongSideCost multiplies the work of a product whose lanes lie along its image, or across its constant weights. The
+	// operand that varies along the lanes is read again for every few rows, so it should be the filters, packed beforehand.
+	wrongSideCost = 1.25
 	// leastGain is what a new layout must save for each of its elements.
 	leastGain = 1
 )
 
 // touch is a load or a store in a kernel.
 type touch struct {
-	place   *Place
-	index   index
-	operand bool          // it is read for an operand of a product of matrices
-	array   *intermediate // nil if its layout is fixed
+	place    *Place
+	index    index
+	operand  bool          // it is read for an operand of a product of matrices
+	constant bool          // it is read from a constant
+	array    *intermediate // nil if its layout is fixed
 }
 
 // workload is what the cost of a group's kernel depends on.
@@ -52,7 +56,7 @@ func (f *fuser) touches(g *group) (all []touch) {
 		case !u.computed:
 			all = append(all, touch{place: f.home(n, 0), index: u.index, operand: u.operand})
 		case n.direct != nil:
-			all = append(all, touch{place: n.direct, index: u.index, operand: u.operand})
+			all = append(all, touch{place: n.direct, index: u.index, operand: u.operand, constant: n.direct.Buffer >= f.plan.Inputs-f.Constants})
 		case n.Kind == graph.Result && !u.args[0].computed:
 			all = append(all, touch{place: f.home(f.of(n.Args[0]), n.Slot()), index: u.index, operand: u.operand})
 		}
@@ -152,6 +156,9 @@ func (w *workload) costAlong(lane int, at []affine) float64 {
 	}
 	points := float64(layout.Shape(w.dims).Size())
 	cost := points * w.work * waste
+	if slices.ContainsFunc(w.touches, func(t touch) bool { return w.isOnWrongSide(t, lane) }) {
+		cost *= wrongSideCost
+	}
 	if slices.Contains(w.inner, lane) { // each row's lanes are merged at its end
 		cost += points / float64(layout.Shape(w.dims).Pick(w.inner).Size()) * transposeCost * float64(w.lanes)
 	}
@@ -160,7 +167,7 @@ func (w *workload) costAlong(lane int, at []affine) float64 {
 		elements := min(visits, float64(t.place.Layout.Size))
 		switch step := abs(at[i].step(lane)); {
 		case t.operand:
-			if step > 1 || step == 0 && w.slidesInMemory(at[i]) {
+			if !t.constant && (step > 1 || step == 0 && w.slidesInMemory(at[i])) {
 				cost += packCost * elements
 			}
 		case step == 0:
@@ -172,6 +179,15 @@ func (w *workload) costAlong(lane int, at []affine) float64 {
 		}
 	}
 	return cost
+}
+
+// isOnWrongSide reports whether t is a product's image and varies along the lanes, or is its constant matrix and does not.
+func (w *workload) isOnWrongSide(t touch, lane int) bool {
+	varies := t.index.varies()
+	if !t.operand || !slices.ContainsFunc(w.inner, varies.Has) {
+		return false
+	}
+	return t.constant && !varies.Has(lane) || t.index.sliding(w.dims) != 0 && varies.Has(lane)
 }
 
 // slidesInMemory reports whether a window slides along the innermost axis of an

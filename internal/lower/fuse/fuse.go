@@ -30,6 +30,8 @@ import (
 type Config struct {
 	target.Costs
 	Meter *meter.Meter
+	// Constants is how many of the last inputs are the same in every call.
+	Constants int
 	// PlanBody compiles the body of a loop, or a side of a branch.
 	PlanBody func(graph.Body) (*Plan, error)
 }

@@ -157,7 +157,7 @@ func (c *compilation) legalise() (err error) {
 }
 
 func (c *compilation) fuse() (err error) {
-	c.Plan, err = fuse.Config{Costs: c.target.Costs, Meter: c.meter, PlanBody: c.planBody}.Fuse(c.body)
+	c.Plan, err = fuse.Config{Costs: c.target.Costs, Meter: c.meter, Constants: len(c.Constants), PlanBody: c.planBody}.Fuse(c.body)
 	return err
 }
 

@@ -13,8 +13,8 @@ import (
 // loops. The first and last tiles along a padded dimension get routines of their own. Package lower then knows
 // where each load is padding, and the loops read the image where it lies, with no masks.
 
-// A window of up to maxTaps points is unrolled. With more than maxPeeledTaps, copying a footprint costs little beside the work.
-const maxTaps, maxPeeledTaps = 25, 16
+// maxTaps is the most points in a window that is unrolled. With more, copying a footprint costs little beside the work.
+const maxTaps = 25
 
 // edges describes the padding of a kernel whose edges can be peeled.
 type edges struct {
@@ -25,7 +25,7 @@ type edges struct {
 // findEdges returns nil unless k has padding, a small window or none, and only a few results at each edge that meet the padding.
 func findEdges(k *kernel.Kernel) *edges {
 	bounds, ok := lower.Bounds(k)
-	if _, taps := k.Points(); !ok || len(bounds) == 0 || taps > maxPeeledTaps || k.Outer == 0 || k.Scans() || k.Scatters() || k.Recurrence != nil {
+	if _, taps := k.Points(); !ok || len(bounds) == 0 || taps > maxTaps || k.Outer == 0 || k.Scans() || k.Scatters() || k.Recurrence != nil {
 		return nil
 	}
 	if passes, _ := k.Passes(k.Facts()); len(passes) > 1 || withoutMasks(k).Contraction() != nil {

@@ -39,7 +39,7 @@ func (s *scheduler) cutWindows() {
 
 	// A product uses each element for every filter, and a large window for many results, so their footprints can wait in the L2 cache.
 	budget, points := maxPackedBytes, s.pointsIn(maxCall/4)
-	if _, taps := s.k.Points(); s.hasProductBlock() || taps > maxPeeledTaps {
+	if _, taps := s.k.Points(); s.hasProductBlock() || taps > maxTaps {
 		budget = s.L2 / 4
 	}
 	least := s.pointsIn(minTask)
