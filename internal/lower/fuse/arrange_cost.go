@@ -14,7 +14,8 @@ import (
 // loading an array with whole registers costs 1 for each element.
 const (
 	// transposeCost is that of an element whose neighbours in memory are not in the next lanes.
-	transposeCost = 8
+	// It doubles if the lanes are farApart bytes or more from each other, and so compete for a few sets of the cache.
+	transposeCost, farApart = 8, 4096
 	// packCost is the same for an operand of a product, which would be copied in any case.
 	packCost = 2
 	// slidingCost multiplies the work if a window slides along the lanes. The loads then
@@ -174,8 +175,10 @@ func (w *workload) costAlong(lane int, at []affine) float64 {
 			cost += visits / float64(run) * float64(w.lanes)
 		case step == 1:
 			cost += visits * waste
-		default:
+		case step*int64(t.place.Layout.Type.Size()) < farApart:
 			cost += visits*waste + transposeCost*elements
+		default:
+			cost += visits*waste + 2*transposeCost*elements
 		}
 	}
 	return cost

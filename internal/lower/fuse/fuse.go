@@ -91,6 +91,7 @@ type fuser struct {
 	plan   *Plan
 	nodes  []node
 	groups []*group
+	loops  bool // the graph has one
 	phased bool // the graph has exchanges
 }
 
@@ -107,7 +108,7 @@ type node struct {
 	homes   []*Place          // where it is stored: at 0, or by slot for a tuple
 
 	rowMajor  bool // more than kernels see its memory, so its layout is not free
-	consumers int  // the nodes and outputs that take it; counted only if the graph has a loop
+	consumers int  // the nodes and outputs that take it; counted only if the graph has a loop or a reshape
 
 	// updated is set if an update could overwrite this node's memory. It is the node
 	// itself, or the array of which this node is a large view.

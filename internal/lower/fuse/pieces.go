@@ -35,7 +35,7 @@ func (f *fuser) assemble(n *node) {
 			f.copyBase(n)
 			break
 		}
-		if part := n.Parts()[i]; total == n.Shape.Size() && f.of(arg).consumers == 1 && f.stacksInPlace(f.of(arg), Place{f.pin(n).Buffer, part.Offset, part.Layout}) {
+		if part := n.Parts()[i]; f.loops && total == n.Shape.Size() && f.of(arg).consumers == 1 && f.stacksInPlace(f.of(arg), Place{f.pin(n).Buffer, part.Offset, part.Layout}) {
 			continue
 		}
 		spare := f.MaxBuffers / 2 // for the producers

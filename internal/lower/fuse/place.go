@@ -126,7 +126,7 @@ func (f *fuser) store(n *node) {
 	}
 	u := f.host(n)
 	if u == nil {
-		u = f.open(n.Shape).root(n)
+		u = f.openRefined(n)
 		if n.reduces() {
 			u.group.admitReduction(u)
 		}

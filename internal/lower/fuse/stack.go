@@ -10,9 +10,10 @@ import (
 // A loop can write what it stacks with any strides. So a stack that is only transposed,
 // reshaped or joined to other arrays is written straight to where it ends up.
 
-// countConsumers fills in the consumers of each node, if b has a loop.
+// countConsumers fills in the consumers of each node, if b has a loop or a reshape.
 func (f *fuser) countConsumers(b graph.Body) {
-	if !b.Has(func(n *graph.Node) bool { return n.Kind == graph.Iterate }) {
+	f.loops = b.Has(func(n *graph.Node) bool { return n.Kind == graph.Iterate })
+	if !f.loops && !b.Has(func(n *graph.Node) bool { return n.Kind == graph.Reshape }) {
 		return
 	}
 	readings, live := slices.Clone(b.Outputs), b.Live()
