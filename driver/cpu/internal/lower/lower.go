@@ -169,6 +169,13 @@ func (l *lowerer) walk(dims []int) {
 		step, size = l.Rows, &l.rows
 	}
 	n := l.Kernel.Dims[d]
+	if rest := n % step; d == l.Jam && l.sharesLastRows(n) { // 32 rows go as 6, 6, 6, 6, 4, 4
+		*size = step
+		l.repeat(d, n/step-1, step, false, func() { l.walk(dims[1:]) })
+		*size = (step + rest) / 2
+		l.shifted(d, n-step-rest, func() { l.repeat(d, 2, *size, false, func() { l.walk(dims[1:]) }) })
+		return
+	}
 	*size = step
 	looped := l.loopedBlocks(d, step)
 	for i, run := range []Span{{0, looped.First}, looped, {looped.End, n / step}} {
@@ -179,6 +186,14 @@ func (l *lowerer) walk(dims []int) {
 	if *size = n % step; *size > 0 {
 		l.shifted(d, n-*size, func() { l.walk(dims[1:]) })
 	}
+}
+
+// sharesLastRows reports whether the last two blocks of n rows should have equal shares. A
+// block of very few rows has too few accumulators to hide their latency in a long loop.
+func (l *lowerer) sharesLastRows(n int) bool {
+	rest := n % l.Rows
+	return n > l.Rows && rest > 0 && 2*rest < l.Rows && (l.Rows+rest)%2 == 0 && !l.Peeled &&
+		len(l.Kernel.Reductions) > 0 && Steps(l.Kernel, &l.Block) > l.Unroll && l.Prefetch.Pattern != NextBlock
 }
 
 // repeat writes body for count positions along d, step apart.

@@ -170,13 +170,17 @@ func (s *scheduler) cutDepth() {
 	// The runs decide the rounding, so they are settled before the number of cores is looked at. There are
 	// enough of them to give minTasks tasks, and to keep the chain of merges in a run short.
 	const longestRun = 4 * chain
-	s.cover(s.Tile, rows, fewRows)
+	// More rows share each panel, but a call cannot be preempted.
+	mostRows := min(manyRows, s.pointsIn(maxCall*7/2)/(volume(s.Tile)/extent(s.Tile, rows)))
+	leastRows := fewRows
+	if _, inner := s.countTiles(s.Tile); s.hasFootprints() && inner >= minTasks {
+		leastRows = max(mostRows, fewRows) // as in a filter's gradient: all the taps share a footprint, and the depth gives enough tasks
+	}
+	s.cover(s.Tile, rows, leastRows)
 	outer, inner := s.countTiles(s.Tile)
 	shortestRun := ceilDiv(productChain/2, volume(s.Tile[s.k.Outer:]))
 	s.Run = ceilDiv(inner, max(min(minTasks/outer, inner/shortestRun), ceilDiv(inner, longestRun)))
 
 	tasks := outer * min(ceilDiv(inner, s.Run), s.maxRuns())
-	// More rows share each panel, but a call cannot be preempted.
-	mostRows := min(manyRows, s.pointsIn(maxCall*7/2)/(volume(s.Tile)/extent(s.Tile, rows)))
-	s.cover(s.Tile, rows, max(min(fewRows*(tasks/(tasksPerCore*max(s.Cores, 1))), mostRows), fewRows))
+	s.cover(s.Tile, rows, max(min(fewRows*(tasks/(tasksPerCore*max(s.Cores, 1))), mostRows), leastRows))
 }
