@@ -203,7 +203,7 @@ func (c *costs) estimate(s *Schedule, mayPack bool) {
 		default:
 			continue // it is counted with its operand
 		}
-		if c.Pairs && m.Strides[b.Lane] == 0 {
+		if c.Pairs && m.Strides[b.Lane] == 0 || c.skipsAlongFootprint(b, m) {
 			s.Cost += times
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/weft/weft/driver/cpu/internal/lower"
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
 )
@@ -81,6 +82,16 @@ func (c *costs) footprintBytes(tile []int) (bytes int) {
 		bytes += int(size) * f.element.Size()
 	}
 	return bytes
+}
+
+func (c *costs) readsFootprint(m *move) bool {
+	return slices.ContainsFunc(c.footprints, func(f *footprint) bool { return f.value == m.load })
+}
+
+// skipsAlongFootprint reports whether a product takes its lanes from a footprint, and skips cache lines from one
+// step of the depth to the next. Such a panel falls into few of the cache's sets, and cannot be packed.
+func (c *costs) skipsAlongFootprint(b *lower.Block, m *move) bool {
+	return c.isProductBlock(b) && m.Strides[b.Lane] == 1 && abs(m.Strides[len(m.Strides)-1]) > int64(b.Width) && c.readsFootprint(m)
 }
 
 // findFootprints returns those of a kernel that makes one pass over its inner dimensions.

@@ -20,7 +20,15 @@ func (s *scheduler) wholeDepth() []int {
 // slidesWindows reports whether there are footprints, and one block's share of them and of the other operand fit the cache.
 func (s *scheduler) slidesWindows() bool {
 	_, depth := s.k.Points()
-	return s.hasFootprints() && s.footprintBytes(s.wholeDepth()) <= s.L2/2 && depth*s.Width*s.laneSize <= s.L2
+	return s.hasFootprints() && !s.sumsOverImages() && s.footprintBytes(s.wholeDepth()) <= s.L2/2 && depth*s.Width*s.laneSize <= s.L2
+}
+
+// sumsOverImages reports whether a product's windows are longer than they are many, as in the gradient for a filter.
+// The depth then runs over the images, and is cut so that many results share each footprint.
+func (s *scheduler) sumsOverImages() bool {
+	return s.hasProductBlock() && slices.ContainsFunc(s.footprints, func(f *footprint) bool {
+		return slices.ContainsFunc(f.axes, func(w window) bool { return w.slides() && s.k.Dims[w.tap] > s.k.Dims[w.dim] })
+	})
 }
 
 // cutWindows makes tiles with the whole depth. The windows of neighbouring tiles overlap, and what they share is copied

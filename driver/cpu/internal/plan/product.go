@@ -127,7 +127,7 @@ func (s *scheduler) needsDepthBlocks() bool {
 	switch lanes := extent(s.panel(), s.side(s.Lane)); {
 	case rows <= s.Rows && columns >= minTasks*s.Width && s.readsPanels(): // each panel is read once, and best in one stretch
 		return false
-	case depth*max(s.Width, min(narrowLanes, columns)) > s.panelBudget():
+	case depth*max(s.Width, min(narrowLanes, columns)) > s.panelBudget(), s.sumsOverImages():
 		return true
 	case lanes == columns: // there is one panel, so the rows are read once
 		return false
@@ -165,6 +165,9 @@ func (s *scheduler) cutDepth() {
 	}
 	s.cover(s.Tile, columns, budget/depth)
 	depth = min(max(depth, budget/max(extent(s.Tile, columns), s.Width)/2), productChain)
+	if s.sumsOverImages() {
+		depth = productChain / 2
+	}
 	s.grow(s.innerDims(), depth*volume(s.Tile[:s.k.Outer]))
 
 	// The runs decide the rounding, so they are settled before the number of cores is looked at. There are
@@ -173,8 +176,9 @@ func (s *scheduler) cutDepth() {
 	// More rows share each panel, but a call cannot be preempted.
 	mostRows := min(manyRows, s.pointsIn(maxCall*7/2)/(volume(s.Tile)/extent(s.Tile, rows)))
 	leastRows := fewRows
-	if _, inner := s.countTiles(s.Tile); s.hasFootprints() && inner >= minTasks {
-		leastRows = max(mostRows, fewRows) // as in a filter's gradient: all the taps share a footprint, and the depth gives enough tasks
+	if s.sumsOverImages() { // all the taps share a footprint, so take as many rows as leave enough tiles
+		outer, inner := s.countTiles(s.Tile)
+		leastRows = max(min(mostRows, outer*inner*s.Rows/minTasks), fewRows)
 	}
 	s.cover(s.Tile, rows, leastRows)
 	outer, inner := s.countTiles(s.Tile)
