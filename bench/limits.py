@@ -8,7 +8,7 @@ WIDTHS = {"int8": 1, "uint8": 1, "bfloat16": 2, "int32": 4, "float32": 4, "float
 
 # These read one or two arrays, and write one of the same size.
 MAPS = {
-    **dict.fromkeys(("axpy", "integer_axpy", "blend", "addT", "flipped_add"), 2),
+    **dict.fromkeys(("axpy", "integer_axpy", "blend", "difference", "addT", "flipped_add"), 2),
     **dict.fromkeys(("gelu", "softmax", "layernorm", "cumsum", "cumsum0", "cumsum1"), 1),
 }
 

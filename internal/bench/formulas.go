@@ -43,6 +43,7 @@ var formulas = map[string]formula{
 	"flipped_add":      {func(a, b *weft.Array) *weft.Array { return a.Add(b.Flip(0, 1)) }, plainFlippedAdd},
 	"integer_axpy":     {integerAxpy, elementwise(func(v []float64) float64 { return 3*v[0] + v[1] })},
 	"blend":            {blend, elementwise(func(v []float64) float64 { return math.Floor(v[0]/2) + math.Floor(v[1]/2) })},
+	"difference":       {difference, elementwise(func(v []float64) float64 { return math.Abs(v[0] - v[1]) })},
 	"gather":           {gather, plainGather},
 	"gather_rows":      {gather, plainGather},
 	"cumsum":           {func(x *weft.Array) *weft.Array { return x.CumSum(0) }, plainCumSum(0)},
@@ -118,6 +119,8 @@ func steppedSum(x *weft.Array) *weft.Array {
 }
 
 func integerAxpy(x, y *weft.Array) *weft.Array { return x.Mul(3).Add(y) }
+
+func difference(x, y *weft.Array) *weft.Array { return x.Maximum(y).Sub(x.Minimum(y)) }
 
 func blend(x, y *weft.Array) *weft.Array { return x.ShiftRight(1).Add(y.ShiftRight(1)) }
 

@@ -13,6 +13,7 @@ var families = map[string]func(Case) formula{
 	"decoder":         decoder,
 	"convolution":     convolution,
 	"fused_attention": fusedAttention,
+	"grouped_linear":  groupedLinear,
 }
 
 func (c Case) formula() formula {

@@ -15,6 +15,7 @@ var grownAxes = map[string][]int{
 	"addT":             {0, 1},
 	"cnn_step":         {-1, -1, -1, -1, -1, -1, 0, 0},
 	"decoder":          {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, -1, -1, -1},
+	"grouped_linear":   {-1, 0, 0},
 	"layernorm":        {0, -1, -1},
 	"lstm":             {-1, -1, -1, 0},
 	"matmul_ABT":       {0, -1},
