@@ -16,8 +16,10 @@ func (e element) cast(t dtype.DType) element {
 	if s, ok := x.constant(); ok {
 		return x.b.scalar(s.To(t))
 	}
-	held := heldType(t)
+	held := x.b.heldType(t)
 	switch {
+	case x.b.Lane != 0 && e.t.Size() < 4 && t.Size() >= 4: // the term of a sum of bytes
+		x = e.cast(dtype.Uint8).held.convert(t)
 	case t == dtype.Bool:
 		x = x.ne(0)
 	case e.t == dtype.Bool:
@@ -66,7 +68,7 @@ func roundFloat(x expr, t dtype.DType) element {
 		// a half has. A float32 holds those exactly wherever the half is not 0.
 		x = roundToOdd(x.bits(), 53-13).as(dtype.Float64)
 	}
-	return narrow(x.convert(heldType(t)), t)
+	return narrow(x.convert(x.b.heldType(t)), t)
 }
 
 // roundToOdd clears the low n bits of x, and sets the next bit if any of them was set.
@@ -137,7 +139,7 @@ func saturate(x expr, t dtype.DType) expr {
 		if t == dtype.Uint32 {
 			return wrap(x.trunc(), t)
 		}
-		return x.convert(dtype.Int32).as(heldType(t))
+		return x.convert(dtype.Int32).as(x.b.heldType(t))
 	}
 	var n expr
 	if t == dtype.Int32 || x.b.Scalar || t == dtype.Int64 && x.b.Convert64 {

@@ -1,7 +1,7 @@
 package expand
 
 import (
-	"math"
+	"cmp"
 
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
@@ -22,34 +22,37 @@ type element struct {
 func (e element) hasStored() bool { return e.stored.id != 0 }
 
 // heldType returns the core type that holds the values of t.
-func heldType(t dtype.DType) dtype.DType {
+func (target Target) heldType(t dtype.DType) dtype.DType {
 	switch {
 	case t == dtype.Bool || t.Size() >= 4:
 		return t
 	case t.IsFloat():
 		return dtype.Float32
 	case t.IsSigned():
-		return dtype.Int32
+		return dtype.Signed(target.word().Size())
 	}
-	return dtype.Uint32
+	return target.word()
 }
 
+// word returns the unsigned type of the narrowest lane.
+func (target Target) word() dtype.DType { return dtype.Unsigned(cmp.Or(target.Lane, 4)) }
+
 // accumulatorType returns the type that a t has in a reduction.
-func accumulatorType(t dtype.DType) dtype.DType {
+func (target Target) accumulatorType(t dtype.DType) dtype.DType {
 	if t == dtype.Bool {
-		return dtype.Uint32
+		return target.word()
 	}
-	return heldType(t)
+	return target.heldType(t)
 }
 
 // decode returns the t that is stored in the low bytes of x. A Bool must be 0 or 1.
 func decode(x expr, t dtype.DType) element {
 	e := element{t: t, stored: x}
 	switch spare := x.width() - 8*t.Size(); {
-	case spare == 0:
-		return element{t: t, held: x.as(t)}
 	case t == dtype.Bool:
 		e.held = x.ne(0)
+	case spare == 0:
+		return element{t: t, held: x.as(t)}
 	case t == dtype.Float16:
 		e.held = x.b.typed(kernel.FromHalf, dtype.Float32, x.bits())
 	case t == dtype.BFloat16:
@@ -57,7 +60,7 @@ func decode(x expr, t dtype.DType) element {
 	case t.IsSigned():
 		e.held = x.signed().shl(spare).shr(spare)
 	default:
-		e.held = x.bits().and(uint64(math.MaxUint32) >> spare)
+		e.held = x.bits().and(uint64(1)<<(8*t.Size()) - 1)
 	}
 	return e
 }
@@ -83,7 +86,7 @@ func (e element) store() expr {
 	case e.hasStored():
 		return e.stored
 	case e.t == dtype.Bool:
-		return x.b.number(dtype.Uint32, 0).unless(x, 1)
+		return x.b.number(x.b.word(), 0).unless(x, 1)
 	case e.t == dtype.Float16:
 		return x.b.typed(kernel.ToHalf, dtype.Uint32, x)
 	case e.t == dtype.BFloat16:
@@ -105,7 +108,7 @@ func (e element) accumulator() expr {
 func (b *builder) scalar(s dtype.Scalar) element {
 	t := s.Type
 	if t.Size() < 4 {
-		s.Type = dtype.Uint32
+		s.Type = b.word()
 	}
 	return decode(b.constant(s), t)
 }
@@ -114,14 +117,19 @@ func (b *builder) scalar(s dtype.Scalar) element {
 func (b *builder) input(in kernel.Instr) element {
 	t := in.Type
 	if in.Op == kernel.Load && t.IsInteger() { // the backend extends it
-		in.Type = heldType(t)
+		in.Type = b.heldType(t)
 		return element{t: t, held: b.emit(in)}
 	}
 	if t.Size() < 4 {
-		in.Type = dtype.Uint32
+		in.Type = b.word()
 	}
 	if t == dtype.Bool { // any byte but 0 is true
-		return element{t: t, held: b.emit(in).ne(0)}
+		x := b.emit(in)
+		e := element{t: t, held: x.ne(0)}
+		if b.Lane != 0 {
+			e.stored = x.atMost(1)
+		}
+		return e
 	}
 	return decode(b.emit(in), t)
 }
@@ -129,7 +137,7 @@ func (b *builder) input(in kernel.Instr) element {
 // accumulated expands a Reduced, a Carried, or a Param of a reducer's function.
 func (b *builder) accumulated(in kernel.Instr) element {
 	t := in.Type
-	in.Type = accumulatorType(t)
+	in.Type = b.accumulatorType(t)
 	if t == dtype.Bool {
 		return decode(b.emit(in), t)
 	}

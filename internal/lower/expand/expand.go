@@ -14,6 +14,9 @@
 // backend sign-extends, or a Uint32, which it zero-extends. A store to such a
 // buffer takes the low bytes of a 32-bit integer. A Load keeps its mask.
 //
+// A kernel that has only narrow integers and Bools may be expanded for lanes of 8 or 16 bits
+// instead, which then take the place of 32 in all of that. See [LaneSize].
+//
 // # Ops
 //
 //	sources   Const Param Load Index Reduced Carried Check
@@ -62,6 +65,8 @@ type Target struct {
 	// NoFloat64 forbids the use of Float64 in a kernel that has none of its own. It
 	// needs Scalar. It is the only field that can change a result: the last bit of Pow.
 	NoFloat64 bool
+	// Lane, unless 0, is the bytes in which narrow integers and Bools are held, in place of 4. See [LaneSize].
+	Lane int
 }
 
 // Kernel returns a kernel that computes what k does with core ops alone, and
@@ -145,7 +150,7 @@ func reducer(r *kernel.Reducer, t Target) *kernel.Reducer {
 	out := *r
 	out.Identity = slices.Clone(r.Identity)
 	for i, s := range r.Identity {
-		out.Identity[i] = s.To(accumulatorType(s.Type))
+		out.Identity[i] = s.To(t.accumulatorType(s.Type))
 	}
 	out.Combine = function(r.Combine, t)
 	if r.Step != nil {

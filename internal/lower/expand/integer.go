@@ -3,18 +3,18 @@ package expand
 import "github.com/weft/weft/internal/ir/dtype"
 
 // A negative shift count is out of range, so counts are compared as unsigned.
-// A narrow type is held in 32 bits, so a shift by 31 already moves all its bits
-// out, and a larger count can simply be clamped.
+// If a type is held in a wider one, the greatest count that the wider allows already
+// moves all its bits out, and a larger count can simply be clamped.
 
 func shiftLeft(t dtype.DType, x, count expr) expr {
-	if t.Size() < 4 {
+	if 8*t.Size() < x.width() {
 		return x.shl(limitCount(count))
 	}
 	return x.shl(count.and(x.width()-1)).unless(outOfRange(count), 0)
 }
 
 func shiftRight(t dtype.DType, x, count expr) expr {
-	if t.Size() < 4 || t.IsSigned() {
+	if 8*t.Size() < x.width() || t.IsSigned() {
 		return x.shr(limitCount(count))
 	}
 	return x.shr(count.and(x.width()-1)).unless(outOfRange(count), 0)

@@ -172,7 +172,7 @@ func compute(op kernel.Op, args []element) element {
 	for i, e := range args {
 		operands[i] = e.held
 		if useStored {
-			operands[i] = e.store().as(accumulatorType(t))
+			operands[i] = e.store().as(e.held.b.accumulatorType(t))
 		}
 	}
 

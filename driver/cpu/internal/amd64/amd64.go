@@ -16,8 +16,8 @@ import (
 
 // The two instruction sets.
 var (
-	AVX512 = backend(vec.Target{Name: "avx512", Bytes: 64, Registers: 32, Convert64: true, Shuffles: true, Masks: true, Dots: baseDots})
-	AVX2   = backend(vec.Target{Name: "avx2", Bytes: 32, Registers: 16, Shuffles: true, Quads: true, Masks: true, Dots: baseDots})
+	AVX512 = backend(vec.Target{Name: "avx512", Bytes: 64, Registers: 32, Convert64: true, Shuffles: true, Small: true, Masks: true, Dots: baseDots})
+	AVX2   = backend(vec.Target{Name: "avx2", Bytes: 32, Registers: 16, Shuffles: true, Small: true, Quads: true, Masks: true, Dots: baseDots})
 )
 
 func backend(t vec.Target) *vec.Backend {
@@ -69,6 +69,9 @@ func (g *generator) Instr(in *vec.Instr) {
 		g.compute(in)
 	case vec.Convert, vec.Widen, vec.Narrow:
 		g.convert(in)
+	case vec.SumBytes:
+		x := g.Use(in.Args[0])
+		g.op(vpsadbw, g.Def(in.Dst, x), x, g.repeated(8, 0))
 	case vec.Shuffle:
 		g.shuffle(in)
 	case vec.Move:

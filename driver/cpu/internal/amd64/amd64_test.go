@@ -22,7 +22,7 @@ func TestRoutines(t *testing.T) {
 					checkRoutine(t, generate(p, &b.Target), b == AVX512, seen)
 				}
 			}
-			for _, op := range []x86asm.Op{x86asm.JNE, x86asm.VFMADD231PS, x86asm.VCVTPH2PS, x86asm.VPINSRB, x86asm.JE} {
+			for _, op := range []x86asm.Op{x86asm.JNE, x86asm.VFMADD231PS, x86asm.VCVTPH2PS, x86asm.VPINSRB, x86asm.VPSADBW, x86asm.VPMAXUB, x86asm.VPMULLW, x86asm.JE} {
 				if !seen[op] {
 					t.Errorf("no routine holds %v", op)
 				}

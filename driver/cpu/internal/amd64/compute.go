@@ -14,11 +14,11 @@ var (
 	}
 	integerOps = map[kernel.Op]pair{
 		kernel.Add: vpadd, kernel.Sub: vpsub, kernel.Mul: vpmull, kernel.Shl: vpsllv,
-		kernel.And: {vpand, vpand}, kernel.Or: {vpor, vpor}, kernel.Xor: {vpxor, vpxor},
+		kernel.And: anySize(vpand), kernel.Or: anySize(vpor), kernel.Xor: anySize(vpxor),
 	}
 	signedOps   = map[kernel.Op]pair{kernel.Min: vpmins, kernel.Max: vpmaxs, kernel.Shr: vpsrav}
 	unsignedOps = map[kernel.Op]pair{kernel.Min: vpminu, kernel.Max: vpmaxu, kernel.Shr: vpsrlv}
-	maskOps     = map[kernel.Op]*opcode{kernel.And: kandw, kernel.Or: korw, kernel.Xor: kxorw}
+	maskOps     = map[kernel.Op]*opcode{kernel.And: kandq, kernel.Or: korq, kernel.Xor: kxorq}
 )
 
 // Immediates. The roundings raise no exception, and the predicates serve floats
@@ -51,7 +51,7 @@ func (g *generator) compute(in *vec.Instr) {
 		x := g.Use(in.Args[0])
 		g.op(vpxor, g.Def(in.Dst), x, g.repeated(8, math.MaxUint64))
 	case op == kernel.FromHalf:
-		halves := g.cutDown(g.Use(in.Args[0]), 2)
+		halves := g.cutDown(g.Use(in.Args[0]), 4, 2)
 		g.op(vcvtph2ps, g.Def(in.Dst, halves), 0, register(halves))
 	case op == kernel.ToHalf:
 		x := g.Use(in.Args[0])
@@ -104,6 +104,9 @@ func (g *generator) arithmetic(in *vec.Instr) {
 			shift = vpsrl
 		}
 		g.op(shift.of(size), g.Def(in.Dst, x), 0, register(x), byte(in.Imm))
+	case size == 2 && (in.Fn == kernel.Shl || in.Fn == kernel.Shr):
+		x, count := g.Use(in.Args[0]), g.temp(vpsrl.of(8), 0, register(g.Use(in.Args[1])), 48)
+		g.op(o, g.Def(in.Dst, x, count), x, register(count))
 	default:
 		x, y := g.operands(in)
 		g.op(o, g.Def(in.Dst, x), x, y)
@@ -155,9 +158,12 @@ func (g *generator) compare(in *vec.Instr) {
 func (g *generator) choose(in *vec.Instr) {
 	mask, otherwise, then := g.Use(in.Args[0]), g.Use(in.Args[2]), g.source(in.Args[1])
 	dst := g.Def(in.Dst, otherwise, then.register())
-	if g.evex {
+	switch {
+	case g.evex:
 		g.emit(vector{opcode: vpblendm.of(in.Type.Size()), bytes: g.width, reg: dst, src: otherwise, rm: then, mask: mask})
-	} else {
+	case in.Type.Size() < 4:
+		g.op(vpblendvb, dst, otherwise, then, byte(mask<<4))
+	default:
 		g.op(vblendvps, dst, otherwise, then, byte(mask<<4))
 	}
 }
@@ -167,7 +173,7 @@ func (g *generator) choose(in *vec.Instr) {
 func (g *generator) maskLogic(in *vec.Instr) {
 	x := g.Use(in.Args[0])
 	if in.Fn == kernel.Not {
-		g.sized(16, knotw, g.Def(in.Dst), 0, register(x))
+		g.sized(16, knotq, g.Def(in.Dst), 0, register(x))
 		return
 	}
 	y := g.Use(in.Args[1])

@@ -57,21 +57,21 @@ func (g *generator) resizeMask(in *vec.Instr) {
 	}
 }
 
-// cutDown returns a new register with the low 1 or 2 bytes of each of x's 32-bit
-// lanes, side by side.
-func (g *generator) cutDown(x, size int) int {
+// cutDown returns a new register with the low 1 or 2 bytes of each of x's
+// lanes, which have 2 or 4, side by side.
+func (g *generator) cutDown(x, lane, size int) int {
 	if g.evex {
 		t := g.Temp(vec.Vector)
-		g.op([]*opcode{1: vpmovdb, 2: vpmovdw}[size], x, 0, register(t))
+		g.op([][]*opcode{2: {1: vpmovwb}, 4: {1: vpmovdb, 2: vpmovdw}}[lane][size], x, 0, register(t))
 		return t
 	}
 	// Each half of the register packs its own lanes, and then they are joined.
 	picks := make([]byte, g.width)
 	for i := range picks {
-		picks[i] = byte(i%(4*size)/size*4 + i%size)
+		picks[i] = byte(i%(16/lane*size)/size*lane + i%size)
 	}
 	t := g.temp(vpshufb, x, g.constant(string(picks)))
-	if size == 2 {
+	if lane == 2*size {
 		g.op(vpermq, t, 0, register(t), 0b1000)
 	} else {
 		g.op(vpermd, t, g.temp(vmovupsLoad, 0, g.indices([]int16{0, 4})), register(t))

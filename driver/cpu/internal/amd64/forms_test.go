@@ -29,7 +29,7 @@ var forms = func() map[*opcode]form {
 		for _, p := range pairs {
 			list = slices.Concat(list, p[:])
 		}
-		return list
+		return slices.DeleteFunc(list, func(o *opcode) bool { return o == nil })
 	}
 	every, wide, only16, only32, only64 := []int{16, 32, 64}, []int{32, 64}, []int{16}, []int{32}, []int{64}
 	const masked, unmasked = true, false
@@ -44,7 +44,9 @@ var forms = func() map[*opcode]form {
 	add("rv sv mv", wide, masked, vpermd)
 	add("rv sv mv i", every, masked, vshufps, vpblendd)
 	add("rv sv mv i", wide, masked, vperm2i128, vshufi32x4)
-	add("rv sv mv iv", every, unmasked, vblendvps)
+	add("rv sv mv iv", every, unmasked, vblendvps, vpblendvb)
+	add("rv sv mx", every, masked, vpsllv.of(2), vpsrlv.of(2), vpsrav.of(2))
+	add("rv sv mv", every, unmasked, vpsadbw)
 	add("rk sv mv i", every, masked, both(vcmp, vpcmp, vpcmpu)...)
 	add("rv bv i", every, masked, both(vpsll, vpsrl, vpsra)...)
 	add("rv mv i", every, masked, append(both(vround), vpshufd)...)
@@ -58,7 +60,7 @@ var forms = func() map[*opcode]form {
 	add("rv mv", every, masked, both(vmovdqu)...)
 	add("rv sv av", every, unmasked, vpmaskmovd)
 	add("av rv", every, unmasked, vmovntps)
-	add("mh rv", every, masked, vpmovdw)
+	add("mh rv", every, masked, vpmovdw, vpmovwb)
 	add("mx rv", every, masked, vpmovdb)
 	add("mh rv i", every, masked, vcvtps2ph)
 
@@ -79,11 +81,11 @@ var forms = func() map[*opcode]form {
 	add("my rv i", only64, masked, vextract[32])
 
 	add("rk mk", only16, unmasked, kmovwLoad, kmovqLoad)
-	add("ak rk", only16, unmasked, kmovwStore)
+	add("ak rk", only16, unmasked, kmovqStore)
 	add("rd bk", only16, unmasked, kmovwGeneral)
-	add("rk bk", only16, unmasked, knotw)
+	add("rk bk", only16, unmasked, knotq)
 	add("rk bk i", only16, unmasked, kshiftrw)
-	add("rk sk bk", only32, unmasked, kandw, korw, kxorw, kunpckbw)
+	add("rk sk bk", only32, unmasked, kandq, korq, kxorq, kunpckbw)
 	return all
 }()
 

@@ -32,13 +32,13 @@ func (g *generator) load(in *vec.Instr) {
 		raw = register(g.loadBytes(g.address(in, 0), n*size))
 	}
 
-	dst := g.Def(in.Dst, raw.register())
+	dst, toShorts := g.Def(in.Dst, raw.register()), in.Fn == kernel.WidenPair || in.Type.Size() == 2
 	switch {
-	case size >= 4:
+	case size == in.Type.Size():
 		g.move(dst, raw)
-	case in.Fn == kernel.WidenPair && in.Type.IsSigned():
+	case toShorts && in.Type.IsSigned():
 		g.op(vpmovsxbw, dst, 0, raw)
-	case in.Fn == kernel.WidenPair:
+	case toShorts:
 		g.op(vpmovzxbw, dst, 0, raw)
 	case in.Type.IsSigned():
 		g.op([]*opcode{1: vpmovsxbd, 2: vpmovsxwd}[size], dst, 0, raw)
@@ -151,8 +151,8 @@ func (g *generator) loadBytes(from operand, n int) int {
 
 func (g *generator) store(in *vec.Instr) {
 	size, n, raw := in.From.Size(), int(in.Lanes), g.Use(in.Args[1])
-	if size < 4 {
-		raw = g.cutDown(raw, size)
+	if size < in.Type.Size() {
+		raw = g.cutDown(raw, in.Type.Size(), size)
 	}
 	// quadAt returns the register whose low 16 bytes hold raw's at offset.
 	quad := raw

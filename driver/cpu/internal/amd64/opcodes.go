@@ -52,10 +52,26 @@ func (o *opcode) extended(digit uint8) *opcode {
 	return o
 }
 
-// pair is an instruction for lanes of 4 bytes and its twin for lanes of 8.
-type pair [2]*opcode
+// pair is an instruction for lanes of 4 bytes and its twin for lanes of 8. Some are followed by those for 1 and 2.
+type pair [4]*opcode
 
-func (p pair) of(size int) *opcode { return p[size/8] }
+func (p pair) of(size int) *opcode {
+	if size < 4 {
+		return p[1+size]
+	}
+	return p[size/8]
+}
+
+// and adds the instructions for bytes and for shorts, of which the first may be missing.
+func (p pair) and(bytes, shorts *opcode) pair { return pair{p[0], p[1], bytes, shorts} }
+
+// small defines an instruction on bytes or shorts.
+func small(name string, space, code uint8, f flags) *opcode {
+	return define(name, p66, space, code, f, whole)
+}
+
+// anySize returns the pair for an instruction that has no lanes.
+func anySize(o *opcode) pair { return pair{o, o, o, o} }
 
 // floats defines the usual pair of floating-point instructions.
 func floats(name string, code uint8) pair {
@@ -93,24 +109,29 @@ var (
 	vfmadd213 = twins("vfmadd213ps", "vfmadd213pd", map0F38, 0xa8, bothW)
 	vfmadd231 = twins("vfmadd231ps", "vfmadd231pd", map0F38, 0xb8, bothW)
 
-	vpadd, vpsub   = integers("vpadd", map0F, 0xfe, 0xd4), integers("vpsub", map0F, 0xfa, 0xfb)
-	vpmull         = widened("vpmull", 0x40)
-	vpmuludq       = define("vpmuludq", p66, map0F, 0xf4, evexW, whole)
-	vpmins, vpminu = widened("vpmins", 0x39), widened("vpminu", 0x3b)
-	vpmaxs, vpmaxu = widened("vpmaxs", 0x3d), widened("vpmaxu", 0x3f)
+	vpadd    = integers("vpadd", map0F, 0xfe, 0xd4).and(small("vpaddb", map0F, 0xfc, 0), small("vpaddw", map0F, 0xfd, 0))
+	vpsub    = integers("vpsub", map0F, 0xfa, 0xfb).and(small("vpsubb", map0F, 0xf8, 0), small("vpsubw", map0F, 0xf9, 0))
+	vpmull   = widened("vpmull", 0x40).and(nil, small("vpmullw", map0F, 0xd5, 0))
+	vpsadbw  = small("vpsadbw", map0F, 0xf6, 0)
+	vpmuludq = define("vpmuludq", p66, map0F, 0xf4, evexW, whole)
+	vpmins   = widened("vpmins", 0x39).and(small("vpminsb", map0F38, 0x38, 0), small("vpminsw", map0F, 0xea, 0))
+	vpminu   = widened("vpminu", 0x3b).and(small("vpminub", map0F, 0xda, 0), small("vpminuw", map0F38, 0x3a, 0))
+	vpmaxs   = widened("vpmaxs", 0x3d).and(small("vpmaxsb", map0F38, 0x3c, 0), small("vpmaxsw", map0F, 0xee, 0))
+	vpmaxu   = widened("vpmaxu", 0x3f).and(small("vpmaxub", map0F, 0xde, 0), small("vpmaxuw", map0F38, 0x3e, 0))
 
 	vpand = define("vpand", p66, map0F, 0xdb, 0, whole)
 	vpor  = define("vpor", p66, map0F, 0xeb, 0, whole)
 	vpxor = define("vpxor", p66, map0F, 0xef, 0, whole)
 
-	vpsllv       = twins("vpsllvd", "vpsllvq", map0F38, 0x47, bothW)
-	vpsrlv       = twins("vpsrlvd", "vpsrlvq", map0F38, 0x45, bothW)
-	vpsrav       = widened("vpsrav", 0x46)
-	vpsll, vpsrl = shifts("vpsll", 6), shifts("vpsrl", 2)
+	// Those for shorts have one count for all lanes, in the low 8 bytes of a register.
+	vpsllv       = twins("vpsllvd", "vpsllvq", map0F38, 0x47, bothW).and(nil, define("vpsllw", p66, map0F, 0xf1, 0, 16))
+	vpsrlv       = twins("vpsrlvd", "vpsrlvq", map0F38, 0x45, bothW).and(nil, define("vpsrlw", p66, map0F, 0xd1, 0, 16))
+	vpsrav       = widened("vpsrav", 0x46).and(nil, define("vpsraw", p66, map0F, 0xe1, 0, 16))
+	vpsll, vpsrl = shifts("vpsll", 6).and(nil, small("vpsllw", map0F, 0x71, 0).extended(6)), shifts("vpsrl", 2).and(nil, vpsrlw)
 	vpsra        = pair{
 		define("vpsrad", p66, map0F, 0x72, 0, whole).extended(4),
 		define("vpsraq", p66, map0F, 0x72, evexW|evexOnly, whole).extended(4),
-	}
+	}.and(nil, vpsraw)
 )
 
 // Dot products, and what prepares their operands.
@@ -128,23 +149,29 @@ var (
 
 // Comparing and selecting.
 var (
-	vpcmpeq   = pair{define("vpcmpeqd", p66, map0F, 0x76, vexOnly, whole), define("vpcmpeqq", p66, map0F38, 0x29, vexOnly, whole)}
-	vpcmpgt   = pair{define("vpcmpgtd", p66, map0F, 0x66, vexOnly, whole), define("vpcmpgtq", p66, map0F38, 0x37, vexOnly, whole)}
+	vpcmpeq = pair{define("vpcmpeqd", p66, map0F, 0x76, vexOnly, whole), define("vpcmpeqq", p66, map0F38, 0x29, vexOnly, whole)}.
+		and(small("vpcmpeqb", map0F, 0x74, vexOnly), small("vpcmpeqw", map0F, 0x75, vexOnly))
+	vpcmpgt = pair{define("vpcmpgtd", p66, map0F, 0x66, vexOnly, whole), define("vpcmpgtq", p66, map0F38, 0x37, vexOnly, whole)}.
+		and(small("vpcmpgtb", map0F, 0x64, vexOnly), small("vpcmpgtw", map0F, 0x65, vexOnly))
 	vblendvps = define("vblendvps", p66, map0F3A, 0x4a, vexOnly, whole)
+	vpblendvb = small("vpblendvb", map0F3A, 0x4c, vexOnly)
 	vmovmsk   = pair{define("vmovmskps", plain, map0F, 0x50, vexOnly, whole), define("vmovmskpd", p66, map0F, 0x50, vexOnly, whole)}
 
-	vpcmp    = twins("vpcmpd", "vpcmpq", map0F3A, 0x1f, evexW|evexOnly)
-	vpcmpu   = twins("vpcmpud", "vpcmpuq", map0F3A, 0x1e, evexW|evexOnly)
-	vpblendm = twins("vpblendmd", "vpblendmq", map0F38, 0x64, evexW|evexOnly)
+	vpcmp = twins("vpcmpd", "vpcmpq", map0F3A, 0x1f, evexW|evexOnly).
+		and(small("vpcmpb", map0F3A, 0x3f, evexOnly), small("vpcmpw", map0F3A, 0x3f, evexW|evexOnly))
+	vpcmpu = twins("vpcmpud", "vpcmpuq", map0F3A, 0x1e, evexW|evexOnly).
+		and(small("vpcmpub", map0F3A, 0x3e, evexOnly), small("vpcmpuw", map0F3A, 0x3e, evexW|evexOnly))
+	vpblendm = twins("vpblendmd", "vpblendmq", map0F38, 0x64, evexW|evexOnly).
+			and(small("vpblendmb", map0F38, 0x66, evexOnly), small("vpblendmw", map0F38, 0x66, evexW|evexOnly))
 
 	kmovwLoad    = define("kmovw", plain, map0F, 0x90, vexOnly, 2)
-	kmovwStore   = define("kmovw", plain, map0F, 0x91, vexOnly, 2)
+	kmovqStore   = define("kmovq", plain, map0F, 0x91, vexOnly|vexW, 8)
 	kmovwGeneral = define("kmovw", plain, map0F, 0x93, vexOnly, 2)
 	kmovqLoad    = define("kmovq", plain, map0F, 0x90, vexOnly|vexW, 8)
-	kandw        = define("kandw", plain, map0F, 0x41, vexOnly, 2)
-	korw         = define("korw", plain, map0F, 0x45, vexOnly, 2)
-	kxorw        = define("kxorw", plain, map0F, 0x47, vexOnly, 2)
-	knotw        = define("knotw", plain, map0F, 0x44, vexOnly, 2)
+	kandq        = define("kandq", plain, map0F, 0x41, vexOnly|vexW, 8)
+	korq         = define("korq", plain, map0F, 0x45, vexOnly|vexW, 8)
+	kxorq        = define("kxorq", plain, map0F, 0x47, vexOnly|vexW, 8)
+	knotq        = define("knotq", plain, map0F, 0x44, vexOnly|vexW, 8)
 	kunpckbw     = define("kunpckbw", p66, map0F, 0x4b, vexOnly, 2)
 	kshiftrw     = define("kshiftrw", p66, map0F3A, 0x30, vexOnly|vexW, 2)
 )
@@ -170,6 +197,7 @@ var (
 	vpmovzxbd = define("vpmovzxbd", p66, map0F38, 0x31, 0, quarter)
 	vpmovzxwd = define("vpmovzxwd", p66, map0F38, 0x33, 0, half)
 	vpmovzxdq = define("vpmovzxdq", p66, map0F38, 0x35, 0, half)
+	vpmovwb   = define("vpmovwb", pF3, map0F38, 0x30, evexOnly, half)
 	vpmovdb   = define("vpmovdb", pF3, map0F38, 0x31, evexOnly, quarter)
 	vpmovdw   = define("vpmovdw", pF3, map0F38, 0x33, evexOnly, half)
 )

@@ -73,12 +73,12 @@ func (g *generator) repeated(size int, bits uint64) operand {
 
 // Spill implements regalloc.Machine.
 func (g *generator) Spill(c vec.Class, reg int, to regalloc.Home) {
-	g.transfer(c, reg, g.home(to), vmovupsStore, kmovwStore, movStore)
+	g.transfer(c, reg, g.home(to), vmovupsStore, kmovqStore, movStore)
 }
 
 // Reload implements regalloc.Machine.
 func (g *generator) Reload(c vec.Class, reg int, from regalloc.Home) {
-	g.transfer(c, reg, g.home(from), vmovupsLoad, kmovwLoad, movLoad)
+	g.transfer(c, reg, g.home(from), vmovupsLoad, kmovqLoad, movLoad)
 }
 
 func (g *generator) transfer(c vec.Class, reg int, m operand, vector, mask *opcode, scalar int) {

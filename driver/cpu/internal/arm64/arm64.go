@@ -17,7 +17,7 @@ import (
 const width, registers = 16, 32
 
 // NEON is the instruction set.
-var NEON = native.Backend(vec.Target{Name: "neon", Bytes: width, Registers: registers, Convert64: true, Shuffles: true, Pairs: true}, generate)
+var NEON = native.Backend(vec.Target{Name: "neon", Bytes: width, Registers: registers, Convert64: true, Shuffles: true, Small: true, Pairs: true}, generate)
 
 // generator selects the instructions for one program.
 type generator struct {
@@ -59,6 +59,8 @@ func (g *generator) Instr(in *vec.Instr) {
 		g.widen(in)
 	case vec.Narrow:
 		g.narrow(in)
+	case vec.SumBytes:
+		g.last(in, uaddlp.of(2), g.temp(uaddlp.of(1), g.Use(in.Args[0]), 0), 0)
 	case vec.Shuffle:
 		g.shuffle(in)
 	case vec.Move:

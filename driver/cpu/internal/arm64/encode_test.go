@@ -37,6 +37,7 @@ func forms() map[string]opcode {
 		"add xD, xN, xM": addLeft(0), "add xD, xN, xM, lsl #3": addLeft(3), "madd xD, xN, xM, x21": madd(21),
 		"orr xD, xN, xM, lsl #48": orLeft(48), "orr xD, xN, xM, lsr #32": orRight(32),
 		"xtn vD.8b, vN.8h": xtn.of(1), "xtn vD.4h, vN.4s": xtn.of(2), "xtn vD.2s, vN.2d": xtn.of(4),
+		"uaddlp vD.8h, vN.16b": uaddlp.of(1), "uaddlp vD.4s, vN.8h": uaddlp.of(2),
 		"uaddlp vD.2d, vN.4s": uaddlp.of(4), "umlal vD.2d, vN.2s, vM.2s": umlal.of(4), "rev64 vD.4s, vN.4s": rev64.of(4),
 		"fcvtl vD.4s, vN.4h": fcvtl.of(4), "fcvtl vD.2d, vN.2s": fcvtl.of(8), "fcvtl2 vD.2d, vN.4s": fcvtl.of(8) | upper,
 		"fcvtn vD.4h, vN.4s": fcvtn.of(4), "fcvtn vD.2s, vN.2d": fcvtn.of(8), "fcvtn2 vD.4s, vN.2d": fcvtn.of(8) | upper,
@@ -48,6 +49,8 @@ func forms() map[string]opcode {
 		put(o, "%s vD.16b, vN.16b, vM.16b", name)
 	}
 	for name, o := range map[string]integer{"mul": mul, "smax": smax, "smin": smin, "umax": umax, "umin": umin} {
+		put(o.of(1), "%s vD.16b, vN.16b, vM.16b", name)
+		put(o.of(2), "%s vD.8h, vN.8h, vM.8h", name)
 		put(o.of(4), "%s vD.4s, vN.4s, vM.4s", name)
 	}
 	for size, shape := range map[int]string{1: "16b", 2: "8h", 4: "4s", 8: "2d"} {
@@ -62,28 +65,33 @@ func forms() map[string]opcode {
 				put(ins(size, i, j), "mov vD.%s[%d], vN.%[1]s[%[3]d]", letter, i, j)
 			}
 		}
+		for name, o := range map[string]family{
+			"add": add, "sub": sub, "cmeq": cmeq, "cmgt": cmgt, "cmge": cmge, "cmhi": cmhi, "cmhs": cmhs, "sshl": sshl, "ushl": ushl,
+		} {
+			put(o.of(size), "%s vD.%s, vN.%[2]s, vM.%[2]s", name, shape)
+		}
+		put(neg.of(size), "neg vD.%s, vN.%[1]s", shape)
+		for name, o := range map[string]func(int, int) opcode{"shl": shl, "sshr": sshr, "ushr": ushr} {
+			for n := 1; n < 8*size; n++ {
+				put(o(size, n), "%s vD.%s, vN.%[2]s, #%d", name, shape, n)
+			}
+		}
 		if size < 4 {
 			continue
 		}
 		for name, o := range map[string]family{
-			"add": add, "sub": sub, "cmeq": cmeq, "cmgt": cmgt, "cmge": cmge, "cmhi": cmhi, "cmhs": cmhs, "sshl": sshl, "ushl": ushl,
 			"zip1": zip1, "zip2": zip2, "uzp1": uzp1, "uzp2": uzp2, "trn1": trn1, "trn2": trn2,
 			"fadd": fadd, "fsub": fsub, "fmul": fmul, "fdiv": fdiv, "fmla": fmla, "fcmeq": fcmeq, "fcmge": fcmge, "fcmgt": fcmgt,
 		} {
 			put(o.of(size), "%s vD.%s, vN.%[2]s, vM.%[2]s", name, shape)
 		}
 		for name, o := range map[string]family{
-			"neg": neg, "fsqrt": fsqrt, "frintn": frintn, "frintm": frintm, "frintp": frintp, "frintz": frintz, "scvtf": scvtf, "fcvtzs": fcvtzs,
+			"fsqrt": fsqrt, "frintn": frintn, "frintm": frintm, "frintp": frintp, "frintz": frintz, "scvtf": scvtf, "fcvtzs": fcvtzs,
 		} {
 			put(o.of(size), "%s vD.%s, vN.%[2]s", name, shape)
 		}
 		for name, o := range map[string]float{"fmul": fmulElement, "fmla": fmlaElement} {
 			put(o.of(size), "%s vD.%s, vN.%[2]s, vM.%s[0]", name, shape, letter)
-		}
-		for name, o := range map[string]func(int, int) opcode{"shl": shl, "sshr": sshr, "ushr": ushr} {
-			for n := 1; n < 8*size; n++ {
-				put(o(size, n), "%s vD.%s, vN.%[2]s, #%d", name, shape, n)
-			}
 		}
 	}
 	return all

@@ -37,7 +37,7 @@ func (g *generator) load(in *vec.Instr) {
 		dst = g.Def(in.Dst)
 		parts(in, first, func(m address, offset, size int) { g.insert(dst, m, offset, size) })
 	}
-	for ; size < 4; size *= 2 {
+	for ; size < in.Type.Size(); size *= 2 {
 		g.op(extend(size, in.Type.IsSigned()), dst, dst, 0)
 	}
 }
@@ -67,7 +67,7 @@ func (g *generator) insert(reg int, from address, offset, size int) {
 
 func (g *generator) store(in *vec.Instr) {
 	raw := g.Use(in.Args[1])
-	for size := 2; size >= in.From.Size(); size /= 2 {
+	for size := in.Type.Size() / 2; size >= in.From.Size(); size /= 2 {
 		raw = g.temp(xtn.of(size), raw, 0)
 	}
 	parts(in, g.address(in), func(m address, offset, size int) {

@@ -64,6 +64,10 @@ type Block struct {
 	// Interleaved says that a whole block is one stretch of memory, with its rows varying fastest. It is then
 	// reduced in memory order, and only the accumulators are separated into rows. The order must not matter.
 	Interleaved bool
+
+	// MinLane, unless 0, is the expand.Target.Lane that the kernel was expanded for. No
+	// access may then have a stride along Lane but 0 or 1, and there is at most one pass.
+	MinLane int
 }
 
 // None is the Jam of a block that has one row.
@@ -112,6 +116,10 @@ type lowerer struct {
 // Program returns the code for n.
 func Program(n Nest, t *vec.Target) *vec.Program {
 	k := n.Kernel
+	if n.MinLane != 0 {
+		small := *t
+		small.MinLane, t = n.MinLane, &small
+	}
 	l := &lowerer{Nest: n, at: make([]int, len(k.Dims)), known: make([]value, len(k.Body)+1), lanes: 1, rows: 1}
 	l.init(t, min(n.Width, k.Dims[n.Lane]))
 	l.passes, l.outer = k.Passes(k.Facts())

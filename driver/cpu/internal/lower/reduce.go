@@ -38,6 +38,9 @@ func (l *lowerer) pass(p *kernel.Pass) {
 	if l.lanesReduce() {
 		n := k.Dims[l.Lane]
 		s.width, inner = min(l.Width, ceilPow2(n)), inner-1
+		if s.sumsBytes() {
+			s.width = max(s.width*l.MinLane/4, l.target.Lanes(4))
+		}
 		body = s.blocks(n / l.Width)
 		if n%l.Width > 0 {
 			body = s.then(body, l.Lane, n-n%l.Width, s.point(n%l.Width))
@@ -201,8 +204,12 @@ func (s *sweeper) interleaveChains() {
 }
 
 func (s *sweeper) accumulate(into []value, r *kernel.Reduction) {
+	if s.sumsBytes() {
+		s.addBytes(into[0], s.value(s.Kernel.Body.At(r.Inputs[0]).Args[0]))
+		return
+	}
 	// Whole registers are updated, so lanes past the end of a row get the identity.
-	per := s.target.Lanes(4)
+	per := s.target.Lanes(1)
 	n := min((s.lanes+per-1)/per*per, s.width)
 	if folds := r.Reducer.SeparateFolds(); folds != nil && n == s.lanes {
 		for j, fold := range folds {
@@ -258,17 +265,19 @@ func (s *sweeper) assign(into, from []value, n int) {
 	}
 }
 
-// fold merges the lanes of a tuple by halves, and returns the result in every lane.
+// fold merges the lanes of a tuple by halves, and returns the result in every lane, or in the first of narrow ones.
 func (s *sweeper) fold(r *kernel.Reducer, tuple []value) []value {
 	for n := s.width / 2; n > 0; n /= 2 {
 		upper := make([]value, len(tuple))
 		for j, v := range tuple {
-			upper[j] = s.slice(v, n, n)
+			upper[j] = s.upperHalf(v, n)
 		}
 		tuple = s.call(r.Combine, n, tuple, upper)
 	}
 	for j, v := range tuple {
-		tuple[j] = s.broadcast(v, 0)
+		if v.size >= 4 {
+			tuple[j] = s.broadcast(v, 0)
+		}
 	}
 	return tuple
 }

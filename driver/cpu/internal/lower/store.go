@@ -44,7 +44,7 @@ func (l *lowerer) fillsGaps(a address) bool {
 }
 
 func (l *lowerer) write(a address, r vec.Reg, n int, stride int64) {
-	in := a.instr(vec.Store, dtype.Unsigned(max(int(a.size), 4)), n, stride)
+	in := a.instr(vec.Store, dtype.Unsigned(l.target.LaneSize(int(a.size))), n, stride)
 	if bytes := int64(l.target.Bytes); a.Streamed && stride == 1 && int64(n)*a.size == bytes && in.Imm%bytes == 0 && l.staysAligned(a) && l.fillsLines(a) {
 		in.Op = vec.Stream
 	} else if l.Prefetch.Pattern == NextRun && stride == 1 {

@@ -9,7 +9,7 @@ import (
 // value is the lanes of a block, in as many registers as they need.
 type value struct {
 	regs    []vec.Reg
-	size    int  // of a lane in bytes: 4 or 8, for a mask too
+	size    int  // of a lane in bytes, for a mask too
 	uniform bool // all lanes are equal, and there is one register
 }
 
@@ -38,7 +38,8 @@ func (b *builder) uniform(in vec.Instr) value {
 
 func (b *builder) scalar(s dtype.Scalar) value {
 	if s.Type == dtype.Bool {
-		return b.lanewise(kernel.Eq, dtype.Uint32, 0, b.scalar(s.To(dtype.Uint32)), b.scalar(dtype.Int(1).To(dtype.Uint32)))
+		t := dtype.Unsigned(b.target.LaneSize(1))
+		return b.lanewise(kernel.Eq, t, 0, b.scalar(s.To(t)), b.scalar(dtype.Int(1).To(t)))
 	}
 	v, ok := b.scalars[s]
 	if size := s.Type.Size(); !ok {

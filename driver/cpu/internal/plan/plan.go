@@ -219,7 +219,7 @@ func (p *planner) variant(n nest, stage *Stage, edges int) Variant {
 	if t.narrowSums() {
 		stage.Strategies = stage.Strategies.With(NarrowSums)
 	}
-	if t.Kernel = p.expand(t.Kernel); t.cacheRows() {
+	if t.expandForLanes(); t.cacheRows() {
 		stage.Strategies = stage.Strategies.With(CachedRows)
 	}
 	v.Main = p.add(lower.Nest{Kernel: t.Kernel, Places: t.places, Given: t.given, Origins: origins, Block: t.block})

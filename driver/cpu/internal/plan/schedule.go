@@ -63,13 +63,7 @@ type scheduler struct {
 func (space *Space) Schedule(o Options) Schedule {
 	block := lower.Block{Lane: o.Lane, Width: o.Width, Jam: o.Jam, Rows: o.Rows}
 	s := &scheduler{costs: space.costs, Schedule: space.costed(block, o.Unroll, o.Pack == 1), options: o}
-
-	// Tiles start as one block, and grow from there.
-	s.Tile, s.Run = make([]int, len(s.k.Dims)), 1
-	for d, n := range s.k.Dims {
-		s.Tile[d] = min(n, s.step(d))
-	}
-	s.target = s.pointsIn(math.Ldexp(min(max(s.Cost/minTasks, minTask), maxTask), o.Grain))
+	s.startTiles()
 	s.copies = s.footprints
 	if s.Serial {
 		s.target = math.MaxInt32 / minTasks
@@ -79,6 +73,15 @@ func (space *Space) Schedule(o Options) Schedule {
 		s.Threads = o.Threads // it means nothing for a single task
 	}
 	return s.Schedule
+}
+
+// startTiles makes a tile one block, and sets the size that it should grow to.
+func (s *scheduler) startTiles() {
+	s.Tile, s.Run = make([]int, len(s.k.Dims)), 1
+	for d, n := range s.k.Dims {
+		s.Tile[d] = min(n, s.step(d))
+	}
+	s.target = s.pointsIn(math.Ldexp(min(max(s.Cost/minTasks, minTask), maxTask), s.options.Grain))
 }
 
 // pointsIn returns how many points take about the given number of instructions.

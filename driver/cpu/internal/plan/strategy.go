@@ -12,6 +12,8 @@ const (
 	DotProducts Strategy = iota
 	// WideBlocks computes several independent registers in each trip of a loop, to hide latency.
 	WideBlocks
+	// SmallLanes holds bytes and shorts in lanes of 8 or 16 bits, and not 32.
+	SmallLanes
 	// Footprints copies the padded box of an image that a tile's windows cover.
 	Footprints
 	// Packed copies an operand's part of a tile to where the loops can read it in order.
@@ -81,6 +83,7 @@ type strategy struct {
 var strategies = [strategyCount]strategy{
 	DotProducts:     {name: "dot-products", applies: (*scheduler).usesDot},
 	WideBlocks:      {name: "wide-blocks", applies: (*scheduler).hasWideBlock},
+	SmallLanes:      {name: "small-lanes", tunable: true, applies: (*scheduler).fitsSmallLanes, apply: (*scheduler).useSmallLanes},
 	Footprints:      {name: "footprints", applies: (*scheduler).hasFootprints},
 	Packed:          {name: "packed", applies: (*scheduler).hasPacks},
 	PackedPrologues: {name: "packed-prologues", applies: (*scheduler).packsPrologue},

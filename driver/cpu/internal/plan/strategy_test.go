@@ -98,7 +98,7 @@ var choices = []struct {
 	{name: "column sums", k: kerneltest.Sums(f32, "ki", 4096, 4096), want: "column-strips"},
 	{name: "huge column sums", k: kerneltest.Sums(f32, "ki", 1<<18, 8192), want: "column-strips, cascaded-totals"},
 	{name: "sums of three columns", k: kerneltest.Sums(f32, "ki", 3, 1<<16), want: "interleaved-columns"},
-	{name: "count", k: count(1 << 16), want: "narrow-sums"},
+	{name: "count", k: count(1 << 16), want: "small-lanes, narrow-sums"},
 	{name: "small scan", k: scanDown(64, 64)},
 	{name: "scan down long columns", k: scanDown(2048, 512), want: "carried-scan"},
 	{name: "small softmax", k: kerneltest.Softmax(16, 1024), want: "cached-rows"},

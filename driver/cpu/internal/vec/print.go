@@ -38,7 +38,7 @@ func (p *Program) String() string {
 }
 
 var opNames = [...]string{
-	Convert: "convert", Widen: "widen", Narrow: "narrow", Shuffle: "shuffle", Move: "move", Param: "param", Splat: "splat",
+	Convert: "convert", Widen: "widen", Narrow: "narrow", SumBytes: "sum_bytes", Shuffle: "shuffle", Move: "move", Param: "param", Splat: "splat",
 	Load: "load", LoadIf: "load_if", Gather: "gather", Store: "store", Stream: "stream", Check: "check", If: "if",
 }
 

@@ -6,6 +6,8 @@
 package vec
 
 import (
+	"cmp"
+
 	"github.com/weft/weft/internal/backend/driver"
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
@@ -33,11 +35,12 @@ type Op uint8
 // type is From, which they extend to Type, by its sign if that is signed, or cut
 // down from Type. They touch exactly Lanes elements.
 const (
-	Compute Op = iota // the core op Fn on lanes of Type; a shift with one operand is by Imm; a dot product adds to Args[2] if Target.AddsDots
-	Convert           // From to Type, of one size
-	Widen             // half Imm of the lanes of Args[0], converted to a Type of twice the size
-	Narrow            // the lanes of Args[0] and then Args[1], converted to a Type of half the size
-	Shuffle           // the 32-bit lanes of Args[0] and Args[1] that Program.Shuffles[Imm] lists
+	Compute  Op = iota // the core op Fn on lanes of Type; a shift with one operand is by Imm; a dot product adds to Args[2] if Target.AddsDots
+	Convert            // From to Type, of one size
+	Widen              // half Imm of the lanes of Args[0], converted to a Type of twice the size
+	Narrow             // the lanes of Args[0] and then Args[1], converted to a Type of half the size
+	SumBytes           // Uint32 lanes that add up to the same as all the bytes of Args[0]
+	Shuffle            // the 32-bit lanes of Args[0] and Args[1] that Program.Shuffles[Imm] lists
 	Move
 	Const // Program.Consts[Imm]
 	Param // launch argument Imm in every lane
@@ -117,6 +120,7 @@ type Target struct {
 	// Quads says that a Shuffle of two registers is cheap only if it leaves each lane
 	// in its place, or picks alike within each 16 bytes.
 	Quads bool
+	Small bool // it has lanes of 1 and 2 bytes, with SumBytes and the ops that expand.LaneSize lists
 	Masks bool // it has LoadIf
 	Pairs bool // adjacent registers load together, so a Load into every lane costs as much as two
 
@@ -124,14 +128,19 @@ type Target struct {
 	Dots []kernel.Op
 	// AddsDots says that they take an accumulator. Otherwise that is a separate Add.
 	AddsDots bool
+
+	// MinLane, unless 0, is the size of the narrowest lane in one program, in place of 4.
+	MinLane int
 }
 
 // LoadsIf reports whether a LoadIf can read elements of the given size in bytes, which are stride elements apart.
 func (t *Target) LoadsIf(size int, stride int64) bool { return t.Masks && size >= 4 && stride == 1 }
 
 // Lanes returns how many lanes of the given size in bytes a register has.
-// Elements narrower than 4 bytes are held in lanes of 4.
-func (t *Target) Lanes(size int) int { return t.Bytes / max(size, 4) }
+func (t *Target) Lanes(size int) int { return t.Bytes / t.LaneSize(size) }
+
+// LaneSize returns the size of the lane that holds an element of the given size.
+func (t *Target) LaneSize(size int) int { return max(size, cmp.Or(t.MinLane, 4)) }
 
 // Frame is all that a routine is given. Generated code reads its fields by offset.
 type Frame struct {
