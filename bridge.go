@@ -13,7 +13,7 @@ import (
 	"github.com/weft/weft/internal/sys/site"
 )
 
-// Packages random, tree, nn, lang and mpi need parts of this one that are not for users. Package
+// Packages random, tree, nn, optim, lang and mpi need parts of this one that are not for users. Package
 // bridge documents each.
 func init() {
 	bridge.Provide(&bridge.Root[Runtime, Array, Reduction, Group, Axis]{

@@ -1,4 +1,4 @@
-// Package bridge is how packages random, tree, nn, lang and mpi reach the parts of the root package
+// Package bridge is how packages random, tree, nn, optim, lang and mpi reach the parts of the root package
 // that are not for users. The root provides them when it is initialised, and each of
 // those packages fetches them once:
 //

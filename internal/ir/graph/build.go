@@ -205,6 +205,17 @@ func (g *Graph) Gather(x *Node, v *layout.View, axes []int, indices ...*Node) *N
 // is a view of an input.
 func (g *Graph) Copy(x *Node) *Node { return g.typed(kernel.Cast, x.Type, []*Node{x}) }
 
+// Replacing returns x as an array that is meant to take the storage of one that it is computed from. Only a flat
+// kernel can work in place, so the fuser keeps reductions and products out of the kernel that stores it.
+func (g *Graph) Replacing(x *Node) *Node {
+	return g.add(Node{Kind: Map, Type: x.Type, Shape: x.Shape, Args: []*Node{x}, attrs: mapAttrs(kernel.Cast), tag: replacingTag})
+}
+
+// IsReplacing reports whether n came from [Graph.Replacing].
+func (n *Node) IsReplacing() bool { return n.tag == replacingTag }
+
+const replacingTag = -1
+
 // Scan returns at each position the merge of x's elements up to it along an axis.
 // The reducer has one accumulator. A thread or work-group takes a whole row.
 func (g *Graph) Scan(r *kernel.Reducer, axis int, x *Node) *Node {

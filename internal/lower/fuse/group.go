@@ -22,6 +22,7 @@ type group struct {
 	inner    []int
 	trailing bool // its reductions are over their operands' last axes
 	reduces  bool
+	rowless  bool       // it must never have rows, so that it can work in place
 	special  graph.Kind // set if it holds a Contract, Scan, Scatter, Call or Exchange; it then takes no other reduction
 
 	uses    []*use // in the order placed: consumers before producers
@@ -121,7 +122,10 @@ func (g *group) admitStore(u *use) bool {
 		return false
 	}
 	rest := g.rest(u.index)
-	if g.inner == nil && rest != nil {
+	if u.node.IsReplacing() && (g.inner != nil || rest != nil) {
+		return false
+	}
+	if g.inner == nil && rest != nil && !g.rowless {
 		if trailing := trails(g.dims, rest); g.revisitable(layout.Shape(g.dims).Pick(rest), trailing) {
 			g.inner, g.trailing = rest, trailing
 		}
@@ -136,7 +140,7 @@ func (g *group) isPlain() bool { return g.special == graph.Input }
 // each point. If so, the group has rows along its axis afterwards.
 func (g *group) admitScan(u *use) bool {
 	n := u.node
-	if !g.isPlain() || g.inner != nil || !u.index.covers(n.Shape, g.dims) || g.rest(u.index) != nil {
+	if !g.isPlain() || g.inner != nil || g.rowless || !u.index.covers(n.Shape, g.dims) || g.rest(u.index) != nil {
 		return false
 	}
 	g.inner, g.special = []int{len(u.index.axes[n.Axes()[0]].steps) - 1}, graph.Scan
@@ -152,7 +156,7 @@ func (g *group) admitReduction(u *use) bool {
 	}
 	from, axes, product := n.Args[0].Shape, n.Axes(), n.Kind == graph.Contract
 	row, trailing := stepped(from.Pick(axes)), trails(from, axes)
-	if !g.isPlain() || !u.index.covers(n.Shape, g.dims) {
+	if !g.isPlain() || g.rowless || !u.index.covers(n.Shape, g.dims) {
 		return false
 	}
 	switch rest := g.rest(u.index); {

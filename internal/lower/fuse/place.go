@@ -133,6 +133,7 @@ func (f *fuser) store(n *node) {
 	}
 	u.group.stores = append(u.group.stores, u)
 	u.group.sources |= n.sources
+	u.group.rowless = u.group.rowless || n.IsReplacing()
 	f.compute(u)
 }
 
@@ -167,6 +168,9 @@ func (f *fuser) host(n *node) *use {
 	// can read them once for both.
 	if last := len(f.groups) - 1; last > first && !n.product && !n.reduces() {
 		g := f.groups[last]
+		if n.IsReplacing() && g.inner != nil {
+			return nil
+		}
 		if f.mayHost(g) && slices.Equal(g.shape, n.Shape) && g.sources&n.sources != 0 && g.isPlain() && g.hasRoom(len(n.Args)+2) {
 			return g.root(n)
 		}
