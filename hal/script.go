@@ -12,7 +12,7 @@ import (
 // scriptRun is the state of one run of a script. Runs are pooled for their scratch space.
 type scriptRun struct {
 	issuer
-	params   []uint64 // of the whole run
+	params   []uint64 // of the whole run; a copy, so that the caller's can be on its stack
 	launched int
 
 	regions []driver.Region // the arguments of one launch
@@ -25,10 +25,10 @@ var scriptRuns = sync.Pool{New: func() any { return new(scriptRun) }}
 
 func (s *issuer) script(script *driver.Script, table []binding, params []uint64) error {
 	r := scriptRuns.Get().(*scriptRun)
-	r.issuer, r.params, r.launched, r.window = *s, params, 0, window{most: firstWindow}
+	r.issuer, r.params, r.launched, r.window = *s, append(r.params[:0], params...), 0, window{most: firstWindow}
 	err := r.launchAll(script.Launches, table)
 	s.device.launches.part().Add(int64(r.launched))
-	r.issuer, r.params = issuer{}, nil
+	r.issuer = issuer{}
 	scriptRuns.Put(r)
 	return err
 }
