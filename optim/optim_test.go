@@ -234,6 +234,7 @@ func TestNoDonationIsMissed(t *testing.T) {
 		for range 4 {
 			params = append(params, d.Normal(16, 16), d.Normal(16), d.Normal(16))
 		}
+		params = tree.Map(func(p ...*weft.Array) *weft.Array { return p[0].Copy() }, params) // a view could not be donated
 		tokens := d.Ints(0, 16, 16)
 		step := tree.JIT(rt, func(opt optim.Optimizer[arrays]) optim.Optimizer[arrays] {
 			_, grads := tree.ValueAndGrad(func(p arrays) *weft.Array {

@@ -40,7 +40,7 @@ var Optimise = defineSeveral("optim.Step", func(b builder, in []node, a Optimise
 		refuse(fault.Shape, "the count of steps and the learning rate must have no axes, not shapes %v and %v", steps.Shape, rate.Shape)
 	}
 	steps = b.withConst(kernel.Add, steps, 1)
-	results, update := []node{steps, rate}, a.sgd
+	results, update := make([]node, 2), a.sgd
 	if a.Adam {
 		update = a.adam
 	}
@@ -63,6 +63,8 @@ var Optimise = defineSeveral("optim.Step", func(b builder, in []node, a Optimise
 			results = append(results, next)
 		}
 	}
+	// The copies come last, after every use of the arrays whose storage they may take.
+	results[0], results[1] = b.Replacing(steps), b.Replacing(rate)
 	return results
 })
 
