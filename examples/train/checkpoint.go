@@ -12,57 +12,30 @@ import (
 	"github.com/weft/weft/tree"
 )
 
-// checkpoint is what a run saves. The file's members are w1, b1, w2, b2 and steps.
-type checkpoint struct {
-	network
-	Steps *weft.Array // how many are behind the network
-}
-
-func checkpointOf(net network, steps int) checkpoint {
-	return checkpoint{net, net.W1.Runtime().Scalar(weft.Int64, steps)}
-}
-
 // save replaces the checkpoint at once or not at all, so it may be killed at any time.
-func save(ctx context.Context, path string, net network, steps int) error {
-	named, err := tree.ToMap(checkpointOf(net, steps))
+func save(ctx context.Context, path string, s state) error {
+	named, err := tree.ToMap(s)
 	if err != nil {
 		return err
 	}
 	return arrayio.SaveAll(ctx, path, named)
 }
 
-// resume gives every device the checkpoint's network, or the fresh one if there is none.
+// resume gives every device the checkpoint's state, or the fresh one if there is none.
 // Only rank 0 reads the file, so the other machines need not see it.
-func resume(ctx context.Context, group *weft.Group, path string, fresh network) (net network, steps int, err error) {
-	state := checkpointOf(fresh, 0)
+func resume(ctx context.Context, group *weft.Group, path string, s state) (state, error) {
 	if group.First() == 0 {
-		if state, err = restore(ctx, path, state); err != nil {
-			return network{}, 0, err
+		if saved, err := arrayio.LoadAll(ctx, s.Steps.Runtime(), path); err == nil {
+			if s, err = tree.FromMap(s, saved); err != nil {
+				return s, fmt.Errorf("%s is not a checkpoint of this network: %w", path, err)
+			}
+			log.Printf("resuming after step %v", s.Steps)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return s, err
 		}
 	}
-	shared, err := weft.PMap(group, broadcast, weft.InAxes(weft.NoAxis), weft.OutAxes(weft.NoAxis)).Call(ctx, tree.Flatten(state)...)
-	if err != nil {
-		return network{}, 0, err
-	}
-	state = tree.Unflatten(state, shared)
-	done, err := weft.Item[int64](state.Steps)
-	return state.network, int(done), err
-}
-
-// restore returns the checkpoint in a file, or the fresh one if there is no file.
-func restore(ctx context.Context, path string, fresh checkpoint) (checkpoint, error) {
-	saved, err := arrayio.LoadAll(ctx, fresh.Steps.Runtime(), path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return fresh, nil
-	} else if err != nil {
-		return checkpoint{}, err
-	}
-	state, err := tree.FromMap(fresh, saved)
-	if err != nil {
-		return checkpoint{}, fmt.Errorf("%s is not a checkpoint of this network: %w", path, err)
-	}
-	log.Printf("resuming after step %v", state.Steps)
-	return state, nil
+	leaves, err := weft.PMap(group, broadcast, weft.InAxes(weft.NoAxis), weft.OutAxes(weft.NoAxis)).Call(ctx, tree.Flatten(s)...)
+	return tree.Unflatten(s, leaves), err
 }
 
 func broadcast(ax weft.Axis, in ...*weft.Array) []*weft.Array {
