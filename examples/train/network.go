@@ -27,7 +27,7 @@ func initial(key *weft.Array, t weft.DType) state {
 	return optim.SGD(network{
 		random.Normal(keys[0], t, hidden, pixels).Mul(math.Sqrt(2.0 / pixels)), rt.Zeros(t, hidden),
 		random.Normal(keys[1], t, classes, hidden).Mul(math.Sqrt(2.0 / hidden)), rt.Zeros(t, classes),
-	}, optim.SGDConfig{LearningRate: 0.05, Momentum: 0.9})
+	}, optim.SGDConfig{LearningRate: 0.1, Momentum: 0.9})
 }
 
 func (n network) scores(images *weft.Array) *weft.Array {

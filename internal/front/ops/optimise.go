@@ -63,8 +63,8 @@ var Optimise = defineSeveral("optim.Step", func(b builder, in []node, a Optimise
 			results = append(results, next)
 		}
 	}
-	// The copies come last, after every use of the arrays whose storage they may take.
-	results[0], results[1] = b.Replacing(steps), b.Replacing(rate)
+	// This copy comes last, after every use of the count whose storage it may take.
+	results[0], results[1] = b.Replacing(steps), rate
 	return results
 })
 

@@ -23,7 +23,9 @@ func (p *Program) bindDonated(args []Value, table []access.Binding) *driver.Scri
 			return table[slot].Buffer == nil && p.script.Sizes[slot-len(args)] == b.Size()
 		})
 		if chosen < 0 || arg.Offset != 0 || !access.HAL.CanOverwrite(b) || b.Device() != p.device {
-			access.HAL.Note(p.device, event.Event{Kind: event.MissedDonation, Name: arg.Layout.Type.String() + arg.Layout.Shape.String(), Bytes: arg.Layout.Bytes()})
+			if !slices.Contains(p.outputs, i) { // an argument that is also a result lives on as that
+				access.HAL.Note(p.device, event.Event{Kind: event.MissedDonation, Name: arg.Layout.Type.String() + arg.Layout.Shape.String(), Bytes: arg.Layout.Bytes()})
+			}
 			continue
 		}
 		d := donations[chosen]
