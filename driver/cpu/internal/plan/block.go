@@ -235,6 +235,9 @@ func (c *costs) rows(lane, width, jam int) int {
 				most = 1
 			}
 		}
+		if c.multipliesVectorByPanels(&lower.Block{Lane: lane}) {
+			most = min(fit, maxStreams, vectorAccumulators/regs)
+		}
 		return ceilDiv(n, ceilDiv(n, max(most, 1)))
 	}
 	if units > 1 || !c.Shuffles {

@@ -4,10 +4,15 @@ import (
 	"slices"
 
 	"github.com/weft/weft/driver/cpu/internal/lower"
+	"github.com/weft/weft/internal/ir/kernel"
 )
 
 // This file has what the planner does for an operand that package pack has laid out in panels. That
 // is an ordinary load, whose lanes are adjacent and whose next step along the depth follows straight on.
+
+// vectorAccumulators are enough registers to hide the latency of a product with one row. A
+// block with more would read more panels side by side, and so leave fewer tasks to share.
+const vectorAccumulators = 8
 
 // isPanelOf reports whether, with the block b, m reads one of several panels, each from start to end.
 func (c *costs) isPanelOf(b *lower.Block, m *move) bool {
@@ -20,8 +25,15 @@ func (c *costs) isPanelOf(b *lower.Block, m *move) bool {
 
 func (s *scheduler) isPanel(m *move) bool { return s.isPanelOf(&s.Block, m) }
 
-func (s *scheduler) readsPanels() bool {
-	return slices.ContainsFunc(s.moves, func(m move) bool { return s.isPanel(&m) })
+func (c *costs) readsPanelsWith(b *lower.Block) bool {
+	return slices.ContainsFunc(c.moves, func(m move) bool { return c.isPanelOf(b, &m) })
+}
+
+func (s *scheduler) readsPanels() bool { return s.readsPanelsWith(&s.Block) }
+
+// multipliesVectorByPanels reports whether the kernel is a product with one row, and with the block b reads panels.
+func (c *costs) multipliesVectorByPanels(b *lower.Block) bool {
+	return c.product == nil && len(c.k.Reductions) == 1 && (c.termOp() == kernel.Mul || c.termOp().IsDot()) && c.readsPanelsWith(b)
 }
 
 // takesWholePanels reports whether a product with one row should leave its depth uncut, and so need no
@@ -30,7 +42,7 @@ func (s *scheduler) takesWholePanels() bool {
 	const short = 256 << 10 // bytes
 	outer, inner := s.k.Points()
 	block := volume(s.Tile[:s.k.Outer])
-	return s.readsPanels() && !s.hasPacks() &&
+	return s.multipliesVectorByPanels(&s.Block) && !s.hasPacks() &&
 		(block*inner*s.laneSize <= short || outer/block >= minTasks && block*inner <= s.pointsIn(maxCall))
 }
 
@@ -55,10 +67,15 @@ func (s *scheduler) prefetchPanels() {
 func (s *scheduler) sharesPanels() bool {
 	_, depth := s.k.Points()
 	rows := extent(s.k.Dims, s.side(s.Jam))
-	return rows <= fewRows && s.readsPanels() && rows*depth*s.Width <= s.pointsIn(maxCall) && extent(s.k.Dims, s.side(s.Lane)) >= minTasks/4*s.Width
+	return rows <= fewRows && s.readsPanels() && rows*depth*s.Width <= s.pointsIn(maxCall) &&
+		(rows <= s.Rows || extent(s.k.Dims, s.side(s.Lane)) >= minTasks/4*s.Width)
 }
 
-// rereadsPanels reports whether, with the block b, each row of a product would read the packed panels by itself.
+// rereadsPanels reports whether, with the block b, a product would go through its packed
+// panels several times: once for each row, or with one row, once for each part of their width.
 func (c *costs) rereadsPanels(b *lower.Block) bool {
-	return c.product != nil && !c.isProductBlock(b) && slices.ContainsFunc(c.moves, func(m move) bool { return c.isPanelOf(b, &m) })
+	if c.product != nil {
+		return !c.isProductBlock(b) && c.readsPanelsWith(b)
+	}
+	return b.Width < c.k.Dims[b.Lane] && c.multipliesVectorByPanels(b)
 }

@@ -143,6 +143,23 @@ func TestStrategies(t *testing.T) {
 	})
 }
 
+func TestFewRowsReadEachPanelOnce(t *testing.T) {
+	widths := map[string][]int{"avx512": {64, 48, 32}, "avx2": {16, 24}, "neon": {16}}
+	eachMachine(t, func(t *testing.T, m Machine) {
+		for _, width := range widths[m.Name] {
+			for _, rows := range []int{1, 2, 4, 16} {
+				k := kerneltest.Panels(rows, 12, width, 384)
+				k.Simplify()
+				p := defaultPlan(k, m)
+				s := p.Stages[0]
+				if s.Tile[k.Outer-1] != width || rows > 1 && s.Tile[0] != rows || rows == 1 && s.Width != width || s.Tasks() < 3 || len(p.Stages) > 1 {
+					t.Errorf("%d rows by panels of %d: %d stages, the first with %d tiles of %v and %+v", rows, width, len(p.Stages), s.Tasks(), s.Tile, s.Block)
+				}
+			}
+		}
+	})
+}
+
 func TestTunerCanTurnStrategiesOff(t *testing.T) {
 	eachMachine(t, func(t *testing.T, m Machine) {
 		var tried Strategies
