@@ -94,6 +94,7 @@ func (d *device) panels() (p target.Panels) {
 			p.Group[dtype.Uint8] = p.Group[dtype.Int8]
 		}
 	}
+	p.Winograd = d.backend.Shuffles
 	return p
 }
 
@@ -114,6 +115,9 @@ func (d *device) Compile(k *kernel.Kernel, r driver.Request) (driver.Executable,
 	}
 	if k.Recurrence != nil {
 		return compileRecurrence(k, d.backend)
+	}
+	if takesWinograd(k, r) {
+		return compileWinograd(k, d.backend)
 	}
 	return compile(k, d.backend, r)
 }
@@ -141,6 +145,8 @@ func (s stream) Launch(ctx context.Context, e driver.Executable, args []driver.R
 	var closing *atomic.Bool // only a loop is cut short by that
 	switch e := e.(type) {
 	case *tunable:
+		t = e.executable
+	case *winograd:
 		t = e.executable
 	case *recurrence:
 		t, closing = e.executable, s.closing

@@ -155,6 +155,9 @@ type Kernel struct {
 	// only after such a failure. For example, a quick norm sums plain squares and checks that they stayed in range.
 	Quick *Kernel
 
+	// Winograd may offer a cheaper algorithm for a convolution. A driver can ignore it.
+	Winograd Winograd
+
 	// Expanded says that package expand made the kernel. An element of 1 or 2 bytes
 	// is then loaded as a 32-bit integer, and stored from one.
 	Expanded bool

@@ -49,6 +49,10 @@ func (k *Kernel) Key() string {
 			e.flag(result != nil)
 		}
 	}
+	if w := k.Winograd; w.Tile != 0 {
+		e = append(e, "winograd"...)
+		e.ints(w.Tile, w.Buffer, int(w.Offset))
+	}
 	if k.Quick != nil {
 		e = append(e, k.Quick.Key()...)
 	}

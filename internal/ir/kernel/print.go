@@ -36,6 +36,9 @@ func (k *Kernel) String() string {
 	for _, r := range p.reducers {
 		p.reducer(r)
 	}
+	if w := k.Winograd; w.Tile != 0 {
+		p.line("  or by Winograd's F(%d×%[1]d, 3×3), with filters from b%d[%d]", w.Tile, w.Buffer, w.Offset)
+	}
 	if k.Quick != nil {
 		p.text.WriteString("quick " + k.Quick.String())
 	}

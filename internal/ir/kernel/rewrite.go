@@ -5,10 +5,10 @@ import (
 	"slices"
 )
 
-// Clone returns a copy of k that shares only the reducers. It has no quick form, which would not follow changes to it.
+// Clone returns a copy of k that shares only the reducers. It has no quick form and no Winograd offer, which would not follow changes to it.
 func (k *Kernel) Clone() *Kernel {
 	c := *k
-	c.Quick = nil
+	c.Quick, c.Winograd = nil, Winograd{}
 	c.Dims, c.Buffers = slices.Clone(k.Dims), slices.Clone(k.Buffers)
 	c.Body, c.Stores = slices.Clone(k.Body), slices.Clone(k.Stores)
 	c.Accesses, c.Reductions = slices.Clone(k.Accesses), slices.Clone(k.Reductions)

@@ -130,9 +130,15 @@ func (r *reading) add(u use, offset int64, stack []axis) bool {
 	for _, a := range stack {
 		f.stack = append(f.stack, axis{a.length, a.stride / size})
 	}
+	if len(stack) > 0 {
+		f.transforms = transforms{}
+	}
 	if r.form == nil {
 		r.form = &f
+	} else if f.transforms.taps != r.form.transforms.taps {
+		r.form.transforms = transforms{}
 	}
+	f.transforms = r.form.transforms // the first product's tile serves all
 	r.products = append(r.products, product)
 	return f.Key() == r.form.Key()
 }

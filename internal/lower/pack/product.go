@@ -120,6 +120,9 @@ func (p product) form(panels target.Panels) Form {
 	if g := int(panels.Group[f.Type]); g > 1 && p.isNarrow(p.other, f.Type) && p.Dims[p.depth[len(p.depth)-1]]%g == 0 {
 		f.group = g
 	}
+	if panels.Winograd && f.columns.length >= f.width {
+		f.transforms = p.transforms()
+	}
 	return f
 }
 
@@ -140,7 +143,9 @@ func (p product) over(f Form, part part) *kernel.Kernel {
 	}
 	outer := slices.Insert(layout.Span(0, k.Outer), p.column+1, lane)
 	k.Reorder(slices.Concat(outer, p.depth, []int{member}), len(outer))
-	k.Simplify()
+	if k.Simplify(); part.first == 0 {
+		k.Winograd = f.winograd(a.Buffer)
+	}
 	return k
 }
 

@@ -52,6 +52,8 @@ type Panels struct {
 	// Group is, by the operand's type, how many neighbours along the depth lie together in each column.
 	// It is set for the types that the target has dot products for, and applies if both operands are that narrow.
 	Group [dtype.Count]uint8
+	// Winograd says that the driver takes the offer of [kernel.Winograd].
+	Winograd bool
 }
 
 // Width returns that of the panels for some columns, which are summed in a type. It prefers one that leaves no columns over.

@@ -68,6 +68,10 @@ type Block struct {
 	// MinLane, unless 0, is the expand.Target.Lane that the kernel was expanded for. No
 	// access may then have a stride along Lane but 0 or 1, and there is at most one pass.
 	MinLane int
+
+	// InOrder has an elementwise kernel compute its values in the body's order, and store each as soon as it can,
+	// which keeps fewer of them alive. No buffer that it stores may overlap one that it loads.
+	InOrder bool
 }
 
 // None is the Jam of a block that has one row.
@@ -260,6 +264,10 @@ func (l *lowerer) eachRow(point func()) {
 // storeAll computes every value before it stores any, since a local buffer may
 // be both read and written.
 func (l *lowerer) storeAll(stores []kernel.Store) {
+	if l.InOrder {
+		l.storeInOrder(stores)
+		return
+	}
 	for _, s := range stores {
 		if l.value(s.Value); s.Offset != 0 {
 			l.value(s.Offset)
@@ -273,6 +281,21 @@ func (l *lowerer) storeAll(stores []kernel.Store) {
 			l.update(s, l.address(s.Access), l.value(s.Value), l.lanes)
 		default:
 			l.scatter(s, l.value(s.Value), l.value(s.Offset))
+		}
+	}
+}
+
+// storeInOrder is storeAll for InOrder. A load waits until it is needed.
+func (l *lowerer) storeInOrder(stores []kernel.Store) {
+	for i, in := range l.Kernel.Body {
+		v := kernel.Value(i + 1)
+		if in.Op != kernel.Load {
+			l.value(v)
+		}
+		for _, s := range stores {
+			if s.Value == v {
+				l.store(s.Access, l.value(v))
+			}
 		}
 	}
 }

@@ -126,6 +126,20 @@ func findFootprints(k *kernel.Kernel) (all []*footprint) {
 	return all
 }
 
+// slidingOperand returns the footprint of a product's operand, masked or not, or nil if it has none with a window.
+func slidingOperand(k *kernel.Kernel, o *kernel.Operand) *footprint {
+	facts, v := k.Facts(), o.Values[0]
+	for _, load := range o.Prologue {
+		if k.Body.At(load).Op != kernel.Load || facts[load].Varies != facts[v].Varies {
+			continue
+		}
+		if axes := findWindows(k, load, o.Varies); slices.ContainsFunc(axes, window.slides) && functionsOf(k, facts, axes, o.Varies)[v] {
+			return &footprint{v, k.Body.At(v).Type, o.Varies, axes}
+		}
+	}
+	return nil
+}
+
 // findWindows returns the axes of a load. An outer and an inner dimension make one window
 // if the load and its mask allow that, and if it has fewer positions than the two have points.
 func findWindows(k *kernel.Kernel, load kernel.Value, varies kernel.DimSet) (axes []window) {

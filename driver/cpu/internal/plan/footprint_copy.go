@@ -16,11 +16,8 @@ func (t *tile) copyFootprints(source nest, footprints []*footprint) (packs []Pac
 		place := t.local(f.element, size)
 		packs = append(packs, t.copyPadded(t.copier(original, source, f, place, strides), f, place, size)...)
 
-		read, own := f.access(t.stage.Tile, strides), make([]int64, len(t.Dims))
-		for i, d := range t.from[t.given:] {
-			own[t.given+i] = read.Strides[d]
-		}
-		access := t.addBuffer(f.element, place, own)
+		read := f.access(t.stage.Tile, strides)
+		access := t.addBuffer(f.element, place, t.inTile(read.Strides))
 		t.Accesses[access].Offset = read.Offset
 		*t.Body.At(f.value) = t.load(access)
 	}
@@ -57,14 +54,19 @@ func (t *tile) copyPadded(n nest, f *footprint, buffer lower.Place, size int64) 
 		padding.Stores[0].Access = padding.addBuffer(padding.Body.At(padding.Stores[0].Value).Type, buffer, append(make([]int64, t.given), 1))
 		packs, n = []Pack{{Routines: []int{t.addRoutine(padding)}}}, interior
 	}
-	varies := n.readsAlong() & (1<<t.given - 1)
-	for axis, w := range f.axes { // a tile at an edge needs less
+	return append(packs, Pack{Routines: []int{t.addCopy(n, f)}, Varies: n.readsAlong() & (1<<t.given - 1)})
+}
+
+// addCopy adds the routine for a kernel that has a dimension for each axis of a full tile's footprint. A tile at an edge needs only a part.
+func (t *tile) addCopy(n nest, f *footprint) int {
+	n = n.clone()
+	for axis, w := range f.axes {
 		origin, whole := w.span(t.stage.Tile)
 		if first, length := w.span(t.extents); length < whole {
 			n = n.part(t.given+axis, int(first-origin), int(first-origin+length))
 		}
 	}
-	return append(packs, Pack{Routines: []int{t.addRoutine(n.withoutUnitDims(t.given))}, Varies: varies})
+	return t.addRoutine(n.withoutUnitDims(t.given))
 }
 
 // interior cuts from an elementwise kernel the ends of its dimensions where it stores a constant. It returns

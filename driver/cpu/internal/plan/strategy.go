@@ -14,6 +14,8 @@ const (
 	WideBlocks
 	// SmallLanes holds bytes and shorts in lanes of 8 or 16 bits, and not 32.
 	SmallLanes
+	// WinogradSquares computes a 3×3 convolution a square of results at a time, with fewer products. See [Winograd].
+	WinogradSquares
 	// Footprints copies the padded box of an image that a tile's windows cover.
 	Footprints
 	// Packed copies an operand's part of a tile to where the loops can read it in order.
@@ -84,6 +86,7 @@ var strategies = [strategyCount]strategy{
 	DotProducts:     {name: "dot-products", applies: (*scheduler).usesDot},
 	WideBlocks:      {name: "wide-blocks", applies: (*scheduler).hasWideBlock},
 	SmallLanes:      {name: "small-lanes", tunable: true, applies: (*scheduler).fitsSmallLanes, apply: (*scheduler).useSmallLanes},
+	WinogradSquares: {name: "winograd"},
 	Footprints:      {name: "footprints", applies: (*scheduler).hasFootprints},
 	Packed:          {name: "packed", applies: (*scheduler).hasPacks},
 	PackedPrologues: {name: "packed-prologues", applies: (*scheduler).packsPrologue},

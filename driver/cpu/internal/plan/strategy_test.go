@@ -123,7 +123,7 @@ var choices = []struct {
 
 func TestStrategies(t *testing.T) {
 	eachMachine(t, func(t *testing.T, m Machine) {
-		chosen := Strategies(0).With(Prefetched) // which only a tuner chooses
+		chosen := Strategies(0).With(Prefetched).With(WinogradSquares) // only a tuner chooses the first, and the second has its own plan
 		if len(m.Dots) == 0 {
 			chosen = chosen.With(DotProducts)
 		}

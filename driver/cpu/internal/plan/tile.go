@@ -74,6 +74,15 @@ func (p *planner) newTile(n nest, stage *Stage, edges int) *tile {
 	return t
 }
 
+// inTile returns the strides of a buffer that holds one tile, given those along the dimensions of the stage's kernel.
+func (t *tile) inTile(strides []int64) []int64 {
+	own := make([]int64, t.given, len(t.Dims))
+	for _, d := range t.from[t.given:] {
+		own = append(own, strides[d])
+	}
+	return own
+}
+
 func (n nest) stores(buffer int) bool {
 	for _, s := range n.Stores {
 		if n.Accesses[s.Access].Buffer == buffer {
