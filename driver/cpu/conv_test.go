@@ -117,3 +117,23 @@ func TestPeeledEdgesStayInsideTheirImage(t *testing.T) {
 		t.Errorf("only %d of %d kernels had their edges peeled", peeled, count)
 	}
 }
+
+// With the lanes along the filters and the channels first, each block's sums are transposed on their way out.
+func TestProductsStoreTransposedBlocks(t *testing.T) {
+	f, r := newFence(t), rand.New(rand.NewPCG(1, 2))
+	for _, pixels := range []int{9, 10, 11, 23} {
+		for _, width := range []int{13, 16} {
+			p := programOf(kerneltest.PanelsByColumns(pixels, 2, width, 5), func(int, int) dtype.Scalar { return dtype.Int(r.Int64N(9) - 4) })
+			want := p.expected()
+			for _, b := range backends() {
+				k := p.Steps[0].Kernel
+				space := newSpace(k, b, nil)
+				for _, rows := range []int{4, 6, 11} {
+					o := space.Default
+					o.Lane, o.Width, o.Jam, o.Rows = 1, b.Lanes(4), 2, rows
+					f.checkCode(t, p, []*tunable{{executable: must(build(k, b, space, o))}}, want)
+				}
+			}
+		}
+	}
+}

@@ -94,6 +94,12 @@ func Panels(m, panels, width, depth int) *kernel.Kernel {
 	return b.Store(b.Dot(b.Load(dtype.Float32, "ik"), b.Load(dtype.Float32, "pkj")), "ipj")
 }
 
+// PanelsByColumns is Panels with the left operand and the result transposed, as they are in a 1×1 convolution with the channels first.
+func PanelsByColumns(m, panels, width, depth int) *kernel.Kernel {
+	b := New("pji", "k", panels, width, m, depth)
+	return b.Store(b.Dot(b.Load(dtype.Float32, "ki"), b.Load(dtype.Float32, "pkj")), "pji")
+}
+
 // Sums returns out[i], the sum over k of an array with the given axes: "ik" for row sums, "ki" for column sums.
 func Sums(t dtype.DType, axes string, results, terms int) *kernel.Kernel {
 	b := New("i", "k", results, terms)

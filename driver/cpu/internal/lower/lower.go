@@ -113,6 +113,7 @@ type lowerer struct {
 	reduced       [][][]value // by row, reduction and accumulator
 	carried       []value     // by carry of a recurrence
 	transposed    map[vec.Instr][]vec.Reg
+	heldRows      map[int][]value // by access, for storeTransposed
 	pending       []pendingLane
 	branches      branches
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weft/weft/driver/cpu/internal/vec"
 	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
 )
 
 // pendingLane is a lane of a strided store. It waits for the lanes that are its
@@ -23,9 +24,42 @@ func (l *lowerer) store(access int, v value) {
 		}
 		return
 	}
+	if l.target.Shuffles && l.rows >= MinTransposedRows && a.size >= 4 && TransposesStore(l.Kernel, &l.Block, &l.Kernel.Accesses[access]) {
+		l.storeTransposed(access, a, v)
+		return
+	}
 	for i := 0; i*per < l.lanes; i++ {
 		l.write(a.moved(int64(i*per)*a.laneStride), v.reg(i), min(per, l.lanes-i*per), a.laneStride)
 	}
+}
+
+// TransposesStore reports whether a block's sums are transposed in registers before they go to an access:
+// if its lanes lie far apart there and its rows are adjacent, as a convolution's filters and pixels are with the channels first.
+func TransposesStore(k *kernel.Kernel, b *Block, a *kernel.Access) bool {
+	return len(k.Reductions) > 0 && a.Dims()&k.InnerDims() == 0 && b.Lane < k.Outer && b.Rows >= MinTransposedRows &&
+		a.Strides[b.Jam] == 1 && a.Strides[b.Lane] > MaxShuffledStride
+}
+
+// storeTransposed holds back each row's value until it has a register's worth of rows, or the last.
+func (l *lowerer) storeTransposed(access int, a address, v value) {
+	if l.heldRows == nil {
+		l.heldRows = make(map[int][]value)
+	}
+	held, per := append(l.heldRows[access], v), l.target.Lanes(v.size)
+	if l.heldRows[access] = held; len(held) < per && l.row < l.rows-1 {
+		return
+	}
+	for first := 0; first < l.lanes; first += per {
+		square := make([]vec.Reg, per)
+		for row, v := range held {
+			square[row] = v.reg(first / per)
+		}
+		l.transpose(v.size, square)
+		for i, r := range square[:min(per, l.lanes-first)] {
+			l.write(a.moved(int64(first+i)*a.laneStride-int64(len(held)-1)), r, len(held), 1)
+		}
+	}
+	delete(l.heldRows, access)
 }
 
 // fillsGaps reports whether the gaps between a's lanes are small, and are all

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft/driver/cpu/internal/kerneltest"
+	"github.com/weft/weft/driver/cpu/internal/lower"
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
 )
@@ -59,7 +60,9 @@ func TestCoresDoNotChangeTheOrderOfSums(t *testing.T) {
 			schedule := func(cores int) Schedule {
 				m.Cores = cores
 				space := NewSpace(k, m, nil)
-				return space.Schedule(space.Default)
+				s := space.Schedule(space.Default)
+				s.Prefetch = lower.Prefetch{} // which follows the tile's rows, and adds nothing
+				return s
 			}
 			want := schedule(1)
 			for _, cores := range []int{2, 7, 192} {

@@ -294,6 +294,8 @@ func (c *costs) moveCost(b *lower.Block, m *move) float64 {
 	case !c.Shuffles:
 	case stride <= lower.MaxShuffledStride && c.fillsGaps(b, m):
 		return float64(max(stride, 2))
+	case m.store && lower.TransposesStore(c.k, b, m.Access):
+		return (c.transposeCost(m.size) + 2) * float64(c.Lanes(m.size)) / float64(min(b.Rows, c.Lanes(m.size)))
 	case m.store:
 		return c.byLane(lanes) * 1.5
 	case stride <= lower.MaxShuffledStride:

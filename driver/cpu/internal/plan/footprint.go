@@ -96,8 +96,10 @@ func (c *costs) skipsAlongFootprint(b *lower.Block, m *move) bool {
 
 // findFootprints returns those of a kernel that makes one pass over its inner dimensions.
 func findFootprints(k *kernel.Kernel) (all []*footprint) {
-	if len(k.Reductions) == 0 || k.Scans() || !slices.ContainsFunc(k.Body, func(in kernel.Instr) bool { return k.Body.IsMasked(&in) }) {
+	if len(k.Reductions) == 0 || k.Scans() {
 		return nil
+	} else if !slices.ContainsFunc(k.Body, func(in kernel.Instr) bool { return k.Body.IsMasked(&in) }) {
+		return unpaddedFootprints(k)
 	}
 	facts := k.Facts()
 	if passes, _ := k.Passes(facts); len(passes) != 1 {
@@ -120,6 +122,26 @@ func findFootprints(k *kernel.Kernel) (all []*footprint) {
 			behind[v] = inside[v] && (v == load || slices.ContainsFunc(k.Body.At(v).Operands(), func(u kernel.Value) bool { return behind[u] }))
 			if behind[v] && !taken[v] && slices.ContainsFunc(users[v], func(u kernel.Value) bool { return !inside[u] }) {
 				all, taken[v] = append(all, &footprint{v, k.Body.At(v).Type, varies, axes}), true
+			}
+		}
+	}
+	return all
+}
+
+// unpaddedFootprints returns that of a convolution's image that has no padding. The copy costs little beside the
+// products, and gives the convolution the same tiles as any other.
+func unpaddedFootprints(k *kernel.Kernel) (all []*footprint) {
+	overlaps := func(a kernel.Access) bool {
+		least, greatest := a.Range(k.Dims)
+		return a.Buffer != kernel.NoBuffer && greatest-least+1 < int64(k.Footprint(&a))
+	}
+	if !slices.ContainsFunc(k.Accesses, overlaps) {
+		return nil
+	}
+	if product := k.Contraction(); product != nil && product.SumsProducts {
+		for i := range product.Operands {
+			if f := slidingOperand(k, &product.Operands[i]); f != nil {
+				all = append(all, f)
 			}
 		}
 	}

@@ -31,13 +31,33 @@ func (s *scheduler) sumsOverImages() bool {
 	})
 }
 
-// cutWindows makes tiles with the whole depth. The windows of neighbouring tiles overlap, and what they share is copied
-// twice. So a tile has whole rows of the image, and as many of them as the cache holds and as leave enough tasks.
+// cutWindows keeps the footprints while the filters change. The windows of neighbouring tiles
+// overlap, and what they share is copied twice, so a tile has whole rows of the image if it can.
 func (s *scheduler) cutWindows() {
-	var image kernel.DimSet
 	for _, f := range s.footprints {
-		image |= f.varies
+		s.resident |= f.varies
 	}
+	s.cutResident()
+}
+
+// packsOnlyRows reports whether a product's columns lie in panels already, and its rows are packed from far apart.
+func (s *scheduler) packsOnlyRows() bool {
+	return s.hasProductBlock() && s.readsPanels() && s.gathersRows() && s.packedBytes(s.packs, s.wholeDepth()) <= s.L2/8 &&
+		!slices.ContainsFunc(s.packs, func(o *operand) bool { return o.varies.Has(s.Lane) })
+}
+
+// cutRows keeps the packed rows while the panels change.
+func (s *scheduler) cutRows() {
+	for _, o := range s.packs {
+		s.resident |= o.varies
+	}
+	s.cutResident()
+}
+
+// cutResident makes tiles with the whole depth. Each has as much of the resident operand, which is
+// called the image here, as the cache holds and as leaves enough tasks. It has few of the other, the filters.
+func (s *scheduler) cutResident() {
+	image := s.resident
 	imagePacks := slices.DeleteFunc(slices.Clone(s.packs), func(o *operand) bool { return o.varies&^image != 0 })
 	packsFilters := slices.ContainsFunc(s.packs, func(o *operand) bool { return o.varies.Has(s.Lane) && !image.Has(s.Lane) })
 	if packsFilters && s.hasProductBlock() {
@@ -47,16 +67,21 @@ func (s *scheduler) cutWindows() {
 
 	// A product uses each element for every filter, and a large window for many results, so their footprints can wait in the L2 cache.
 	budget, points := maxPackedBytes, s.pointsIn(maxCall/4)
-	if _, taps := s.k.Points(); s.hasProductBlock() || taps > maxTaps {
+	_, depth := s.k.Points()
+	panel := depth * s.Width * s.laneSize
+	if s.hasProductBlock() || depth > maxTaps {
 		budget = s.L2 / 4
 	}
-	least := s.pointsIn(minTask)
+	least, dims := s.pointsIn(minTask), s.imageDims(image)
 	fits := func(tile []int) bool {
 		tasks, _ := s.countTiles(tile)
-		return s.footprintBytes(tile)+s.packedBytes(imagePacks, tile) <= budget && volume(tile) <= points &&
-			(tasks >= 2*tasksPerCore*s.Cores || volume(tile) <= least)
+		bytes := s.footprintBytes(tile) + s.packedBytes(imagePacks, tile)
+		if s.hasProductBlock() && extent(tile, dims) <= fewRows { // each tile fetches its filters again, so it needs some rows to share them
+			return bytes <= max(budget, s.L2*5/8-panel) && volume(tile) <= points && tasks >= tasksPerCore*s.Cores || volume(tile) <= least
+		}
+		return bytes <= budget && volume(tile) <= points && (tasks >= 2*tasksPerCore*s.Cores || volume(tile) <= least)
 	}
-	for _, d := range s.imageDims(image) {
+	for _, d := range dims {
 		if s.growWhile(d, fits); s.Tile[d] < s.k.Dims[d] && !s.isChannel(d) {
 			break
 		}

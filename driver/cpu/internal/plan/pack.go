@@ -69,7 +69,7 @@ func (t *tile) layOutPacked(o *operand, varies kernel.DimSet) packing {
 			p.strides[d] *= int64(p.width)
 		}
 		p.strides[lane], size = size, size*int64(roundUp(t.full[lane], p.width))
-	case jam != lower.None && o.Strides[t.stage.Jam] == 1: // the block's rows stay adjacent
+	case jam != lower.None && o.Strides[t.stage.Jam] == 1 && !t.strategies.Has(ResidentRows): // the block's rows stay adjacent
 		p.strides, size = t.layOutRows(varies, jam, o.element)
 	default: // along the innermost loop
 		p.strides, size = t.layOut(varies, len(t.Dims)-1)

@@ -188,13 +188,11 @@ func newStage(k *kernel.Kernel, s Schedule) Stage {
 		}
 	}
 	// The operand that varies along the lanes has the larger packed copy. Put the axes that
-	// it varies along first, so that consecutive tasks can share that copy. If there is none, they share a footprint.
+	// it varies along first, so that consecutive tasks can share that copy. If there is none, they share the resident operand's.
 	first := func(dims kernel.DimSet) {
 		slices.SortStableFunc(stage.Axes[:stage.Outer], func(a, b Axis) int { return cmp.Compare(dims>>b.Dim&1, dims>>a.Dim&1) })
 	}
-	for _, f := range s.copies {
-		first(f.varies)
-	}
+	first(s.resident)
 	for _, o := range s.packs {
 		if o.varies.Has(s.Lane) {
 			first(o.varies)

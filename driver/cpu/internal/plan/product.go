@@ -187,4 +187,10 @@ func (s *scheduler) cutDepth() {
 
 	tasks := outer * min(ceilDiv(inner, s.Run), s.maxRuns())
 	s.cover(s.Tile, rows, max(min(fewRows*(tasks/(tasksPerCore*max(s.Cores, 1))), mostRows), leastRows))
+
+	// A small product may still leave cores idle.
+	if outer, _ = s.countTiles(s.Tile); outer*ceilDiv(inner, s.Run) < tasksPerCore*s.Cores/2 {
+		parts := ceilDiv(tasksPerCore*s.Cores/2, outer*ceilDiv(inner, s.Run))
+		s.cover(s.Tile, columns, max(extent(s.Tile, columns)/parts, min(extent(s.Tile, columns), 2*wideLanes)))
+	}
 }

@@ -49,6 +49,9 @@ type Schedule struct {
 	packs    []*operand
 	copies   []*footprint
 	interior []lower.Span // for PeeledEdges
+
+	// resident has the dimensions of an operand whose copy consecutive tasks should share.
+	resident kernel.DimSet
 }
 
 // scheduler completes a schedule whose block has been chosen.

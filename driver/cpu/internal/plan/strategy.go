@@ -31,6 +31,8 @@ const (
 	PeeledEdges
 	// WindowRows gives a tile whole rows of a padded image, and the whole depth.
 	WindowRows
+	// ResidentRows packs some rows of a product once, and runs past them the panels that were packed ahead of the launch.
+	ResidentRows
 	// DepthBlocks takes a product's sums a few hundred terms at a time, so that its panels can be wide.
 	DepthBlocks
 	// Panels keeps whole columns of one operand of a product in the L2 cache, and runs the rows past them.
@@ -95,6 +97,7 @@ var strategies = [strategyCount]strategy{
 	OrderedScatter: {name: "ordered-scatter", tiling: true, applies: (*scheduler).scatters, apply: (*scheduler).cutScatter},
 	PeeledEdges:    {name: "peeled-edges", tiling: true, applies: (*scheduler).peelsEdges, apply: (*scheduler).cutEdges},
 	WindowRows:     {name: "window-rows", tiling: true, tunable: true, applies: (*scheduler).slidesWindows, apply: (*scheduler).cutWindows},
+	ResidentRows:   {name: "resident-rows", tiling: true, tunable: true, applies: (*scheduler).packsOnlyRows, apply: (*scheduler).cutRows},
 	DepthBlocks:    {name: "depth-blocks", tiling: true, tunable: true, applies: (*scheduler).needsDepthBlocks, apply: (*scheduler).cutDepth},
 	Panels:         {name: "panels", tiling: true, applies: (*scheduler).hasProductBlock, apply: (*scheduler).cutPanels},
 	CarriedScan:    {name: "carried-scan", tiling: true, tunable: true, applies: (*scheduler).scansLongColumns, apply: (*scheduler).cutCarried},

@@ -118,6 +118,8 @@ var choices = []struct {
 	{name: "depthwise convolution", k: depthwise(3, false), want: "peeled-edges"},
 	{name: "depthwise convolution, channels last", k: depthwise(3, true), want: "peeled-edges"},
 	{name: "depthwise convolution with a large window", k: depthwise(7, false), want: "footprints, window-rows"},
+	{name: "convolution with no padding", k: kerneltest.Conv{Images: 1, Channels: 16, Filters: 24, Height: 50, Width: 50, Size: 3}.Kernel(), want: "footprints, window-rows"},
+	{name: "strided rows, packed beforehand", k: kerneltest.PanelsByColumns(66, 20, 32, 960), want: "packed, resident-rows, panel-prefetch"},
 	{name: "convolution", k: kerneltest.Conv{Images: 1, Channels: 16, Filters: 24, Height: 48, Width: 48, Size: 3, Padding: 1}.Kernel(), want: "footprints, window-rows"},
 }
 

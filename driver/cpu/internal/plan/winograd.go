@@ -103,7 +103,7 @@ func (c *convolution) schedule(k *kernel.Kernel, m Machine) Schedule {
 	const fewest, enough, most = 16, 32, 96 // squares
 	positions, channels := c.Side()*c.Side(), k.Dims[c.channel]
 	s := &scheduler{costs: &costs{Machine: m, k: k}}
-	s.Schedule = Schedule{Block: lower.Block{Lane: c.lane, Width: k.Dims[c.lane], Jam: c.x}, Run: 1, copies: []*footprint{c.image}}
+	s.Schedule = Schedule{Block: lower.Block{Lane: c.lane, Width: k.Dims[c.lane], Jam: c.x}, Run: 1, resident: c.image.varies}
 	s.Strategies, s.Tile = s.Strategies.With(WinogradSquares).With(Footprints), slices.Clone(k.Dims)
 	for d := range k.Outer {
 		s.Tile[d] = 1
