@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"context"
+	"slices"
 
 	"github.com/weft/weft/driver/cpu/internal/plan"
 	"github.com/weft/weft/driver/cpu/internal/vec"
@@ -18,9 +19,9 @@ type winograd struct {
 	kernel *kernel.Kernel
 }
 
-// takesWinograd reports whether k has an offer that the planner can use, and the request leaves the choice to the driver.
+// takesWinograd reports whether k has an offer that the planner can use, and the request allows a product with the driver's own options.
 func takesWinograd(k *kernel.Kernel, r driver.Request) bool {
-	return r.Accelerators == nil && r.Params == nil && plan.FitsWinograd(k)
+	return (r.Accelerators == nil || slices.Contains(r.Accelerators, driver.Product)) && r.Params == nil && plan.FitsWinograd(k)
 }
 
 func compileWinograd(k *kernel.Kernel, b *vec.Backend) (*winograd, error) {
