@@ -77,7 +77,7 @@ def f(x, w, b, depthwise, pointwise):
 func TestImageOpsUnderVMap(t *testing.T) {
 	d := torchtest.NewDraw(t, torchtest.Open(t))
 	stacks := []*weft.Array{smallIntegers(d, []int{3, 4, 8, 7}), smallIntegers(d, []int{3, 6, 4, 3, 3})}
-	for _, axes := range [][]int{{0, weft.NoAxis}, {weft.NoAxis, 0}, {0, 0}} {
+	for _, axes := range firstIfShort([]int{0, weft.NoAxis}, []int{weft.NoAxis, 0}, []int{0, 0}) {
 		args := slices.Clone(stacks)
 		if shared := slices.Index(axes, weft.NoAxis); shared >= 0 {
 			args[shared] = args[shared].Slice(weft.At(0))
@@ -170,7 +170,8 @@ func TestWindowsAndStuffedZerosCostNothing(t *testing.T) {
 		t.Errorf("a convolution stores %v bytes", bytes)
 	}
 	for name, f := range map[string]func(in ...*weft.Array) *weft.Array{
-		"a convolution": conv,
+		"a convolution":                 conv,
+		"a convolution and a reduction": func(in ...*weft.Array) *weft.Array { return conv(in...).Max(1) },
 		"a pool": func(in ...*weft.Array) *weft.Array {
 			return nn.MaxPool2d(in[0], nn.PoolConfig{Size: []int{7}, Stride: c.Stride, Padding: c.Padding})
 		},

@@ -12,7 +12,7 @@ import (
 
 func TestImageOpsInOtherTypes(t *testing.T) {
 	d := torchtest.NewDraw(t, torchtest.Open(t))
-	for _, d.Type = range []weft.DType{weft.Float64, weft.Float16, weft.BFloat16} {
+	for _, d.Type = range firstIfShort(weft.Float16, weft.BFloat16, weft.Float64) {
 		torchtest.Check(t, torchtest.Case{
 			GoAll: func(in ...*weft.Array) []*weft.Array {
 				return []*weft.Array{

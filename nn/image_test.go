@@ -44,6 +44,14 @@ func forRandomImages(t *testing.T, cases int, test func(t *testing.T, d *torchte
 	}
 }
 
+// firstIfShort returns all the cases, or only the first in a short run, which is for devices that are slow to compile.
+func firstIfShort[T any](cases ...T) []T {
+	if testing.Short() {
+		return cases[:1]
+	}
+	return cases
+}
+
 // between returns n random numbers from low to high.
 func between(d *torchtest.Draw, n, low, high int) []int {
 	numbers := make([]int, n)
