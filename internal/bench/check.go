@@ -68,7 +68,11 @@ func (e expected) compare(got []float64, limit float64) (float64, error) {
 	for i := range e.positions() {
 		want := e.at(i)
 		magnitude = max(magnitude, math.Abs(want))
-		if d := math.Abs(e.value(i, got[i]) - want); d > distance || math.IsNaN(d) {
+		d := math.Abs(e.value(i, got[i]) - want)
+		if e.slack != nil {
+			d -= e.slack[i]
+		}
+		if d > distance || math.IsNaN(d) {
 			worst, distance = i, d
 		}
 	}

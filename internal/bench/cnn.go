@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -31,9 +32,9 @@ func cnnLoss(in ...*weft.Array) []*weft.Array {
 
 // plainCNNStep propagates each image's error back by hand.
 func plainCNNStep(in []tensor) expected {
-	next := make([][]float64, 6)
+	next, slack := make([][]float64, 6), make([][]float64, 6)
 	for i := range next {
-		next[i] = slices.Clone(in[i].data)
+		next[i], slack[i] = slices.Clone(in[i].data), make([]float64, len(in[i].data))
 	}
 	images, labels := in[6], in[7].data
 	each := len(images.data) / len(labels)
@@ -58,20 +59,31 @@ func plainCNNStep(in []tensor) expected {
 				next[0][class*len(features)+j] -= learningRate * score * x
 			}
 		}
-		first.backward(second.backward(grad, next[4], next[5]), next[2], next[3])
+		inner := second.backward(grad, next[4], next[5])
+		first.backward(inner, next[2], next[3])
+		first.doubt(inner, second.doubt(grad, make([]float64, len(grad)), slack[4], slack[5]), slack[2], slack[3])
 	}
-	return joined(next...)
+	want := joined(next...)
+	want.slack = slices.Concat(slack...)
+	return want
 }
 
 // convBlock is a padded 3×3 convolution of one image, a ReLU and a 2×2 max pool.
 type convBlock struct {
 	weight, bias tensor
 	input        tensor
-	winners      [][3]int // for each result: its filter, and the row and column of its maximum; or -1 if the ReLU zeroed it
+	windows      [][5]candidate // for each result, from the greatest
 }
 
-// taps visits each weight of a filter with the element of the input that it meets at some row and column.
-func (b *convBlock) taps(filter, row, column int, visit func(weight, element int)) {
+// candidate is what a pool's result may be: an element of the convolution, or the ReLU's zero, whose filter is -1.
+type candidate struct {
+	value               float64
+	filter, row, column int
+}
+
+// taps visits each weight of a filter with the element of the input that it meets for a candidate.
+func (b *convBlock) taps(at candidate, visit func(weight, element int)) {
+	filter, row, column := at.filter, at.row, at.column
 	channels, height, width := b.input.shape[0], b.input.shape[1], b.input.shape[2]
 	for c := range channels {
 		for r := max(row-1, 0); r < min(row+2, height); r++ {
@@ -87,15 +99,14 @@ func (b *convBlock) forward(x tensor) tensor {
 	height, width := x.shape[1]/2, x.shape[2]/2
 	out := tensor{shape: []int{len(b.bias.data), height, width}}
 	for i := range size(out.shape) {
-		filter, best, winner := i/width/height, 0.0, [3]int{-1, -1, -1}
+		window := [5]candidate{{filter: -1}}
 		for corner := range 4 {
-			row, column, sum := i/width%height*2+corner/2, i%width*2+corner%2, b.bias.data[filter]
-			b.taps(filter, row, column, func(w, at int) { sum += b.weight.data[w] * x.data[at] })
-			if sum > best {
-				best, winner = sum, [3]int{filter, row, column}
-			}
+			c := candidate{b.bias.data[i/width/height], i / width / height, i/width%height*2 + corner/2, i%width*2 + corner%2}
+			b.taps(c, func(w, at int) { c.value += b.weight.data[w] * x.data[at] })
+			window[1+corner] = c
 		}
-		out.data, b.winners = append(out.data, best), append(b.winners, winner)
+		slices.SortStableFunc(window[:], func(c, d candidate) int { return cmp.Compare(d.value, c.value) })
+		out.data, b.windows = append(out.data, window[0].value), append(b.windows, window)
 	}
 	return out
 }
@@ -103,12 +114,36 @@ func (b *convBlock) forward(x tensor) tensor {
 // backward moves a weight and a bias against the gradient for the block's results, and returns that for its input.
 func (b *convBlock) backward(grad, weight, bias []float64) []float64 {
 	before := make([]float64, len(b.input.data))
-	for i, winner := range b.winners {
-		if filter := winner[0]; filter >= 0 {
-			bias[filter] -= learningRate * grad[i]
-			b.taps(filter, winner[1], winner[2], func(w, at int) {
+	for i, window := range b.windows {
+		if winner := window[0]; winner.filter >= 0 {
+			bias[winner.filter] -= learningRate * grad[i]
+			b.taps(winner, func(w, at int) {
 				weight[w] -= learningRate * grad[i] * b.input.data[at]
 				before[at] += grad[i] * b.weight.data[w]
+			})
+		}
+	}
+	return before
+}
+
+// doubt bounds how far backward's results move if float32 breaks near ties another way. It takes the
+// gradient with its own bounds, adds to those of the weight and the bias, and returns those for the input.
+func (b *convBlock) doubt(grad, slack, weight, bias []float64) []float64 {
+	const near = 2e-6
+	before := make([]float64, len(b.input.data))
+	for i, window := range b.windows {
+		bound := slack[i]
+		if window[0].value-window[1].value < near {
+			bound += math.Abs(grad[i])
+		}
+		for _, c := range window {
+			if bound == 0 || c.filter < 0 || window[0].value-c.value >= near {
+				continue
+			}
+			bias[c.filter] += learningRate * bound
+			b.taps(c, func(w, at int) {
+				weight[w] += learningRate * bound * math.Abs(b.input.data[at])
+				before[at] += bound * math.Abs(b.weight.data[w])
 			})
 		}
 	}

@@ -19,6 +19,9 @@ type expected struct {
 	// score lets rounding break a near tie either way.
 	scores func(i int) []float64
 
+	// slack, if set, is how far element i may move if rounding breaks near ties another way, as in the gradient of a maximum.
+	slack []float64
+
 	// distribution is set, in place of at, if the elements are random. It is cumulative.
 	distribution func(x float64) float64
 
