@@ -229,11 +229,22 @@ func (s *sweeper) accumulate(into []value, r *kernel.Reduction) {
 	for i, v := range r.Inputs {
 		terms[i] = s.pad(s.value(v), n, r.Reducer.Identity[i])
 	}
+	if s.startsExactly(r.Reducer) {
+		s.assign(into, terms, n)
+		return
+	}
 	merge := r.Reducer.Combine
 	if r.Reducer.Step != nil {
 		merge = r.Reducer.Step
 	}
 	s.assign(into, s.call(merge, n, into, terms), n)
+}
+
+// startsExactly reports whether this is the first point of an unrolled window, whose
+// term the accumulator can simply take. That saves a 2×2 max pool one merge in four.
+func (s *sweeper) startsExactly(r *kernel.Reducer) bool {
+	return s.unroll && !s.lanesReduce() && r.Exact && !r.Custom && r.Step == nil && len(r.Identity) == 1 && r.Identity[0].Type.IsFloat() &&
+		!slices.ContainsFunc(s.at[s.Kernel.Outer:], func(i int) bool { return i != 0 })
 }
 
 // pad extends the block's lanes of v to n with filler.

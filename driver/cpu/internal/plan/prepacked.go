@@ -18,7 +18,8 @@ const vectorAccumulators = 8
 func (c *costs) isPanelOf(b *lower.Block, m *move) bool {
 	const widest = 512 // bytes
 	last, width := len(c.k.Dims)-1, c.k.Dims[b.Lane]
-	return !m.store && !m.gathered && !c.readsFootprint(m) && b.Lane < c.k.Outer && last >= c.k.Outer &&
+	multiplies := c.termOp() == kernel.Mul || c.termOp().IsDot()
+	return multiplies && !m.store && !m.gathered && !c.readsFootprint(m) && b.Lane < c.k.Outer && last >= c.k.Outer &&
 		m.Strides[b.Lane] == 1 && m.Strides[last] == int64(width) && width*m.size <= widest &&
 		m.varies&c.k.OuterDims() != 1<<b.Lane
 }
