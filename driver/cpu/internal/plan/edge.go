@@ -25,10 +25,12 @@ type edges struct {
 // findEdges returns nil unless k has padding, a small window or none, and only a few results at each edge that meet the padding.
 func findEdges(k *kernel.Kernel) *edges {
 	bounds, ok := lower.Bounds(k)
-	if _, taps := k.Points(); !ok || len(bounds) == 0 || taps > maxTaps || k.Outer == 0 || k.Scans() || k.Scatters() || k.Recurrence != nil {
+	_, taps := k.Points()
+	if !ok || len(bounds) == 0 || taps > maxTaps || k.Outer == 0 || k.Scans() || k.Scatters() || k.Recurrence != nil {
 		return nil
 	}
-	if passes, _ := k.Passes(k.Facts()); len(passes) > 1 || withoutMasks(k).Contraction() != nil {
+	bare := withoutMasks(k)
+	if passes, _ := k.Passes(k.Facts()); len(passes) > 1 || bare.Contraction() != nil {
 		return nil
 	}
 	e, padded := &edges{bounds: bounds, interior: lower.Box(k)}, kernel.DimSet(0)
@@ -39,7 +41,7 @@ func findEdges(k *kernel.Kernel) *edges {
 		}
 	}
 	// Each corner, edge and face has code of its own.
-	const mostPlaces = 27
+	const mostPlaces, mostCode = 27, 1 << 15
 	places := 1
 	for _, d := range padded.List() {
 		if e.interior[d], ok = lower.Interior(k, bounds, lower.Box(k), d, lower.MaxEdge); !ok {
@@ -47,7 +49,7 @@ func findEdges(k *kernel.Kernel) *edges {
 		}
 		places *= k.Dims[d] - max(e.interior[d].End-e.interior[d].First-1, 0)
 	}
-	if places > mostPlaces {
+	if places > mostPlaces || places*taps*bare.Cost() > mostCode {
 		return nil
 	}
 	return e
