@@ -31,13 +31,19 @@ var Attention = defineWith("attention", weakOwn, func(b builder, in []node, attr
 	var filled node
 	if attrs.HasLength {
 		filled = a.filled(in[len(in)-1])
-		k, v = a.zeroedFrom(k, filled), a.zeroedFrom(v, filled)
+		v = a.zeroedFrom(v, filled)
 	}
 	scale := attrs.Scale
 	if scale == 0 {
 		scale = 1 / math.Sqrt(float64(max(q.Shape[len(q.Shape)-1], 1)))
 	}
-	scores := b.times(a.product(q, k, []int{queryLabel, featureLabel}, []int{keyLabel, featureLabel}, keyLabel), scale)
+	scoresOf := func(k node) node {
+		return a.product(b.times(q, scale), k, []int{queryLabel, featureLabel}, []int{keyLabel, featureLabel}, keyLabel)
+	}
+	scores := scoresOf(k)
+	if filled != nil { // the mask hides the scores of unfilled keys, but the queries' gradient multiplies those keys by 0
+		scores = b.derivedAs(scores, scoresOf(a.zeroedFrom(k, filled)))
+	}
 	if attrs.HasMask {
 		scores = a.masked(scores, in[3])
 	}

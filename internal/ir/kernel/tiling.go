@@ -14,33 +14,38 @@ import (
 //
 // A task takes one tile along the outer dimensions, and goes through the tiles along the inner ones:
 //
-//	run Start
-//	for each tile along the inner dimensions whose state is not Skipped:
-//		run Steps, and then exchange the two buffers of each of Swaps
+//	run Survey and Start
+//	for each tile along the inner dimensions whose state is not Skipped: run its Step
 //	run Finish
 //
+// A driver may cut the last dimension into runs, and give those to different threads. Each
+// leaves totals of its own, which are put together by Merge before Finish runs.
+//
 // The chains number their buffers alike: the call's arguments, its results, and then Locals. They
-// also share their parameters, each an Int64: the tile's first position along each dimension, and the run.
+// also share their parameters, each an Int64: the tile's first position along each dimension.
 type Tiling struct {
 	// Tile has a tile's extent along each of Dims. It divides all but the last, and one of the outer ones.
 	Dims, Tile []int
 	Outer      int
-	// Runs is how many tasks share the tiles along the last dimension. Run r takes tiles
-	// r, r+Runs and so on, and leaves partial results of its own.
-	Runs int
+	// LongestRun, unless it is 0, bounds the tiles that are added up one after another, to limit the rounding error.
+	LongestRun int
 
 	Outputs []*layout.Layout
-	// Strides gives, for each argument and result, the bytes that it moves on by for each unit of each parameter.
+	// Strides gives, for each argument and result, the bytes that it moves on by for each position along each dimension.
 	Strides [][]int64
 	Locals  []int64 // the size of each, in bytes
-	Swaps   [][2]int
-	// States is the buffer that Start fills with a TileState for each of the run's tiles
-	// along the last dimension. If it is NoBuffer, all tiles are Unmasked.
+	Totals  []Total
+	// States is the buffer that Survey fills with a TileState for each tile along
+	// the last dimension. If it is NoBuffer, all tiles are Unmasked.
 	States int
 
 	// Tasks has the chains for a whole outer tile, and then those for one at the edge, if there is any.
 	Tasks []Task
 }
+
+// Total has the three local buffers of an accumulator. Start writes Current, and Finish reads it. A Step reads
+// Current and writes Next, after which the two change places. So does Merge, which also reads Other.
+type Total struct{ Current, Next, Other int }
 
 // TileState says what the masks make of a tile.
 type TileState uint8
@@ -52,11 +57,28 @@ const (
 	Skipped                   // the tile would change no result
 )
 
-// Task holds the chains for one shape of outer tile.
-type Task struct {
-	Start, Finish Chain
-	// Steps has the chains for a whole tile and for one at the edge of the last dimension, each by state.
-	Steps [2][Skipped]Chain
+// Task holds the chains for one shape of outer tile, by part.
+type Task [parts]Chain
+
+// Part is one of the chains of a task.
+type Part int
+
+// The parts. That of a tile is Step plus its state, or LastStep plus its state if the last dimension cuts it short.
+const (
+	Survey Part = iota
+	Start
+	Step
+	_
+	LastStep
+	_
+	Merge
+	Finish
+	parts
+)
+
+// String returns the name that a listing gives the part.
+func (p Part) String() string {
+	return [parts]string{"survey", "start", "step", "masked step", "last step", "masked last step", "merge", "finish"}[p]
 }
 
 // Chain is kernels that run one after another.
@@ -82,21 +104,20 @@ func (t *Tiling) Results([]*layout.Layout) []*layout.Layout { return t.Outputs }
 // String implements [Routine]. A digest stands for the chains.
 func (t *Tiling) String() string {
 	digest := sha256.New()
-	_, _ = fmt.Fprint(digest, t.Dims, t.Outer, t.Strides, t.Locals, t.Swaps, t.States, layout.AppendKeys(nil, t.Outputs))
+	_, _ = fmt.Fprint(digest, t.Dims, t.Outer, t.Strides, t.Locals, t.Totals, t.States, t.LongestRun, layout.AppendKeys(nil, t.Outputs))
 	for name, chain := range t.Chains {
 		for _, l := range chain {
 			_, _ = fmt.Fprint(digest, name, l.Kernel.Key(), l.Buffers, l.Offsets, l.Params)
 		}
 	}
-	return fmt.Sprintf("tiling(tile=%v, runs=%d, chains=%.12x)", layout.Shape(t.Tile), t.Runs, digest.Sum(nil))
+	return fmt.Sprintf("tiling(tile=%v, chains=%.12x)", layout.Shape(t.Tile), digest.Sum(nil))
 }
 
 // Chains yields each chain that has kernels, with a name for people.
 func (t *Tiling) Chains(yield func(string, Chain) bool) {
 	for i, task := range t.Tasks {
-		names := []string{"start", "step", "masked step", "last step", "masked last step", "finish"}
-		for j, chain := range slices.Concat([]Chain{task.Start}, task.Steps[0][:], task.Steps[1][:], []Chain{task.Finish}) {
-			if len(chain) > 0 && !yield(names[j]+[]string{"", " at the edge"}[i], chain) {
+		for part, chain := range task {
+			if len(chain) > 0 && !yield(Part(part).String()+[]string{"", " at the edge"}[i], chain) {
 				return
 			}
 		}
@@ -126,7 +147,7 @@ func (k *Kernel) Tiling() *Tiling {
 
 // flops estimates [Kernel.Flops] from a whole tile, as if none were skipped.
 func (t *Tiling) flops() (flops int64) {
-	for _, l := range t.Tasks[0].Steps[0][Unmasked] {
+	for _, l := range t.Tasks[0][Step] {
 		flops += l.Kernel.Flops()
 	}
 	return flops * int64(t.Tiles(0, len(t.Dims)))
@@ -134,7 +155,7 @@ func (t *Tiling) flops() (flops int64) {
 
 // check is [Kernel.Check] for a tiling that is called with some number of arguments and results.
 func (t *Tiling) check(arrays int) error {
-	if len(t.Tile) != len(t.Dims) || t.Outer >= len(t.Dims) || t.Runs < 1 || len(t.Strides) != arrays || len(t.Tasks) == 0 {
+	if len(t.Tile) != len(t.Dims) || t.Outer >= len(t.Dims) || len(t.Strides) != arrays || len(t.Tasks) == 0 {
 		return fmt.Errorf("its tiling does not suit its %d dimensions and %d arrays", len(t.Dims), arrays)
 	}
 	outside := func(b int) bool { return b < 0 || b >= arrays+len(t.Locals) }

@@ -43,7 +43,7 @@ func (w *sweep) asLoop() {
 		edge.enterBlock(leaves, args[len(carries):], along, e.integer(along.length-rest).node)
 		t = edge.step(w, t)
 	}
-	w.deliver(e.finish(w, e.merge(w, t)))
+	w.deliver(e.finish(w, e.reduceRest(w, t)))
 }
 
 // enterBlock gives each leaf its window of an array, which starts somewhere along one dimension.

@@ -13,6 +13,10 @@ import (
 // through the mask's arithmetic, and the mask through the formulas: where(false, s, -Inf) is -Inf, its
 // exponential is 0, and a sum of zeros changes nothing. It takes the scores that a mask hides to be finite.
 
+// deep stands for any number up to -1e9, which masks often have in place of -Inf. Such a score has no
+// weight beside a real one. But in a row that has no real one, all count equally, and none may be skipped.
+const deep = -1e9
+
 // isBounded reports whether [bounder.bounds] can follow t.
 func (w *sweep) isBounded(t *term) bool {
 	if !t.dims.meets(w.swept) || t.is(graph.Iota) {
@@ -21,7 +25,11 @@ func (w *sweep) isBounded(t *term) bool {
 	switch t.op() {
 	case kernel.Add, kernel.Sub, kernel.Min, kernel.Max:
 	case kernel.Cast:
-		if from, to := t.args[0].node.Type, t.node.Type; !to.IsFloat() && !(from.IsSigned() && to.IsSigned() && from.Size() <= to.Size()) {
+		if t.node.Type == dtype.Bool || t.args[0].node.Type == dtype.Bool {
+			return false
+		}
+	case kernel.Mul:
+		if !t.node.Type.IsFloat() || !t.args[1].isPositive() {
 			return false
 		}
 	default:
@@ -88,6 +96,9 @@ func (b *bounder) states() value {
 		} else if identity := s.reducer.Identity[0]; !s.reducer.Custom && s.guard() == nil && identity.Type.IsFloat() {
 			idle = b.equals(s.args[0], identity.Float())
 		}
+		if s.running != nil {
+			idle = b.or(idle, b.isOutweighed(s.args[0]))
+		}
 		skipped = b.and(skipped, idle)
 	}
 	conditions := b.w.conditions()
@@ -101,6 +112,36 @@ func (b *bounder) states() value {
 		return b.reduce(kernel.Fold(kernel.And, dtype.Bool), v.dims.without(b.first.dims), v)[0]
 	}
 	return b.apply(kernel.Select, everyRow(skipped), state(kernel.Skipped), b.apply(kernel.Select, everyRow(unmasked), state(kernel.Unmasked), state(kernel.Masked)))
+}
+
+// isOutweighed tells where the scores x are deep throughout the tile, in a row whose first score is not.
+func (b *bounder) isOutweighed(x *term) value {
+	isDeep := b.equals(x, deep)
+	if isDeep.IsConst() {
+		return b.truth(false)
+	}
+	atStart := bounder{b.emitter, b.w, b.along, b.integer(0), b.integer(0), make(map[fact]value)}
+	return b.and(isDeep, atStart.isShallow(x, 0))
+}
+
+// isShallow tells where t is nowhere near deep, given that the products are not. It gives up after a few steps.
+func (b *bounder) isShallow(t *term, steps int) value {
+	const most = 8
+	arg := func(i int) value { return b.isShallow(t.args[i], steps+1) }
+	switch op := t.op(); {
+	case t.is(graph.Const):
+		return b.truth(math.Abs(t.node.Scalar().Float()) < -deep/1e3)
+	case t.is(graph.Contract), op == kernel.Tanh:
+		return b.truth(true)
+	case steps > most:
+	case op == kernel.Select:
+		return b.or(b.and(b.equals(t.args[0], 1), arg(1)), b.and(b.equals(t.args[0], 0), arg(2)))
+	case op == kernel.Cast, op == kernel.Div && t.args[1].is(graph.Const):
+		return arg(0)
+	case op == kernel.Add, op == kernel.Sub, op == kernel.Mul:
+		return b.and(arg(0), arg(1))
+	}
+	return b.truth(false)
 }
 
 func (b *bounder) truth(holds bool) value { return b.constant(dtype.Truth(holds)) }
@@ -119,10 +160,9 @@ func (b *bounder) equals(t *term, number float64) value {
 
 func (b *bounder) prove(t *term, number float64) value {
 	arg := func(i int, number float64) value { return b.equals(t.args[i], number) }
-	isPositive := func(i int) bool { return t.args[i].is(graph.Const) && t.args[i].node.Scalar().Float() > 0 }
 	switch op, zero, infinite := t.op(), number == 0, math.IsInf(number, 0); {
 	case t.is(graph.Const):
-		return b.truth(t.isNumber(number))
+		return b.truth(t.isNumber(number) || number == deep && t.node.Scalar().Float() < deep)
 	case t.node.Type == dtype.Bool:
 		return b.decide(t, !zero)
 	case op == kernel.Select:
@@ -132,15 +172,17 @@ func (b *bounder) prove(t *term, number float64) value {
 		return arg(0, number)
 	case op == kernel.Neg:
 		return arg(0, -number)
+	case isWeight(t) && zero:
+		return b.or(arg(0, math.Inf(-1)), b.isOutweighed(t.args[0].args[0]))
 	case op == kernel.Exp && zero:
 		return arg(0, math.Inf(-1))
-	case op == kernel.Mul && zero, op == kernel.Add && infinite:
+	case op == kernel.Mul && zero, op == kernel.Add && (infinite || number == deep):
 		return b.or(arg(0, number), arg(1, number))
 	case (op == kernel.Add || op == kernel.Sub) && zero:
 		return b.and(arg(0, 0), arg(1, 0))
 	case op == kernel.Sub && infinite:
 		return b.or(arg(0, number), arg(1, -number))
-	case op == kernel.Div && zero, (op == kernel.Div || op == kernel.Mul) && infinite && isPositive(1):
+	case op == kernel.Div && zero, (op == kernel.Div || op == kernel.Mul) && infinite && t.args[1].isPositive():
 		return arg(0, number)
 	}
 	return b.truth(false)
@@ -182,7 +224,7 @@ func (b *bounder) bounds(t *term) interval {
 	}
 	x, op := b.bounds(t.args[0]), t.op()
 	if op == kernel.Cast {
-		return interval{b.cast(x.least, t.node.Type), b.cast(x.most, t.node.Type), x.valid}
+		return b.castBounds(x, t.node.Type)
 	}
 	y := b.bounds(t.args[1])
 	if op == kernel.Sub {
@@ -190,6 +232,16 @@ func (b *bounder) bounds(t *term) interval {
 	}
 	least, most := b.apply(op, x.least, y.least), b.apply(op, x.most, y.most)
 	return interval{least, most, b.and(b.and(x.valid, y.valid), b.apply(kernel.Le, least, most))}
+}
+
+// castBounds converts an interval. An integer type must hold both ends, or the values between them might wrap around.
+func (b *bounder) castBounds(x interval, t dtype.DType) interval {
+	y := interval{b.cast(x.least, t), b.cast(x.most, t), x.valid}
+	if from := x.least.Type; from.IsInteger() && t.IsInteger() {
+		fits := b.and(b.apply(kernel.Eq, b.cast(y.least, from), x.least), b.apply(kernel.Eq, b.cast(y.most, from), x.most))
+		y.valid = b.and(y.valid, b.and(fits, b.apply(kernel.Le, y.least, y.most)))
+	}
+	return y
 }
 
 // corner returns an Iota at some positions along the dimension that is cut. Along any other

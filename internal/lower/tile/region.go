@@ -144,8 +144,7 @@ func (r *region) mayPay() bool {
 // pays reports whether the sweeps are better than storing the scores.
 func (r *region) pays(sweeps []*sweep) bool {
 	first, size := sweeps[0], r.seed.Shape.Size()
-	attends := slices.ContainsFunc(first.sinks, func(s *sink) bool { return s.node.Kind == graph.Contract && s.peak != nil })
-	length := first.swept.shape().Size()
+	attends, length := first.attends(), first.swept.shape().Size()
 	switch {
 	case length < minSwept || !r.hasRoutine() && length <= first.block():
 		return false

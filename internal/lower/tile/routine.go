@@ -21,9 +21,6 @@ const (
 	// task, keys and values are read where they are, and no reduction goes across lanes.
 	manyRows = 8
 
-	// A sweep with fewer than minTasks outer tiles is shared among runs, each of at least minRun tiles. This
-	// decides the rounding, so it does not depend on the number of cores.
-	minTasks, minRun = 32, 4
 	// maxRun bounds how many tiles are added up one after another, which loses more digits than a tree of sums.
 	maxRun = 256
 )
@@ -44,16 +41,16 @@ type tiler struct {
 	like    emitter
 	box     dims // the tiling's dimensions
 	extents map[*dim]int
-	runs    *dim // it has the length 1 if there is one
-	steps   *dim // a run's tiles along the last dimension
+	steps   *dim // the tiles along the last dimension
 
 	leaves, invariants []*term
 	conditions         map[*term]bool
 
-	args, results, saved, totals, spares []place // saved has the invariants, and then any states
-	scratch                              int     // the first of the locals that each chain may use as it likes
-	origins                              []*graph.Origin
-	err                                  error
+	args, results, saved, totals, spares, others []place // saved has the invariants
+	states                                       place
+	scratch                                      int // the first of the locals that each chain may use as it likes
+	origins                                      []*graph.Origin
+	err                                          error
 }
 
 // asRoutine writes the sweep as a call. If that leaves partial results, ordinary nodes merge them.
@@ -78,11 +75,10 @@ func (w *sweep) asRoutine() error {
 		e := w.whole(r.like, r.leaves)
 		parts := make(totals)
 		for s := range w.eachTotal {
-			axes := e.axes(slices.Concat(dims{r.runs}, s.totalDims()))
-			parts[s], results = append(parts[s], value{e.Reshape(results[0], axes.shape()), axes}), results[1:]
+			parts[s], results = append(parts[s], value{results[0], s.totalDims()}), results[1:]
 		}
-		e.order, e.featuresLast = slices.Concat(dims{r.runs}, r.scores()), true
-		results = e.finish(w, e.merge(w, parts, r.runs))
+		e.order, e.featuresLast = r.scores(), true
+		results = e.finish(w, e.reduceRest(w, parts))
 	}
 	w.deliver(results)
 	return nil
@@ -90,7 +86,7 @@ func (w *sweep) asRoutine() error {
 
 // leavesParts reports whether a task's totals are only a part of some result.
 func (r *tiler) leavesParts() bool {
-	return r.Runs > 1 || slices.ContainsFunc(r.sinks, func(s *sink) bool { return len(s.rest) > 0 })
+	return slices.ContainsFunc(r.sinks, func(s *sink) bool { return len(s.rest) > 0 })
 }
 
 func (r *tiler) chooseTiles() {
@@ -110,13 +106,10 @@ func (r *tiler) chooseTiles() {
 
 	r.box, r.Outer = slices.Concat(batch, rows, r.swept.without(dims{along}), dims{along}), len(batch)+len(rows)
 	r.Dims, r.Tile = r.box.shape(), r.like.shape(r.box)
-	tiles := r.Count(len(r.box) - 1)
-	r.Runs = max(min(minTasks/r.Tiles(0, r.Outer), tiles/minRun), 1)
-	if slices.ContainsFunc(r.sinks, func(s *sink) bool { return s.node.Kind == graph.Reduce && s.peak == nil && !s.reducer.Exact }) {
-		r.Runs = max(r.Runs, ceilDiv(tiles, maxRun))
+	r.steps = &dim{id: -1, length: r.Count(len(r.box) - 1)}
+	if slices.ContainsFunc(r.sinks, func(s *sink) bool { return s.node.Kind == graph.Reduce && !s.reducer.Exact }) && !r.attends() {
+		r.LongestRun = maxRun
 	}
-	r.runs, r.steps = &dim{id: -1, length: r.Runs}, &dim{id: -2, length: ceilDiv(tiles, r.Runs)}
-	r.extents[r.runs] = 1
 }
 
 // atEdge returns the extents of the last tile along d, or nil if that is whole.
@@ -131,8 +124,8 @@ func (r *tiler) atEdge(extents map[*dim]int, d *dim) map[*dim]int {
 
 // addArray adds an argument or a result.
 func (r *tiler) addArray(l *layout.Layout, offset int64, ds dims) place {
-	size, strides := int64(l.Type.Size()), make([]int64, len(r.box)+1)
-	for p, d := range slices.Concat(r.box, dims{r.runs}) {
+	size, strides := int64(l.Type.Size()), make([]int64, len(r.box))
+	for p, d := range r.box {
 		if a := slices.Index(ds, d); a >= 0 {
 			strides[p] = l.Strides[a] * size
 		}
@@ -174,7 +167,7 @@ func (r *tiler) placeResults() {
 	}
 	if r.leavesParts() {
 		for s, slot := range r.eachTotal {
-			add(s.reducer.Identity[slot].Type, slices.Concat(dims{r.runs}, s.totalDims()))
+			add(s.reducer.Identity[slot].Type, s.totalDims())
 		}
 		return
 	}
@@ -196,13 +189,14 @@ func (r *tiler) placeLocals() {
 		}
 	}
 	if r.States = kernel.NoBuffer; len(r.conditions) > 0 {
-		r.saved = append(r.saved, r.addLocal(dtype.Uint8, dims{r.steps}))
-		r.States = r.saved[len(r.invariants)].buffer
+		r.states = r.addLocal(dtype.Uint8, dims{r.steps})
+		r.States = r.states.buffer
 	}
 	for s, slot := range r.eachTotal {
 		t, ds := s.reducer.Identity[slot].Type, s.totalDims()
-		total, spare := r.addLocal(t, ds), r.addLocal(t, ds)
-		r.totals, r.spares, r.Swaps = append(r.totals, total), append(r.spares, spare), append(r.Swaps, [2]int{total.buffer, spare.buffer})
+		total, spare, other := r.addLocal(t, ds), r.addLocal(t, ds), r.addLocal(t, ds)
+		r.totals, r.spares, r.others = append(r.totals, total), append(r.spares, spare), append(r.others, other)
+		r.Totals = append(r.Totals, kernel.Total{Current: total.buffer, Next: spare.buffer, Other: other.buffer})
 	}
 	r.scratch = len(r.Locals)
 }
@@ -210,12 +204,14 @@ func (r *tiler) placeLocals() {
 // addTask adds the chains for one shape of outer tile.
 func (r *tiler) addTask(extents map[*dim]int) {
 	var task kernel.Task
-	task.Start = r.chain(extents, slices.Concat(r.saved, r.totals), func(e *emitter, _ []node) (nodes []node) {
+	if len(r.conditions) > 0 {
+		task[kernel.Survey] = r.chain(extents, []place{r.states}, func(e *emitter, _ []node) []node {
+			return []node{e.arrange(r.bounder(e).states(), e.axes(dims{r.steps}))}
+		})
+	}
+	task[kernel.Start] = r.chain(extents, slices.Concat(r.saved, r.totals), func(e *emitter, _ []node) (nodes []node) {
 		for _, t := range r.invariants {
 			nodes = append(nodes, e.arrange(e.of(t), e.sorted(t.dims)))
-		}
-		if len(r.conditions) > 0 {
-			nodes = append(nodes, e.arrange(r.bounder(e).states(), e.axes(dims{r.steps})))
 		}
 		return append(nodes, e.nodesOf(r.sweep, e.identities(r.sweep))...)
 	})
@@ -224,7 +220,7 @@ func (r *tiler) addTask(extents map[*dim]int) {
 			if extents == nil || state == int(kernel.Masked) && len(r.conditions) == 0 {
 				continue
 			}
-			task.Steps[edge][state] = r.chain(extents, r.spares, func(e *emitter, locals []node) []node {
+			task[[]kernel.Part{kernel.Step, kernel.LastStep}[edge]+kernel.Part(state)] = r.chain(extents, r.spares, func(e *emitter, locals []node) []node {
 				for i, t := range r.invariants {
 					e.values[t] = value{locals[len(r.totals)+i], e.sorted(t.dims)}
 				}
@@ -233,24 +229,28 @@ func (r *tiler) addTask(extents map[*dim]int) {
 			})
 		}
 	}
-	task.Finish = r.chain(extents, r.results, func(e *emitter, locals []node) (nodes []node) {
-		t := e.totalsOf(r.sweep, locals)
-		if !r.leavesParts() {
-			return e.finish(r.sweep, t)
-		}
-		for s, slot := range r.eachTotal {
-			nodes = append(nodes, e.arrange(t[s][slot], e.axes(s.totalDims())))
-		}
-		return nodes
+	task[kernel.Merge] = r.chain(extents, r.spares, func(e *emitter, locals []node) []node {
+		return e.nodesOf(r.sweep, e.merge(r.sweep, e.totalsOf(r.sweep, locals), e.totalsOf(r.sweep, locals[len(r.totals)+len(r.saved):])))
 	})
+	task[kernel.Finish] = r.chain(extents, r.results, func(e *emitter, locals []node) []node { return r.resultsOf(e, e.totalsOf(r.sweep, locals)) })
 	r.Tasks = append(r.Tasks, task)
 }
 
-// bounder returns the one for the tiles of a run.
+// resultsOf returns what a task stores, given its totals.
+func (r *tiler) resultsOf(e *emitter, t totals) (nodes []node) {
+	if !r.leavesParts() {
+		return e.finish(r.sweep, t)
+	}
+	for s, slot := range r.eachTotal {
+		nodes = append(nodes, e.arrange(t[s][slot], e.axes(s.totalDims())))
+	}
+	return nodes
+}
+
+// bounder returns the one for the tiles along the last dimension.
 func (r *tiler) bounder(e *emitter) *bounder {
 	along := r.box[len(r.box)-1]
-	tile := e.apply(kernel.Add, e.apply(kernel.Mul, e.positions(r.steps, dtype.Int64), e.integer(r.Runs)), value{node: e.starts[r.runs]})
-	first := e.apply(kernel.Mul, tile, e.integer(r.extents[along]))
+	first := e.apply(kernel.Mul, e.positions(r.steps, dtype.Int64), e.integer(r.extents[along]))
 	last := e.apply(kernel.Min, e.apply(kernel.Add, first, e.integer(r.extents[along]-1)), e.integer(along.length-1))
 	return &bounder{e, r.sweep, along, first, last, make(map[fact]value)}
 }
@@ -267,17 +267,18 @@ func (e *emitter) layoutOf(p place) *layout.Layout {
 	return layout.New(p.element, e.shape(e.axes(p.dims)), strides)
 }
 
-// chain returns the kernels that write what build returns to some places. Build is given the totals, and then the invariants.
+// chain returns the kernels that write what build returns to some places. Build
+// is given the totals, the invariants, and the other totals of a merge.
 func (r *tiler) chain(extents map[*dim]int, to []place, build func(e *emitter, locals []node) []node) kernel.Chain {
-	e, from := r.like.on(new(graph.Graph), extents), slices.Concat(r.args, r.totals, r.saved)
+	e, from := r.like.on(new(graph.Graph), extents), slices.Concat(r.args, r.totals, r.saved, r.others)
 	for _, p := range from {
 		e.Input(e.layoutOf(p))
 	}
 	for i, t := range r.leaves {
 		e.values[t] = value{e.Inputs[i], e.axes(t.dims)}
 	}
-	for _, d := range slices.Concat(r.box, dims{r.runs}) {
-		if start := e.Param(dtype.Int64); d == r.runs || r.extents[d] < d.length {
+	for _, d := range r.box {
+		if start := e.Param(dtype.Int64); r.extents[d] < d.length {
 			e.starts[d] = start
 		}
 	}

@@ -39,6 +39,9 @@ func (t *term) is(kind graph.Kind) bool { return !t.leaf && t.node.Kind == kind 
 // isNumber reports whether t is a constant with some value.
 func (t *term) isNumber(x float64) bool { return t.is(graph.Const) && t.node.Scalar().Float() == x }
 
+// isPositive reports whether t is a constant above 0.
+func (t *term) isPositive() bool { return t.is(graph.Const) && t.node.Scalar().Float() > 0 }
+
 // mapOf returns the term that applies the op of the Map n to some arguments.
 func mapOf(n node, args ...*term) *term {
 	t := &term{node: n, args: args}

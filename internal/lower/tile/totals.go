@@ -73,13 +73,18 @@ func (e *emitter) rescale(s *sink, t totals, shift value) (scaled []value) {
 func (e *emitter) step(w *sweep, before totals) totals {
 	after := make(totals)
 	for _, s := range w.sinks {
+		for _, t := range walk(s.args, nil) {
+			if isWeight(t) && t.node.Type == dtype.Float32 && w.attends() {
+				e.values[t] = e.weight(e.of(t.args[0]))
+			}
+		}
 		old, part := before[s], e.ofEach(s.args)
 		if e.as(s.node); s.node.Kind == graph.Contract {
 			part = []value{e.multiply(s.node.Type, part[0], part[1], w.swept)}
 		} else if s.guard() != nil {
 			part = e.reduce(s.reducer, w.swept, e.call(s.guard().Careful.Start, part)...)
 		} else {
-			part = e.reduce(s.reducer, w.swept, part...)
+			part = e.reduce(w.tileReducer(s), w.swept, part...)
 		}
 		if s.peak != nil {
 			old = e.rescale(s, before, e.finite(s.peak, after))
@@ -91,18 +96,29 @@ func (e *emitter) step(w *sweep, before totals) totals {
 	return after
 }
 
-// merge reduces the accumulators over what their sweep has left, and over any runs.
-func (e *emitter) merge(w *sweep, parts totals, runs ...*dim) totals {
+// merge puts together the accumulators of two runs of tiles.
+func (e *emitter) merge(w *sweep, first, second totals) totals {
 	merged := make(totals)
 	for _, s := range w.sinks {
-		part, r := parts[s], *s.reducer
-		if e.as(s.node); s.peak != nil && len(runs) > 0 {
-			part = e.rescale(s, parts, e.finite(s.peak, merged))
+		x, y := first[s], second[s]
+		if e.as(s.node); s.peak != nil {
+			x, y = e.rescale(s, first, e.finite(s.peak, merged)), e.rescale(s, second, e.finite(s.peak, merged))
 		}
-		r.Step = nil // it is for single points, in order
-		merged[s] = e.reduce(&r, slices.Concat(runs, s.rest), part...)
+		merged[s] = e.call(s.reducer.Combine, slices.Concat(x, y))
 	}
 	return merged
+}
+
+// reduceRest reduces the accumulators over the dimensions that their sweep has left.
+func (e *emitter) reduceRest(w *sweep, parts totals) totals {
+	whole := make(totals)
+	for _, s := range w.sinks {
+		r := *s.reducer
+		r.Step = nil // it is for single points, in order
+		e.as(s.node)
+		whole[s] = e.reduce(&r, s.rest, parts[s]...)
+	}
+	return whole
 }
 
 // finish returns the sweep's outputs, each with its axes in the order of its elements.

@@ -89,6 +89,9 @@ type Place struct {
 	// Streamed says that the buffer is aligned, and will not be read soon.
 	Streamed bool
 
+	// Next, unless 0, is how many bytes further on a later launch reads the buffer. Contiguous loads prefetch from there.
+	Next int64
+
 	// Uniform says that the lanes of a block hold equal values, so a load needs only the first.
 	Uniform bool
 

@@ -38,14 +38,19 @@ const (
 	NextPanel
 )
 
-// prefetchMove prefetches what a contiguous load or store will touch later, for Distance and NextRun.
+// prefetchMove prefetches what a contiguous load or store will touch later, for Distance, NextRun and Place.Next.
 func (l *lowerer) prefetchMove(a address, move vec.Instr) {
 	loop, nextRun := l.top, l.Prefetch.Pattern == NextRun
-	if l.Prefetch.Distance == 0 && !nextRun || l.Prefetch.Pattern == NextPanel || l.regs[a.pointer].scope != loop || loop == l.root || a.Buffer == vec.Locals {
+	if l.Prefetch.Distance == 0 && !nextRun && a.Next == 0 || l.Prefetch.Pattern == NextPanel || l.regs[a.pointer].scope != loop || loop == l.root || a.Buffer == vec.Locals {
 		return
 	}
 	if (move.Imm%cacheLine+cacheLine)%cacheLine >= int64(move.Lanes)*a.size {
 		return // an earlier register of the block is in the same cache line
+	}
+	if a.Next != 0 {
+		move.Op, move.Args[1], move.Imm = vec.Prefetch, 0, move.Imm+a.Next
+		l.effect(move)
+		return
 	}
 	trips := max(int64(l.Prefetch.Distance)/(int64(l.lanes)*a.size), 1)
 	if nextRun {

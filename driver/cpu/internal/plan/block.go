@@ -32,7 +32,7 @@ func (c *costs) isLatencyBound() bool {
 // hasLongBody counts a shorter body as long if a math function feeds several accumulators, as in logsumexp.
 func (c *costs) hasLongBody() bool {
 	isFunction := func(v kernel.Value) bool { return c.k.Body.At(v).Op.Cost() >= kernel.Exp.Cost() }
-	return c.body >= longBody || c.hasChain() || c.product == nil && slices.ContainsFunc(c.k.Reductions, func(r kernel.Reduction) bool {
+	return c.body >= longBody || c.Serial && c.product == nil && c.body >= 2*kernel.Exp.Cost() || c.hasChain() || c.product == nil && slices.ContainsFunc(c.k.Reductions, func(r kernel.Reduction) bool {
 		return len(r.Inputs) > 1 && !r.Reducer.Exact && isFunction(r.Inputs[0])
 	})
 }
@@ -50,6 +50,9 @@ func (c *costs) hasTuples() bool { return c.accumulators() > c.laneSize/4 }
 // the compiling. A shorter body gains less, so it needs more points, and no accumulators to compete with.
 func (c *costs) allowsWideBlocks() bool {
 	points := c.points(everyDim)
+	if c.Serial && c.hasLongBody() { // it runs on many tiles
+		points *= 16
+	}
 	return c.Shuffles && c.body <= maxCode && (c.hasLongBody() && points >= 1<<14 || len(c.k.Reductions) == 0 && points >= 1<<16)
 }
 

@@ -27,6 +27,8 @@ type costs struct {
 	body      int        // the instructions for one register of every value
 	unrolls   bool       // the inner dimensions are a small window
 	laneSize  int        // in bytes, of the values that do most of the work
+
+	fromMemory bool // the kernel is small, but reads its part of an array that no cache holds
 }
 
 // work totals the arithmetic that varies along the same dimensions and has the same size of lane.

@@ -53,7 +53,7 @@ func (s *scheduler) readsShortRows() bool {
 	return s.hasProductBlock() && s.k.Outer == last && slices.ContainsFunc(s.moves, func(m move) bool {
 		consecutive := m.Strides[s.Lane] == 0 && m.Strides[last] == 1 && m.Strides[s.Jam] == int64(s.k.Dims[last])
 		return consecutive && !m.store && !m.gathered && !slices.Contains(s.packs, m.operand) &&
-			s.k.Dims[last]*m.size <= 4*longRun && s.points(m.varies)*float64(m.size) > float64(s.L3/2)
+			s.k.Dims[last]*m.size <= 4*longRun && (s.fromMemory || s.points(m.varies)*float64(m.size) > float64(s.L3/2))
 	})
 }
 

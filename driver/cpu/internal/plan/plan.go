@@ -108,6 +108,16 @@ func (space *Space) Plan(o Options) *Plan {
 	return p.Plan
 }
 
+// PrefetchNext has the kernel prefetch for a later launch, which reads each argument some bytes further on.
+func (space *Space) PrefetchNext(bytes []int64) {
+	for i, p := range space.main.places {
+		if 0 <= p.Buffer && p.Buffer < len(bytes) {
+			space.main.places[i].Next = bytes[p.Buffer]
+			space.fromMemory = space.fromMemory || bytes[p.Buffer] != 0
+		}
+	}
+}
+
 // addDefaultStages adds the stages for n, if it has a kernel. Stream limits their option of that name.
 func (p *planner) addDefaultStages(n nest, stream int) {
 	for n.Kernel != nil {
