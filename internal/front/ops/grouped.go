@@ -186,14 +186,15 @@ const fewRows = 16
 // factoredProduct multiplies x, as split leaves it, by the weight. With few rows the time goes to expanding
 // the codes, so this moves all the work that it can from the weight to x. One word adds
 //
-//	scale × (x[0]×(word & 0xf) + x[1]/16×(word & 0xf0) + … - zero×(x[0] + x[1] + …))
+//	scale × (x[0]×(word & 0xf) + x[1]/16×(word & 0xf0) + … - zero×(sum of the group's x)/words)
 //
 // which takes a mask, a conversion and a multiply-add for each code, where floats takes six instructions.
+// The scale and the last term are the same for all the words of a group, so a driver can apply them once.
 func (w grouped) factoredProduct(x node) node {
 	top := w.perWord() - 1 // this code would reach the sign bit, so it is shifted down instead
 	factors := w.prepare(x)
 	factor := func(i int) node { return w.expandDims(w.slice(factors, 3, i, 1), []int{4}) }
-	sum := factor(top + 1)
+	sum := w.slice(factor(top+1), 2, 0, 1)
 	if w.zeros != nil {
 		sum = w.elementwise(kernel.Mul, sum, w.Cast(w.zeros, x.Type))
 	}
@@ -209,17 +210,17 @@ func (w grouped) factoredProduct(x node) node {
 	return w.fold(kernel.Add, w.elementwise(kernel.Mul, sum, w.Cast(w.scales, x.Type)), []int{1, 2})
 }
 
-// prepare returns what factoredProduct needs of x for each word: every feature divided by the place
-// value of its code, and then minus their sum. If there are no zero points, that is times the middle code.
+// prepare returns what factoredProduct needs of x for each word: every feature divided by the place value
+// of its code, and then minus the word's share of its group's sum. If there are no zero points, that is times the middle code.
 func (w grouped) prepare(x node) node {
 	const exponentBias, fractionBits = 127, 23
 	shifts := w.shifts()
 	shifts = w.where(w.equals(shifts, float64(packedBits-w.bits)), w.constLike(shifts, 0), shifts)
 	exponents := w.sub(w.constLike(shifts, exponentBias), shifts)
 	places := w.Cast(w.Bitcast(w.withConst(kernel.Shl, exponents, fractionBits), dtype.Float32), x.Type)
-	sums := w.Map(kernel.Neg, w.fold(kernel.Add, x, []int{3}))
+	shares := w.withConst(kernel.Div, w.fold(kernel.Add, x, []int{2, 3}), -float64(w.words))
 	if w.zeros == nil {
-		sums = w.times(sums, w.middle())
+		shares = w.times(shares, w.middle())
 	}
-	return w.concat(3, w.elementwise(kernel.Mul, x, places), w.expandDims(sums, []int{3}))
+	return w.concat(3, w.elementwise(kernel.Mul, x, places), w.restore(shares, []int{2, 3}, append(slices.Clone(x.Shape[:3]), 1)))
 }

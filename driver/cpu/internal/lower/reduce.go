@@ -46,6 +46,9 @@ func (l *lowerer) pass(p *kernel.Pass) {
 			body = s.then(body, l.Lane, n-n%l.Width, s.point(n%l.Width))
 		}
 	}
+	if c, ok := s.findScaledChain(); ok {
+		body, inner = s.alongScaled(c), inner-1
+	}
 	for d := inner - 1; d >= k.Outer; d-- {
 		body = s.along(d, k.Dims[d], 1, body)
 	}
@@ -191,16 +194,6 @@ func (s *sweeper) point(n int) sweep {
 			s.storeAll(s.Stores)
 		})
 	}}
-}
-
-// interleaveChains writes the multiply-adds of a term one at a time for all rows. A factor that the rows share is
-// then used up at once, and the chains overlap. The builder finds these instructions again when the rows ask for them.
-func (s *sweeper) interleaveChains() {
-	for _, r := range s.Reductions {
-		for _, link := range s.Kernel.Body.Chain(s.Kernel.Reductions[r].Inputs[0]) {
-			s.eachRow(func() { s.value(link) })
-		}
-	}
 }
 
 func (s *sweeper) accumulate(into []value, r *kernel.Reduction) {

@@ -48,9 +48,11 @@ func (s *scheduler) takesWholePanels() bool {
 }
 
 // waitsForPanels reports whether few rows share each panel. Weights seldom stay in the L2 cache from one call to the next, and
-// a block goes through a panel too slowly for the hardware to keep enough requests in flight. With one row it reads several side by side.
+// a block goes through a panel too slowly for the hardware to keep enough requests in flight. With one row it reads several side by side,
+// unless its term is a chain.
 func (s *scheduler) waitsForPanels() bool {
-	return s.hasProductBlock() && s.Prefetch == lower.Prefetch{} && slices.ContainsFunc(s.moves, func(m move) bool { return s.isPanel(&m) && s.reuse(&m) <= manyRows })
+	return (s.hasProductBlock() || s.hasChain()) && s.Prefetch == lower.Prefetch{} &&
+		slices.ContainsFunc(s.moves, func(m move) bool { return s.isPanel(&m) && s.reuse(&m) <= manyRows })
 }
 
 // prefetchPanels looks a few kilobytes ahead if one block of rows reads each panel. Several blocks would then
@@ -58,7 +60,7 @@ func (s *scheduler) waitsForPanels() bool {
 func (s *scheduler) prefetchPanels() {
 	const lead = 4 * longRun
 	s.Prefetch.Distance = lead
-	if last := len(s.k.Dims) - 1; s.Tile[s.Jam] > s.Rows && s.k.Outer == last {
+	if last := len(s.k.Dims) - 1; !s.hasChain() && s.Tile[s.Jam] > s.Rows && s.k.Outer == last {
 		m := &s.moves[slices.IndexFunc(s.moves, func(m move) bool { return s.isPanel(&m) })]
 		s.Prefetch = lower.Prefetch{Pattern: lower.NextPanel, Distance: roundUp(lead, s.k.Dims[last]*s.k.Dims[s.Lane]*m.size)}
 	}

@@ -146,6 +146,9 @@ func (s *scheduler) gathersRows() bool {
 // hasContiguousColumns reports whether neighbouring columns are adjacent in memory.
 // A narrow panel is then a short piece of each of many lines of memory.
 func (s *scheduler) hasContiguousColumns() bool {
+	if s.hasChain() && s.readsPanels() { // its scales are in panels too
+		return false
+	}
 	return slices.ContainsFunc(s.moves, func(m move) bool {
 		return !m.store && m.Strides[s.Lane] == 1 && m.Strides[s.Jam] == 0 && m.varies&s.k.InnerDims() != 0 && !s.isPanel(&m)
 	})

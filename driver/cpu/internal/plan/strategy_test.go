@@ -56,6 +56,17 @@ func scanDown(rows, columns int) *kernel.Kernel {
 	return b.Store(b.Scan(b.Load(f32, "ki")), "ki")
 }
 
+// scaledChains has the form of a vector times grouped weights, which lie in panels.
+func scaledChains() *kernel.Kernel {
+	b := kerneltest.New("pj", "gw", 64, 64, 32, 4)
+	word, sum := b.Load(dtype.Int32, "pgwj"), b.Load(f32, "g")
+	for i := range 4 {
+		code := b.Cast(b.Apply(kernel.And, word, b.Const(dtype.Int(15<<(4*i)).To(dtype.Int32))), f32)
+		sum = b.Apply(kernel.MulAdd, code, b.Load(f32, "gw"), sum)
+	}
+	return b.Store(b.Dot(sum, b.Load(f32, "pgj")), "pj")
+}
+
 func count(n int) *kernel.Kernel {
 	b := kerneltest.New("", "k", n)
 	return b.Store(b.Sum(b.Cast(b.Load(dtype.Uint8, "k"), dtype.Uint64)), "")
@@ -98,6 +109,7 @@ var choices = []struct {
 	{name: "column sums", k: kerneltest.Sums(f32, "ki", 4096, 4096), want: "column-strips"},
 	{name: "huge column sums", k: kerneltest.Sums(f32, "ki", 1<<18, 8192), want: "column-strips, cascaded-totals"},
 	{name: "sums of three columns", k: kerneltest.Sums(f32, "ki", 3, 1<<16), want: "interleaved-columns"},
+	{name: "chains of multiply-adds", k: scaledChains(), want: "wide-blocks, panel-prefetch"},
 	{name: "count", k: count(1 << 16), want: "small-lanes, narrow-sums"},
 	{name: "small scan", k: scanDown(64, 64)},
 	{name: "scan down long columns", k: scanDown(2048, 512), want: "carried-scan"},
