@@ -61,7 +61,7 @@ func TestStepsMatchPyTorch(t *testing.T) {
 				return tree.Unflatten(opt, final).Params
 			}
 			for _, d.Type = range []weft.DType{weft.Float32, weft.Float64, weft.Float16} {
-				if !d.Runtime.DefaultDevice().Supports(d.Type) {
+				if !d.Runtime.DefaultDevice().Supports(d.Type) || testing.Short() && d.Type != weft.Float32 {
 					continue
 				}
 				// Small parameters make the steps a large part of the results.

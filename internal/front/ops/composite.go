@@ -93,16 +93,17 @@ func (o Option) or(name string, usual dtype.Scalar) dtype.Scalar {
 	return n.To(usual.Type)
 }
 
-// needBetween returns an option, and refuses it unless it is finite and from low to high.
-func needBetween(name string, v, low, high float64) float64 {
-	switch {
-	case v >= low && v <= high && !math.IsInf(v, 0):
-	case math.IsInf(high, 0):
-		refuse(fault.Argument, "the %s must be finite and at least %v, not %v", name, low, v)
-	default:
-		refuse(fault.Argument, "the %s must be from %v to %v, not %v", name, low, high, v)
+// needFraction returns an option, and refuses it unless it is from 0 to 1.
+func needFraction(name string, v float64) float64 {
+	if !(v >= 0 && v <= 1) {
+		refuse(fault.Argument, "the %s must be from 0 to 1, not %v", name, v)
 	}
 	return v
 }
 
-func needNotNegative(name string, v float64) float64 { return needBetween(name, v, 0, math.Inf(1)) }
+func needNotNegative(name string, v float64) float64 {
+	if !(v >= 0) || math.IsInf(v, 0) {
+		refuse(fault.Argument, "the %s must be finite and at least 0, not %v", name, v)
+	}
+	return v
+}

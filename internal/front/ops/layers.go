@@ -81,7 +81,7 @@ var Embedding = defineWith("embedding", weakOwn, func(b builder, in []node, padd
 // The second is a key, which a probability of 0 does not need.
 var Dropout = defineWith("dropout", weakOwn, func(b builder, in []node, p float64) node {
 	x := b.widened(in[:1], nil)[0]
-	if needBetween("probability", p, 0, 1) == 0 {
+	if needFraction("probability", p) == 0 {
 		return in[0]
 	}
 	if checkKey(in[1]); p == 1 {

@@ -175,7 +175,7 @@ func (b builder) newClassification(in []node, a LossAttrs) classification {
 		refuse(fault.Shape, "the input must have the axes (classes) or (batch, classes, ...), with at least one class, but has shape %v", x.Shape)
 	}
 	needShape("weight", all[2], x.Shape[axis:axis+1], "one element for each class")
-	needBetween("label smoothing", a.Smoothing, 0, 1)
+	needFraction("label smoothing", a.Smoothing)
 	return classification{b, a, x, all[2], []int{axis}, x.Shape.Others([]int{axis}), x.Shape[axis]}
 }
 

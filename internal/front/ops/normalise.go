@@ -92,7 +92,7 @@ var BatchNorm = defineSeveral("batch_norm", func(b builder, in []node, a Normali
 	if (running[0] == nil) != (running[1] == nil) || running[0] == nil && !a.Training {
 		refuse(fault.Argument, "it needs both a running mean and a running variance; only in training may both be nil")
 	}
-	momentum := needBetween("momentum", a.Momentum.or("momentum", dtype.Float(0.1)).Float(), 0, 1)
+	momentum := needFraction("momentum", a.Momentum.or("momentum", dtype.Float(0.1)).Float())
 	mean, variance, next := running[0], running[1], a.Given.operands(in)[3:]
 	if a.Training {
 		n := float64(x.Shape.Pick(axes).Size())
