@@ -151,6 +151,9 @@ func (t *winogradTile) multiply(from, to stack) int {
 	blocks := slices.DeleteFunc(c.blocks(false), func(s Schedule) bool { return s.Lane != n.Outer-1 || s.Jam != n.Outer-2 && s.Jam != lower.None })
 	block := cheapest(blocks).Block
 	block.Chain, block.Prefetch.Distance = productChain, 4*longRun
+	if block.Jam != lower.None && n.Dims[block.Jam] > block.Rows { // the blocks share the fetching of a later position's filters
+		block.Prefetch = lower.Prefetch{Pattern: lower.NextPanel, Distance: roundUp(4*longRun, 4*int(matrix))}
+	}
 	return t.add(lower.Nest{Kernel: t.expand(n.Kernel), Places: n.places, Given: t.given, Block: block})
 }
 
