@@ -13,7 +13,7 @@ import (
 	"github.com/weft/weft/random"
 )
 
-var samePadding = nn.ConvConfig{Padding: []int{1, 1}}
+var padByOne = nn.ConvConfig{Padding: []int{1, 1}}
 
 // byWinograd compiles f, which convolves with constant filters, and skips the test on a device that has no Winograd's algorithm.
 func byWinograd(t *testing.T, rt *weft.Runtime, f func(x *weft.Array) *weft.Array, x *weft.Array) func(*weft.Array) *weft.Array {
@@ -50,8 +50,8 @@ func TestWinogradError(t *testing.T) {
 		} {
 			t.Run(fmt.Sprintf("%s/%dx%d", name, c.channels, c.size), func(t *testing.T) {
 				x, w := in[0], in[1]
-				got := byWinograd(t, rt, func(x *weft.Array) *weft.Array { return nn.Conv2d(x, w, nil, samePadding) }, x)(x)
-				want := nn.Conv2d(x.AsType(weft.Float64), w.AsType(weft.Float64), nil, samePadding)
+				got := byWinograd(t, rt, func(x *weft.Array) *weft.Array { return nn.Conv2d(x, w, nil, padByOne) }, x)(x)
+				want := nn.Conv2d(x.AsType(weft.Float64), w.AsType(weft.Float64), nil, padByOne)
 				miss := got.Sub(want).Abs()
 				nearby := nn.MaxPool2d(x.Abs().Max(1, weft.KeepDims), nn.PoolConfig{Size: []int{9, 9}, Stride: []int{1, 1}, Padding: []int{4, 4}})
 				if worst := greatest(t, miss.Div(nearby).Div(w.Abs().Reshape(32, -1).Sum(1).Reshape(32, 1, 1))); !(worst <= 2e-5) {
@@ -69,7 +69,7 @@ func TestWinogradKeepsInfinitiesAndNaNInTheirWindows(t *testing.T) {
 	rt := testrt.Open(t)
 	clean := random.Normal(random.Key(rt, 1), weft.Float32, 1, 32, 14, 14)
 	w := random.Uniform(random.Key(rt, 2), weft.Float32, 0.01, 0.02, 32, 32, 3, 3)
-	layer := func(x *weft.Array) *weft.Array { return nn.Conv2d(x, w, nil, samePadding).Maximum(0).Add(clean) }
+	layer := func(x *weft.Array) *weft.Array { return nn.Conv2d(x, w, nil, padByOne).Maximum(0).Add(clean) }
 	compiled := byWinograd(t, rt, layer, clean)
 	for _, special := range []float64{math.Inf(1), math.Inf(-1), math.NaN(), 3e38, 1} { // 3e38 overflows in the transforms alone
 		for _, at := range []int{0, 5*14 + 6, 32*14*14 - 1} {
