@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/testkit/testrt"
 	"github.com/weft/weft/internal/testkit/wefttest"
+	"github.com/weft/weft/nn"
 )
 
 // Each sum needs more bits than its operands have.
@@ -64,5 +65,18 @@ func TestQuantisedLayerIsOneKernelOfDotProducts(t *testing.T) {
 		if strings.Count(text, "dot-products") != 1 || strings.Contains(text, "; then") && strings.Contains(text, "avx") {
 			t.Errorf("with %d × %d weights:\n%s", n, n, text)
 		}
+	}
+}
+
+// The padding stands for the zero point, whether or not a byte can hold that.
+func TestQuantisedConvolutionMatchesEagerOne(t *testing.T) {
+	rt, r := testrt.Open(t), rand.New(rand.NewPCG(18, 3))
+	for i, zero := range []int{0, 7, 255, 256, -1, 128} {
+		x, w := whole(rt, r, weft.Uint8, 2, 8, 9, 8), whole(rt, r, weft.Int8, 18, 8, 3, 3)
+		layer := func(x *weft.Array) *weft.Array {
+			c := nn.ConvConfig{Padding: []int{1, 2}, Stride: []int{1 + i%2, 1}, ChannelsLast: i%3 == 1}
+			return nn.Conv2d(x.AsType(weft.Int32).Sub(zero), w.AsType(weft.Int32), nil, c)
+		}
+		wefttest.ExpectSame(t, weft.JIT(rt, layer)(x), layer(x))
 	}
 }

@@ -67,7 +67,7 @@ func underViews(n *graph.Node) (*graph.Node, *layout.View) {
 // narrowProduct returns a Contract like n of two operands.
 func narrowProduct(g *graph.Graph, n *graph.Node, operands [2]*graph.Node) *graph.Node {
 	for side, operand := range operands {
-		offset, v := underViews(operand)
+		offset, v := underViews(padWithZeroPoint(g, operand))
 		if !n.Type.IsInteger() || offset.Type != n.Type || !isMap(offset, kernel.Add, kernel.Sub) {
 			continue
 		}
@@ -80,6 +80,26 @@ func narrowProduct(g *graph.Graph, n *graph.Node, operands [2]*graph.Node) *grap
 		return g.Map(offset.Op(), narrowProduct(g, n, operands), g.Map(kernel.Mul, g.View(zero, zeroView), sums))
 	}
 	return g.Like(n, n.Shape, uncast(g, operands[0], n.Type), uncast(g, operands[1], n.Type))
+}
+
+// padWithZeroPoint rewrites windows of x - p that are padded with 0 as windows of x that are padded with p,
+// minus p. That needs p to be a number which x's type can hold. It returns any other operand as it is.
+func padWithZeroPoint(g *graph.Graph, operand *graph.Node) *graph.Node {
+	windows, outer := underViews(operand)
+	if windows.Kind != graph.Window || !windows.Type.IsInteger() || windows.Fill().Bits != 0 {
+		return operand
+	}
+	offset, inner := underViews(windows.Args[0])
+	if !isMap(offset, kernel.Sub) {
+		return operand
+	}
+	x := uncast(g, g.View(g.Broadcast(offset.Args[0], offset.Shape), inner), offset.Type)
+	zero, _ := underViews(offset.Args[1])
+	if zero.Kind != graph.Const || !x.Type.IsInteger() || !zero.Scalar().Fits(x.Type) {
+		return operand
+	}
+	padded := g.Window(x, windows.View(), zero.Scalar().To(x.Type))
+	return g.View(g.Map(kernel.Sub, g.Cast(padded, offset.Type), zero), outer)
 }
 
 // uncast returns x without its cast to t, which a Contract that sums in t does itself.

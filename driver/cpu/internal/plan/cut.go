@@ -109,10 +109,19 @@ func (s *scheduler) walksLongColumns() bool {
 
 func (s *scheduler) reducesLongColumns() bool { return s.canSplit() && s.walksLongColumns() }
 
+// stripSteps returns how many steps along the depth read stripRows rows. For a dot product, each step reads a word's worth.
+func (s *scheduler) stripSteps() int {
+	if op := s.termOp(); op.IsDot() {
+		elements, _ := op.DotTypes()
+		return stripRows * elements[0].Size() / 4
+	}
+	return stripRows
+}
+
 // cutStrips makes tiles of a few rows and many columns. A task accumulates a run of them.
 func (s *scheduler) cutStrips() {
 	s.Tile[s.Lane] = balanced(s.k.Dims[s.Lane], stripBytes/s.laneSize/s.Rows, s.Width)
-	s.grow(s.innerDims(), max(volume(s.Tile)*stripRows, stripBytes/s.laneSize))
+	s.grow(s.innerDims(), max(volume(s.Tile)*s.stripSteps(), stripBytes/s.laneSize))
 	_, inner := s.countTiles(s.Tile)
 	s.Run = min(max(s.packedTarget()/volume(s.Tile), chain), 2*chain)
 	s.Run = ceilDiv(inner, ceilDiv(inner, s.Run))

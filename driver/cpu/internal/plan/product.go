@@ -164,7 +164,7 @@ func (s *scheduler) cutDepth() {
 	case s.hasPacks():
 		depth, budget = productChain/8, budget/2
 	default:
-		depth, budget = 2*stripRows, 2*stripRows*4*longRun/s.laneSize
+		depth, budget = 2*s.stripSteps(), 2*stripRows*4*longRun/s.laneSize
 	}
 	s.cover(s.Tile, columns, budget/depth)
 	depth = min(max(depth, budget/max(extent(s.Tile, columns), s.Width)/2), productChain)
