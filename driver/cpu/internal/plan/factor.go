@@ -177,11 +177,12 @@ func (r interval) plus(s interval) interval { return interval{r.lo + s.lo, r.hi 
 
 // findRanges returns an interval for each value. That of a float is unbounded.
 func findRanges(body kernel.Body) []interval {
+	const exact = 1 << 52
 	ranges := make([]interval, len(body)+1)
 	for i := range body {
 		in := &body[i]
 		if ranges[i+1] = rangeOf(in.Type); in.Type.IsInteger() {
-			if r := unwrapped(body, in, ranges); r.within(ranges[i+1]) {
+			if r := unwrapped(body, in, ranges); r.within(ranges[i+1]) && r.within(interval{-exact, exact}) {
 				ranges[i+1] = r
 			}
 		}
@@ -192,12 +193,10 @@ func findRanges(body kernel.Body) []interval {
 // unwrapped bounds the result that an instruction on integers would have if it did not wrap.
 func unwrapped(body kernel.Body, in *kernel.Instr, ranges []interval) interval {
 	x, y, z := ranges[in.Args[0]], ranges[in.Args[1]], ranges[in.Args[2]]
-	const exact = 1 << 52
 	switch op := in.Op; {
 	case op == kernel.Const:
-		if n := (dtype.Scalar{Type: in.Type, Bits: in.Imm}).To(dtype.Float64).Float(); math.Abs(n) < exact {
-			return interval{n, n}
-		}
+		n := dtype.Scalar{Type: in.Type, Bits: in.Imm}.To(dtype.Float64).Float()
+		return interval{n, n}
 	case op == kernel.Cast:
 		return x
 	case op == kernel.Add:

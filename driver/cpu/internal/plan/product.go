@@ -162,7 +162,9 @@ func (s *scheduler) cutDepth() {
 	switch {
 	case extent(s.k.Dims, rows) >= fewRows || !s.hasContiguousColumns():
 	case s.hasPacks():
-		depth, budget = productChain/8, budget/2
+		if depth, budget = productChain/8, budget/2; s.usesDot() {
+			depth /= 2 // a step reads several rows, whose narrow elements make short runs
+		}
 	default:
 		depth, budget = 2*s.stripSteps(), 2*stripRows*4*longRun/s.laneSize
 	}
