@@ -47,7 +47,7 @@ type tunable struct {
 }
 
 func compile(k *kernel.Kernel, b *vec.Backend, r driver.Request) (*tunable, error) {
-	key := fmt.Sprint(b.Name, b.Dots) + k.Key()
+	key := b.Key() + k.Key()
 	if r.Accelerators != nil || r.Params != nil {
 		key += fmt.Sprint(r.Accelerators == nil, r)
 	}

@@ -101,7 +101,7 @@ func (e *tiling) compile(l kernel.Link, part kernel.Part) (*tunable, error) {
 		ahead = e.ahead(l)
 	}
 	b := e.backend
-	return serial.Load(context.Background(), fmt.Sprint(b.Name, ahead, l.Kernel.Key()), func() (_ *tunable, err error) {
+	return serial.Load(context.Background(), fmt.Sprint(b.Key(), ahead, l.Kernel.Key()), func() (_ *tunable, err error) {
 		m := machine(b)
 		m.Cores, m.Serial = 1, true
 		t := &tunable{space: plan.NewSpace(l.Kernel, m, nil)}

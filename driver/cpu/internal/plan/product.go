@@ -162,9 +162,7 @@ func (s *scheduler) cutDepth() {
 	switch {
 	case extent(s.k.Dims, rows) >= fewRows || !s.hasContiguousColumns():
 	case s.hasPacks():
-		if depth, budget = productChain/8, budget/2; s.usesDot() {
-			depth /= 2 // a step reads several rows, whose narrow elements make short runs
-		}
+		depth, budget = productChain/8, budget/2
 	default:
 		depth, budget = 2*s.stripSteps(), 2*stripRows*4*longRun/s.laneSize
 	}

@@ -7,6 +7,7 @@ package vec
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/weft/weft/internal/backend/driver"
 	"github.com/weft/weft/internal/ir/dtype"
@@ -135,6 +136,9 @@ type Target struct {
 
 // LoadsIf reports whether a LoadIf can read elements of the given size in bytes, which are stride elements apart.
 func (t *Target) LoadsIf(size int, stride int64) bool { return t.Masks && size >= 4 && stride == 1 }
+
+// Key returns text that differs between targets whose code may.
+func (t *Target) Key() string { return fmt.Sprint(t.Name, t.Dots) }
 
 // Lanes returns how many lanes of the given size in bytes a register has.
 func (t *Target) Lanes(size int) int { return t.Bytes / t.LaneSize(size) }
