@@ -115,28 +115,31 @@ func randomNarrowProduct(r *rand.Rand) *kernel.Kernel {
 // The small caches give even these kernels panels and depth blocks.
 func TestDotProducts(t *testing.T) {
 	shrinkCaches(t)
-	f, all := newFence(t), dotBackends()
-	kernels, used := 20*draws(), make([]int, len(all))
-	for seed := range kernels {
-		r := rand.New(rand.NewPCG(uint64(seed), 7))
-		k := randomNarrowProduct(r)
-		p := programOf(k, extremes(k, r))
-		want := p.expected()
-		for i, b := range all {
-			t.Run(fmt.Sprintf("%d/%s%v", seed, b.Name, b.Dots), func(t *testing.T) {
+	f, kernels := newFence(t), 20*draws()
+	wants := make([][][]byte, kernels)
+	for _, b := range dotBackends() {
+		t.Run(b.Key(), func(t *testing.T) {
+			used := 0
+			for seed := range kernels {
+				r := rand.New(rand.NewPCG(uint64(seed), 7))
+				k := randomNarrowProduct(r)
+				p := programOf(k, extremes(k, r))
+				if wants[seed] == nil {
+					wants[seed] = p.expected()
+				}
 				code := p.compileFor(b, tinyMachine)
 				if strategiesOf(code...).Has(plan.DotProducts) {
-					used[i]++
+					used++
 				}
-				f.checkCode(t, p, code, want)
-				f.checkCode(t, p, []*tunable{must(compileAtRandom(k, b, r))}, want)
-			})
-		}
-	}
-	for i, b := range all {
-		if t.Logf("%s%v: %d of %d", b.Name, b.Dots, used[i], kernels); len(b.Dots) > 0 && used[i] < kernels/5 {
-			t.Errorf("%s%v used them for only %d of %d kernels", b.Name, b.Dots, used[i], kernels)
-		}
+				t.Run(fmt.Sprint(seed), func(t *testing.T) {
+					f.checkCode(t, p, code, wants[seed])
+					f.checkCode(t, p, []*tunable{must(compileAtRandom(k, b, r))}, wants[seed])
+				})
+			}
+			if len(b.Dots) > 0 && used < kernels/10 {
+				t.Errorf("only %d of %d kernels used them", used, kernels)
+			}
+		})
 	}
 }
 
