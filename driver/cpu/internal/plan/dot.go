@@ -158,7 +158,7 @@ func (g *grouper) rewrite() form {
 	for i, s := range g.Stores {
 		g.Stores[i].Value = g.copy(position{value: s.Value})
 	}
-	g.nest.Body = g.Builder.Body
+	g.nest.Body = g.Body
 	if g.Prune(); g.Dims[g.dim] == 1 {
 		g.Simplify()
 	}
@@ -196,7 +196,8 @@ func (g *grouper) word(f factor) (word kernel.Value) {
 	for j := range g.per {
 		flips |= abs(f.shift) << (j * bits)
 	}
-	if t := g.old.Body.At(f.value).Type; !g.isAdjacent(f, g.dim, g.per) {
+	switch t := g.old.Body.At(f.value).Type; {
+	case !g.isAdjacent(f, g.dim, g.per):
 		for j := range g.per {
 			part := g.element(f, j)
 			if j > 0 {
@@ -204,11 +205,11 @@ func (g *grouper) word(f factor) (word kernel.Value) {
 			}
 			word = part
 		}
-	} else if t.Size() == f.element.Size() {
+	case t.Size() == f.element.Size():
 		word = g.reload(f, 0, dtype.Uint32)
-	} else if t.IsSigned() {
+	case t.IsSigned():
 		word = g.Typed(kernel.WidenPair, dtype.Uint32, g.reload(f, 0, dtype.Int16))
-	} else {
+	default:
 		word = g.Typed(kernel.WidenPair, dtype.Uint32, g.reload(f, 0, dtype.Uint16))
 	}
 	if flips != 0 { // adding 128 to a byte flips its top bit
@@ -317,7 +318,7 @@ func (g *grouper) sumOf(words [2]kernel.Value, side int) kernel.Value {
 	}
 	access := g.addBuffer(dtype.Int32, reserve(&g.out.workspace, g.out.arguments, 4*size), strides)
 	first := g.clone()
-	first.Body, first.Stores = slices.Clone(g.Builder.Body), []kernel.Store{{Access: access, Value: sum}}
+	first.Body, first.Stores = slices.Clone(g.Body), []kernel.Store{{Access: access, Value: sum}}
 	first.Prune()
 	first.Reorder((varies | g.InnerDims()).List(), len(varies.List()))
 	first.Simplify()

@@ -138,7 +138,7 @@ type Target struct {
 func (t *Target) LoadsIf(size int, stride int64) bool { return t.Masks && size >= 4 && stride == 1 }
 
 // Key returns text that differs between targets whose code may.
-func (t *Target) Key() string { return fmt.Sprint(t.Name, t.Dots) }
+func (t *Target) Key() string { return fmt.Sprintf("%s%v", t.Name, t.Dots) }
 
 // Lanes returns how many lanes of the given size in bytes a register has.
 func (t *Target) Lanes(size int) int { return t.Bytes / t.LaneSize(size) }
