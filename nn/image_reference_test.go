@@ -95,8 +95,8 @@ func expectResultAndGradients(t *testing.T, f func(in ...*weft.Array) *weft.Arra
 	}
 }
 
-// samePadding returns what Same puts before an axis of length n, and how many windows it then has.
-func samePadding(n, kernel, stride, dilation int) (before, windows int) {
+// paddingForSame returns what Same puts before an axis of length n, and how many windows it then has.
+func paddingForSame(n, kernel, stride, dilation int) (before, windows int) {
 	windows = (n + stride - 1) / stride
 	return max((windows-1)*stride+(kernel-1)*dilation+1-n, 0) / 2, windows
 }
@@ -113,9 +113,9 @@ func TestConvolutionsMatchLoops(t *testing.T) {
 			switch {
 			case given.Same && c.transposed:
 				size[a] = n * c.Stride[a]
-				c.Padding[a], _ = samePadding(size[a], k, c.Stride[a], c.Dilation[a])
+				c.Padding[a], _ = paddingForSame(size[a], k, c.Stride[a], c.Dilation[a])
 			case given.Same:
-				c.Padding[a], size[a] = samePadding(n, k, c.Stride[a], c.Dilation[a])
+				c.Padding[a], size[a] = paddingForSame(n, k, c.Stride[a], c.Dilation[a])
 			case c.transposed:
 				size[a] = (n-1)*c.Stride[a] + span - c.Padding[a] - c.PaddingAfter[a] + c.OutputPadding[a]
 			default:
@@ -146,7 +146,7 @@ func TestPoolsMatchLoops(t *testing.T) {
 			padding[a] = d.IntN(c.Size[a])
 			c.PaddingAfter = append(c.PaddingAfter, d.IntN(c.Size[a]))
 			if size[a] = (n+padding[a]+c.PaddingAfter[a]-(c.Size[a]-1)*c.Dilation[a]-1)/c.Stride[a] + 1; c.Same {
-				padding[a], size[a] = samePadding(n, c.Size[a], c.Stride[a], c.Dilation[a])
+				padding[a], size[a] = paddingForSame(n, c.Size[a], c.Stride[a], c.Dilation[a])
 			}
 		}
 		if c.Padding = padding; c.Same {
