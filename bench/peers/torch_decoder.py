@@ -42,7 +42,9 @@ def decoder(case: Case, *weights: Tensor) -> Callable[[Tensor, Tensor], Tensor]:
             x = x + functional.linear(seen.view(1, -1), merge)
 
             h = norm(x, gain2)
-            x = x + functional.linear(functional.silu(functional.linear(h, gate)) * functional.linear(h, up), down)
+            x = x + functional.linear(
+                functional.silu(functional.linear(h, gate)) * functional.linear(h, up), down
+            )
         return functional.linear(norm(x, gain), output)[0]
 
     return step

@@ -20,7 +20,7 @@ var small = config{vocabulary: 100, width: 48, hidden: 72, layers: 2, heads: 6, 
 func TestCachedGenerationEqualsTheUncachedModel(t *testing.T) {
 	const steps, capacity = 6, 300
 	rt := testrt.Open(t)
-	m, same := newModel(rt, small, weft.Float64, 1), newModel(rt, small, weft.Float64, 1)
+	m, same := newModel(rt, small, weft.Float64), newModel(rt, small, weft.Float64)
 	generate, s, seen := m.generator(rt), m.newState(rt, prompt, capacity), slices.Clone(prompt)
 	var keys, values [2]*weft.Array
 	for range steps {
@@ -46,7 +46,7 @@ func TestCachedGenerationEqualsTheUncachedModel(t *testing.T) {
 func TestTheCacheIsUpdatedInPlace(t *testing.T) {
 	const capacity = 1 << 14
 	rt := testrt.Open(t)
-	m := newModel(rt, small, weft.Float32, 1)
+	m := newModel(rt, small, weft.Float32)
 	generate, s := m.generator(rt), m.newState(rt, prompt[:1], capacity)
 	storage := func() (first []*float32) {
 		for _, x := range slices.Concat(s.Keys, s.Values) {
@@ -69,7 +69,7 @@ func TestTheCacheIsUpdatedInPlace(t *testing.T) {
 
 func TestAFullCacheIsAnError(t *testing.T) {
 	rt := testrt.Open(t)
-	m := newModel(rt, small, weft.Float32, 1)
+	m := newModel(rt, small, weft.Float32)
 	generate, s := m.generator(rt), m.newState(rt, prompt[:1], 2)
 	for i, want := range []error{nil, nil, weft.ErrIndex} {
 		if _, err := generate(&s); !errors.Is(err, want) {

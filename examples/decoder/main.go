@@ -63,7 +63,7 @@ func run(w io.Writer, o options) error {
 		return err
 	}
 	defer rt.Close()
-	m := newModel(rt, o.config, t, 1)
+	m := newModel(rt, o.config, t)
 	generate, s := m.generator(rt), m.newState(rt, prompt, o.capacity)
 
 	const traces = 2 // one for the prompt, and one for all the single tokens

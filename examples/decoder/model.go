@@ -30,9 +30,9 @@ type layer struct {
 	MLPNorm, Gate, Up, Down                 *weft.Array
 }
 
-// newModel draws the weights from a seed.
-func newModel(rt *weft.Runtime, c config, t weft.DType, seed uint64) model {
-	key, drawn := random.Key(rt, seed), 0
+// newModel draws the weights, which are the same every time.
+func newModel(rt *weft.Runtime, c config, t weft.DType) model {
+	key, drawn := random.Key(rt, 1), 0
 	normal := weft.JIT(rt, func(like, n *weft.Array) *weft.Array {
 		return random.Normal(random.FoldIn(key, n), weft.Float32, like.Shape()...).Div(math.Sqrt(float64(like.Dim(1)))).AsType(t)
 	})
