@@ -1,4 +1,4 @@
-"""One token of a transformer decoder in plain NumPy. internal/bench/decoder.go gives the shapes of the inputs."""
+"""One token of a transformer decoder in plain NumPy. internal/bench/decoder.go describes the inputs."""
 
 import math
 
@@ -17,7 +17,7 @@ def angles(positions: int, features: int) -> Floats:
 
 
 def norm(x: Floats, gain: Floats) -> Floats:
-    return x / np.sqrt(np.mean(x * x) + EPSILON) * gain
+    return x * gain / math.sqrt(np.mean(x * x) + EPSILON)
 
 
 def rotate(x: Floats, angle: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """The decoder in eager PyTorch, with a cache that is written in place and sliced to its filled part."""
 
+import timeit
 from collections.abc import Callable
 
 import torch
@@ -14,7 +15,7 @@ def decoder(case: Case, *weights: Tensor) -> Callable[[Tensor, Tensor], Tensor]:
     """Returns the function that takes the caches, and gives the logits."""
     *stacks, embedding, gain, output = weights
     _, _, capacity, features = case.shapes[0]
-    width, at, token = len(gain), case.options["filled"], torch.tensor([TOKEN])
+    width, at, token = len(gain), case.options["filled"], torch.tensor(TOKEN)
     table = torch.from_numpy(angles(capacity, features)).repeat(1, 2)
     cosines, sines = table.cos().to(gain.dtype), table.sin().to(gain.dtype)
     layers = [
@@ -29,22 +30,26 @@ def decoder(case: Case, *weights: Tensor) -> Callable[[Tensor, Tensor], Tensor]:
         u, v = x.chunk(2, -1)
         return x * cos + torch.cat([-v, u], -1) * sin
 
-    @torch.inference_mode()
-    def step(keys: Tensor, values: Tensor) -> Tensor:
+    # With one row, some builds' linear takes several times as long as mv.
+    forms: list[Callable[[Tensor, Tensor], Tensor]] = [functional.linear, lambda x, w: torch.mv(w, x)]
+    linear = min(forms, key=lambda f: min(timeit.repeat(lambda: f(gain, output), number=1, repeat=12)))
+
+    def forward(keys: Tensor, values: Tensor) -> Tensor:
         x, cos, sin = functional.embedding(token, embedding), cosines[at], sines[at]
         for i, (gain1, gain2, query, key, value, merge, gate, up, down) in enumerate(layers):
             h = norm(x, gain1)
-            keys[i, :, at] = rotate(functional.linear(h, key).view(-1, features), cos, sin)
-            values[i, :, at] = functional.linear(h, value).view(-1, features)
-            q = rotate(functional.linear(h, query).view(1, -1, 1, features), cos, sin)
+            keys[i, :, at] = rotate(linear(h, key).view(-1, features), cos, sin)
+            values[i, :, at] = linear(h, value).view(-1, features)
+            q = rotate(linear(h, query).view(1, -1, 1, features), cos, sin)
             k, v = keys[i : i + 1, :, : at + 1], values[i : i + 1, :, : at + 1]
-            seen = functional.scaled_dot_product_attention(q, k, v, enable_gqa=True)
-            x = x + functional.linear(seen.view(1, -1), merge)
+            x = x + linear(functional.scaled_dot_product_attention(q, k, v, enable_gqa=True).view(-1), merge)
 
             h = norm(x, gain2)
-            x = x + functional.linear(
-                functional.silu(functional.linear(h, gate)) * functional.linear(h, up), down
-            )
-        return functional.linear(norm(x, gain), output)[0]
+            x = x + linear(functional.silu(linear(h, gate)) * linear(h, up), down)
+        return linear(norm(x, gain), output)
+
+    def step(keys: Tensor, values: Tensor) -> Tensor:
+        with torch.inference_mode():
+            return forward(keys, values)
 
     return step
