@@ -133,6 +133,25 @@ func TestPackedFilters(t *testing.T) {
 	}
 }
 
+func TestTracesShareTheTransformsOfFilters(t *testing.T) {
+	rt, r := openPacking(t), rand.New(rand.NewPCG(18, 7))
+	c := nn.ConvConfig{Padding: []int{1}}
+	// By themselves, these would want no transforms, those for small tiles, and those for large ones.
+	images := arrays{whole(rt, r, weft.Float32, 1, 64, 3, 3), whole(rt, r, weft.Float32, 1, 64, 8, 8), whole(rt, r, weft.Float32, 4, 64, 16, 16)}
+	for first := range images {
+		w := whole(rt, r, weft.Float32, 64, 64, 3, 3)
+		f := weft.JIT(rt, func(x *weft.Array) *weft.Array { return nn.Conv2d(x, w, nil, c) })
+		wefttest.Ready(t, f(images[first]))
+		results, done := measure(t, rt, func() arrays { return arrays{f(images[0]), f(images[1]), f(images[2])} })
+		if done.launches["pack"] > 0 {
+			t.Errorf("after image %d, the others launched %v", first, done.launches)
+		}
+		for i, x := range images {
+			wefttest.ExpectSame(t, results[i].Round().Add(0), nn.Conv2d(x, w, nil, c).Add(0))
+		}
+	}
+}
+
 func TestAConstantIsPackedOnceAndThenMayBeFreed(t *testing.T) {
 	const depth, columns, size = 512, 1000, 512 * 1000 * 4
 	rt, r := openPacking(t), rand.New(rand.NewPCG(18, 2))

@@ -35,8 +35,20 @@ type Form struct {
 	transforms   transforms
 }
 
-// Key returns text that is equal for equal forms.
-func (f Form) Key() string { return fmt.Sprint(f) }
+// Key returns text that is equal for forms whose copies can stand for each other: see [Form.From].
+func (f Form) Key() string {
+	f.transforms = transforms{}
+	return fmt.Sprint(f)
+}
+
+// From returns the form in which a plan that wants f can read a copy that was made in another form with
+// the same key. The plan makes do with that copy's transforms, or with none, so that all traces share one copy.
+func (f Form) From(made Form) Form {
+	if f.transforms.tile = made.transforms.tile; f.transforms != made.transforms {
+		f.transforms = transforms{}
+	}
+	return f
+}
 
 // axes returns those of the elements in the original.
 func (f Form) axes() []axis { return slices.Concat(f.stack, f.batch, f.depth, []axis{f.columns}) }

@@ -12,7 +12,8 @@ import (
 // apart from the others because it depends on which packed copies of the constants there can be.
 //
 // It calls provide with the form in which the plan would read each of r.Constants, or nil. For each that
-// provide reports true for, the plan then takes the copy in that form. Provide may be nil if there are no constants.
+// provide reports true for, the plan then takes the copy in that form, which provide may
+// change with [pack.Form.From]. Provide may be nil if there are no constants.
 func (r *Result) Pack(ctx context.Context, provide func([]*pack.Form) ([]bool, error)) error {
 	if r.target.Panels == (target.Panels{}) {
 		return nil

@@ -41,9 +41,9 @@ func (e *Engine) constants(ctx context.Context, f Trace, plan *pipeline.Result) 
 	err = plan.Pack(ctx, func(forms []*pack.Form) ([]bool, error) {
 		isPacked := make([]bool, len(forms))
 		return isPacked, e.packConstants(ctx, c.unpacked, forms, func(i int, p *packed) {
-			v := c.unpacked[i]
-			isPacked[i], c.packed = true, append(c.packed, p)
-			c.values[i], c.unpacked[i] = p.values[formOf(v, forms[i]).Key()], ContentsOf(v.Buffer).standInFor(v)
+			v, key := c.unpacked[i], formOf(c.unpacked[i], forms[i]).Key()
+			isPacked[i], *forms[i], c.packed = true, forms[i].From(p.forms[key]), append(c.packed, p)
+			c.values[i], c.unpacked[i] = p.values[key], ContentsOf(v.Buffer).standInFor(v)
 			if source := sources[i]; source != nil && source.packed == nil {
 				source.Release()
 				source.Value, source.packed = c.unpacked[i].Again(), p

@@ -71,8 +71,8 @@ func (e *Engine) pack(ctx context.Context, c *Contents, v Value, forms map[strin
 	if found := c.findCopy(sameKeys); found != nil {
 		return found, nil
 	}
-	d := v.Buffer.Device()
-	if !access.HAL.OnHost(d) || !hasRoom(d, c.size) || !pack.Tile(slices.Collect(maps.Values(forms)), c.size/int64(v.Layout.Type.Size())) {
+	d, all := v.Buffer.Device(), slices.Collect(maps.Values(forms))
+	if !access.HAL.OnHost(d) || !hasRoom(d, all) || !pack.Tile(all, c.size/int64(v.Layout.Type.Size())) {
 		return nil, nil
 	}
 	original, err := e.restore(ctx, c, v)
@@ -92,11 +92,14 @@ func (e *Engine) pack(ctx context.Context, c *Contents, v Value, forms map[strin
 	return p, nil
 }
 
-// hasRoom reports whether half of d's memory would still be free after a copy
-// of some bytes. A copy only saves time, and must leave room for the calls.
-func hasRoom(d *hal.Device, bytes int64) bool {
+// hasRoom reports whether half of d's memory would still be free after copies
+// in some forms. A copy only saves time, and must leave room for the calls.
+func hasRoom(d *hal.Device, forms []pack.Form) bool {
 	stats := d.Allocator().Stats()
-	return stats.Active+bytes <= stats.Limit/2
+	for _, f := range forms {
+		stats.Active += f.Layout().Bytes()
+	}
+	return stats.Active <= stats.Limit/2
 }
 
 // unpack returns a new buffer, of some bytes, with the contents that p is a copy of.
