@@ -18,7 +18,7 @@ def pool(x: Floats, size: int, stride: int, padding: int, average: int) -> Float
 
 
 def gradients(*args: Floats, labels: NDArray[np.integer]) -> list[Floats]:
-    """Takes a linear layer, the 3x3 convolutions before it, and images. Each has a ReLU and a 2x2 max pool."""
+    """Takes a linear layer, the 3x3 convolutions before it, and images. Each has a ReLU and a max pool."""
     weight, bias, *layers, x = args
     saved = []
     for w, b in zip(layers[::2], layers[1::2], strict=True):

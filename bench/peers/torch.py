@@ -107,6 +107,11 @@ def get(x: Array) -> Array:
     return x
 
 
-LAYERS = {"convolution": convolution, "decoder": decoder, "pool": pool, "quantised_linear": quantised_linear}
+LAYERS: dict[str, Formula] = {
+    "convolution": convolution,
+    "decoder": decoder,
+    "pool": pool,
+    "quantised_linear": quantised_linear,
+}
 
 PEER = Peer(NAIVE | FUSED | {"cnn_step": cnn_step}, put, get=get, eager=True, layers=LAYERS)
