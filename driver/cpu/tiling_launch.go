@@ -130,6 +130,7 @@ func (w *tileWorker) survey() (first, end int) {
 	if w.States == kernel.NoBuffer {
 		return 0, w.counts[len(w.Dims)-1]
 	}
+	w.moveTo(w.Outer, len(w.Dims), 0)
 	w.run(w.chains[kernel.Survey])
 	const skipped = string(rune(kernel.Skipped))
 	states := bytes.TrimRight(w.local(w.States), skipped)

@@ -80,6 +80,7 @@ func TestHiddenTilesAreSkipped(t *testing.T) {
 	rt, r := open(t), rand.New(rand.NewPCG(1, 1))
 	q, k := wefttest.Drawn(rt, r, n, 4), wefttest.Drawn(rt, r, n, 4)
 	v := weft.Where(rt.Arange(weft.Int32, n).Reshape(n, 1).Equal(n-1), math.NaN(), wefttest.Drawn(rt, r, n, 1))
+	triangle, positions := rt.Ones(weft.Bool, n, n).Tril(0), rt.Arange(weft.Int64, n)
 	for name, mask := range map[string]func(scores, query, key, length *weft.Array) *weft.Array{
 		"causal": func(s, query, key, _ *weft.Array) *weft.Array {
 			return weft.Where(key.LessEqual(query), s, math.Inf(-1))
@@ -90,6 +91,10 @@ func TestHiddenTilesAreSkipped(t *testing.T) {
 		"floats": func(s, _, _, _ *weft.Array) *weft.Array {
 			key := rt.Arange(weft.Float32, n).Mul(0.5)
 			return weft.Where(key.LessEqual(key.Reshape(n, 1)), s, math.Inf(-1))
+		},
+		"stored": func(s, _, _, _ *weft.Array) *weft.Array { return weft.Where(triangle, s, math.Inf(-1)) },
+		"stored positions": func(s, query, _, _ *weft.Array) *weft.Array {
+			return weft.Where(positions.LessEqual(query), s, math.Inf(-1))
 		},
 		"window": func(s, query, key, _ *weft.Array) *weft.Array {
 			return weft.Where(key.Sub(query).Less(20).LogicalAnd(query.Sub(key).Less(20)), s, math.Inf(-1))

@@ -22,7 +22,7 @@ func TestSpelledOutAttention(t *testing.T) {
 }
 
 func TestGradients(t *testing.T) {
-	tiletest.Suite{Runtime: open(t), Scores: 1 << 18, Sign: chain}.Gradients(t, 0, testenv.Scale(11, 300))
+	tiletest.Suite{Runtime: open(t), Scores: 1 << 18, Sign: chain}.Gradients(t, 0, testenv.Scale(13, 300))
 }
 
 func TestBestMatches(t *testing.T) {

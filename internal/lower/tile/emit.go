@@ -100,6 +100,9 @@ func (e *emitter) as(n node) { e.Origin = cmp.Or(n.Origin, e.Origin) }
 
 // of returns the value of t on the tile. That of a leaf must have been given.
 func (e *emitter) of(t *term) value {
+	if holds, known := e.assumed[t]; known {
+		return e.constant(dtype.Truth(holds))
+	}
 	v, ok := e.values[t]
 	if !ok {
 		v = e.compute(t)
@@ -117,9 +120,6 @@ func (e *emitter) ofEach(terms []*term) []value {
 }
 
 func (e *emitter) compute(t *term) value {
-	if holds, known := e.assumed[t]; known {
-		return e.constant(dtype.Truth(holds))
-	}
 	if t.op() == kernel.Select {
 		if c := e.of(t.args[0]); c.IsConst() {
 			return e.of(t.args[2-c.Scalar().Int()])

@@ -17,9 +17,14 @@ import (
 // weight beside a real one. But in a row that has no real one, all count equally, and none may be skipped.
 const deep = -1e9
 
+// isStoredMask reports whether t is Bools or positions in memory, which cost little to look through before a sweep.
+func (w *sweep) isStoredMask(t *term) bool {
+	return t.leaf && !t.node.Type.IsFloat() && t.dims.meets(w.swept) && len(t.dims.without(w.scores())) == 0
+}
+
 // isBounded reports whether [bounder.bounds] can follow t.
 func (w *sweep) isBounded(t *term) bool {
-	if !t.dims.meets(w.swept) || t.is(graph.Iota) {
+	if !t.dims.meets(w.swept) || t.is(graph.Iota) || w.isStoredMask(t) {
 		return true
 	}
 	switch t.op() {
@@ -38,14 +43,17 @@ func (w *sweep) isBounded(t *term) bool {
 	return !slices.ContainsFunc(t.args, func(arg *term) bool { return !w.isBounded(arg) })
 }
 
-// isDecidable reports whether t compares positions along the sweep.
+// isDecidable reports whether t is a stored mask, or compares positions along the sweep.
 func (w *sweep) isDecidable(t *term) bool {
+	if t.leaf {
+		return w.isStoredMask(t) && t.node.Type == dtype.Bool
+	}
 	const most = 32 // isBounded takes a term that is used twice as two
 	varying := walk([]*term{t}, func(t *term) bool { return !t.dims.meets(w.swept) })
 	return (t.op() == kernel.Lt || t.op() == kernel.Le) && t.dims.meets(w.swept) && len(varying) < most && w.isBounded(t.args[0]) && w.isBounded(t.args[1])
 }
 
-// conditions returns the decidable comparisons in the sweep's masks, each with the value for which it hides nothing.
+// conditions returns the decidable Bools in the sweep's masks, each with the value for which it hides nothing.
 func (w *sweep) conditions() map[*term]bool {
 	wanted, seen := make(map[*term]bool), make(map[*term]bool)
 	var want func(t *term, holds bool)
@@ -76,7 +84,8 @@ type bounder struct {
 	*emitter
 	w           *sweep
 	along       *dim
-	first, last value // the positions of each tile along that, as Int64
+	first, last value              // the positions of each tile along that, as Int64
+	stored      map[*term]interval // those of the stored masks, as far as they are known
 	known       map[fact]value
 }
 
@@ -120,7 +129,7 @@ func (b *bounder) isOutweighed(x *term) value {
 	if isDeep.IsConst() {
 		return b.truth(false)
 	}
-	atStart := bounder{b.emitter, b.w, b.along, b.integer(0), b.integer(0), make(map[fact]value)}
+	atStart := bounder{b.emitter, b.w, b.along, b.integer(0), b.integer(0), nil, make(map[fact]value)}
 	return b.and(isDeep, atStart.isShallow(x, 0))
 }
 
@@ -204,6 +213,10 @@ func (b *bounder) decide(t *term, holds bool) value {
 		return b.or(b.equals(t.args[0], number), b.equals(t.args[1], number))
 	case !b.w.isDecidable(t):
 		return b.truth(false)
+	case t.leaf && holds:
+		return b.and(b.bounds(t).valid, b.bounds(t).least)
+	case t.leaf:
+		return b.and(b.bounds(t).valid, b.logic(kernel.Not, b.bounds(t).most))
 	}
 	x, y, op := b.bounds(t.args[0]), b.bounds(t.args[1]), t.op()
 	if !holds { // x < y fails where y <= x
@@ -218,6 +231,12 @@ type interval struct{ least, most, valid value }
 func (b *bounder) bounds(t *term) interval {
 	if !t.dims.meets(b.w.swept) {
 		return interval{b.of(t), b.of(t), b.truth(true)}
+	}
+	if known, ok := b.stored[t]; ok {
+		return known
+	} else if t.leaf {
+		zero := b.constant(dtype.Scalar{Type: t.node.Type})
+		return interval{zero, zero, b.truth(false)}
 	}
 	if t.is(graph.Iota) {
 		return interval{b.corner(t, b.first, 0), b.corner(t, b.last, 1), b.truth(true)}

@@ -41,14 +41,12 @@ type tiler struct {
 	like    emitter
 	box     dims // the tiling's dimensions
 	extents map[*dim]int
-	steps   *dim // the tiles along the last dimension
 
 	leaves, invariants []*term
 	conditions         map[*term]bool
 
 	args, results, saved, totals, spares, others []place // saved has the invariants
-	states                                       place
-	scratch                                      int // the first of the locals that each chain may use as it likes
+	scratch                                      int     // the first of the locals that each chain may use as it likes
 	origins                                      []*graph.Origin
 	err                                          error
 }
@@ -106,7 +104,6 @@ func (r *tiler) chooseTiles() {
 
 	r.box, r.Outer = slices.Concat(batch, rows, r.swept.without(dims{along}), dims{along}), len(batch)+len(rows)
 	r.Dims, r.Tile = r.box.shape(), r.like.shape(r.box)
-	r.steps = &dim{id: -1, length: r.Count(len(r.box) - 1)}
 	if slices.ContainsFunc(r.sinks, func(s *sink) bool { return s.node.Kind == graph.Reduce && !s.reducer.Exact }) && !r.attends() {
 		r.LongestRun = maxRun
 	}
@@ -189,8 +186,7 @@ func (r *tiler) placeLocals() {
 		}
 	}
 	if r.States = kernel.NoBuffer; len(r.conditions) > 0 {
-		r.states = r.addLocal(dtype.Uint8, dims{r.steps})
-		r.States = r.states.buffer
+		r.States = r.addLocal(dtype.Uint8, r.newDims(r.Count(len(r.box)-1))).buffer
 	}
 	for s, slot := range r.eachTotal {
 		t, ds := s.reducer.Identity[slot].Type, s.totalDims()
@@ -205,9 +201,7 @@ func (r *tiler) placeLocals() {
 func (r *tiler) addTask(extents map[*dim]int) {
 	var task kernel.Task
 	if len(r.conditions) > 0 {
-		task[kernel.Survey] = r.chain(extents, []place{r.states}, func(e *emitter, _ []node) []node {
-			return []node{e.arrange(r.bounder(e).states(), e.axes(dims{r.steps}))}
-		})
+		task[kernel.Survey] = r.survey(extents)
 	}
 	task[kernel.Start] = r.chain(extents, slices.Concat(r.saved, r.totals), func(e *emitter, _ []node) (nodes []node) {
 		for _, t := range r.invariants {
@@ -247,14 +241,6 @@ func (r *tiler) resultsOf(e *emitter, t totals) (nodes []node) {
 	return nodes
 }
 
-// bounder returns the one for the tiles along the last dimension.
-func (r *tiler) bounder(e *emitter) *bounder {
-	along := r.box[len(r.box)-1]
-	first := e.apply(kernel.Mul, e.positions(r.steps, dtype.Int64), e.integer(r.extents[along]))
-	last := e.apply(kernel.Min, e.apply(kernel.Add, first, e.integer(r.extents[along]-1)), e.integer(along.length-1))
-	return &bounder{e, r.sweep, along, first, last, make(map[fact]value)}
-}
-
 // layoutOf returns that of a tile of an array.
 func (e *emitter) layoutOf(p place) *layout.Layout {
 	if p.strides == nil {
@@ -268,9 +254,9 @@ func (e *emitter) layoutOf(p place) *layout.Layout {
 }
 
 // chain returns the kernels that write what build returns to some places. Build
-// is given the totals, the invariants, and the other totals of a merge.
-func (r *tiler) chain(extents map[*dim]int, to []place, build func(e *emitter, locals []node) []node) kernel.Chain {
-	e, from := r.like.on(new(graph.Graph), extents), slices.Concat(r.args, r.totals, r.saved, r.others)
+// is given the totals, the invariants, the other totals of a merge, and then any more arrays.
+func (r *tiler) chain(extents map[*dim]int, to []place, build func(e *emitter, locals []node) []node, more ...place) kernel.Chain {
+	e, from := r.like.on(new(graph.Graph), extents), slices.Concat(r.args, r.totals, r.saved, r.others, more)
 	for _, p := range from {
 		e.Input(e.layoutOf(p))
 	}

@@ -11,7 +11,7 @@
 //  3. It groups the sinks into sweeps, each of which is one pass over the scores. The
 //     sum and the second product need the maximum, but they can be rescaled whenever
 //     that grows. So all three share a sweep, which is the running softmax (sweep.go).
-//  4. It writes the graph of one tile (emit.go), and one that tells which tiles a mask rules out (mask.go).
+//  4. It writes the graph of one tile (emit.go, totals.go), and one that tells which tiles a mask rules out (mask.go, survey.go).
 //  5. Where the target has the routine [kernel.Tiling], a sweep is one call of that (routine.go).
 //     Elsewhere it is a loop over blocks of keys (loop.go).
 //

@@ -17,7 +17,7 @@ type attention struct {
 }
 
 // The numbers of ways to write each part.
-const forms, masks, softmaxes, epilogues = 4, 11, 6, 4
+const forms, masks, softmaxes, epilogues = 4, 13, 6, 4
 
 // drawAttention returns the n-th case, which has at least some number of scores. The cases take each spelling in turn.
 func drawAttention(rt *weft.Runtime, r *rand.Rand, n, scores int) attention {
@@ -110,6 +110,10 @@ func (a attention) masked(scores, length, noise *weft.Array) *weft.Array {
 		return weft.Where(noise.Slice(weft.At(0)).CumSum(0).Less(3), scores, hidden)
 	case 10: // some rows are wholly masked, by a number
 		return weft.Where(key.Less(query.Sub(length)), scores, -1e9)
+	case 11: // a stored mask, with long stretches that are all true or all false
+		return weft.Where(noise.Greater(0).CumSum(1).LessEqual(query.Add(a.queries).Abs()).LogicalOr(key.Equal(1)).CumSum(0).Greater(0).Sort(0), scores, hidden)
+	case 12: // stored positions
+		return weft.Where(key.Neg().Sort(0).Neg().Less(query.Add(length)), scores, hidden)
 	}
 	return scores
 }
