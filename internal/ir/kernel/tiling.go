@@ -104,7 +104,7 @@ func (t *Tiling) Results([]*layout.Layout) []*layout.Layout { return t.Outputs }
 // String implements [Routine]. A digest stands for the chains.
 func (t *Tiling) String() string {
 	digest := sha256.New()
-	_, _ = fmt.Fprint(digest, t.Dims, t.Outer, t.Strides, t.Locals, t.Totals, t.States, t.LongestRun, layout.AppendKeys(nil, t.Outputs))
+	_, _ = fmt.Fprint(digest, t.Dims, t.Outer, t.Strides, t.Locals, t.Totals, t.States, t.LongestRun, string(layout.AppendKeys(nil, t.Outputs)))
 	for name, chain := range t.Chains {
 		for _, l := range chain {
 			_, _ = fmt.Fprint(digest, name, l.Kernel.Key(), l.Buffers, l.Offsets, l.Params)

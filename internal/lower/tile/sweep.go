@@ -95,7 +95,7 @@ func (r *region) chooseSwept(s *sink) {
 func (r *region) inlineAfter(reduction node) {
 	const most = 64
 	queue := slices.Clone(r.consumers[reduction.ID])
-	for i := 0; i < min(len(queue), most); i++ {
+	for i := 0; i < len(queue) && i < most; i++ {
 		for _, n := range r.consumers[queue[i].ID] {
 			if (keepsAll(n) || isElementwise(n) && n.Shape.Size() == reduction.Shape.Size()) && !r.inlined[n] {
 				r.inlined[n], queue = true, append(queue, n)
@@ -282,7 +282,7 @@ func (w *sweep) addEpilogue(o output) {
 		if !isElementwise(next) && !rearranges(next) || w.sweeps[next] != nil || next.Shape.Size() != n.Shape.Size() {
 			break
 		}
-		ok := false
+		var ok bool
 		if l, ok = w.reshaped(l, n.Shape); ok {
 			l, ok = w.ofConsumer(next, l)
 		}
