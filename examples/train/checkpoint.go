@@ -12,9 +12,15 @@ import (
 	"github.com/weft/weft/tree"
 )
 
+// checkpoint is what a run saves. The file's members are w1, b1, w2, b2 and steps.
+type checkpoint struct {
+	network
+	Steps *weft.Array
+}
+
 // save replaces the checkpoint at once or not at all, so it may be killed at any time.
 func save(ctx context.Context, path string, s state) error {
-	named, err := tree.ToMap(s)
+	named, err := tree.ToMap(checkpoint{s.Params, s.Steps})
 	if err != nil {
 		return err
 	}
@@ -26,9 +32,11 @@ func save(ctx context.Context, path string, s state) error {
 func resume(ctx context.Context, group *weft.Group, path string, s state) (state, error) {
 	if group.First() == 0 {
 		if saved, err := arrayio.LoadAll(ctx, s.Steps.Runtime(), path); err == nil {
-			if s, err = tree.FromMap(s, saved); err != nil {
+			c, err := tree.FromMap(checkpoint{s.Params, s.Steps}, saved)
+			if err != nil {
 				return s, fmt.Errorf("%s is not a checkpoint of this network: %w", path, err)
 			}
+			s.Params, s.Steps = c.network, c.Steps
 			log.Printf("resuming after step %v", s.Steps)
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return s, err

@@ -18,20 +18,20 @@ const (
 // network has the weights and biases of two layers.
 type network struct{ W1, B1, W2, B2 *weft.Array }
 
-// state is a network with the progress of its training. It is all that a checkpoint holds.
+// state is a network with the progress of its training.
 type state = optim.Optimizer[network]
 
 // initial draws each weight at the scale that keeps a layer's outputs as large as its inputs.
 func initial(key *weft.Array, t weft.DType) state {
 	rt, keys := key.Runtime(), random.Split(key, 2)
 	return optim.SGD(network{
-		random.Normal(keys[0], t, hidden, pixels).Mul(math.Sqrt(2.0 / pixels)), rt.Zeros(t, hidden),
-		random.Normal(keys[1], t, classes, hidden).Mul(math.Sqrt(2.0 / hidden)), rt.Zeros(t, classes),
-	}, optim.SGDConfig{LearningRate: 0.1, Momentum: 0.9})
+		random.Normal(keys[0], t, pixels, hidden).Mul(math.Sqrt(2.0 / pixels)), rt.Zeros(t, hidden),
+		random.Normal(keys[1], t, hidden, classes).Mul(math.Sqrt(2.0 / hidden)), rt.Zeros(t, classes),
+	}, optim.SGDConfig{LearningRate: 0.5})
 }
 
 func (n network) scores(images *weft.Array) *weft.Array {
-	return nn.Linear(nn.Linear(images, n.W1, n.B1).ReLU(), n.W2, n.B2)
+	return nn.Linear(nn.Linear(images, n.W1.Transpose(), n.B1).ReLU(), n.W2.Transpose(), n.B2)
 }
 
 // step is what each device does with its own share of a batch. All take the mean

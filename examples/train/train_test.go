@@ -46,8 +46,8 @@ func TestSavedNetworkKnowsTheHeldOutDigits(t *testing.T) {
 
 	rows := must(arrayio.Load(t.Context(), rt, digits)).Slice(weft.From(4).Step(5))
 	images, labels := columns(rows)
-	active := images.MatMul(saved["params.w1"].Transpose()).Add(saved["params.b1"]).Maximum(0)
-	guesses := active.MatMul(saved["params.w2"].Transpose()).Add(saved["params.b2"]).ArgMax(1)
+	active := images.MatMul(saved["w1"]).Add(saved["b1"]).Maximum(0)
+	guesses := active.MatMul(saved["w2"]).Add(saved["b2"]).ArgMax(1)
 	right := must(weft.Item[int64](guesses.Equal(labels).Sum()))
 	if share := float64(right) / float64(rows.Dim(0)); share < 0.95 || share != accuracy {
 		t.Errorf("the saved network scores %v, and the run reports %v; want the same, and at least 0.95", share, accuracy)
@@ -72,7 +72,7 @@ func TestTwoDevicesAgreeWithOne(t *testing.T) {
 	}{{weft.Float32, 2, 1e-6}, {weft.Float64, defaultSteps, 1e-12}} {
 		_, want := train(t, rt, test.dtype, 1, test.steps)
 		_, got := train(t, rt, test.dtype, 2, test.steps)
-		for _, name := range []string{"params.w1", "params.b1", "params.w2", "params.b2"} {
+		for _, name := range []string{"w1", "b1", "w2", "b2"} {
 			distance := got[name].Sub(want[name]).Abs().Max().Div(want[name].Abs().Max())
 			if !must(weft.Item[bool](distance.LessEqual(test.limit))) {
 				t.Errorf("%+v: %s differs by %v of its greatest element", test, name, distance)

@@ -136,7 +136,7 @@ func train(t *testing.T, dir string, version int) *exec.Cmd {
 func wholeCheckpoint(_, data string) error {
 	rt := open()
 	saved, err := arrayio.ReadAll(context.Background(), rt, strings.NewReader(data), arrayio.Safetensors)
-	if err == nil && len(saved) != 10 { // four parameters, their velocities, the steps and the rate
+	if err == nil && len(saved) != 5 {
 		err = fmt.Errorf("it has %d arrays", len(saved))
 	}
 	return errors.Join(err, rt.Close())
