@@ -238,7 +238,7 @@ func (c *costs) rows(lane, width, jam int) int {
 				most = 1
 			}
 		}
-		if c.multipliesVectorByPanels(&lower.Block{Lane: lane}) {
+		if c.multipliesVectorByPanels(&lower.Block{Lane: lane}) && !c.hasChain() {
 			most = min(fit, maxStreams, vectorAccumulators/regs)
 		}
 		return ceilDiv(n, ceilDiv(n, max(most, 1)))

@@ -218,3 +218,12 @@ func TestRecordsNeedNotNameStrategies(t *testing.T) {
 		}
 	}
 }
+
+// With more, the two sums that each register has would spill, and the kernel would take twice as long.
+func TestChainsOfOneRowGetFourRegisters(t *testing.T) {
+	eachMachine(t, func(t *testing.T, m Machine) {
+		if b := defaultPlan(scaledChains(), m).Stages[0].Block; b.Rows*b.Width != wideRegisters*m.Lanes(4) {
+			t.Errorf("the block is %d×%d", b.Rows, b.Width)
+		}
+	})
+}
