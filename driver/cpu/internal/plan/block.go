@@ -42,6 +42,17 @@ func (c *costs) hasChain() bool {
 	return slices.ContainsFunc(c.k.Reductions, func(r kernel.Reduction) bool { return len(c.k.Body.Chain(r.Inputs[0])) > 1 })
 }
 
+// chainLanes returns those of dims that the lanes may lie along. A chain's words are never worth
+// packing, so it has only the dimension along which they are adjacent, if that fills a register.
+func (c *costs) chainLanes(dims []int) []int {
+	if a := c.k.LargestLoad(); a != nil && c.hasChain() {
+		if d := slices.Index(a.Strides[:c.k.Outer], 1); slices.Contains(dims, d) && c.k.Dims[d] >= c.Lanes(4) {
+			return []int{d}
+		}
+	}
+	return dims
+}
+
 // hasTuples reports whether some pass has several accumulators.
 func (c *costs) hasTuples() bool { return c.accumulators() > c.laneSize/4 }
 
@@ -98,12 +109,13 @@ func cheapest(schedules []Schedule) *Schedule {
 func (c *costs) blocks(mayPack bool) (all []Schedule) {
 	try := func(b lower.Block) { all = append(all, c.costed(b, lower.MaxShuffledStride, mayPack)) }
 	dims := c.candidates()
-	for _, lane := range dims {
+	lanes := c.chainLanes(dims)
+	for _, lane := range lanes {
 		for _, width := range c.widths(lane) {
 			try(lower.Block{Lane: lane, Width: width, Jam: lower.None, Rows: 1})
 		}
 	}
-	for _, lane := range dims {
+	for _, lane := range lanes {
 		for _, jam := range dims {
 			for _, width := range c.widths(lane) {
 				if rows := c.rows(lane, width, jam); rows > 1 {

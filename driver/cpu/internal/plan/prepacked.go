@@ -80,5 +80,5 @@ func (c *costs) rereadsPanels(b *lower.Block) bool {
 	if c.product != nil {
 		return !c.isProductBlock(b) && c.readsPanelsWith(b)
 	}
-	return b.Width < c.k.Dims[b.Lane] && c.multipliesVectorByPanels(b)
+	return b.Width < c.k.Dims[b.Lane] && c.multipliesVectorByPanels(b) && !c.hasChain()
 }
