@@ -50,11 +50,11 @@ func packedConv(t *testing.T, c kerneltest.Conv, width int) *program {
 	return p
 }
 
-// compileWinograds is compileFor with Winograd's algorithm for the one step that offers it. It also returns that step's tile.
+// compileWinograds is compile, but plans the one step that offers Winograd's algorithm for m. It also returns that step's tile.
 func (p *program) compileWinograds(t *testing.T, m plan.Machine, backend int) (code []*tunable, tile int) {
 	t.Helper()
 	b := backends()[backend]
-	code, m.Target = p.compileFor(b, m), &b.Target
+	code, m.Target = p.compileFor(b, machine(b)), &b.Target
 	for i, s := range p.Steps {
 		if plan.FitsWinograd(s.Kernel) {
 			code[i], tile = &tunable{executable: must(newWinograd(s.Kernel, b, m)).executable}, s.Kernel.Winograd.Tile
@@ -84,7 +84,9 @@ func TestWinogradAgreesWithThePlainSums(t *testing.T) {
 		})
 	}
 	for _, c := range cases {
-		c.Size = 3
+		if c.Size = 3; c.ChannelsLast { // with no padding, a row of taps and the channels would be one dimension, and get no offer
+			c.Padding = max(c.Padding, 1)
+		}
 		t.Run(fmt.Sprintf("%+v", c), func(t *testing.T) {
 			p := packedConv(t, c, 16)
 			plain := p.compileFor(backends()[0], machine(backends()[0])) // other tests compare this with package naive, which would be slow here

@@ -146,11 +146,11 @@ func (r *reading) add(u use, offset int64, stack []axis) bool {
 // pays reports whether there is a form, and the products would be faster for it.
 func (r *reading) pays() bool {
 	f := r.form
-	if f == nil || f.isInPlace() || f.repeats() {
+	if f == nil || f.isInPlace() && f.transforms.tile == 0 || f.repeats() {
 		return false
 	}
 	matrix := volume(f.depth) * f.columns.length
-	return matrix >= minElements && (f.columns.stride != 1 || f.group > 1 || matrix*f.Type.Size() > cachedBytes)
+	return matrix >= minElements && (f.transforms.tile != 0 || f.columns.stride != 1 || f.group > 1 || matrix*f.Type.Size() > cachedBytes)
 }
 
 // take keeps the other operands of the products from being packed too.
