@@ -20,7 +20,7 @@ def convolution(x: Floats, weight: Floats, bias: Floats, stride: int) -> Floats:
     grouped = padded.reshape(len(x), groups, depth, *padded.shape[2:])
     windows = sliding_window_view(grouped, (size, size), (3, 4))[:, :, :, ::stride, ::stride]
     filters = weight.reshape(groups, -1, depth, size, size)
-    y = np.einsum("ngchwij,gocij->ngohw", windows, filters, optimize=True)
+    y: Floats = np.einsum("ngchwij,gocij->ngohw", windows, filters, optimize=True)
     return y.reshape(len(x), -1, *y.shape[3:]) + bias[:, None, None]
 
 

@@ -46,10 +46,18 @@ def grouped_linear(case: Case, words: Array, scales: Array) -> Formula:
     """MatMulNBits has the same bytes, but those of each output together. It computes in float32."""
     rows, groups, size, per_word = case.shapes[0]
     out, depth = words.shape[0] * words.shape[3], groups * size * per_word
-    options = {"K": depth, "N": out, "bits": 32 // per_word, "block_size": size * per_word, "accuracy_level": 1}
+    options = {
+        "K": depth,
+        "N": out,
+        "bits": 32 // per_word,
+        "block_size": size * per_word,
+        "accuracy_level": 1,
+    }
     node = helper.make_node("MatMulNBits", ["x", "codes", "scales"], ["y"], domain=MICROSOFT, **options)
     codes = words.transpose(0, 3, 1, 2).copy().view("uint8").reshape(out, groups, -1)
-    f = run(replace(case, shapes=[[rows, depth]]), node, codes=codes, scales=scales.transpose(0, 2, 1).ravel())
+    f = run(
+        replace(case, shapes=[[rows, depth]]), node, codes=codes, scales=scales.transpose(0, 2, 1).ravel()
+    )
     return lambda x: f(x.reshape(rows, depth))
 
 
