@@ -155,7 +155,11 @@ func (e *evaluator) operate(l link, a, b argument) (result value) {
 	default:
 		return l.onObjects(a, b)
 	}
-	return e.invoke(l.pos, l.op.function, functions[l.op.function], a, b)
+	fn, args := functions[l.op.function], []argument{a, b}
+	for len(args) < len(fn.params) { // an operator leaves out its function's options, such as matmul's dtype
+		args = append(args, argument{pos: l.pos, e: e, omitted: true})
+	}
+	return e.invoke(l.pos, l.op.function, fn, args...)
 }
 
 // onObjects applies an operator to tuples or dtypes.
