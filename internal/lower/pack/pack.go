@@ -27,8 +27,6 @@ const (
 
 	// A loop packs an operand in each call, so it needs minSteps to repay that, and the copy may take maxLoopBytes.
 	minSteps, maxLoopBytes = 4, 256 << 20
-	// A vector's product gains less from panels, and nothing once the matrix comes from main memory.
-	minVectorSteps, maxVectorBytes = 32, 16 << 20
 )
 
 // Packer packs the operands of one plan.
@@ -207,16 +205,14 @@ func (p *Packer) finish(plan *fuse.Plan) {
 }
 
 // packBefore returns the steps that pack one of a loop's buffers, if that pays, and has the loop read the copy.
+// A product with one row reads its operand once, as packing would, so a driver does not pack that either.
 func (p *Packer) packBefore(plan *fuse.Plan, loop use) []fuse.Step {
 	if c := loop.Control; c.Advance[loop.at] != 0 || c.Steps != graph.Unbounded && c.Steps < minSteps {
 		return nil
 	}
 	r := reading{Packer: p}
-	if !r.follow([]use{loop}, 0, nil) || !r.pays() {
-		return nil
-	}
-	bytes, hasRows := r.form.Layout().Bytes(), slices.ContainsFunc(r.products, func(product product) bool { return product.rows > 1 })
-	if bytes > maxLoopBytes || !hasRows && (loop.Control.Steps < minVectorSteps || bytes > maxVectorBytes) {
+	if !r.follow([]use{loop}, 0, nil) || !r.pays() || r.form.Layout().Bytes() > maxLoopBytes ||
+		!slices.ContainsFunc(r.products, func(product product) bool { return product.rows > 1 }) {
 		return nil
 	}
 	r.take()

@@ -74,11 +74,21 @@ func (s *scheduler) sharesPanels() bool {
 		(rows <= s.Rows || extent(s.k.Dims, s.side(s.Lane)) >= minTasks/4*s.Width)
 }
 
+// slicesPanels reports whether b has a product's few rows in a single trip of its lanes, and its own rows along
+// the width of a panel. Each block would then read a narrow slice of every step of that panel.
+func (c *costs) slicesPanels(b *lower.Block) bool {
+	side := c.product.Rows
+	if !side.Has(b.Lane) {
+		side = c.product.Columns
+	}
+	return c.isProductBlock(b) && c.points(side) <= float64(b.Width) && c.readsPanelsWith(&lower.Block{Lane: b.Jam})
+}
+
 // rereadsPanels reports whether, with the block b, a product would go through its packed
 // panels several times: once for each row, or with one row, once for each part of their width.
 func (c *costs) rereadsPanels(b *lower.Block) bool {
 	if c.product != nil {
-		return !c.isProductBlock(b) && c.readsPanelsWith(b)
+		return !c.isProductBlock(b) && c.readsPanelsWith(b) || c.slicesPanels(b)
 	}
 	return b.Width < c.k.Dims[b.Lane] && c.multipliesVectorByPanels(b) && !c.hasChain()
 }
