@@ -72,6 +72,8 @@ func (g *Group) plan(ctx context.Context, t exec.Trace) (*exec.Planned, error) {
 	}
 	if size, _ := g.Transport.Replicas(); size > len(g.Devices) { // other processes may have other kinds of device
 		common.Costs = target.Baseline()
+	} else if size > 1 { // layouts and packing change the order of sums, and one process must round as several do
+		common.VectorBytes, common.Panels = 0, target.Panels{}
 	}
 	planned, err := g.Engine.Plan(ctx, t, common)
 	if lack, ok := errors.AsType[*legalise.Lack](err); ok {
