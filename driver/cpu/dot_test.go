@@ -92,11 +92,12 @@ func oneOf[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
 // randomNarrowProduct returns a product of narrow operands with a bias, in one of many layouts.
 func randomNarrowProduct(r *rand.Rand) *kernel.Kernel {
 	sum, operands := oneOf(r, dtype.Int32, dtype.Int32, dtype.Int32, dtype.Uint32, dtype.Int8, dtype.Uint16, dtype.Int64, dtype.Float64), integerOperands
-	if r.IntN(5) == 0 {
+	switch {
+	case r.IntN(5) == 0:
 		sum, operands = f32, bfloatOperands
-	} else if r.IntN(8) == 0 {
+	case r.IntN(8) == 0:
 		sum, operands = f32, integerOperands[:5]
-	} else if sum.IsFloat() {
+	case sum.IsFloat():
 		operands = slices.Concat(operands[:8], operands[13:]) // so that no sum rounds
 	}
 	m, n, depth := oneOf(r, 2, 3, 7, 13, 26), oneOf(r, 2, 5, 17, 33, 70), oneOf(r, 8, 9, 10, 11, 32, 36, 67, 132)

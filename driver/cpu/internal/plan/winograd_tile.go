@@ -171,7 +171,7 @@ func (t *winogradTile) transformSums(from stack, to grid, filters int) int {
 		total = r.sum(total, r.sum(row...))
 	}
 	finite := r.Apply(kernel.Eq, r.Apply(kernel.Sub, total, total), r.Const(dtype.Scalar{Type: dtype.Float32}))
-	results[len(results)-1] = r.Builder.Check(finite, results[len(results)-1], r.Const(dtype.Int(0)), 1)
+	results[len(results)-1] = r.Check(finite, results[len(results)-1], r.Const(dtype.Int(0)), 1)
 	for i, v := range results {
 		r.store(v, to.place, int64(i/t.Tile)*to.row+int64(i%t.Tile)*to.next, inGrid...)
 	}
@@ -230,6 +230,6 @@ func (r *routine) sum(values ...kernel.Value) (total kernel.Value) {
 }
 
 func (r *routine) done() nest {
-	r.Kernel.Body = r.Builder.Body
+	r.Kernel.Body = r.Body
 	return r.nest
 }
