@@ -11,7 +11,7 @@ CORE_SPEEDUP = 1.5
 CONVOLUTIONS = "resnet,mobilenet"
 # Bounds on the geometric mean of weft's speed over the fastest peer's: a name, a pattern and the bound.
 MEANS = (("core", "core", CORE_SPEEDUP), ("convolution", CONVOLUTIONS, 1.2))
-BANDWIDTH_BOUND = "axpy_64K,axpy_16M,sum_16M,sum_4096x4096_*,sum_1Mx4_*,argmax_*,addT_2048,matvec_*"
+BANDWIDTH_BOUND = "axpy_64K,axpy_16M,sum_16M,sum_4096x4096_*,sum_1Mx4_*,argmax_*,addT_2048,matvec_4096"
 
 
 @dataclass(frozen=True)

@@ -18,20 +18,37 @@ import (
 
 func TestQuantizeAsPyTorch(t *testing.T) {
 	d := torchtest.NewDraw(t, torchtest.Open(t))
-	for q, name := range map[weft.DType]string{weft.Int8: "qint8", weft.Uint8: "quint8", weft.Int32: "qint32"} {
-		// Multiples of half a step are ties, and the largest numbers are out of range for a byte.
+	for i, q := range []weft.DType{weft.Int8, weft.Uint8, weft.Int32} {
+		// Multiples of half a step are ties, and the largest numbers are out of range for a byte. Some builds of PyTorch add
+		// the zero point before they round and others after, so they agree on ties only if it is even.
 		x := weft.Concat(0, d.Normal(3, 4, 5).Mul(20), d.Ints(-99, 99, 3, 4, 5).AsType(weft.Float32).Mul(0.125))
 		torchtest.Check(t, torchtest.Case{
 			GoAll: func(in ...*weft.Array) []*weft.Array {
-				whole, each := nn.QuantizePerTensor(in[0], 0.25, 3, q), nn.QuantizePerChannel(in[0], in[1], in[2], -2, q)
-				return []*weft.Array{whole, each, nn.DequantizePerTensor(whole, 0.25, 3), nn.DequantizePerChannel(each, in[1], in[2], 1)}
+				whole, each := nn.QuantizePerTensor(in[0], 0.25, 6, q), nn.QuantizePerChannel(in[0], in[1], in[2], -2, q)
+				return []*weft.Array{whole, each, nn.DequantizePerTensor(whole, 0.25, 6), nn.DequantizePerChannel(each, in[1], in[2], 1)}
 			},
 			Torch: fmt.Sprintf(`def f(x, scales, zeros):
-    whole, each = torch.quantize_per_tensor(x, 0.25, 3, torch.%[1]s), torch.quantize_per_channel(x, scales, zeros, 1, torch.%[1]s)
-    return whole.int_repr(), each.int_repr(), whole.dequantize(), each.dequantize()`, name),
+    whole, each = torch.quantize_per_tensor(x, 0.25, 6, torch.%[1]s), torch.quantize_per_channel(x, scales, zeros, 1, torch.%[1]s)
+    return whole.int_repr(), each.int_repr(), whole.dequantize(), each.dequantize()`, []string{"qint8", "quint8", "qint32"}[i]),
 			In:     []*weft.Array{x, d.Uniform(0.1, 0.5, 4), d.Ints(0, 100, 4)},
 			NoGrad: true, Native: true,
 		})
+	}
+}
+
+func TestQuantizeRoundsBeforeItAddsTheZeroPoint(t *testing.T) {
+	rt := torchtest.Open(t)
+	x := rt.Arange(weft.Float32, 1200).Sub(600).Mul(0.125)
+	for _, q := range []struct {
+		dtype     weft.DType
+		low, high float64
+	}{{weft.Int8, -128, 127}, {weft.Uint8, 0, 255}, {weft.Int32, math.MinInt32, math.MaxInt32}} {
+		got := elementsOf(t, nn.QuantizePerTensor(x, 0.25, 3, q.dtype))
+		for i, v := range elementsOf(t, x) {
+			if want := min(max(math.RoundToEven(v/0.25)+3, q.low), q.high); got[i] != want {
+				t.Fatalf("%v gives %v as %v, want %v", v, got[i], q.dtype, want)
+			}
+		}
 	}
 }
 
