@@ -18,7 +18,6 @@ import (
 func init() {
 	bridge.Provide(&bridge.Root[Runtime, Array, Reduction, Group, Axis]{
 		Apply:           (*Runtime).generate,
-		ApplyToArrays:   applyToAll,
 		ApplyToOperands: apply,
 		ApplySeveral:    applySeveral,
 		FailOn:          (*Runtime).failCreation,

@@ -30,6 +30,6 @@ type AttentionConfig struct {
 // each of those then serves a group of adjacent ones. A query that sees no key gives zeros.
 // Halves are computed in float32.
 func Attention(q, k, v *weft.Array, c AttentionConfig) *weft.Array {
-	op := ops.Attention.With(ops.AttentionAttrs{Causal: c.Causal, HasMask: c.Mask != nil, HasLength: c.Length != nil, Scale: c.Scale})
+	op := ops.Attention.With(ops.AttentionAttrs{Given: given(c.Mask, c.Length), Causal: c.Causal, Scale: c.Scale})
 	return apply(op, slices.Concat([]*weft.Array{q, k, v}, present(c.Mask, c.Length))...)
 }

@@ -2,6 +2,7 @@ package nn
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/front/ops"
@@ -94,7 +95,7 @@ func QuantizeGroups(weight *weft.Array, c GroupConfig) GroupedWeight {
 
 // DequantizeGroups returns the floats that w stands for, of shape (out, in) and the type of its scales.
 func DequantizeGroups(w GroupedWeight) *weft.Array {
-	return apply(ops.GroupedDequantize.With(w.attrs(nil)), w.arrays()...)
+	return w.apply(ops.GroupedDequantize, nil)
 }
 
 // GroupedLinear is a linear layer with a grouped weight: x of shape (..., in) times the transpose of
@@ -105,14 +106,12 @@ func DequantizeGroups(w GroupedWeight) *weft.Array {
 // rounding error is then in proportion to the range of a group, even where its weights are 0, and
 // an infinite input gives NaN. Float32 inputs below 2⁻¹⁰² lose digits.
 func GroupedLinear(x *weft.Array, w GroupedWeight, bias *weft.Array) *weft.Array {
-	arrays := append([]*weft.Array{x}, present(bias)...)
-	return apply(ops.GroupedLinear.With(w.attrs(bias)), append(arrays, w.arrays()...)...)
+	return w.apply(ops.GroupedLinear, []*weft.Array{x}, bias)
 }
 
-func (w GroupedWeight) attrs(bias *weft.Array) ops.GroupedAttrs {
-	return ops.GroupedAttrs{Bits: w.Bits, In: w.In, Out: w.Out, Zeros: w.ZeroPoints != nil, Bias: bias != nil}
-}
-
-func (w GroupedWeight) arrays() []*weft.Array {
-	return append([]*weft.Array{w.Codes, w.Scales}, present(w.ZeroPoints)...)
+// apply runs an op that reads w. The bias is for an op that takes one, and may be nil.
+func (w GroupedWeight) apply(f ops.Family[ops.GroupedAttrs], input []*weft.Array, bias ...*weft.Array) *weft.Array {
+	optional := append([]*weft.Array{w.ZeroPoints}, bias...)
+	attrs := ops.GroupedAttrs{Bits: w.Bits, In: w.In, Out: w.Out, Given: given(optional...)}
+	return apply(f.With(attrs), slices.Concat(input, []*weft.Array{w.Codes}, with(w.Scales, optional...))...)
 }

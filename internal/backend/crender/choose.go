@@ -1,9 +1,8 @@
 package crender
 
 import (
-	"math/bits"
-
 	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 const (
@@ -18,7 +17,7 @@ const (
 // Choose returns the schedule that is expected to be fastest. It picks from few
 // values, since each new combination costs a compilation.
 func (k *Kernel) Choose() Schedule {
-	for group := min(defaultGroup, floorPow2(k.target.MaxGroup)); ; group /= 2 {
+	for group := min(defaultGroup, intmath.FloorPow2(k.target.MaxGroup)); ; group /= 2 {
 		for _, s := range k.candidates(group) {
 			if k.whyUnsuitable(s) == "" || s.Template == Rows && group == 1 {
 				return s
@@ -109,7 +108,7 @@ func (k *Kernel) asRows(group int) Schedule {
 		s.Across = false
 		return s
 	case s.Across && outer < busyGroups*group/4 && inner > warp:
-		s.Lanes = group / min(ceilPow2(outer), warp, group)
+		s.Lanes = group / min(intmath.CeilPow2(outer), warp, group)
 	case s.Across || inner <= 8:
 	case inner <= 256:
 		s.Lanes = min(16, group)
@@ -122,13 +121,10 @@ func (k *Kernel) asRows(group int) Schedule {
 		s.Vector = k.vector()
 	}
 	if k.canSplit() {
-		s.Split = max(min(busyGroups/ceilDiv(outer, group/s.Lanes), inner/(s.Lanes*s.Vector*chainLength)), 1)
+		s.Split = max(min(busyGroups/intmath.CeilDiv(outer, group/s.Lanes), inner/(s.Lanes*s.Vector*chainLength)), 1)
 	}
 	if k.Scatters() { // each group of a scatter reads the whole row
 		s.Split = min(s.Split, 32)
 	}
 	return s
 }
-
-func floorPow2(n int) int { return 1 << (bits.Len(uint(n)) - 1) }
-func ceilPow2(n int) int  { return 1 << bits.Len(uint(n-1)) }

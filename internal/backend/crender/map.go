@@ -6,6 +6,7 @@ import (
 
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 // elementwise gives each thread a vector of points, and neighbouring threads neighbouring vectors.
@@ -14,7 +15,7 @@ func (s *stage) elementwise() (groups int64) {
 	first := s.index("((%s)GROUP * %d + THREAD) * %d", s.indexType(), s.threads, s.Vector)
 	s.line("if (%s >= %s) return;", first, s.count("points", points))
 	s.vector(s.locate(nil, layout.Span(0, len(s.Dims)), first), nil, &kernel.Pass{Stores: s.outer}, nil, "")
-	return int64(ceilDiv(points/s.Vector, s.threads))
+	return int64(intmath.CeilDiv(points/s.Vector, s.threads))
 }
 
 // vector writes a pass's work for Vector adjacent points along the last dimension, starting

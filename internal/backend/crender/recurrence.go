@@ -3,6 +3,7 @@ package crender
 import (
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 // recur gives each member of a recurrence a thread, which keeps the carries in variables.
@@ -47,5 +48,5 @@ func (s *stage) recur() (groups int64) {
 		s.loop(0, s.length(s.Outer), 1, takeStep)
 	}
 	atStep("0").storeAll(final, "")
-	return int64(ceilDiv(members, s.threads))
+	return int64(intmath.CeilDiv(members, s.threads))
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 // team is the threads of a group that share a row. A row is all the inner points of one outer
@@ -72,7 +73,7 @@ func (s *stage) teams(lanes int, across bool, split int) (t *team, groups int64)
 	t.lane, t.active = s.index("%s", lane), s.let("i32", "%s < %s", wanted, s.count("rows", outer))
 	t.row = s.index("%s ? %s : %s - 1", t.active, wanted, s.count("rows", outer))
 	t.at = s.locate(nil, layout.Span(0, s.Outer), t.row)
-	return t, int64(ceilDiv(outer, rows)) * int64(split)
+	return t, int64(intmath.CeilDiv(outer, rows)) * int64(split)
 }
 
 // along returns the indices of a position in the team's row.
@@ -95,7 +96,7 @@ func (t *team) finish() { t.point(t.at, t.reduced).storeAll(t.outer, t.leader())
 func (t *team) pass(p *kernel.Pass, parts int) {
 	_, inner := t.Points()
 	step := t.lanes * t.Vector
-	steps := ceilDiv(ceilDiv(inner, parts), step)
+	steps := intmath.CeilDiv(intmath.CeilDiv(inner, parts), step)
 	first, end := t.index("%s * %d", t.lane, t.Vector), t.rowLength()
 	if parts > 1 {
 		span := t.count("part_length", steps*step)
@@ -118,7 +119,7 @@ const chainLength = 16
 func (t *team) reduceLoop(reductions []int, first, end string, visits, vector int, visit func(position string, into []tuple)) {
 	levels, terms, step := 1, visits*vector, t.lanes*vector
 	if slices.ContainsFunc(reductions, func(r int) bool { return !t.Reductions[r].Reducer.Exact }) {
-		for levels = 2; terms > chainLength*chainLength; terms = ceilDiv(terms, chainLength) {
+		for levels = 2; terms > chainLength*chainLength; terms = intmath.CeilDiv(terms, chainLength) {
 			levels++
 		}
 	}
@@ -250,7 +251,7 @@ func (t *team) storePartials() {
 // mergePartials is the second stage of a split row: it merges the results of the parts.
 func (t *team) mergePartials() {
 	all := t.passes[0].Reductions
-	t.reduceLoop(all, t.lane, t.count("parts", t.Split), ceilDiv(t.Split, t.lanes), 1, func(part string, into []tuple) {
+	t.reduceLoop(all, t.lane, t.count("parts", t.Split), intmath.CeilDiv(t.Split, t.lanes), 1, func(part string, into []tuple) {
 		for i, places := range t.partials(part, false) {
 			r := t.Reductions[i].Reducer
 			t.assign(r, into[i], t.merge(r.Combine, into[i], places))

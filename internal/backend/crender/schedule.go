@@ -7,6 +7,7 @@ import (
 
 	"github.com/weft/weft/internal/backend/driver"
 	"github.com/weft/weft/internal/sys/fault"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 // Template is a way of mapping a kernel onto groups of threads.
@@ -188,7 +189,7 @@ func (k *Kernel) whyUnsuitable(s Schedule) string {
 	if k.localMemory(s) > k.target.LocalMemory {
 		return "its local memory"
 	}
-	if outer, _ := k.Points(); s.Template == Rows && int64(ceilDiv(outer, s.Group/s.Lanes))*int64(s.Split) > math.MaxInt32 {
+	if outer, _ := k.Points(); s.Template == Rows && int64(intmath.CeilDiv(outer, s.Group/s.Lanes))*int64(s.Split) > math.MaxInt32 {
 		return "the number of its groups"
 	}
 	return ""

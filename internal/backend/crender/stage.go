@@ -201,5 +201,3 @@ func with(at []string, d int, index string) []string {
 func (s *stage) clamped(start, by, length string) string {
 	return s.index("min((%s)(%s + %s), %s - 1)", s.indexType(), start, by, length)
 }
-
-func ceilDiv(n, d int) int { return (n + d - 1) / d }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 // maxTransposed bounds the loads that go through local memory.
@@ -62,7 +63,7 @@ func (s *stage) transpose() (groups int64) {
 // tiles gives each group a rectangle of two outer dimensions, at one index of the
 // others. It returns those indices, the rectangle's corner and the number of groups.
 func (s *stage) tiles(down, across, height, width int) (at []string, top, left string, groups int64) {
-	rows, columns := ceilDiv(s.Dims[down], height), ceilDiv(s.Dims[across], width)
+	rows, columns := intmath.CeilDiv(s.Dims[down], height), intmath.CeilDiv(s.Dims[across], width)
 	rowCount, columnCount := s.count("tile_rows", rows), s.count("tile_columns", columns)
 	group := s.index("GROUP")
 	left, group = s.index("%s %% %s * %d", group, columnCount, width), s.index("%s / %s", group, columnCount)

@@ -63,7 +63,7 @@ var layers = []string{
 	"internal/sys/meter",
 	"internal/sys/dynlib internal/sys/hostmem",
 	"internal/sys/pages",
-	"internal/sys/atomicfile internal/sys/cache internal/sys/fault internal/sys/goroutine internal/sys/live internal/sys/site internal/sys/sysinfo",
+	"internal/sys/atomicfile internal/sys/cache internal/sys/fault internal/sys/goroutine internal/sys/intmath internal/sys/live internal/sys/site internal/sys/sysinfo",
 }
 
 // keptFromRoot lists, with all beneath them, what the root package must not bring

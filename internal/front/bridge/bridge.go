@@ -23,11 +23,9 @@ import (
 type Root[Runtime, Array, Reduction, Group, Axis any] struct {
 	// Apply runs or records op where its arrays are, or on rt if it has none.
 	Apply func(rt *Runtime, op ops.Op, operands ...any) *Array
-	// ApplyToArrays is Apply for an op whose operands are all arrays, of which it has at least one.
-	ApplyToArrays func(op ops.Op, arrays []*Array) *Array
-	// ApplyToOperands is ApplyToArrays for an op that also takes numbers.
+	// ApplyToOperands is Apply for an op that has an array among its operands.
 	ApplyToOperands func(op ops.Op, operands ...any) *Array
-	// ApplySeveral is ApplyToArrays for an op that has n results. If it fails, each carries the error.
+	// ApplySeveral is ApplyToOperands for an op that has n results, and takes only arrays. If it fails, each carries the error.
 	ApplySeveral func(op ops.Op, n int, arrays []*Array) []*Array
 	// FailOn returns an array that carries err as the failure of an op on rt, or that
 	// carries rt's own error if it has one.

@@ -12,16 +12,16 @@ import (
 
 // AttentionAttrs is the attributes of Attention.
 type AttentionAttrs struct {
-	Causal    bool
-	HasMask   bool
-	HasLength bool
-	Scale     float64 // 0 stands for 1/√features
+	Given  Given // the mask, and the length of the keys
+	Causal bool
+	Scale  float64 // 0 stands for 1/√features
 }
 
 // Attention is softmax(q @ kᵀ × scale + mask) @ v. Its operands are q, k and v, and then the mask
 // and the length of the keys if it has them. nn.Attention documents it.
 var Attention = defineWith("attention", weakOwn, func(b builder, in []node, attrs AttentionAttrs) node {
-	t := commonType(in[:3]...)
+	in = attrs.Given.operands(in)
+	t, mask, length := commonType(in[:3]...), in[3], in[4]
 	if !t.IsFloat() {
 		refuse(fault.DType, "queries, keys and values must be floats, not %v", t)
 	}
@@ -29,8 +29,8 @@ var Attention = defineWith("attention", weakOwn, func(b builder, in []node, attr
 	q, k, v := a.grouped(b.Cast(in[0], computeType(t))), a.shared(b.Cast(in[1], computeType(t))), a.shared(b.Cast(in[2], computeType(t)))
 
 	var filled node
-	if attrs.HasLength {
-		filled = a.filled(in[len(in)-1])
+	if length != nil {
+		filled = a.filled(length)
 		v = a.zeroedFrom(v, filled)
 	}
 	scale := attrs.Scale
@@ -44,8 +44,8 @@ var Attention = defineWith("attention", weakOwn, func(b builder, in []node, attr
 	if filled != nil { // the mask hides the scores of unfilled keys, but the queries' gradient multiplies those keys by 0
 		scores = b.derivedAs(scores, scoresOf(a.zeroedFrom(k, filled)))
 	}
-	if attrs.HasMask {
-		scores = a.masked(scores, in[3])
+	if mask != nil {
+		scores = a.masked(scores, mask)
 	}
 	if visible := a.visible(attrs.Causal, filled); visible != nil {
 		scores = b.elementwise(kernel.Select, visible, scores, b.constLike(scores, math.Inf(-1)))

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -24,20 +25,18 @@ import (
 // packedBits is the size of a word of codes.
 const packedBits = 32
 
-// GroupedAttrs is the attributes of the ops that read a grouped weight. Their last
-// operands are its codes, its scales and, if it has any, its zero points.
+// GroupedAttrs is the attributes of the ops that read a grouped weight. GroupedDequantize takes its codes,
+// its scales and its zero points. GroupedLinear takes an input before those, and a bias after them.
 type GroupedAttrs struct {
 	Bits int
 	// In and Out are the numbers of features, or 0 if those fill the last group and the last panel.
 	In, Out int
-	Zeros   bool
-	// Bias says that the second operand of GroupedLinear is a bias.
-	Bias bool
+	Given   Given // the zero points, and for GroupedLinear the bias
 }
 
 // GroupedDequantize returns a grouped weight as floats of the scales' type.
 var GroupedDequantize = defineWith("dequantize_groups", weakOwn, func(b builder, in []node, a GroupedAttrs) node {
-	w := b.grouped(in, a)
+	w := b.grouped(a.Given.operands(in), a)
 	floats := b.Cast(w.floats(computeType(w.scales.Type)), w.scales.Type)
 	floats = b.View(floats, must(layout.Transpose(floats.Shape, []int{3, 4, 0, 1, 2})))
 	floats = b.Reshape(floats, layout.Shape{w.panels * w.width, w.padded()})
@@ -46,17 +45,18 @@ var GroupedDequantize = defineWith("dequantize_groups", weakOwn, func(b builder,
 
 // GroupedLinear multiplies its first operand by the transpose of a grouped weight, and adds any bias.
 var GroupedLinear = defineWith("grouped_linear", weakOwn, func(b builder, in []node, a GroupedAttrs) node {
-	x, w := in[0], b.grouped(in[1+oneIf(a.Bias):], a)
+	in = a.Given.operands(in)
+	x, w, bias := in[0], b.grouped(in[1:4], a), in[4]
 	last := len(x.Shape) - 1
 	switch {
 	case !x.Type.IsFloat():
 		refuse(fault.DType, "the input must be floats, not %v", x.Type)
 	case last < 0 || x.Shape[last] != w.in:
 		refuse(fault.Shape, "the weight takes %d input features, but the input has shape %v", w.in, x.Shape)
-	case a.Bias && !slices.Equal(in[1].Shape, layout.Shape{w.out}):
-		refuse(fault.Shape, "the weight gives %d output features, but the bias has shape %v", w.out, in[1].Shape)
+	case bias != nil && !slices.Equal(bias.Shape, layout.Shape{w.out}):
+		refuse(fault.Shape, "the weight gives %d output features, but the bias has shape %v", w.out, bias.Shape)
 	}
-	t, shape := commonType(append([]node{w.scales}, in[:1+oneIf(a.Bias)]...)...), append(slices.Clone(x.Shape[:last]), w.out)
+	t, shape := commonType(w.scales, x, cmp.Or(bias, x)), append(slices.Clone(x.Shape[:last]), w.out)
 	check(shape.Check())
 	rows := x.Shape[:last].Size()
 	x = w.split(b.Reshape(b.Cast(x, computeType(t)), layout.Shape{rows, w.in}))
@@ -65,8 +65,8 @@ var GroupedLinear = defineWith("grouped_linear", weakOwn, func(b builder, in []n
 		y = b.derivedAs(w.factoredProduct(x), y)
 	}
 	y = b.slice(b.Reshape(y, layout.Shape{rows, w.panels * w.width}), 1, 0, w.out)
-	if a.Bias {
-		y = b.elementwise(kernel.Add, y, b.Cast(in[1], y.Type))
+	if bias != nil {
+		y = b.elementwise(kernel.Add, y, b.Cast(bias, y.Type))
 	}
 	return b.Reshape(b.Cast(y, t), shape)
 })
@@ -130,7 +130,7 @@ type grouped struct {
 
 func (b builder) grouped(in []node, a GroupedAttrs) grouped {
 	needCodeBits(a.Bits)
-	codes, scales := in[0], in[1]
+	codes, scales, zeros := in[0], in[1], in[2]
 	switch {
 	case !codes.Type.IsInteger() || codes.Type.Size() != packedBits/8:
 		refuse(fault.DType, "the codes must be packed in uint32 or int32, not %v", codes.Type)
@@ -138,8 +138,8 @@ func (b builder) grouped(in []node, a GroupedAttrs) grouped {
 		refuse(fault.DType, "the scales must be floats, not %v", scales.Type)
 	case len(codes.Shape) != 3 || len(scales.Shape) != 3 || codes.Shape[0] != scales.Shape[0] || codes.Shape[2] != scales.Shape[2]:
 		refuse(fault.Shape, "the codes must have shape (panels, words, width) and the scales (panels, groups, width), not %v and %v", codes.Shape, scales.Shape)
-	case a.Zeros && !slices.Equal(in[2].Shape, scales.Shape):
-		refuse(fault.Shape, "the zero points have shape %v, but the scales have %v", in[2].Shape, scales.Shape)
+	case zeros != nil && !slices.Equal(zeros.Shape, scales.Shape):
+		refuse(fault.Shape, "the zero points have shape %v, but the scales have %v", zeros.Shape, scales.Shape)
 	}
 	g := grouping{builder: b, bits: a.Bits, panels: codes.Shape[0], width: codes.Shape[2], groups: scales.Shape[1]}
 	if g.words = codes.Shape[1] / max(g.groups, 1); g.groups*g.words != codes.Shape[1] {
@@ -148,8 +148,8 @@ func (b builder) grouped(in []node, a GroupedAttrs) grouped {
 	check(layout.Shape{g.groups, g.words, g.perWord(), g.panels, g.width}.Check())
 	g.in, g.out = features(a.In, "input", g.groups, "groups", g.words*g.perWord()), features(a.Out, "output", g.panels, "panels", g.width)
 	w := grouped{grouping: g, codes: g.fromPanels(codes, g.words), scales: g.fromPanels(scales, 1)}
-	if a.Zeros {
-		w.zeros = g.fromPanels(in[2], 1)
+	if zeros != nil {
+		w.zeros = g.fromPanels(zeros, 1)
 	}
 	return w
 }

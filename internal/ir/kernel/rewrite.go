@@ -3,6 +3,8 @@ package kernel
 import (
 	"cmp"
 	"slices"
+
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 // Clone returns a copy of k that shares only the reducers. It has no quick form and no Winograd offer, which would not follow changes to it.
@@ -131,7 +133,7 @@ func (k *Kernel) Simplify() {
 		}
 	}
 	if a := k.LargestLoad(); a != nil && !k.Scatters() {
-		slices.SortStableFunc(inner, func(d, e int) int { return cmp.Compare(abs(a.Strides[e]), abs(a.Strides[d])) })
+		slices.SortStableFunc(inner, func(d, e int) int { return cmp.Compare(intmath.Abs(a.Strides[e]), intmath.Abs(a.Strides[d])) })
 		if !slices.IsSorted(inner) {
 			k.dropSteps()
 		}
@@ -212,5 +214,3 @@ func pick[T any](from []T, indices []int) []T {
 	}
 	return picked
 }
-
-func abs(n int64) int64 { return max(n, -n) }

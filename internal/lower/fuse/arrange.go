@@ -6,6 +6,7 @@ import (
 
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 // Once every node is placed, the fuser chooses the layout of each intermediate: which of its
@@ -53,9 +54,9 @@ func (a *intermediate) join(reshaped layout.Shape) {
 // walked returns the axis that a dimension of a kernel takes steps of 1 along, or -1.
 func (a *intermediate) walked(ix index, d int) int {
 	if !ix.flat {
-		return slices.IndexFunc(ix.axes, func(axis affine) bool { return abs(axis.step(d)) == 1 })
+		return slices.IndexFunc(ix.axes, func(axis affine) bool { return intmath.Abs(axis.step(d)) == 1 })
 	}
-	return slices.Index(a.home.Layout.Shape.Strides(), abs(ix.axes[0].step(d)))
+	return slices.Index(a.home.Layout.Shape.Strides(), intmath.Abs(ix.axes[0].step(d)))
 }
 
 // choice is an axis of an intermediate, which may be made innermost.

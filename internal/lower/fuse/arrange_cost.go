@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 // A kernel's cost is estimated as a driver with vector registers would run it: with the lanes along
@@ -124,7 +125,7 @@ func (ix index) sliding(dims []int) (set kernel.DimSet) {
 	for _, axis := range axes {
 		moving, visits, reach := (&kernel.Access{Strides: axis.steps}).Dims(), int64(1), int64(1)
 		for _, d := range moving.List() {
-			visits, reach = visits*int64(dims[d]), reach+abs(axis.steps[d])*int64(dims[d]-1)
+			visits, reach = visits*int64(dims[d]), reach+intmath.Abs(axis.steps[d])*int64(dims[d]-1)
 		}
 		if visits > reach {
 			set |= moving
@@ -166,7 +167,7 @@ func (w *workload) costAlong(lane int, at []affine) float64 {
 	for i, t := range w.touches {
 		visits := float64(layout.Shape(w.dims).Pick(t.index.varies().List()).Size())
 		elements := min(visits, float64(t.place.Layout.Size))
-		switch step := abs(at[i].step(lane)); {
+		switch step := intmath.Abs(at[i].step(lane)); {
 		case t.operand:
 			if !t.constant && (step > 1 || step == 0 && w.slidesInMemory(at[i])) {
 				cost += packCost * elements
@@ -196,7 +197,7 @@ func (w *workload) isOnWrongSide(t touch, lane int) bool {
 // slidesInMemory reports whether a window slides along the innermost axis of an
 // array. A product that reads it so takes only a few elements from each cache line.
 func (w *workload) slidesInMemory(at affine) bool {
-	return slices.ContainsFunc(w.sliding.List(), func(d int) bool { return abs(at.step(d)) == 1 })
+	return slices.ContainsFunc(w.sliding.List(), func(d int) bool { return intmath.Abs(at.step(d)) == 1 })
 }
 
 // run returns the length of a dimension once those that continue it in every array are merged with it.
@@ -215,5 +216,3 @@ func (w *workload) run(lane int, at []affine) int {
 	}
 	return run
 }
-
-func abs(n int64) int64 { return max(n, -n) }

@@ -10,6 +10,7 @@ import (
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/lower/fuse"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 const (
@@ -329,8 +330,8 @@ func cut(extents map[*dim]int, ds dims, budget int) (partial *dim) {
 			partial = d
 		}
 		if 4*n > 5*budget {
-			if n = ceilDiv(n, ceilDiv(n, budget)); budget >= unit {
-				n = ceilDiv(n, unit) * unit
+			if n = intmath.CeilDiv(n, intmath.CeilDiv(n, budget)); budget >= unit {
+				n = intmath.CeilDiv(n, unit) * unit
 			}
 			n, budget = min(n, d.length), 1
 		}
@@ -338,5 +339,3 @@ func cut(extents map[*dim]int, ds dims, budget int) (partial *dim) {
 	}
 	return partial
 }
-
-func ceilDiv(n, d int) int { return (n + d - 1) / d }

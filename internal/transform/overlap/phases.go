@@ -1,6 +1,9 @@
 package overlap
 
-import "github.com/weft/weft/internal/ir/layout"
+import (
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/intmath"
+)
 
 // phases says which values reach each position along one axis of the result. Tap k of window w
 // lies at Start + Step*w + Dilation*k. A position is Step*period + phase.
@@ -38,7 +41,7 @@ func phasesOf(v *layout.View, axis, n int) phases {
 		taps = v.Shape[p.Tap]
 	}
 	p.periods, p.width = (n+p.Step-1)/p.Step, min(p.Step, n)
-	common := gcd(p.Step, p.Dilation)
+	common := intmath.GCD(p.Step, p.Dilation)
 	p.tapStep, p.windowStep = p.Step/common, p.Dilation/common
 	for tap := range min(taps, p.tapStep) {
 		at := p.Start + p.Dilation*tap
@@ -58,11 +61,4 @@ func phasesOf(v *layout.View, axis, n int) phases {
 // leadsTo reports whether next carries on where r ends.
 func (r run) leadsTo(next run) bool {
 	return next.first == r.first+r.length && next.tap == r.tap+r.length && next.terms == r.terms && next.window == r.window
-}
-
-func gcd(a, b int) int {
-	for b != 0 {
-		a, b = b, a%b
-	}
-	return a
 }

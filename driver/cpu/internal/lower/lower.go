@@ -1,6 +1,6 @@
 // Package lower writes a kernel as loops over vector instructions. It takes a [Nest], which is a kernel
 // of core ops with the planner's decisions, and returns a vec.Program. It makes no choices of its
-// own about blocks or tiles, and may import only vec and the kernel form.
+// own about blocks or tiles, and may import only vec, the kernel form and intmath.
 //
 // The loops step over blocks. A block is some lanes along one dimension, perhaps for several
 // rows along another (unroll and jam), and its rows are written out one after the other. The builder

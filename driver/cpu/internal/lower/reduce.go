@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft/driver/cpu/internal/vec"
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 // accumulators holds a tuple for each row of a block and each reduction of a pass.
@@ -37,7 +38,7 @@ func (l *lowerer) pass(p *kernel.Pass) {
 	body := s.point(l.lanes)
 	if l.lanesReduce() {
 		n := k.Dims[l.Lane]
-		s.width, inner = min(l.Width, ceilPow2(n)), inner-1
+		s.width, inner = min(l.Width, intmath.CeilPow2(n)), inner-1
 		if s.sumsBytes() {
 			s.width = max(s.width*l.MinLane/4, l.target.Lanes(4))
 		}

@@ -4,6 +4,7 @@ import (
 	"github.com/weft/weft/driver/cpu/internal/vec"
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 // value is the lanes of a block, in as many registers as they need.
@@ -19,7 +20,7 @@ func (v value) reg(i int) vec.Reg { return v.regs[min(i, len(v.regs)-1)] }
 func (b *builder) spread(size, n int, uniform bool, part func(i int, lanes int16) vec.Reg) value {
 	per := b.target.Lanes(size)
 	if uniform {
-		n = min(per, ceilPow2(b.widest))
+		n = min(per, intmath.CeilPow2(b.widest))
 	}
 	v := value{make([]vec.Reg, (n+per-1)/per), size, uniform}
 	for i := range v.regs {
@@ -154,12 +155,4 @@ func (b *builder) call(f *kernel.Func, n int, x, y []value) []value {
 		results[i] = values[v]
 	}
 	return results
-}
-
-func ceilPow2(n int) int {
-	p := 1
-	for p < n {
-		p *= 2
-	}
-	return p
 }

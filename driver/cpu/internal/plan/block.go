@@ -5,6 +5,7 @@ import (
 
 	"github.com/weft/weft/driver/cpu/internal/lower"
 	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 const (
@@ -73,7 +74,7 @@ func (s *scheduler) hasWideBlock() bool {
 
 // registers returns how many registers one row of a block takes for each value.
 func (c *costs) registers(b *lower.Block) int {
-	return ceilDiv(min(b.Width, c.k.Dims[b.Lane]), c.Lanes(c.laneSize))
+	return intmath.CeilDiv(min(b.Width, c.k.Dims[b.Lane]), c.Lanes(c.laneSize))
 }
 
 // costed returns a schedule with a block of the given shape, its packs and its cost, but no tiles yet.
@@ -137,7 +138,7 @@ func (c *costs) candidates() []int {
 		dims = append(dims, len(k.Dims)-1)
 	}
 	for d := k.Outer - 1; d >= c.given; d-- {
-		contiguous := slices.ContainsFunc(c.moves, func(m move) bool { return abs(m.Strides[d]) == 1 })
+		contiguous := slices.ContainsFunc(c.moves, func(m move) bool { return intmath.Abs(m.Strides[d]) == 1 })
 		if d >= k.Outer-2 || contiguous && len(dims) < 5 || k.Dims[d] == slices.Max(k.Dims[c.given:k.Outer]) && len(dims) < 6 {
 			dims = append(dims, d)
 		}
@@ -231,7 +232,7 @@ func (c *costs) rows(lane, width, jam int) int {
 		return 1
 	}
 	lanes := min(width, k.Dims[lane])
-	units, regs := ceilDiv(lanes, c.Lanes(4)), ceilDiv(lanes, c.Lanes(c.laneSize))
+	units, regs := intmath.CeilDiv(lanes, c.Lanes(4)), intmath.CeilDiv(lanes, c.Lanes(c.laneSize))
 	if c.accumulators() > 0 {
 		const temporaries = 2
 		fit := (c.Registers - regs - temporaries) / (c.accumulators() * units)
@@ -245,7 +246,7 @@ func (c *costs) rows(lane, width, jam int) int {
 			}
 		}
 		const apart = 8 // registers; rows that are nearer are read as one stream
-		if a := k.LargestLoad(); a != nil && int(abs(a.Strides[jam]))*c.laneSize >= apart*c.Bytes && !c.isProductBlock(&lower.Block{Lane: lane, Jam: jam}) {
+		if a := k.LargestLoad(); a != nil && int(intmath.Abs(a.Strides[jam]))*c.laneSize >= apart*c.Bytes && !c.isProductBlock(&lower.Block{Lane: lane, Jam: jam}) {
 			if most = min(most, maxStreams); k.Scans() || width&(width-1) != 0 { // a scan's stores are streams too, and odd widths split cache lines
 				most = 1
 			}
@@ -253,7 +254,7 @@ func (c *costs) rows(lane, width, jam int) int {
 		if c.multipliesVectorByPanels(&lower.Block{Lane: lane}) && !c.hasChain() {
 			most = min(fit, maxStreams, vectorAccumulators/regs)
 		}
-		return ceilDiv(n, ceilDiv(n, max(most, 1)))
+		return intmath.CeilDiv(n, intmath.CeilDiv(n, max(most, 1)))
 	}
 	if units > 1 || !c.Shuffles {
 		return 1
@@ -262,7 +263,7 @@ func (c *costs) rows(lane, width, jam int) int {
 		return n
 	}
 	for _, m := range c.moves {
-		if rows := c.Lanes(m.size); m.Strides[jam] == 1 && abs(m.Strides[lane]) > 1 && rows*regs*c.body <= 2*maxCode {
+		if rows := c.Lanes(m.size); m.Strides[jam] == 1 && intmath.Abs(m.Strides[lane]) > 1 && rows*regs*c.body <= 2*maxCode {
 			return min(rows, n)
 		}
 	}

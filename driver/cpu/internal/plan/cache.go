@@ -4,6 +4,7 @@ import (
 	"github.com/weft/weft/driver/cpu/internal/lower"
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 // cacheWeight is the number of instructions from which a value is cheaper to store and
@@ -60,7 +61,7 @@ func (t *tile) costly(facts []kernel.Fact) []bool {
 			continue
 		}
 		weights[v] = in.Op.Cost()
-		if in.Op == kernel.Load && abs(t.Accesses[in.Imm].Strides[t.block.Lane]) > 1 {
+		if in.Op == kernel.Load && intmath.Abs(t.Accesses[in.Imm].Strides[t.block.Lane]) > 1 {
 			weights[v] = cacheWeight
 		}
 		for _, arg := range in.Operands() {

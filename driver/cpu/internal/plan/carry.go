@@ -5,6 +5,7 @@ import (
 
 	"github.com/weft/weft/driver/cpu/internal/lower"
 	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 // A scan down long columns, a block at a time, would read a narrow strip of each row. CarriedScan instead
@@ -19,7 +20,7 @@ func (s *scheduler) scansLongColumns() bool {
 func (s *scheduler) cutCarried() {
 	n := s.k.Dims[s.Lane]
 	others := int(s.points(^s.k.InnerDims())) / n
-	wide := min(max(ceilDiv(n, ceilDiv(max(s.Cores, 1), others)), longRun/s.laneSize), stripBytes/s.laneSize)
+	wide := min(max(intmath.CeilDiv(n, intmath.CeilDiv(max(s.Cores, 1), others)), longRun/s.laneSize), stripBytes/s.laneSize)
 	s.Tile[s.Lane] = balanced(n, wide+s.Width-1, s.Width)
 	s.grow(s.innerDims(), s.packedTarget())
 	_, s.Run = s.countTiles(s.Tile)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 // A long reduction is cut into runs, so that no accumulator takes a long chain of
@@ -25,13 +26,13 @@ func (s *scheduler) maxRuns() int {
 
 func (s *scheduler) hasTooManyPartials() bool {
 	_, inner := s.countTiles(s.Tile)
-	return ceilDiv(inner, s.Run) > s.maxRuns()
+	return intmath.CeilDiv(inner, s.Run) > s.maxRuns()
 }
 
 func (s *scheduler) cascade() {
 	_, inner := s.countTiles(s.Tile)
 	period := max(s.Run, chain)
-	s.Run = ceilDiv(inner, s.maxRuns())
+	s.Run = intmath.CeilDiv(inner, s.maxRuns())
 	if !slices.ContainsFunc(s.k.Reductions, func(r kernel.Reduction) bool { return !r.Reducer.Exact }) {
 		return // nothing rounds, so one level will do
 	}

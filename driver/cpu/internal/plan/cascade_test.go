@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft/driver/cpu/internal/lower"
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 // hugeReductions have both large results and long rows. They are only planned.
@@ -38,7 +39,7 @@ func TestWorkspaceDoesNotGrowWithResultTimesDepth(t *testing.T) {
 			}
 			below := 1
 			for _, period := range append(s.Cascade, s.Run) {
-				if ceilDiv(period, below) > 4*chain {
+				if intmath.CeilDiv(period, below) > 4*chain {
 					t.Errorf("%s: runs of %d tiles with the cascade %v make a long chain of merges", name, s.Run, s.Cascade)
 				}
 				below = period

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weft/weft/driver/cpu/internal/lower"
 	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 // costs estimates how many machine instructions a kernel takes with a given block.
@@ -177,7 +178,7 @@ func (c *costs) times(b *lower.Block, order []int, varies kernel.DimSet, size in
 		case d == b.Jam && !has:
 			step = b.Rows
 		}
-		n, inside = n*float64(ceilDiv(c.k.Dims[d], step)), false
+		n, inside = n*float64(intmath.CeilDiv(c.k.Dims[d], step)), false
 	}
 	return n
 }
@@ -216,9 +217,9 @@ func (c *costs) estimate(s *Schedule, mayPack bool) {
 	// A trip of the innermost loop takes some counting, and cannot be shorter
 	// than the latency of a merge.
 	const counting, latency = 2, 8
-	trips := c.points(everyDim) / c.points(1<<b.Lane) * float64(ceilDiv(c.k.Dims[b.Lane], b.Width))
+	trips := c.points(everyDim) / c.points(1<<b.Lane) * float64(intmath.CeilDiv(c.k.Dims[b.Lane], b.Width))
 	if b.Jam != lower.None {
-		trips *= float64(ceilDiv(c.k.Dims[b.Jam], b.Rows)) / float64(c.k.Dims[b.Jam])
+		trips *= float64(intmath.CeilDiv(c.k.Dims[b.Jam], b.Rows)) / float64(c.k.Dims[b.Jam])
 	}
 	s.Cost += counting * trips
 	if len(c.k.Reductions) > 0 && !c.unrolled(b) {
@@ -285,7 +286,7 @@ func (c *costs) unrolled(b *lower.Block) bool { return lower.Steps(c.k, b) <= b.
 
 // moveCost returns the instructions that one register of m takes.
 func (c *costs) moveCost(b *lower.Block, m *move) float64 {
-	stride, lanes := int(abs(m.Strides[b.Lane])), min(c.Lanes(m.size), c.k.Dims[b.Lane])
+	stride, lanes := int(intmath.Abs(m.Strides[b.Lane])), min(c.Lanes(m.size), c.k.Dims[b.Lane])
 	switch {
 	case m.store && c.k.Scatters() && (m.offsets.Has(b.Lane) || stride != 1):
 		return 4 * c.byLane(lanes)
@@ -322,7 +323,7 @@ func (c *costs) transposeCost(size int) float64 { return float64(bits.Len(uint(c
 func (c *costs) fillsGaps(b *lower.Block, m *move) bool {
 	for d := c.given; d < len(c.k.Dims); d++ {
 		together := d == b.Jam && b.Rows >= c.k.Dims[d] || d >= c.k.Outer && c.unrolled(b)
-		if stride := abs(m.Strides[d]); stride != 0 && stride < abs(m.Strides[b.Lane]) && !together {
+		if stride := intmath.Abs(m.Strides[d]); stride != 0 && stride < intmath.Abs(m.Strides[b.Lane]) && !together {
 			return false
 		}
 	}
@@ -346,9 +347,3 @@ func (c *costs) packCost(o *operand) float64 {
 	}
 	return call + (each+2)*c.points(o.varies)/float64(c.Lanes(o.size))*(1+c.reuse(&o.move)/shared)
 }
-
-func roundUp(n, step int) int { return ceilDiv(n, step) * step }
-
-func ceilDiv(n, d int) int { return (n + d - 1) / d }
-
-func abs(n int64) int64 { return max(n, -n) }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/driver/cpu/internal/lower"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 // This file cuts a kernel into tiles. Products are cut in product.go, and scans down columns in carry.go.
@@ -77,7 +78,7 @@ func (s *scheduler) shareReads(target int) {
 func (s *scheduler) squareUp(target int) {
 	for _, m := range s.moves {
 		d := slices.Index(m.Strides[:s.k.Outer], 1)
-		if d >= 0 && d != s.Lane && s.Lane < s.k.Outer && abs(m.Strides[s.Lane]) > lower.MaxShuffledStride {
+		if d >= 0 && d != s.Lane && s.Lane < s.k.Outer && intmath.Abs(m.Strides[s.Lane]) > lower.MaxShuffledStride {
 			s.Tile[d] = balanced(s.k.Dims[d], min(longRun/2/m.size, target/(volume(s.Tile)/s.Tile[d])), s.step(d))
 		}
 	}
@@ -103,7 +104,7 @@ func (s *scheduler) cutScatter() {
 func (s *scheduler) walksLongColumns() bool {
 	a := s.k.LargestLoad()
 	_, inner := s.k.Points()
-	return a != nil && s.Lane < s.k.Outer && abs(a.Strides[s.Lane]) == 1 && s.k.Dims[s.Lane] > s.Width && inner > 2*stripRows && !s.readsPanels() &&
+	return a != nil && s.Lane < s.k.Outer && intmath.Abs(a.Strides[s.Lane]) == 1 && s.k.Dims[s.Lane] > s.Width && inner > 2*stripRows && !s.readsPanels() &&
 		s.k.Footprint(a)*s.k.Buffers[a.Buffer].Size() > s.L2/4
 }
 
@@ -124,7 +125,7 @@ func (s *scheduler) cutStrips() {
 	s.grow(s.innerDims(), max(volume(s.Tile)*s.stripSteps(), stripBytes/s.laneSize))
 	_, inner := s.countTiles(s.Tile)
 	s.Run = min(max(s.packedTarget()/volume(s.Tile), chain), 2*chain)
-	s.Run = ceilDiv(inner, ceilDiv(inner, s.Run))
+	s.Run = intmath.CeilDiv(inner, intmath.CeilDiv(inner, s.Run))
 }
 
 // step returns the extent of a block along d.
@@ -171,9 +172,9 @@ func (c *costs) countTiles(tile []int) (outer, inner int) {
 	outer, inner = 1, 1
 	for d, n := range c.k.Dims {
 		if d < c.k.Outer {
-			outer *= ceilDiv(n, tile[d])
+			outer *= intmath.CeilDiv(n, tile[d])
 		} else {
-			inner *= ceilDiv(n, tile[d])
+			inner *= intmath.CeilDiv(n, tile[d])
 		}
 	}
 	return outer, inner
@@ -183,8 +184,8 @@ func (c *costs) countTiles(tile []int) (outer, inner int) {
 // nearly equal length. It returns n if that is short enough. For example, balanced(100, 64, 16)
 // is 64, which leaves 36, and balanced(70, 64, 16) is 48, which leaves 22 and not 6.
 func balanced(n, most, step int) int {
-	steps := ceilDiv(n, step)
-	return min(ceilDiv(steps, ceilDiv(steps, max(most/step, 1)))*step, n)
+	steps := intmath.CeilDiv(n, step)
+	return min(intmath.CeilDiv(steps, intmath.CeilDiv(steps, max(most/step, 1)))*step, n)
 }
 
 // volume returns the number of points in a box.

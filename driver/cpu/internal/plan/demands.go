@@ -1,5 +1,7 @@
 package plan
 
+import "github.com/weft/weft/internal/sys/intmath"
+
 // Options may ask for this much, or for as much as the default options do.
 const (
 	// maxCall is about a millisecond of instructions, during which nothing can preempt the thread.
@@ -32,7 +34,7 @@ func (s *Schedule) packedBytes(packs []*operand, tile []int) (bytes int) {
 		size := packed.element.Size()
 		for dim, length := range tile {
 			if packed.varies.Has(dim) {
-				size *= roundUp(length, s.step(dim))
+				size *= intmath.RoundUp(length, s.step(dim))
 			}
 		}
 		bytes += size

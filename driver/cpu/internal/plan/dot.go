@@ -6,6 +6,7 @@ import (
 	"github.com/weft/weft/driver/cpu/internal/lower"
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 // A dot-product instruction multiplies the 2 or 4 narrow elements in a 32-bit word by those in
@@ -194,7 +195,7 @@ func (g *grouper) instr(p position) kernel.Instr {
 func (g *grouper) word(f factor) (word kernel.Value) {
 	bits, flips := 8*f.element.Size(), int64(0)
 	for j := range g.per {
-		flips |= abs(f.shift) << (j * bits)
+		flips |= intmath.Abs(f.shift) << (j * bits)
 	}
 	switch t := g.old.Body.At(f.value).Type; {
 	case !g.isAdjacent(f, g.dim, g.per):

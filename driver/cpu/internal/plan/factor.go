@@ -6,6 +6,7 @@ import (
 
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 // This file finds which dot products can compute a kernel's sum. File dot.go then rewrites the kernel.
@@ -59,7 +60,7 @@ func (m match) capacity() int { return 4 / m.factors[0].element.Size() }
 
 // rank is greater for a match with more elements in a word, and then for one with fewer shifts.
 func (m match) rank() int64 {
-	return int64(m.capacity())<<9 - abs(m.factors[0].shift) - abs(m.factors[1].shift)
+	return int64(m.capacity())<<9 - intmath.Abs(m.factors[0].shift) - intmath.Abs(m.factors[1].shift)
 }
 
 // matches returns the ways in which the dot products can take the factors, as far as they have the best rank.
@@ -160,7 +161,7 @@ func (p *products) overflows(m match) bool {
 	_, terms := p.old.Points()
 	bound := float64(terms)
 	for _, f := range m.factors {
-		bound *= max(-p.ranges[f.value].lo, p.ranges[f.value].hi, 1) + float64(abs(f.shift))
+		bound *= max(-p.ranges[f.value].lo, p.ranges[f.value].hi, 1) + float64(intmath.Abs(f.shift))
 	}
 	return bound > math.MaxInt32
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft/driver/cpu/internal/lower"
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 // A convolution or a pool reads each element of a padded image several times, and a mask at each
@@ -42,7 +43,7 @@ func (w window) slides() bool { return w.dilation != 0 }
 // span returns the least position that a box reaches, and how many positions there are from that to the greatest.
 func (w window) span(box []int) (first, length int64) {
 	taps := w.dilation * int64(box[w.tap]-1)
-	return min(taps, 0), w.step*int64(box[w.dim]-1) + abs(taps) + 1
+	return min(taps, 0), w.step*int64(box[w.dim]-1) + intmath.Abs(taps) + 1
 }
 
 // fits reports whether an access depends on w's dimensions only through the position along w.
@@ -56,7 +57,7 @@ func (f *footprint) layOut(tile []int, lanes int) (strides []int64, size int64) 
 	for i, w := range slices.Backward(f.axes) {
 		_, length := w.span(tile)
 		if size == 1 && length > 4*int64(lanes) {
-			length = int64(roundUp(int(length), lanes))
+			length = int64(intmath.RoundUp(int(length), lanes))
 		}
 		strides[i], size = size, size*length
 	}
@@ -91,7 +92,7 @@ func (c *costs) readsFootprint(m *move) bool {
 // skipsAlongFootprint reports whether a product takes its lanes from a footprint, and skips cache lines from one
 // step of the depth to the next. Such a panel falls into few of the cache's sets, and cannot be packed.
 func (c *costs) skipsAlongFootprint(b *lower.Block, m *move) bool {
-	return c.isProductBlock(b) && m.Strides[b.Lane] == 1 && abs(m.Strides[len(m.Strides)-1]) > int64(b.Width) && c.readsFootprint(m)
+	return c.isProductBlock(b) && m.Strides[b.Lane] == 1 && intmath.Abs(m.Strides[len(m.Strides)-1]) > int64(b.Width) && c.readsFootprint(m)
 }
 
 // findFootprints returns those of a kernel that makes one pass over its inner dimensions.
@@ -169,7 +170,10 @@ func findWindows(k *kernel.Kernel, load kernel.Value, varies kernel.DimSet) (axe
 	left := varies
 	for _, tap := range (varies & k.InnerDims()).List() {
 		for _, d := range (left & own.Dims() & k.OuterDims()).List() {
-			unit := gcd(own.Strides[d], own.Strides[tap])
+			unit := intmath.GCD(own.Strides[d], own.Strides[tap])
+			if own.Strides[d] < 0 { // so that windows count upwards
+				unit = -unit
+			}
 			w := window{d, tap, own.Strides[d] / unit, own.Strides[tap] / unit}
 			if _, length := w.span(k.Dims); w.slides() && length < int64(k.Dims[d])*int64(k.Dims[tap]) &&
 				!slices.ContainsFunc(reads, func(a *kernel.Access) bool { return !w.fits(a) }) {
@@ -181,18 +185,9 @@ func findWindows(k *kernel.Kernel, load kernel.Value, varies kernel.DimSet) (axe
 	for _, d := range left.List() {
 		axes = append(axes, window{dim: d, tap: d, step: 1})
 	}
-	distance := func(w window) int64 { return abs(own.Strides[w.dim]) / w.step }
+	distance := func(w window) int64 { return intmath.Abs(own.Strides[w.dim]) / w.step }
 	slices.SortStableFunc(axes, func(v, w window) int { return cmp.Compare(distance(w), distance(v)) })
 	return axes
-}
-
-// gcd returns the greatest common divisor, with the sign of x, which is not 0.
-func gcd(x, y int64) int64 {
-	divisor := abs(x)
-	for rest := abs(y); rest != 0; {
-		divisor, rest = rest, divisor%rest
-	}
-	return divisor * (x / abs(x))
 }
 
 // readsBehind returns the accesses of the loads and indices that v is computed from.

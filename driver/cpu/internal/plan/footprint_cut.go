@@ -5,6 +5,7 @@ import (
 	"sort"
 
 	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 // tasksPerCore is how many tasks each core should have, for all to finish at about the same time.
@@ -108,7 +109,7 @@ func (s *scheduler) imageDims(image kernel.DimSet) []int {
 // growWhile gives the tile the greatest extent along d that fits and cuts d evenly, or leaves it as it is.
 func (s *scheduler) growWhile(d int, fits func(tile []int) bool) {
 	tile, n, step := slices.Clone(s.Tile), s.k.Dims[d], s.step(d)
-	most := sort.Search(ceilDiv(n, step), func(blocks int) bool {
+	most := sort.Search(intmath.CeilDiv(n, step), func(blocks int) bool {
 		tile[d] = min((blocks+1)*step, n)
 		return !fits(tile)
 	})

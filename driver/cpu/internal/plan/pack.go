@@ -4,6 +4,7 @@ import (
 	"github.com/weft/weft/driver/cpu/internal/lower"
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 // packOperands has the tile load each operand from a buffer in the thread's memory,
@@ -68,7 +69,7 @@ func (t *tile) layOutPacked(o *operand, varies kernel.DimSet) packing {
 		for d := range p.strides {
 			p.strides[d] *= int64(p.width)
 		}
-		p.strides[lane], size = size, size*int64(roundUp(t.full[lane], p.width))
+		p.strides[lane], size = size, size*int64(intmath.RoundUp(t.full[lane], p.width))
 	case jam != lower.None && o.Strides[t.stage.Jam] == 1 && !t.strategies.Has(ResidentRows): // the block's rows stay adjacent
 		p.strides, size = t.layOutRows(varies, jam, o.element)
 	default: // along the innermost loop
@@ -83,7 +84,7 @@ func (t *tile) layOutPacked(o *operand, varies kernel.DimSet) packing {
 func (t *tile) layOutRows(dims kernel.DimSet, along int, element dtype.DType) (strides []int64, size int64) {
 	strides, size = t.layOut(dims&^(1<<along), len(t.Dims)-1)
 	line := cacheLine / element.Size()
-	pitch := int64((ceilDiv(t.full[along], line) | 1) * line)
+	pitch := int64((intmath.CeilDiv(t.full[along], line) | 1) * line)
 	for d := range strides {
 		strides[d] *= pitch
 	}

@@ -1,7 +1,7 @@
 // Package plan decides how a kernel runs on a CPU. It takes a kernel, a [Machine] and
 // [Options], and returns a [Plan]: stages of tasks, and the smaller kernels that those call,
 // ready for package lower. It generates no code and knows nothing of the host. It may import
-// lower and vec, the kernel form and its expansion, and the driver interface.
+// lower and vec, the kernel form and its expansion, the driver interface, and intmath.
 //
 // The planner works in three steps:
 //

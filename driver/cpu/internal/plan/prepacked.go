@@ -5,6 +5,7 @@ import (
 
 	"github.com/weft/weft/driver/cpu/internal/lower"
 	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 // This file has what the planner does for an operand that package pack has laid out in panels. That
@@ -62,7 +63,7 @@ func (s *scheduler) prefetchPanels() {
 	s.Prefetch.Distance = lead
 	if last := len(s.k.Dims) - 1; !s.hasChain() && s.Tile[s.Jam] > s.Rows && s.k.Outer == last {
 		m := &s.moves[slices.IndexFunc(s.moves, func(m move) bool { return s.isPanel(&m) })]
-		s.Prefetch = lower.Prefetch{Pattern: lower.NextPanel, Distance: roundUp(lead, s.k.Dims[last]*s.k.Dims[s.Lane]*m.size)}
+		s.Prefetch = lower.Prefetch{Pattern: lower.NextPanel, Distance: intmath.RoundUp(lead, s.k.Dims[last]*s.k.Dims[s.Lane]*m.size)}
 	}
 }
 

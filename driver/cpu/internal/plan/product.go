@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/driver/cpu/internal/lower"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 // A matrix product has no code of its own. A block that has its rows on one side
@@ -55,7 +56,7 @@ func (c *costs) needsPanels(b *lower.Block, o *operand) bool {
 	if c.termOp().IsDot() && len(o.loads) == 0 && c.isPanelOf(b, &o.move) {
 		return false // a second copy would save only the widening or the flip of a word, which the costs account for
 	}
-	step := int(abs(o.Strides[len(o.Strides)-1])) * o.size
+	step := int(intmath.Abs(o.Strides[len(o.Strides)-1])) * o.size
 	matrix := int(c.points(o.varies&^c.product.Batch)) * o.size
 	return step > 2*b.Width*o.size && matrix > c.L2/16 || o.value != o.load
 }
@@ -73,7 +74,7 @@ func (s *scheduler) side(d int) []int {
 func (s *scheduler) cover(tile, dims []int, n int) {
 	for _, d := range dims {
 		tile[d] = balanced(s.k.Dims[d], n, s.step(d))
-		if n /= roundUp(tile[d], s.step(d)); tile[d] < s.k.Dims[d] {
+		if n /= intmath.RoundUp(tile[d], s.step(d)); tile[d] < s.k.Dims[d] {
 			n = 0
 		}
 	}
@@ -185,15 +186,15 @@ func (s *scheduler) cutDepth() {
 	}
 	s.cover(s.Tile, rows, leastRows)
 	outer, inner := s.countTiles(s.Tile)
-	shortestRun := ceilDiv(productChain/2, volume(s.Tile[s.k.Outer:]))
-	s.Run = ceilDiv(inner, max(min(minTasks/outer, inner/shortestRun), ceilDiv(inner, longestRun)))
+	shortestRun := intmath.CeilDiv(productChain/2, volume(s.Tile[s.k.Outer:]))
+	s.Run = intmath.CeilDiv(inner, max(min(minTasks/outer, inner/shortestRun), intmath.CeilDiv(inner, longestRun)))
 
-	tasks := outer * min(ceilDiv(inner, s.Run), s.maxRuns())
+	tasks := outer * min(intmath.CeilDiv(inner, s.Run), s.maxRuns())
 	s.cover(s.Tile, rows, max(min(fewRows*(tasks/(tasksPerCore*max(s.Cores, 1))), mostRows), leastRows))
 
 	// A small product may still leave cores idle.
-	if outer, _ = s.countTiles(s.Tile); outer*ceilDiv(inner, s.Run) < tasksPerCore*s.Cores/2 {
-		parts := ceilDiv(tasksPerCore*s.Cores/2, outer*ceilDiv(inner, s.Run))
+	if outer, _ = s.countTiles(s.Tile); outer*intmath.CeilDiv(inner, s.Run) < tasksPerCore*s.Cores/2 {
+		parts := intmath.CeilDiv(tasksPerCore*s.Cores/2, outer*intmath.CeilDiv(inner, s.Run))
 		s.cover(s.Tile, columns, max(extent(s.Tile, columns)/parts, min(extent(s.Tile, columns), 2*wideLanes)))
 	}
 }

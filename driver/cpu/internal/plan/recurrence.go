@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 // A recurrence has its members in the lanes, and its carries in registers. A tile is some steps of some
@@ -95,7 +96,7 @@ func scheduleLoop(k *kernel.Kernel, m Machine) Schedule {
 		s.Strategies = s.Strategies.With(WideBlocks)
 	}
 	const usualSteps = 16 // a guess, for the size of a while loop's tasks
-	if s.Cost = float64(members/length*ceilDiv(length, unit)) * float64(steps) * float64(cost); k.Recurrence.While {
+	if s.Cost = float64(members/length*intmath.CeilDiv(length, unit)) * float64(steps) * float64(cost); k.Recurrence.While {
 		s.Cost, steps = math.MaxInt64, usualSteps
 	}
 
@@ -107,12 +108,12 @@ func scheduleLoop(k *kernel.Kernel, m Machine) Schedule {
 	wanted, mostSteps := max(maxTask/blockCost/steps, 1)*s.Width, math.MaxInt
 	if stepsDownColumns(k, m, &s) {
 		s.Strategies = s.Strategies.With(ColumnStrips)
-		wanted, mostSteps = ceilDiv(length, ceilDiv(max(m.Cores, 1), members/length)), loopStripSteps
+		wanted, mostSteps = intmath.CeilDiv(length, intmath.CeilDiv(max(m.Cores, 1), members/length)), loopStripSteps
 		wanted = min(wanted+s.Width-1, stripBytes/4, loopCall/stripRows/blockCost*s.Width)
 	}
 	wanted = max(min(wanted, maxCarriedBytes/max(carried, 1)), s.Width)
 	s.Tile[s.Lane] = balanced(length, wanted, s.Width)
-	blocks := ceilDiv(s.Tile[s.Lane], s.Width)
+	blocks := intmath.CeilDiv(s.Tile[s.Lane], s.Width)
 	for d := k.Outer - 1; d >= 0 && s.Tile[s.Lane] == length; d-- {
 		if d != s.Lane {
 			s.Tile[d] = balanced(k.Dims[d], wanted/s.Width/blocks, 1)
@@ -145,11 +146,11 @@ func loopLane(k *kernel.Kernel, m Machine) (lane int) {
 	for d, n := range k.Dims[:k.Outer] {
 		cost := k.StepCost()
 		for _, a := range k.Accesses {
-			if a.Strides[k.Outer] != 0 && abs(a.Strides[d]) > 1 {
+			if a.Strides[k.Outer] != 0 && intmath.Abs(a.Strides[d]) > 1 {
 				cost += min(n, m.Lanes(4))
 			}
 		}
-		if each := float64(cost*ceilDiv(n, m.Lanes(4))) / float64(n); each <= least {
+		if each := float64(cost*intmath.CeilDiv(n, m.Lanes(4))) / float64(n); each <= least {
 			lane, least = d, each
 		}
 	}
@@ -182,7 +183,7 @@ func loopWidth(k *kernel.Kernel, m Machine, lane, cost int) int {
 // strip of many long rows, which no hardware prefetcher follows.
 func stepsDownColumns(k *kernel.Kernel, m Machine, s *Schedule) bool {
 	return k.Dims[s.Lane] > s.Width && k.Dims[k.Outer] > loopStripSteps && slices.ContainsFunc(k.Accesses, func(a kernel.Access) bool {
-		along, down := abs(a.Strides[s.Lane]), abs(a.Strides[k.Outer])
+		along, down := intmath.Abs(a.Strides[s.Lane]), intmath.Abs(a.Strides[k.Outer])
 		return a.Buffer != kernel.NoBuffer && along != 0 && along < down && k.Footprint(&a)*k.Buffers[a.Buffer].Size() > m.L2/4
 	})
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weft/weft/driver/cpu/internal/lower"
 	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 // A convolution that takes the offer of [kernel.Winograd] is one stage. A tile has some squares of results and some
@@ -94,7 +95,7 @@ func Winograd(k *kernel.Kernel, m Machine) *Plan {
 
 // squares returns how many squares of results a box has.
 func (c *convolution) squares(box []int) int {
-	return extent(box, c.images) * ceilDiv(box[c.y], c.Tile) * ceilDiv(box[c.x], c.Tile)
+	return extent(box, c.images) * intmath.CeilDiv(box[c.y], c.Tile) * intmath.CeilDiv(box[c.x], c.Tile)
 }
 
 // schedule chooses the tiles. Each tile fetches its transformed filters, which seldom fit the L2 cache, so it should have
@@ -119,7 +120,7 @@ func (c *convolution) schedule(k *kernel.Kernel, m Machine) Schedule {
 			step = c.Tile
 		}
 		s.Tile[d] = balanced(k.Dims[d], room*step, step)
-		room /= ceilDiv(k.Dims[d], step)
+		room /= intmath.CeilDiv(k.Dims[d], step)
 	}
 	tasks, _ := s.countTiles(s.Tile) // with one panel each
 	sums := positions * c.squares(s.Tile) * k.Dims[c.lane]

@@ -6,6 +6,7 @@ import (
 	"github.com/weft/weft/driver/cpu/internal/lower"
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 // winogradTile writes the routines for one shape of tile.
@@ -35,14 +36,14 @@ func oddLines(n int64) int64 {
 // newGrid has room for the whole squares of a full tile, and a margin along both axes.
 func (t *winogradTile) newGrid(vector, margin int) grid {
 	full, g := t.stage.Tile, grid{next: oddLines(int64(vector))}
-	g.row = g.next * int64(roundUp(full[t.x], t.Tile)+margin)
-	g.image = g.row * int64(roundUp(full[t.y], t.Tile)+margin)
+	g.row = g.next * int64(intmath.RoundUp(full[t.x], t.Tile)+margin)
+	g.image = g.row * int64(intmath.RoundUp(full[t.y], t.Tile)+margin)
 	g.place = t.local(dtype.Float32, g.image*int64(extent(full, t.images)))
 	return g
 }
 
 func (t *winogradTile) newStack(vector int) stack {
-	s := stack{next: int64(roundUp(vector, t.machine.Lanes(4)))}
+	s := stack{next: int64(intmath.RoundUp(vector, t.machine.Lanes(4)))}
 	s.position = oddLines(s.next * int64(t.squares(t.stage.Tile)))
 	s.place = t.local(dtype.Float32, s.position*int64(t.Side()*t.Side()))
 	return s
@@ -100,7 +101,7 @@ func (t *winogradTile) gather(source nest, pixels grid) []Pack {
 // No result that is kept depends on what is there, but its rounding does.
 func (t *winogradTile) clearMargins(g grid, channels int) (routines []int) {
 	height, width := t.extents[t.y], t.extents[t.x]
-	rows, columns := roundUp(height, t.Tile)+2, roundUp(width, t.Tile)+2
+	rows, columns := intmath.RoundUp(height, t.Tile)+2, intmath.RoundUp(width, t.Tile)+2
 	for _, box := range []struct{ top, left int }{{height + 2, 0}, {0, width + 2}} {
 		if box.top < rows && box.left < columns {
 			r := t.newRoutine(extent(t.extents, t.images), rows-box.top, columns-box.left, channels)
@@ -114,7 +115,7 @@ func (t *winogradTile) clearMargins(g grid, channels int) (routines []int) {
 // overSquares starts a routine with a point for each square and each element of a vector.
 // It returns the strides that lead from one square to another in a grid and in a stack.
 func (t *winogradTile) overSquares(g grid, s stack, vector int) (r *routine, inGrid, inStack []int64) {
-	down, across, side := ceilDiv(t.extents[t.y], t.Tile), ceilDiv(t.extents[t.x], t.Tile), int64(t.Tile)
+	down, across, side := intmath.CeilDiv(t.extents[t.y], t.Tile), intmath.CeilDiv(t.extents[t.x], t.Tile), int64(t.Tile)
 	return t.newRoutine(extent(t.extents, t.images), down, across, vector),
 		[]int64{g.image, side * g.row, side * g.next, 1}, []int64{int64(down*across) * s.next, int64(across) * s.next, s.next, 1}
 }
@@ -152,7 +153,7 @@ func (t *winogradTile) multiply(from, to stack) int {
 	block := cheapest(blocks).Block
 	block.Chain, block.Prefetch.Distance = productChain, 4*longRun
 	if block.Jam != lower.None && n.Dims[block.Jam] > block.Rows { // the blocks share the fetching of a later position's filters
-		block.Prefetch = lower.Prefetch{Pattern: lower.NextPanel, Distance: roundUp(4*longRun, 4*int(matrix))}
+		block.Prefetch = lower.Prefetch{Pattern: lower.NextPanel, Distance: intmath.RoundUp(4*longRun, 4*int(matrix))}
 	}
 	return t.add(lower.Nest{Kernel: t.expand(n.Kernel), Places: n.places, Given: t.given, Block: block})
 }
