@@ -11,6 +11,8 @@ CORE_SPEEDUP = 1.5
 CONVOLUTIONS = "resnet,mobilenet"
 # Bounds on the geometric mean of weft's speed over the fastest peer's: a name, a pattern and the bound.
 MEANS = (("core", "core", CORE_SPEEDUP), ("convolution", CONVOLUTIONS, 1.2))
+# Bounds on weft's speed in one row over its own in another: the two rows and the bound.
+GAINS = (("matvec_100M_q4", "matvec_100M_f32", 4), ("matvec_100M_q4_g128", "matvec_100M_f32", 4))
 BANDWIDTH_BOUND = "axpy_64K,axpy_16M,sum_16M,sum_4096x4096_*,sum_1Mx4_*,argmax_*,addT_2048,matvec_4096"
 
 
@@ -70,7 +72,7 @@ def summary(rows: Sequence[Row]) -> list[str]:
     """Returns a sentence on each mean, one on the rows lost, and one on each target that the rows bear on."""
     lost = sorted(((row.ratio, row.case) for row in rows if row.ratio and row.ratio > 1), reverse=True)
     means = [sentence for target in MEANS for sentence in mean(rows, *target)]
-    return [*means, f"Rows lost: {listing(lost) or 'none'}.", *verdicts(rows), *doubts(rows)]
+    return [*means, f"Rows lost: {listing(lost) or 'none'}.", *verdicts(rows), *gains(rows), *doubts(rows)]
 
 
 def mean(rows: Sequence[Row], kind: str, pattern: str, bound: float) -> Iterator[str]:
@@ -100,6 +102,15 @@ def verdicts(rows: Sequence[Row]) -> Iterator[str]:
             yield f"In part: {target.text} holds for the {len(ratios)} of {len(names)} rows measured."
         elif pairs:
             yield f"Not measured: {target.text}."
+
+
+def gains(rows: Sequence[Row]) -> Iterator[str]:
+    times = {row.case: row.weft.time for row in rows if row.weft}
+    for case, baseline, bound in GAINS:
+        if case in times and baseline in times:
+            gain = times[baseline] / times[case]
+            verdict = "Met" if gain >= bound else "Missed"
+            yield f"{verdict}: {case} is {gain:.2f} times as fast as {baseline} (target {bound})."
 
 
 def doubts(rows: Sequence[Row]) -> Iterator[str]:

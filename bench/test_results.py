@@ -93,6 +93,16 @@ class ReportTest(unittest.TestCase):
             ],
         )
 
+    def test_quantised_weights_are_compared_with_floats(self) -> None:
+        times = {"matvec_100M_f32": 9, "matvec_100M_q4": 3, "matvec_100M_q4_g128": 2}
+        self.assertEqual(
+            list(targets.gains([row(case, {WEFT: time}) for case, time in times.items()])),
+            [
+                "Missed: matvec_100M_q4 is 3.00 times as fast as matvec_100M_f32 (target 4).",
+                "Met: matvec_100M_q4_g128 is 4.50 times as fast as matvec_100M_f32 (target 4).",
+            ],
+        )
+
     def test_a_limit_that_was_beaten_is_doubted(self) -> None:
         summary = targets.summary([row("axpy_64K", {WEFT: 1, LIMIT: 2})])
         self.assertIn("Doubtful limits, which weft beat by over a tenth: axpy_64K 0.50.", summary)

@@ -31,10 +31,11 @@ func newBenchCommand() *cobra.Command {
 	c := &benchCommand{Command: &cobra.Command{
 		Use:   "bench [PATTERN]",
 		Short: "Time weft on fixed cases",
-		Long: `Time the cases whose names match PATTERN, which is globs or groups (tiny, core,
-cliff, train, pmap, cold) with commas between, or all cases. Each result is
-checked against float64: the error shown is relative to its greatest element,
-and a wrong result is a failure.`,
+		Long: `Time the cases whose names match PATTERN, which is globs or groups with commas
+between, or all cases. The groups are tiny, core, cliff, train, cnn, pool,
+grouped, loop, resnet, mobilenet, attention, narrow, decoder, pmap and cold.
+Each result is checked against float64: the error shown is relative to its
+greatest element, and a wrong result is a failure.`,
 		Example: `  weft bench
   weft bench 'gelu_*,matmul_1024' --json`,
 		Args: cobra.MaximumNArgs(1),
