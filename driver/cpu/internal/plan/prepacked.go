@@ -21,8 +21,19 @@ func (c *costs) isPanelOf(b *lower.Block, m *move) bool {
 	last, width := len(c.k.Dims)-1, c.k.Dims[b.Lane]
 	multiplies := c.termOp() == kernel.Mul || c.termOp().IsDot()
 	return multiplies && !m.store && !m.gathered && !c.readsFootprint(m) && b.Lane < c.k.Outer && last >= c.k.Outer &&
-		m.Strides[b.Lane] == 1 && m.Strides[last] == int64(width) && width*m.size <= widest &&
-		m.varies&c.k.OuterDims() != 1<<b.Lane
+		m.Strides[b.Lane] == 1 && m.Strides[last] == int64(width) && width >= c.Lanes(c.laneSize) && width*m.size <= widest &&
+		m.varies&c.k.OuterDims()&^c.batchDims(b.Lane) != 1<<b.Lane
+}
+
+// batchDims returns the dimensions that change the other side of a product too: the loads that are the same in every lane.
+// So a stack of narrow matrices is not taken for one matrix's panels.
+func (c *costs) batchDims(lane int) (dims kernel.DimSet) {
+	for i := range c.moves {
+		if m := &c.moves[i]; !m.store && !m.varies.Has(lane) && m.varies&c.k.InnerDims() != 0 {
+			dims |= m.varies
+		}
+	}
+	return dims
 }
 
 func (s *scheduler) isPanel(m *move) bool { return s.isPanelOf(&s.Block, m) }
@@ -86,10 +97,11 @@ func (c *costs) slicesPanels(b *lower.Block) bool {
 }
 
 // rereadsPanels reports whether, with the block b, a product would go through its packed
-// panels several times: once for each row, or with one row, once for each part of their width.
+// panels several times: once for each row, or with one row, once for each part of a width that a block could have.
 func (c *costs) rereadsPanels(b *lower.Block) bool {
 	if c.product != nil {
 		return !c.isProductBlock(b) && c.readsPanelsWith(b) || c.slicesPanels(b)
 	}
-	return b.Width < c.k.Dims[b.Lane] && c.multipliesVectorByPanels(b) && !c.hasChain()
+	width := c.k.Dims[b.Lane]
+	return b.Width < width && c.multipliesVectorByPanels(b) && !c.hasChain() && width <= slices.Max(c.widths(b.Lane))
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/weft/weft/driver/cpu/internal/amd64"
 	"github.com/weft/weft/driver/cpu/internal/arm64"
 	"github.com/weft/weft/driver/cpu/internal/kerneltest"
+	"github.com/weft/weft/driver/cpu/internal/lower"
 	"github.com/weft/weft/internal/backend/driver"
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
@@ -170,6 +171,31 @@ func TestFewRowsReadEachPanelOnce(t *testing.T) {
 					t.Errorf("%d rows by panels of %d: %d stages, the first with %d tiles of %v and %+v", rows, width, len(p.Stages), s.Tasks(), s.Tile, s.Block)
 				}
 			}
+		}
+	})
+}
+
+func TestStacksOfMatricesAreNotTakenForPanels(t *testing.T) {
+	stack := func(left string, count, rows, columns, depth int) *kernel.Kernel {
+		b := kerneltest.New("nij", "k", count, rows, columns, depth)
+		k := b.Store(b.Dot(b.Load(f32, left), b.Load(f32, "nkj")), "nij")
+		k.Simplify()
+		return k
+	}
+	eachMachine(t, func(t *testing.T, m Machine) {
+		for name, k := range map[string]*kernel.Kernel{
+			"on both sides":            stack("nik", 8192, 8, 16, 8),
+			"narrower than a register": stack("ik", 30000, 3, 3, 3),
+		} {
+			if c := newCosts(k, 0, m); c.readsPanelsWith(&lower.Block{Lane: k.Outer - 1}) {
+				t.Errorf("a stack %s counts as panels", name)
+			}
+			if s := defaultPlan(k, m).Stages[0]; s.Tasks() > 512 {
+				t.Errorf("a stack %s takes %d tasks", name, s.Tasks())
+			}
+		}
+		if s := defaultPlan(stack("ik", 512, 1, 64, 64), m).Stages[0]; s.Lane != 1 {
+			t.Errorf("a vector times a stack has the block %+v, whose lanes cut across the rows", s.Block)
 		}
 	})
 }
