@@ -5,23 +5,23 @@ import (
 	"github.com/weft/weft/internal/ir/dtype"
 )
 
-func convert(in *vec.Instr, dst, x, y register) {
+func convert(in *vec.Instr, width int, dst, x, y register) {
 	switch in.From {
 	case dtype.Float32:
-		convertFrom[float32](in, dst, x, y)
+		convertFrom[float32](in, width, dst, x, y)
 	case dtype.Float64:
-		convertFrom[float64](in, dst, x, y)
+		convertFrom[float64](in, width, dst, x, y)
 	case dtype.Int32:
-		convertFrom[int32](in, dst, x, y)
+		convertFrom[int32](in, width, dst, x, y)
 	case dtype.Int64:
-		convertFrom[int64](in, dst, x, y)
+		convertFrom[int64](in, width, dst, x, y)
 	case dtype.Uint32:
-		convertFrom[uint32](in, dst, x, y)
+		convertFrom[uint32](in, width, dst, x, y)
 	}
 }
 
-func convertFrom[From number](in *vec.Instr, dst, x, y register) {
-	per := int16(registerBytes / in.From.Size())
+func convertFrom[From number](in *vec.Instr, width int, dst, x, y register) {
+	per := int16(width / in.From.Size())
 	first, second := lanes[From](x, per)[in.Imm*int64(per)/2:], lanes[From](y, per)
 	switch in.Type {
 	case dtype.Float32:

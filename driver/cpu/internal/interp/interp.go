@@ -19,18 +19,23 @@ const registerBytes = 512
 var dots = []kernel.Op{kernel.DotInt8, kernel.DotUint8, kernel.DotMixed, kernel.DotInt16}
 
 // Backend is the interpreter.
-var Backend = &vec.Backend{
-	Target: vec.Target{Name: "portable", Bytes: registerBytes, Registers: 8, Convert64: true, Dots: dots, AddsDots: true},
-	Load: func(programs []*vec.Program) ([]vec.Routine, error) {
+var Backend = For(vec.Target{Name: "portable", Bytes: registerBytes, Registers: 8, Convert64: true, Dots: dots})
+
+// For returns an interpreter that gets the same plans and vector code as another target, so that tests can run those on any
+// processor. There are two exceptions: it has no small lanes, and its dot products always take an accumulator.
+func For(t vec.Target) *vec.Backend {
+	t.Small, t.AddsDots = false, true
+	return &vec.Backend{Target: t, Load: func(programs []*vec.Program) ([]vec.Routine, error) {
 		routines := make([]vec.Routine, len(programs))
 		for i, p := range programs {
-			routines[i] = load(p)
+			routines[i] = load(p, t.Bytes)
 		}
 		return routines, nil
-	},
+	}}
 }
 
 type routine struct {
+	width    int // of the target's registers, in bytes; each still takes registerBytes here
 	steps    []step
 	consts   []byte
 	shuffles [][]int16
@@ -48,8 +53,8 @@ type step struct {
 // complement of a constant's number.
 type place int32
 
-func load(p *vec.Program) *routine {
-	r := &routine{consts: pages.Aligned(len(p.Consts) * registerBytes), shuffles: p.Shuffles}
+func load(p *vec.Program, width int) *routine {
+	r := &routine{width: width, consts: pages.Aligned(len(p.Consts) * registerBytes), shuffles: p.Shuffles}
 	for i, data := range p.Consts {
 		copy(r.consts[i*registerBytes:], data)
 	}
@@ -111,9 +116,9 @@ func (r *routine) Run(f *vec.Frame) {
 		case vec.Compute:
 			compute(&s.Instr, dst, x, y, z)
 		case vec.Convert, vec.Widen, vec.Narrow:
-			convert(&s.Instr, dst, x, y)
+			convert(&s.Instr, r.width, dst, x, y)
 		case vec.Shuffle:
-			shuffle(r.shuffles[s.Imm], dst, x, y)
+			shuffle(r.shuffles[s.Imm], r.width, dst, x, y)
 		case vec.Move:
 			copy(dst[:int(s.Lanes)*s.Type.Size()], x[:])
 		case vec.Param:
@@ -121,10 +126,12 @@ func (r *routine) Run(f *vec.Frame) {
 		case vec.Splat:
 			fill(&s.Instr, dst, uint64(*scalar(x)))
 		case vec.Load, vec.Gather:
-			read(&s.Instr, buffer(f, s.Buffer), *scalar(x), dst, y, z)
+			read(&s.Instr, r.width, buffer(f, s.Buffer), *scalar(x), dst, y, z)
 			if s.Fn == kernel.WidenPair {
 				widenPair(&s.Instr, dst, dst)
 			}
+		case vec.LoadIf:
+			readIf(&s.Instr, buffer(f, s.Buffer), *scalar(x), dst, y)
 		case vec.Store, vec.Stream:
 			write(&s.Instr, buffer(f, s.Buffer), *scalar(x), y)
 		case vec.Check:
@@ -157,12 +164,14 @@ func (r *routine) Run(f *vec.Frame) {
 	}
 }
 
-func shuffle(table []int16, dst, x, y register) {
-	const n = registerBytes / 4
-	out, sources := lanes[uint32](dst, n), [2][]uint32{lanes[uint32](x, n), lanes[uint32](y, n)}
+func shuffle(table []int16, width int, dst, x, y register) {
+	n := int16(width / 4)
+	out, first, second := lanes[uint32](dst, n), lanes[uint32](x, n), lanes[uint32](y, n)
 	for i, from := range table {
-		if from != vec.Any {
-			out[i] = sources[from/n][from%n]
+		if from >= n {
+			out[i] = second[from-n]
+		} else if from != vec.Any {
+			out[i] = first[from]
 		}
 	}
 }

@@ -13,7 +13,7 @@ func buffer(f *vec.Frame, i int16) []byte {
 	return f.Args[i].Host
 }
 
-func read(in *vec.Instr, data []byte, pointer int64, dst, low, high register) {
+func read(in *vec.Instr, width int, data []byte, pointer int64, dst, low, high register) {
 	at, size := pointer+in.Imm, int64(in.From.Size())
 	switch {
 	case in.Op == vec.Load && in.Stride == 0:
@@ -23,17 +23,30 @@ func read(in *vec.Instr, data []byte, pointer int64, dst, low, high register) {
 		copy(dst[:], data[at:at+int64(in.Lanes)*size])
 		return
 	}
-	const per = registerBytes / 8
+	per := int16(width / 8)
 	offsets := [2][]int64{lanes[int64](low, per), lanes[int64](high, per)}
 	for i := range int64(in.Lanes) {
 		from := at + i*in.Stride
-		if in.Op == vec.Gather {
-			from += offsets[i/per][i%per] * size
+		if in.Op == vec.Gather && i < int64(per) {
+			from += offsets[0][i] * size
+		} else if in.Op == vec.Gather {
+			from += offsets[1][i-int64(per)] * size
 		}
 		if bits := element(in, data[from:]); size == 8 {
 			binary.LittleEndian.PutUint64(dst[8*i:], bits)
 		} else {
 			binary.LittleEndian.PutUint32(dst[4*i:], uint32(bits))
+		}
+	}
+}
+
+func readIf(in *vec.Instr, data []byte, pointer int64, dst, mask register) {
+	at, size := pointer+in.Imm, int64(in.Type.Size())
+	for i := range int64(in.Lanes) {
+		if lane := dst[i*size:][:size]; mask[i*size] != 0 {
+			copy(lane, data[at+i*size:][:size])
+		} else {
+			clear(lane)
 		}
 	}
 }
