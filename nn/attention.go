@@ -7,7 +7,7 @@ import (
 	"github.com/weft/weft/internal/front/ops"
 )
 
-// AttentionConfig holds the options of [Attention]. They can all be combined.
+// AttentionConfig holds the options of [ScaledDotProductAttention]. They can all be combined.
 type AttentionConfig struct {
 	// Causal hides the keys that come after each query. The first query sees the first key alone,
 	// as in PyTorch. With a Length, the queries are the last filled positions instead.
@@ -23,13 +23,13 @@ type AttentionConfig struct {
 	Scale float64
 }
 
-// Attention is scaled dot-product attention: softmax(q @ kᵀ × scale + mask) @ v.
+// ScaledDotProductAttention returns softmax(q @ kᵀ × scale + mask) @ v.
 //
 // Each array has the axes (..., heads, positions, features), or is a matrix for one head. The
 // axes before the heads broadcast. Keys and values may have fewer heads than the queries, and
 // each of those then serves a group of adjacent ones. A query that sees no key gives zeros.
 // Halves are computed in float32.
-func Attention(q, k, v *weft.Array, c AttentionConfig) *weft.Array {
+func ScaledDotProductAttention(q, k, v *weft.Array, c AttentionConfig) *weft.Array {
 	op := ops.Attention.With(ops.AttentionAttrs{Given: given(c.Mask, c.Length), Causal: c.Causal, Scale: c.Scale})
 	return apply(op, slices.Concat([]*weft.Array{q, k, v}, present(c.Mask, c.Length))...)
 }

@@ -99,7 +99,7 @@ func TestAttentionMatchesLoops(t *testing.T) {
 		if c.lengths != nil {
 			config.Length = weft.FromSlice(rt, c.lengths, c.batch)
 		}
-		got, err := weft.ToSlice[float32](nn.Attention(
+		got, err := weft.ToSlice[float32](nn.ScaledDotProductAttention(
 			weft.FromSlice(rt, c.q, c.batch, c.heads*c.group, c.queries, c.features),
 			weft.FromSlice(rt, c.k, c.batch, c.heads, c.keys, c.features),
 			weft.FromSlice(rt, c.v, c.batch, c.heads, c.keys, c.width), config))
@@ -119,8 +119,8 @@ func TestAttentionErrors(t *testing.T) {
 	rt := testrt.Open(t)
 	zeros := func(shape ...int) *weft.Array { return rt.Zeros(weft.Float32, shape...) }
 	x := zeros(2, 4, 3, 8)
-	with := func(c nn.AttentionConfig) *weft.Array { return nn.Attention(x, x, x, c) }
-	of := func(k, v *weft.Array) *weft.Array { return nn.Attention(x, k, v, nn.AttentionConfig{}) }
+	with := func(c nn.AttentionConfig) *weft.Array { return nn.ScaledDotProductAttention(x, x, x, c) }
+	of := func(k, v *weft.Array) *weft.Array { return nn.ScaledDotProductAttention(x, k, v, nn.AttentionConfig{}) }
 	ints := x.AsType(weft.Int32)
 	for _, c := range []struct {
 		got  *weft.Array
@@ -133,7 +133,7 @@ func TestAttentionErrors(t *testing.T) {
 		{of(x, zeros(2, 2, 3, 8)), weft.ErrShape, "have 4 heads, but values"},
 		{of(zeros(2, 3, 3, 8), zeros(2, 3, 3, 8)), weft.ErrShape, "not a multiple of the 3 heads"},
 		{of(zeros(3, 4, 3, 8), x), weft.ErrShape, "batch axes"},
-		{nn.Attention(ints, ints, ints, nn.AttentionConfig{}), weft.ErrDType, "must be floats"},
+		{nn.ScaledDotProductAttention(ints, ints, ints, nn.AttentionConfig{}), weft.ErrDType, "must be floats"},
 		{with(nn.AttentionConfig{Mask: zeros(3, 4)}), weft.ErrShape, "the scores' (2, 4, 3, 3)"},
 		{with(nn.AttentionConfig{Mask: rt.Zeros(weft.Int32, 3, 3)}), weft.ErrDType, "the mask must hold bools"},
 		{with(nn.AttentionConfig{Length: zeros()}), weft.ErrDType, "the length must be an integer"},
@@ -181,7 +181,9 @@ func TestAttentionMatchesPyTorch(t *testing.T) {
 					python = "lambda q, k, v, m: F.scaled_dot_product_attention(q, k, v, " + c.torch + ", enable_gqa=True)"
 				}
 				torchtest.Check(t, torchtest.Case{
-					Go:    func(in ...*weft.Array) *weft.Array { return nn.Attention(in[0], in[1], in[2], c.config(in[3])) },
+					Go: func(in ...*weft.Array) *weft.Array {
+						return nn.ScaledDotProductAttention(in[0], in[1], in[2], c.config(in[3]))
+					},
 					Torch: python, In: []*weft.Array{q, k, v, c.extra},
 				})
 			})

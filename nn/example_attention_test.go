@@ -8,7 +8,7 @@ import (
 	"github.com/weft/weft/nn"
 )
 
-func ExampleAttention() {
+func ExampleScaledDotProductAttention() {
 	rt, err := weft.Open()
 	if err != nil {
 		log.Fatal(err)
@@ -18,11 +18,11 @@ func ExampleAttention() {
 	// All scores are equal here, so each query averages the values that it sees.
 	keys := rt.Ones(weft.Float32, 4, 8)
 	values := weft.FromSlice(rt, []float32{2, 4, 6, 8}, 4, 1)
-	fmt.Println(nn.Attention(keys, keys, values, nn.AttentionConfig{Causal: true}).Reshape(-1))
+	fmt.Println(nn.ScaledDotProductAttention(keys, keys, values, nn.AttentionConfig{Causal: true}).Reshape(-1))
 
 	// One query against a cache, of which two positions are filled.
 	query, filled := rt.Ones(weft.Float32, 1, 8), rt.Full(weft.Int32, 2)
-	fmt.Println(nn.Attention(query, keys, values, nn.AttentionConfig{Length: filled}))
+	fmt.Println(nn.ScaledDotProductAttention(query, keys, values, nn.AttentionConfig{Length: filled}))
 	// Output:
 	// [2. 3. 4. 5.]
 	// [[3.]]

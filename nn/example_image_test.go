@@ -45,8 +45,8 @@ func ExampleMaxPool1d() {
 	defer rt.Close()
 
 	x := weft.FromSlice(rt, []float32{1, 5, 4, 2, 7}).Reshape(1, 5)
-	fmt.Println(nn.MaxPool1d(x, nn.PoolConfig{Size: []int{2}}))
-	fmt.Println(nn.MaxPool1d(x, nn.PoolConfig{Size: []int{2}, CeilMode: true}))
+	fmt.Println(nn.MaxPool1d(x, nn.PoolConfig{KernelSize: []int{2}}))
+	fmt.Println(nn.MaxPool1d(x, nn.PoolConfig{KernelSize: []int{2}, CeilMode: true}))
 	// Output:
 	// [[5. 4.]]
 	// [[5. 4. 7.]]
@@ -60,7 +60,7 @@ func ExampleAdaptiveAvgPool2d() {
 	defer rt.Close()
 
 	x := rt.Arange(weft.Float32, 18).Reshape(1, 2, 3, 3)
-	fmt.Println(nn.AdaptiveAvgPool2d(x, nn.AdaptivePoolConfig{Size: []int{1}}).Reshape(-1)) // the mean of each channel
+	fmt.Println(nn.AdaptiveAvgPool2d(x, nn.AdaptivePoolConfig{OutputSize: []int{1}}).Reshape(-1)) // the mean of each channel
 	// Output: [ 4. 13.]
 }
 
@@ -72,8 +72,8 @@ func ExampleInterpolate() {
 	defer rt.Close()
 
 	x := weft.FromSlice(rt, []float32{0, 4}).Reshape(1, 1, 2)
-	fmt.Println(nn.Interpolate(x, nn.InterpolateConfig{Scale: []float64{2}}))
-	fmt.Println(nn.Interpolate(x, nn.InterpolateConfig{Scale: []float64{2}, Mode: nn.ModeLinear}))
+	fmt.Println(nn.Interpolate(x, nn.InterpolateConfig{ScaleFactor: []float64{2}}))
+	fmt.Println(nn.Interpolate(x, nn.InterpolateConfig{ScaleFactor: []float64{2}, Mode: nn.ModeLinear}))
 	fmt.Println(nn.Interpolate(x, nn.InterpolateConfig{Size: []int{5}, Mode: nn.ModeLinear, AlignCorners: true}))
 	// Output:
 	// [[[0. 0. 4. 4.]]]

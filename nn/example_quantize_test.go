@@ -31,8 +31,8 @@ func ExampleGroupedLinear() {
 	defer rt.Close()
 
 	weight := weft.FromSlice(rt, []float32{0, 1, 2.2, 15, -30, -4.4, 0, -2}).Reshape(2, 4)
-	w := nn.QuantizeGroups(weight, nn.GroupConfig{Bits: 4, ZeroPoints: true})
-	fmt.Println(nn.DequantizeGroups(w))
+	w := nn.QuantizePerGroup(weight, nn.PerGroupConfig{Bits: 4, ZeroPoints: true})
+	fmt.Println(nn.DequantizePerGroup(w))
 	fmt.Println(nn.GroupedLinear(rt.Ones(weft.Float32, 4), w, nil))
 	// Output:
 	// [[  0.   1.   2.  15.]

@@ -16,13 +16,13 @@ import (
 
 var (
 	halving  = nn.ConvConfig{Stride: []int{2}, Padding: []int{1}}
-	overlaps = nn.PoolConfig{Size: []int{3}, Stride: []int{2}, Padding: []int{1}}
+	overlaps = nn.PoolConfig{KernelSize: []int{3}, Stride: []int{2}, Padding: []int{1}}
 )
 
 // hourglass takes an image of 4 channels down and up again, with one weight of shape (6, 4, 3, 3). It keeps integers exact.
 func hourglass(in ...*weft.Array) *weft.Array {
 	y := nn.MaxPool2d(nn.Conv2d(in[0], in[1], nil, halving), overlaps)
-	y = nn.AvgPool2d(y, nn.PoolConfig{Size: []int{2}, Stride: []int{1}, Same: true})
+	y = nn.AvgPool2d(y, nn.PoolConfig{KernelSize: []int{2}, Stride: []int{1}, Same: true})
 	return nn.ConvTranspose2d(y, in[1], nil, nn.ConvConfig{Stride: []int{4}, Same: true})
 }
 
@@ -63,7 +63,7 @@ func TestANetworkMatchesPyTorch(t *testing.T) {
 			y := nn.AvgPool2d(nn.Conv2d(in[0], in[1], in[2], halving).Mul(0.2).Tanh(), overlaps)
 			y = nn.Conv2d(y, in[3], nil, nn.ConvConfig{Same: true, Groups: 16}).Mul(0.3).Tanh().Add(y)
 			y = nn.Conv2d(y, in[4], in[2], nn.ConvConfig{Stride: []int{2}})
-			return nn.AdaptiveAvgPool2d(y.Sin(), nn.AdaptivePoolConfig{Size: []int{1}})
+			return nn.AdaptiveAvgPool2d(y.Sin(), nn.AdaptivePoolConfig{OutputSize: []int{1}})
 		},
 		Torch: `
 def f(x, w, b, depthwise, pointwise):
@@ -103,7 +103,7 @@ func TestImageOpsInLoops(t *testing.T) {
 	}{
 		"launched": {func(x, w *weft.Array) *weft.Array { return hourglass(x, w).Mul(0x1p-4) }, []int{2, 4, 8, 8}, []int{6, 4, 3, 3}},
 		"in a kernel": {func(x, w *weft.Array) *weft.Array {
-			return nn.MaxPool1d(nn.Conv1d(x, w, nil, nn.ConvConfig{Same: true}), nn.PoolConfig{Size: []int{2}, Stride: []int{1}, Same: true})
+			return nn.MaxPool1d(nn.Conv1d(x, w, nil, nn.ConvConfig{Same: true}), nn.PoolConfig{KernelSize: []int{2}, Stride: []int{1}, Same: true})
 		}, []int{16, 1, 4}, []int{1, 1, 3}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -173,7 +173,7 @@ func TestWindowsAndStuffedZerosCostNothing(t *testing.T) {
 		"a convolution":                 conv,
 		"a convolution and a reduction": func(in ...*weft.Array) *weft.Array { return conv(in...).Max(1) },
 		"a pool": func(in ...*weft.Array) *weft.Array {
-			return nn.MaxPool2d(in[0], nn.PoolConfig{Size: []int{7}, Stride: c.Stride, Padding: c.Padding})
+			return nn.MaxPool2d(in[0], nn.PoolConfig{KernelSize: []int{7}, Stride: c.Stride, Padding: c.Padding})
 		},
 		"a convolution that is spelled out": func(in ...*weft.Array) *weft.Array {
 			padded, every := in[0].Pad(weft.PadConfig{Widths: [][2]int{{}, {}, {3, 3}, {3, 3}}}), weft.All().Step(2)

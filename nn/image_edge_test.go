@@ -29,7 +29,7 @@ func TestImageOpsInOtherTypes(t *testing.T) {
 	x, w := weft.FromSlice(d.Runtime, []int8{-100, -3, -7}).Reshape(1, 1, 3), weft.FromSlice(d.Runtime, []int32{2, 1}).Reshape(1, 1, 2)
 	wefttest.Expect[int32](t, nn.Conv1d(x, w, nil, nn.ConvConfig{Same: true}), -203, -13, -14)
 	wefttest.Expect[int32](t, nn.ConvTranspose1d(x, w, nil, nn.ConvConfig{}), -200, -106, -17, -7)
-	wefttest.Expect[int8](t, nn.MaxPool1d(x, nn.PoolConfig{Size: []int{2}, Padding: []int{1}}), -100, -3)
+	wefttest.Expect[int8](t, nn.MaxPool1d(x, nn.PoolConfig{KernelSize: []int{2}, Padding: []int{1}}), -100, -3)
 	wefttest.Expect[int8](t, nn.Interpolate(x, nn.InterpolateConfig{Size: []int{4}}), -100, -100, -3, -7)
 }
 
@@ -50,8 +50,8 @@ func TestImageOpsOnNothing(t *testing.T) {
 	wefttest.ExpectShape(t, all[0], 0, 4, 8, 7)
 	wefttest.ExpectSame(t, all[1], w.Mul(0))
 	wefttest.ExpectShape(t, all[2], 0, 4, 8, 8)
-	wefttest.ExpectShape(t, nn.AdaptiveMaxPool2d(none, nn.AdaptivePoolConfig{Size: []int{3}}), 0, 4, 3, 3)
-	wefttest.ExpectShape(t, nn.Interpolate(none, nn.InterpolateConfig{Scale: []float64{2}}), 0, 4, 16, 14)
+	wefttest.ExpectShape(t, nn.AdaptiveMaxPool2d(none, nn.AdaptivePoolConfig{OutputSize: []int{3}}), 0, 4, 3, 3)
+	wefttest.ExpectShape(t, nn.Interpolate(none, nn.InterpolateConfig{ScaleFactor: []float64{2}}), 0, 4, 16, 14)
 	wefttest.ExpectShape(t, nn.Interpolate(none, nn.InterpolateConfig{Size: []int{3}, Mode: nn.ModeLinear}), 0, 4, 3, 3)
 
 	noChannels, bias := rt.Ones(weft.Float32, 1, 0, 2), wefttest.Vector(rt, 5)
@@ -84,8 +84,8 @@ func TestImageOpsRefuse(t *testing.T) {
 			"the padding takes 8 elements":   transposed(nn.ConvConfig{Padding: []int{4}}),
 			"exceeds the limit":              conv(nn.ConvConfig{Padding: huge, Stride: huge}),
 			"exceeds the limit of":           transposed(nn.ConvConfig{Stride: huge}),
-			"max_pool2d: a window that":      nn.MaxPool2d(x, nn.PoolConfig{Size: []int{6}}),
-			"adaptive_avg_pool1d: the input": nn.AdaptiveAvgPool1d(x, nn.AdaptivePoolConfig{Size: two}),
+			"max_pool2d: a window that":      nn.MaxPool2d(x, nn.PoolConfig{KernelSize: []int{6}}),
+			"adaptive_avg_pool1d: the input": nn.AdaptiveAvgPool1d(x, nn.AdaptivePoolConfig{OutputSize: two}),
 			"1 to 3 spatial axes":            nn.Interpolate(ones(2, 2), nn.InterpolateConfig{Size: two}),
 			"interpolate: shape":             resize(nn.InterpolateConfig{Size: huge}),
 		},
@@ -97,20 +97,20 @@ func TestImageOpsRefuse(t *testing.T) {
 			"Same chooses the padding":     conv(nn.ConvConfig{Same: true, Padding: two}),
 			"only for a transposed":        conv(nn.ConvConfig{OutputPadding: two}),
 			"less than the stride":         transposed(nn.ConvConfig{Stride: two, OutputPadding: two}),
-			"Size must be given":           nn.AvgPool2d(x, nn.PoolConfig{}),
-			"more than half of a window":   nn.MaxPool2d(x, nn.PoolConfig{Size: []int{3}, Padding: two}),
-			"holds the whole of a window":  nn.MaxPool2d(x, nn.PoolConfig{Size: two, PaddingAfter: two}),
-			"only for an average":          nn.MaxPool2d(x, nn.PoolConfig{Size: two, Divisor: 2}),
-			"either Size or Scale":         resize(nn.InterpolateConfig{}),
-			"Scale has 3 values":           resize(nn.InterpolateConfig{Scale: []float64{1, 1, 1}}),
-			"a Scale of NaN":               resize(nn.InterpolateConfig{Scale: []float64{math.NaN()}}),
+			"KernelSize must be given":     nn.AvgPool2d(x, nn.PoolConfig{}),
+			"more than half of a window":   nn.MaxPool2d(x, nn.PoolConfig{KernelSize: []int{3}, Padding: two}),
+			"holds the whole of a window":  nn.MaxPool2d(x, nn.PoolConfig{KernelSize: two, PaddingAfter: two}),
+			"only for an average":          nn.MaxPool2d(x, nn.PoolConfig{KernelSize: two, Divisor: 2}),
+			"either Size or ScaleFactor":   resize(nn.InterpolateConfig{}),
+			"ScaleFactor has 3 values":     resize(nn.InterpolateConfig{ScaleFactor: []float64{1, 1, 1}}),
+			"a ScaleFactor of NaN":         resize(nn.InterpolateConfig{ScaleFactor: []float64{math.NaN()}}),
 			"AlignCorners is only for":     resize(nn.InterpolateConfig{Size: two, AlignCorners: true}),
 			"interpolate: 9 is not a mode": resize(nn.InterpolateConfig{Size: two, Mode: 9}),
 			"nil":                          nn.Conv2d(x, nil, nil, nn.ConvConfig{}),
 		},
 		weft.ErrDType: {
-			"avg_pool2d":  nn.AvgPool2d(x.AsType(weft.Int32), nn.PoolConfig{Size: two}),
-			"max_pool2d":  nn.MaxPool2d(x.AsType(weft.Bool), nn.PoolConfig{Size: two}),
+			"avg_pool2d":  nn.AvgPool2d(x.AsType(weft.Int32), nn.PoolConfig{KernelSize: two}),
+			"max_pool2d":  nn.MaxPool2d(x.AsType(weft.Bool), nn.PoolConfig{KernelSize: two}),
 			"interpolate": nn.Interpolate(x.AsType(weft.Uint8), nn.InterpolateConfig{Size: two, Mode: nn.ModeLinear}),
 		},
 	} {

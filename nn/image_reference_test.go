@@ -143,10 +143,10 @@ func TestPoolsMatchLoops(t *testing.T) {
 		c.CeilMode, c.Same = false, d.IntN(2) == 0
 		image, padding, size := shape[len(shape)-rank:], make([]int, rank), make([]int, rank)
 		for a, n := range image {
-			padding[a] = d.IntN(c.Size[a])
-			c.PaddingAfter = append(c.PaddingAfter, d.IntN(c.Size[a]))
-			if size[a] = (n+padding[a]+c.PaddingAfter[a]-(c.Size[a]-1)*c.Dilation[a]-1)/c.Stride[a] + 1; c.Same {
-				padding[a], size[a] = paddingForSame(n, c.Size[a], c.Stride[a], c.Dilation[a])
+			padding[a] = d.IntN(c.KernelSize[a])
+			c.PaddingAfter = append(c.PaddingAfter, d.IntN(c.KernelSize[a]))
+			if size[a] = (n+padding[a]+c.PaddingAfter[a]-(c.KernelSize[a]-1)*c.Dilation[a]-1)/c.Stride[a] + 1; c.Same {
+				padding[a], size[a] = paddingForSame(n, c.KernelSize[a], c.Stride[a], c.Dilation[a])
 			}
 		}
 		if c.Padding = padding; c.Same {
@@ -159,7 +159,7 @@ func TestPoolsMatchLoops(t *testing.T) {
 		forMax, forSum := make([]float32, len(x)), make([]float32, len(x))
 		for y, window := range everyIndex(seed.Shape()) {
 			first := -1
-			for _, i := range tapsOf(window[len(window)-rank:], c.Size, c.Stride, c.Dilation, padding, image) {
+			for _, i := range tapsOf(window[len(window)-rank:], c.KernelSize, c.Stride, c.Dilation, padding, image) {
 				if i += y / sizeOf(size) * sizeOf(image); x[i] > best[y] {
 					best[y], first = x[i], i
 				}

@@ -22,12 +22,12 @@ const (
 	ModeArea = InterpolateMode(ops.ResizeArea)
 )
 
-// InterpolateConfig has the options of [Interpolate]. It needs either Size or Scale, with
+// InterpolateConfig has the options of [Interpolate]. It needs either Size or ScaleFactor, with
 // a value for each spatial axis or one for all of them.
 type InterpolateConfig struct {
-	Size  []int     // of the result
-	Scale []float64 // multiplies a length, which is then rounded down
-	Mode  InterpolateMode
+	Size        []int     // of the result
+	ScaleFactor []float64 // multiplies a length, which is then rounded down
+	Mode        InterpolateMode
 
 	// AlignCorners lines up the centres of the first and last elements of the input and the
 	// result, and not their outer edges. It is only for ModeLinear and ModeCubic.
@@ -38,6 +38,6 @@ type InterpolateConfig struct {
 
 // Interpolate resizes an input of shape (batch, channels, spatial…), with 1 to 3 spatial axes. It does not antialias.
 func Interpolate(x *weft.Array, c InterpolateConfig) *weft.Array {
-	attrs := ops.ResizeAttrs{Size: c.Size, Scale: c.Scale, Mode: ops.ResizeMode(c.Mode), AlignCorners: c.AlignCorners, ChannelsLast: c.ChannelsLast}
+	attrs := ops.ResizeAttrs{Size: c.Size, Scale: c.ScaleFactor, Mode: ops.ResizeMode(c.Mode), AlignCorners: c.AlignCorners, ChannelsLast: c.ChannelsLast}
 	return apply(ops.Resize.With(attrs), x)
 }

@@ -31,9 +31,9 @@ func TestInterpolateMatchesPyTorch(t *testing.T) {
 					options += ", size=" + pyList(c.Size)
 				} else {
 					for _, n := range size {
-						c.Scale = append(c.Scale, []float64{2, 3, 1, 1.7, 2.5, 0.6}[d.IntN(min(n+4, 6))])
+						c.ScaleFactor = append(c.ScaleFactor, []float64{2, 3, 1, 1.7, 2.5, 0.6}[d.IntN(min(n+4, 6))])
 					}
-					options += ", scale_factor=" + pyList(c.Scale)
+					options += ", scale_factor=" + pyList(c.ScaleFactor)
 				}
 				torchtest.Check(t, torchtest.Case{
 					Go: func(in ...*weft.Array) *weft.Array {

@@ -6,11 +6,11 @@ import (
 )
 
 // PoolConfig has the options of a pool. Each list has a value for each spatial
-// axis, or one value for all of them. All but Size may be empty, for the default.
+// axis, or one value for all of them. All but KernelSize may be empty, for the default.
 type PoolConfig struct {
-	Size     []int // of a window
-	Stride   []int // between windows; Size by default
-	Dilation []int // between the elements of a window; 1 by default
+	KernelSize []int // the lengths of a window
+	Stride     []int // between windows; KernelSize by default
+	Dilation   []int // between the elements of a window; 1 by default
 
 	// Padding lies at both ends of an axis, and is at most half a window. It is never a maximum, and adds 0 to an average.
 	Padding []int
@@ -34,12 +34,12 @@ func (c PoolConfig) apply(op ops.Family[ops.PoolAttrs], x *weft.Array) *weft.Arr
 	windows := ops.WindowAttrs{
 		Stride: c.Stride, Dilation: c.Dilation, Padding: c.Padding, PaddingAfter: c.PaddingAfter, Same: c.Same, ChannelsLast: c.ChannelsLast,
 	}
-	return apply(op.With(ops.PoolAttrs{WindowAttrs: windows, Size: c.Size, CeilMode: c.CeilMode, ExcludePadding: c.ExcludePadding, Divisor: c.Divisor}), x)
+	return apply(op.With(ops.PoolAttrs{WindowAttrs: windows, Size: c.KernelSize, CeilMode: c.CeilMode, ExcludePadding: c.ExcludePadding, Divisor: c.Divisor}), x)
 }
 
 // AdaptivePoolConfig has the options of a pool that chooses its own windows.
 type AdaptivePoolConfig struct {
-	Size         []int // of the result: a length for each spatial axis, or one for all of them
+	OutputSize   []int // a length for each spatial axis, or one for all of them
 	ChannelsLast bool  // as in [PoolConfig]
 }
 

@@ -12,11 +12,11 @@ import (
 // randomPool returns options that PyTorch has too, and an input's shape.
 func randomPool(d *torchtest.Draw, rank, maxDilation int) (nn.PoolConfig, []int) {
 	c := nn.PoolConfig{
-		Size: between(d, rank, 1, 6-rank), Stride: between(d, rank, 1, 3), Dilation: between(d, rank, 1, maxDilation),
+		KernelSize: between(d, rank, 1, 6-rank), Stride: between(d, rank, 1, 3), Dilation: between(d, rank, 1, maxDilation),
 		CeilMode: d.IntN(2) == 0, ChannelsLast: d.IntN(2) == 0,
 	}
 	size := between(d, rank, 0, 18/rank/rank)
-	for i, n := range c.Size {
+	for i, n := range c.KernelSize {
 		c.Padding = append(c.Padding, d.IntN(n/2+1))
 		size[i] += c.Dilation[i]*(n-1) + 1
 	}
@@ -25,12 +25,12 @@ func randomPool(d *torchtest.Draw, rank, maxDilation int) (nn.PoolConfig, []int)
 
 func checkPool(t *testing.T, f poolFunc, c nn.PoolConfig, x *weft.Array, name, options string) {
 	t.Helper()
-	rank := len(c.Size)
+	rank := len(c.KernelSize)
 	torchtest.Check(t, torchtest.Case{
 		Go: func(in ...*weft.Array) *weft.Array {
 			return inChannelOrder(c.ChannelsLast, rank, in[0], func(x *weft.Array) *weft.Array { return f(x, c) })
 		},
-		Torch: fmt.Sprintf("lambda x: F.%s%dd(x, %s, %s, %s, ceil_mode=%s, %s)", name, rank, pyList(c.Size), pyList(c.Stride), pyList(c.Padding), pyBool(c.CeilMode), options),
+		Torch: fmt.Sprintf("lambda x: F.%s%dd(x, %s, %s, %s, ceil_mode=%s, %s)", name, rank, pyList(c.KernelSize), pyList(c.Stride), pyList(c.Padding), pyBool(c.CeilMode), options),
 		In:    []*weft.Array{x},
 	})
 }
@@ -61,9 +61,9 @@ func TestAvgPoolsMatchPyTorch(t *testing.T) {
 
 func TestAdaptivePoolsMatchPyTorch(t *testing.T) {
 	forRandomImages(t, 6, func(t *testing.T, d *torchtest.Draw, rank int) {
-		c, size := nn.AdaptivePoolConfig{Size: between(d, rank, 1, 7-rank), ChannelsLast: d.IntN(2) == 0}, between(d, rank, 1, 20/rank)
+		c, size := nn.AdaptivePoolConfig{OutputSize: between(d, rank, 1, 7-rank), ChannelsLast: d.IntN(2) == 0}, between(d, rank, 1, 20/rank)
 		if d.IntN(3) == 0 {
-			for i, n := range c.Size {
+			for i, n := range c.OutputSize {
 				size[i] = n * (1 + d.IntN(3))
 			}
 		}
@@ -73,7 +73,7 @@ func TestAdaptivePoolsMatchPyTorch(t *testing.T) {
 				Go: func(in ...*weft.Array) *weft.Array {
 					return inChannelOrder(c.ChannelsLast, rank, in[0], func(x *weft.Array) *weft.Array { return f(x, c) })
 				},
-				Torch: fmt.Sprintf("lambda x: F.adaptive_%s_pool%dd(x, %s)", name, rank, pyList(c.Size)),
+				Torch: fmt.Sprintf("lambda x: F.adaptive_%s_pool%dd(x, %s)", name, rank, pyList(c.OutputSize)),
 				In:    []*weft.Array{x},
 			})
 		}

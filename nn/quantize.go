@@ -45,7 +45,7 @@ func DequantizePerChannel(q, scales, zeroPoints *weft.Array, axis int) *weft.Arr
 // for (code - zero point) × scale.
 //
 // It is a tree of arrays, so package tree can compile functions of it and put it in a checkpoint.
-// [QuantizeGroups] makes one of floats. Codes from elsewhere can be put in the fields directly.
+// [QuantizePerGroup] makes one of floats. Codes from elsewhere can be put in the fields directly.
 //
 // The output features are cut into panels, so that a product reads memory in order. Output o is at
 // position o % width of panel o / width. Any width works, even a single panel, but 32 is fastest.
@@ -63,11 +63,11 @@ type GroupedWeight struct {
 	In, Out int
 }
 
-// WholeRow is the [GroupConfig.Size] that gives each output feature one scale.
+// WholeRow is the [PerGroupConfig.Size] that gives each output feature one scale.
 const WholeRow = ops.WholeRow
 
-// GroupConfig is the options of [QuantizeGroups].
-type GroupConfig struct {
+// PerGroupConfig is the options of [QuantizePerGroup].
+type PerGroupConfig struct {
 	// Bits is 4 or 8. The default is 4.
 	Bits int
 	// Size is the number of input features in a group, or [WholeRow]. The default is 32. It must be a
@@ -78,9 +78,9 @@ type GroupConfig struct {
 	ZeroPoints bool
 }
 
-// QuantizeGroups quantises a weight of shape (out, in). Each element gets the nearest code, so
+// QuantizePerGroup quantises a weight of shape (out, in). Each element gets the nearest code, so
 // its error is at most half its group's scale, and 0 stays exact. The scales have the weight's type.
-func QuantizeGroups(weight *weft.Array, c GroupConfig) GroupedWeight {
+func QuantizePerGroup(weight *weft.Array, c PerGroupConfig) GroupedWeight {
 	a := ops.GroupsAttrs{Bits: cmp.Or(c.Bits, 4), Size: cmp.Or(c.Size, 32), Zeros: c.ZeroPoints}
 	w := GroupedWeight{Bits: a.Bits, Scales: apply(ops.GroupScales.With(a), weight)}
 	if c.ZeroPoints {
@@ -93,8 +93,8 @@ func QuantizeGroups(weight *weft.Array, c GroupConfig) GroupedWeight {
 	return w
 }
 
-// DequantizeGroups returns the floats that w stands for, of shape (out, in) and the type of its scales.
-func DequantizeGroups(w GroupedWeight) *weft.Array {
+// DequantizePerGroup returns the floats that w stands for, of shape (out, in) and the type of its scales.
+func DequantizePerGroup(w GroupedWeight) *weft.Array {
 	return w.apply(ops.GroupedDequantize, nil)
 }
 

@@ -55,16 +55,16 @@ func TestQuantizeRoundsBeforeItAddsTheZeroPoint(t *testing.T) {
 // groupedShapes has rows on both sides of the change of method, and features that do not fill their groups and panels.
 var groupedShapes = []struct {
 	rows, in, out int
-	nn.GroupConfig
+	nn.PerGroupConfig
 }{
-	{1, 128, 64, nn.GroupConfig{}},
-	{19, 75, 70, nn.GroupConfig{ZeroPoints: true}},
-	{3, 100, 45, nn.GroupConfig{Bits: 8, Size: 64, ZeroPoints: true}},
-	{1, 300, 33, nn.GroupConfig{Size: 128, ZeroPoints: true}},
-	{16, 50, 7, nn.GroupConfig{Size: nn.WholeRow}},
-	{40, 64, 96, nn.GroupConfig{Bits: 8, Size: nn.WholeRow}},
-	{1, 1, 1, nn.GroupConfig{Bits: 8}},
-	{2, 1100, 40, nn.GroupConfig{Size: 8}},
+	{1, 128, 64, nn.PerGroupConfig{}},
+	{19, 75, 70, nn.PerGroupConfig{ZeroPoints: true}},
+	{3, 100, 45, nn.PerGroupConfig{Bits: 8, Size: 64, ZeroPoints: true}},
+	{1, 300, 33, nn.PerGroupConfig{Size: 128, ZeroPoints: true}},
+	{16, 50, 7, nn.PerGroupConfig{Size: nn.WholeRow}},
+	{40, 64, 96, nn.PerGroupConfig{Bits: 8, Size: nn.WholeRow}},
+	{1, 1, 1, nn.PerGroupConfig{Bits: 8}},
+	{2, 1100, 40, nn.PerGroupConfig{Size: 8}},
 }
 
 // unpackInTorch is the documented format of a grouped weight.
@@ -83,7 +83,7 @@ func TestGroupedLinearAsPyTorch(t *testing.T) {
 			break
 		}
 		t.Run(fmt.Sprint(s), func(t *testing.T) {
-			w := nn.QuantizeGroups(d.Normal(s.out, s.in), s.GroupConfig)
+			w := nn.QuantizePerGroup(d.Normal(s.out, s.in), s.PerGroupConfig)
 			in := []*weft.Array{d.Normal(s.rows, 1, s.in), d.Normal(s.out), w.Codes.Bitcast(weft.Int32), w.Scales, w.ZeroPoints}
 			torchtest.Check(t, torchtest.Case{
 				GoAll: func(in ...*weft.Array) []*weft.Array {
@@ -91,7 +91,7 @@ func TestGroupedLinearAsPyTorch(t *testing.T) {
 					if w.Codes, w.Scales = in[2], in[3]; s.ZeroPoints {
 						w.ZeroPoints = in[4]
 					}
-					return []*weft.Array{nn.GroupedLinear(in[0], w, in[1]), nn.DequantizeGroups(w)}
+					return []*weft.Array{nn.GroupedLinear(in[0], w, in[1]), nn.DequantizePerGroup(w)}
 				},
 				Torch: fmt.Sprintf(unpackInTorch, w.Bits, s.in, s.out),
 				In:    in,
@@ -137,7 +137,7 @@ func TestGroupedWeightsAgainstGo(t *testing.T) {
 			// Some rows are all zeros, and some all positive.
 			floats, x := d.Normal(s.out, s.in).Add(d.Ints(0, 2, s.out, 1).Mul(5).AsType(weft.Float32)), d.Normal(s.rows, s.in)
 			floats = floats.Mul(d.Ints(0, 5, s.out, 1).AsType(weft.Float32))
-			w := nn.QuantizeGroups(floats, s.GroupConfig)
+			w := nn.QuantizePerGroup(floats, s.PerGroupConfig)
 			closedOver := weft.JIT(rt, func(x *weft.Array) *weft.Array { return nn.GroupedLinear(x, w, nil) })
 			at, original, xs, got := unpackInGo(t, w), elementsOf(t, floats), elementsOf(t, x), elementsOf(t, closedOver(x))
 			size := w.Codes.Shape()[1] / w.Scales.Shape()[1] * 32 / w.Bits
@@ -169,7 +169,7 @@ func TestGroupedWeightsAgainstGo(t *testing.T) {
 
 func TestGroupedWeightsAreNeverStoredAsFloats(t *testing.T) {
 	const in, out = 1024, 1024
-	for _, c := range []nn.GroupConfig{{}, {Bits: 8, ZeroPoints: true}} {
+	for _, c := range []nn.PerGroupConfig{{}, {Bits: 8, ZeroPoints: true}} {
 		rt := torchtest.Open(t)
 		w := nn.GroupedWeight{Bits: cmp.Or(c.Bits, 4), Scales: rt.Ones(weft.Float16, out/32, in/32, 32).Copy()}
 		if w.Codes = rt.Ones(weft.Uint32, out/32, in*w.Bits/32, 32).Copy(); c.ZeroPoints {
@@ -197,12 +197,12 @@ func TestGroupedWeightsAreTrees(t *testing.T) {
 		X      *weft.Array
 		Weight nn.GroupedWeight
 	}
-	l := layer{d.Normal(4, 40), nn.QuantizeGroups(d.Normal(9, 40), nn.GroupConfig{})}
+	l := layer{d.Normal(4, 40), nn.QuantizePerGroup(d.Normal(9, 40), nn.PerGroupConfig{})}
 	saved, err := tree.ToMap(l)
 	if err != nil {
 		t.Fatal(err)
 	}
-	loaded, err := tree.FromMap(layer{l.X, nn.QuantizeGroups(rt.Zeros(weft.Float32, 9, 40), nn.GroupConfig{})}, saved)
+	loaded, err := tree.FromMap(layer{l.X, nn.QuantizePerGroup(rt.Zeros(weft.Float32, 9, 40), nn.PerGroupConfig{})}, saved)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -211,7 +211,7 @@ func TestGroupedWeightsAreTrees(t *testing.T) {
 			return []*weft.Array{nn.GroupedLinear(x[0], l.Weight, nil)}
 		}, weft.VMapConfig{})(l.X)[0]
 	})
-	want := l.X.MatMul(nn.DequantizeGroups(l.Weight).Transpose())
+	want := l.X.MatMul(nn.DequantizePerGroup(l.Weight).Transpose())
 	if off := elementsOf(t, eachRow(loaded).Sub(want).Abs().Max())[0]; !(off < 1e-4) {
 		t.Errorf("the results are off by %v", off)
 	}
@@ -220,7 +220,7 @@ func TestGroupedWeightsAreTrees(t *testing.T) {
 func TestGroupedLinearOfNothing(t *testing.T) {
 	rt := torchtest.Open(t)
 	for _, s := range [][3]int{{0, 8, 3}, {2, 0, 3}, {2, 8, 0}} {
-		w := nn.QuantizeGroups(rt.Ones(weft.Float32, s[2], s[1]), nn.GroupConfig{ZeroPoints: true})
+		w := nn.QuantizePerGroup(rt.Ones(weft.Float32, s[2], s[1]), nn.PerGroupConfig{ZeroPoints: true})
 		y := nn.GroupedLinear(rt.Ones(weft.Float32, s[0], s[1]), w, rt.Ones(weft.Float32, s[2]))
 		if sum := elementsOf(t, y.Sum())[0]; sum != float64(s[0]*s[2]) || fmt.Sprint(y.Shape()) != fmt.Sprint([]int{s[0], s[2]}) {
 			t.Errorf("%v: shape %v and sum %v", s, y.Shape(), sum)
@@ -231,11 +231,11 @@ func TestGroupedLinearOfNothing(t *testing.T) {
 func TestQuantizeErrors(t *testing.T) {
 	rt := torchtest.Open(t)
 	floats := func(shape ...int) *weft.Array { return rt.Ones(weft.Float32, shape...) }
-	ints, good := rt.Ones(weft.Int8, 3), nn.QuantizeGroups(floats(3, 64), nn.GroupConfig{})
+	ints, good := rt.Ones(weft.Int8, 3), nn.QuantizePerGroup(floats(3, 64), nn.PerGroupConfig{})
 	with := func(change func(*nn.GroupedWeight)) *weft.Array {
 		w := good
 		change(&w)
-		return nn.DequantizeGroups(w)
+		return nn.DequantizePerGroup(w)
 	}
 	for _, c := range []struct {
 		got  *weft.Array
@@ -249,10 +249,10 @@ func TestQuantizeErrors(t *testing.T) {
 		{nn.QuantizePerTensor(floats(3), 1, 0.5, weft.Int8), weft.ErrDType, "zero points must be integers"},
 		{nn.DequantizePerTensor(ints, floats(3), 0), weft.ErrShape, "one scale"},
 		{nn.QuantizePerChannel(floats(3, 2), floats(3), ints, 1, weft.Int8), weft.ErrShape, "has 2 channels"},
-		{nn.QuantizeGroups(floats(8), nn.GroupConfig{}).Codes, weft.ErrShape, "(out, in)"},
-		{nn.QuantizeGroups(nil, nn.GroupConfig{}).Codes, weft.ErrArgument, "nil"},
-		{nn.QuantizeGroups(floats(3, 8), nn.GroupConfig{Bits: 3}).Codes, weft.ErrArgument, "4 or 8 bits"},
-		{nn.QuantizeGroups(floats(3, 8), nn.GroupConfig{Size: 12}).Codes, weft.ErrArgument, "multiple of 8"},
+		{nn.QuantizePerGroup(floats(8), nn.PerGroupConfig{}).Codes, weft.ErrShape, "(out, in)"},
+		{nn.QuantizePerGroup(nil, nn.PerGroupConfig{}).Codes, weft.ErrArgument, "nil"},
+		{nn.QuantizePerGroup(floats(3, 8), nn.PerGroupConfig{Bits: 3}).Codes, weft.ErrArgument, "4 or 8 bits"},
+		{nn.QuantizePerGroup(floats(3, 8), nn.PerGroupConfig{Size: 12}).Codes, weft.ErrArgument, "multiple of 8"},
 		{nn.GroupedLinear(floats(2, 60), good, nil), weft.ErrShape, "takes 64 input features"},
 		{nn.GroupedLinear(floats(64), good, floats(4)), weft.ErrShape, "gives 3 output features"},
 		{nn.GroupedLinear(floats(64), nn.GroupedWeight{}, nil), weft.ErrArgument, "nil"},

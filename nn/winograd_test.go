@@ -53,7 +53,7 @@ func TestWinogradError(t *testing.T) {
 				got := byWinograd(t, rt, func(x *weft.Array) *weft.Array { return nn.Conv2d(x, w, nil, padByOne) }, x)(x)
 				want := nn.Conv2d(x.AsType(weft.Float64), w.AsType(weft.Float64), nil, padByOne)
 				miss := got.Sub(want).Abs()
-				nearby := nn.MaxPool2d(x.Abs().Max(1, weft.KeepDims), nn.PoolConfig{Size: []int{9, 9}, Stride: []int{1, 1}, Padding: []int{4, 4}})
+				nearby := nn.MaxPool2d(x.Abs().Max(1, weft.KeepDims), nn.PoolConfig{KernelSize: []int{9, 9}, Stride: []int{1, 1}, Padding: []int{4, 4}})
 				if worst := greatest(t, miss.Div(nearby).Div(w.Abs().Reshape(32, -1).Sum(1).Reshape(32, 1, 1))); !(worst <= 2e-5) {
 					t.Errorf("the error is %g of the greatest input nearby times the filter's absolute sum", worst)
 				}

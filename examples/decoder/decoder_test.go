@@ -32,7 +32,7 @@ func TestCachedGenerationEqualsTheUncachedModel(t *testing.T) {
 		// The other model runs eagerly, on all the tokens so far.
 		logits := same.logits(weft.FromSlice(rt, seen), nil, func(i int, q, k, v *weft.Array) *weft.Array {
 			keys[i], values[i] = k, v
-			return nn.Attention(q, k, v, nn.AttentionConfig{Causal: true})
+			return nn.ScaledDotProductAttention(q, k, v, nn.AttentionConfig{Causal: true})
 		})
 		wefttest.Expect(t, logits.ArgMax(0), got)
 		seen = append(seen, got)

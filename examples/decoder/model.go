@@ -102,7 +102,7 @@ func (m model) step(s state) state {
 		keys := s.Keys[i].SetAt(k, weft.All(), weft.RangeAt(s.Filled, n))
 		values := s.Values[i].SetAt(v, weft.All(), weft.RangeAt(s.Filled, n))
 		next.Keys, next.Values = append(next.Keys, keys), append(next.Values, values)
-		return nn.Attention(q, keys, values, nn.AttentionConfig{Causal: true, Length: next.Filled})
+		return nn.ScaledDotProductAttention(q, keys, values, nn.AttentionConfig{Causal: true, Length: next.Filled})
 	})
 	next.Tokens = logits.ArgMax(0, weft.KeepDims)
 	return next

@@ -24,7 +24,7 @@ func cnnLoss(in ...*weft.Array) []*weft.Array {
 	weight, bias, x, labels := in[0], in[1], in[6], in[7]
 	for layer := range slices.Chunk(in[2:6], 2) {
 		x = nn.Conv2d(x, layer[0], layer[1], nn.ConvConfig{Padding: []int{1}}).ReLU()
-		x = nn.MaxPool2d(x, nn.PoolConfig{Size: []int{2}})
+		x = nn.MaxPool2d(x, nn.PoolConfig{KernelSize: []int{2}})
 	}
 	scores := nn.Linear(x.Reshape(x.Shape()[0], -1), weight.Reshape(weight.Shape()[0], -1), bias)
 	return []*weft.Array{nn.CrossEntropy(scores, labels, nn.CrossEntropyConfig{})}
@@ -153,7 +153,7 @@ func (b *convBlock) doubt(grad, slack, weight, bias []float64) []float64 {
 // pool takes channels-first images, and the options size, stride, padding and average.
 func pool(c Case) formula {
 	side, stride, padding, average := c.Options["size"], c.Options["stride"], c.Options["padding"], c.Options["average"] != 0
-	op, config := nn.MaxPool2d, nn.PoolConfig{Size: []int{side}, Stride: []int{stride}, Padding: []int{padding}}
+	op, config := nn.MaxPool2d, nn.PoolConfig{KernelSize: []int{side}, Stride: []int{stride}, Padding: []int{padding}}
 	if average {
 		op = nn.AvgPool2d
 	}

@@ -68,7 +68,7 @@ func decode(weights []*weft.Array, token, at *weft.Array, caches []*weft.Array) 
 		}
 		keys := caches[2*layer].SetAt(rotate(heads(decoderKey)), weft.All(), weft.RangeAt(at, 1))
 		values := caches[2*layer+1].SetAt(heads(decoderValue), weft.All(), weft.RangeAt(at, 1))
-		seen := nn.Attention(rotate(heads(decoderQuery)), keys, values, nn.AttentionConfig{Length: at.Add(1)})
+		seen := nn.ScaledDotProductAttention(rotate(heads(decoderQuery)), keys, values, nn.AttentionConfig{Length: at.Add(1)})
 		x, results = x.Add(nn.Linear(seen.Reshape(1, -1), weight(decoderMerge).Reshape(width, -1), nil)), append(results, keys, values)
 
 		h = norm(x, weight(decoderGains).Slice(weft.At(1)))

@@ -27,7 +27,7 @@ func (c Case) formula() formula {
 func fusedAttention(c Case) formula {
 	causal := c.Options["causal"] != 0
 	code := func(q, k, v *weft.Array) *weft.Array {
-		return nn.Attention(q, k, v, nn.AttentionConfig{Causal: causal})
+		return nn.ScaledDotProductAttention(q, k, v, nn.AttentionConfig{Causal: causal})
 	}
 	return formula{code, func(in []tensor) expected {
 		q, k, v := in[0], in[1], in[2]

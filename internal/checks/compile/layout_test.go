@@ -45,7 +45,7 @@ func (n *network) layer(x, gain *weft.Array) *weft.Array {
 	if min(shape[2], shape[3]) > 6 {
 		stride = 1 + n.IntN(2)
 	}
-	pool := nn.PoolConfig{Size: []int{2 + n.IntN(2)}, Stride: []int{stride}, Padding: []int{n.IntN(2)}}
+	pool := nn.PoolConfig{KernelSize: []int{2 + n.IntN(2)}, Stride: []int{stride}, Padding: []int{n.IntN(2)}}
 	layers := []struct {
 		name  string
 		apply func() *weft.Array

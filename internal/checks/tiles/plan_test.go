@@ -21,7 +21,7 @@ import (
 type function = func(in ...*weft.Array) *weft.Array
 
 func causal(in ...*weft.Array) *weft.Array {
-	return nn.Attention(in[0], in[1], in[2], nn.AttentionConfig{Causal: true})
+	return nn.ScaledDotProductAttention(in[0], in[1], in[2], nn.AttentionConfig{Causal: true})
 }
 
 func spelledOut(in ...*weft.Array) *weft.Array {
@@ -131,7 +131,7 @@ func TestDecodingIgnoresWhatIsNotFilled(t *testing.T) {
 	}
 	q, k, v := draw(6, 1, 16), draw(2, capacity, 16), draw(2, capacity, 8)
 	decode := weft.Compile(rt, wefttest.Single(func(in ...*weft.Array) *weft.Array {
-		return nn.Attention(in[0], in[1], in[2], nn.AttentionConfig{Causal: true, Length: in[3]})
+		return nn.ScaledDotProductAttention(in[0], in[1], in[2], nn.AttentionConfig{Causal: true, Length: in[3]})
 	}))
 	for _, length := range []int{0, 1, 95, 96, 97, 800, 3333, capacity - 1, capacity} {
 		isFilled, filled := rt.Arange(weft.Int32, capacity).Reshape(-1, 1).Less(length), []weft.Index{weft.All(), weft.Range(0, length)}

@@ -18,7 +18,7 @@ type AttentionAttrs struct {
 }
 
 // Attention is softmax(q @ kᵀ × scale + mask) @ v. Its operands are q, k and v, and then the mask
-// and the length of the keys if it has them. nn.Attention documents it.
+// and the length of the keys if it has them. nn.ScaledDotProductAttention documents it.
 var Attention = defineWith("attention", weakOwn, func(b builder, in []node, attrs AttentionAttrs) node {
 	in = attrs.Given.operands(in)
 	t, mask, length := commonType(in[:3]...), in[3], in[4]

@@ -35,7 +35,7 @@ type GroupedAttrs struct {
 }
 
 // GroupedDequantize returns a grouped weight as floats of the scales' type.
-var GroupedDequantize = defineWith("dequantize_groups", weakOwn, func(b builder, in []node, a GroupedAttrs) node {
+var GroupedDequantize = defineWith("dequantize_per_group", weakOwn, func(b builder, in []node, a GroupedAttrs) node {
 	w := b.grouped(a.Given.operands(in), a)
 	floats := b.Cast(w.floats(computeType(w.scales.Type)), w.scales.Type)
 	floats = b.View(floats, must(layout.Transpose(floats.Shape, []int{3, 4, 0, 1, 2})))

@@ -22,7 +22,7 @@ type GroupsAttrs struct {
 
 // GroupScales returns the scales, in the weight's type. They spread the codes over a group's range,
 // which is extended to include 0 if there are zero points, and otherwise to be symmetric.
-var GroupScales = defineWith("quantize_groups", weakOwn, func(b builder, in []node, a GroupsAttrs) node {
+var GroupScales = defineWith("quantize_per_group", weakOwn, func(b builder, in []node, a GroupsAttrs) node {
 	g, x := b.groupsOf(in[0], a)
 	step := func(v node) node { return b.withConst(kernel.Div, v, g.highest()) }
 	scales := b.times(step(g.extreme(kernel.Max, b.abs(x))), 2)
@@ -33,13 +33,13 @@ var GroupScales = defineWith("quantize_groups", weakOwn, func(b builder, in []no
 })
 
 // GroupZeros returns the zero points, as Uint8.
-var GroupZeros = defineWith("quantize_groups", weakOwn, func(b builder, in []node, a GroupsAttrs) node {
+var GroupZeros = defineWith("quantize_per_group", weakOwn, func(b builder, in []node, a GroupsAttrs) node {
 	g, x := b.groupsOf(in[0], a)
 	return g.toCode(g.steps(b.Map(kernel.Neg, g.extreme(kernel.Min, x)), in[1]))
 })
 
 // GroupCodes returns the codes, packed in words. Each is the nearest one to its element.
-var GroupCodes = defineWith("quantize_groups", weakOwn, func(b builder, in []node, a GroupsAttrs) node {
+var GroupCodes = defineWith("quantize_per_group", weakOwn, func(b builder, in []node, a GroupsAttrs) node {
 	g, x := b.groupsOf(in[0], a)
 	perCode := func(v node) node { return b.expandDims(v, []int{2, 4}) }
 	zeros := b.constLike(x, g.middle())

@@ -21,7 +21,7 @@ type PoolAttrs struct {
 
 // AdaptiveAttrs is the attributes of a pool that is given the size of its result.
 type AdaptiveAttrs struct {
-	Size         []int
+	OutputSize   []int
 	ChannelsLast bool
 }
 
@@ -35,7 +35,7 @@ var (
 
 // pooling checks a pool's attributes, and returns its windows.
 func (a PoolAttrs) pooling(x node, rank int) (image, []sliding) {
-	im, size := imageOf(x, rank, a.ChannelsLast), requiredSize(a.Size, rank)
+	im, size := imageOf(x, rank, a.ChannelsLast), requiredSize("KernelSize", a.Size, rank)
 	if len(a.Stride) == 0 {
 		a.Stride = size
 	}
@@ -51,11 +51,11 @@ func (a PoolAttrs) pooling(x node, rank int) (image, []sliding) {
 	return im, along
 }
 
-func requiredSize(given []int, rank int) []int {
+func requiredSize(name string, given []int, rank int) []int {
 	if len(given) == 0 {
-		refuse(fault.Argument, "Size must be given")
+		refuse(fault.Argument, "%s must be given", name)
 	}
-	return perAxis("Size", given, rank, 0, 1)
+	return perAxis(name, given, rank, 0, 1)
 }
 
 func (b builder) maxPool(in []node, rank int, a PoolAttrs) node {
@@ -138,7 +138,7 @@ func adaptiveBlocks(im image, size []int) (along []sliding) {
 }
 
 func (b builder) adaptiveMaxPool(in []node, rank int, a AdaptiveAttrs) node {
-	im, size := imageOf(in[0], rank, a.ChannelsLast), requiredSize(a.Size, rank)
+	im, size := imageOf(in[0], rank, a.ChannelsLast), requiredSize("OutputSize", a.OutputSize, rank)
 	x := im.node
 	notBool(x.Type)
 	if along := adaptiveBlocks(im, size); along != nil {
@@ -154,7 +154,7 @@ func (b builder) adaptiveMaxPool(in []node, rank int, a AdaptiveAttrs) node {
 
 func (b builder) adaptiveAvgPool(in []node, rank int, a AdaptiveAttrs) node {
 	im := imageOf(in[0], rank, a.ChannelsLast)
-	return b.adaptiveAverage(im, requiredSize(a.Size, rank))
+	return b.adaptiveAverage(im, requiredSize("OutputSize", a.OutputSize, rank))
 }
 
 func (b builder) adaptiveAverage(im image, size []int) node {

@@ -93,9 +93,9 @@ func (a ResizeAttrs) resamplings(im image) []resampling {
 	}
 	switch {
 	case (len(a.Size) == 0) == (len(scale) == 0):
-		refuse(fault.Argument, "either Size or Scale must be given, and not both")
+		refuse(fault.Argument, "either Size or ScaleFactor must be given, and not both")
 	case len(scale) != 0 && len(scale) != rank:
-		refuse(fault.Argument, "Scale has %d values, but needs one, or one for each of %d spatial axes", len(scale), rank)
+		refuse(fault.Argument, "ScaleFactor has %d values, but needs one, or one for each of %d spatial axes", len(scale), rank)
 	}
 	size, all := perAxis("Size", a.Size, rank, 0, 1), make([]resampling, rank)
 	for i, n := range im.size() {
@@ -103,7 +103,7 @@ func (a ResizeAttrs) resamplings(im image) []resampling {
 		if len(scale) > 0 {
 			to := math.Floor(float64(n) * scale[i])
 			if !(to >= 1 && to <= maxSetting) {
-				refuse(fault.Argument, "a Scale of %v does not give axis %d of shape %v a length between 1 and %d", scale[i], r.axis, im.Shape, maxSetting)
+				refuse(fault.Argument, "a ScaleFactor of %v does not give axis %d of shape %v a length between 1 and %d", scale[i], r.axis, im.Shape, maxSetting)
 			}
 			r.to, r.step = int(to), 1/scale[i]
 		}
