@@ -80,7 +80,9 @@ func (d *device) panels() (p target.Panels) {
 	case !t.Shuffles:
 		return p
 	case t.Bytes == 64:
-		p.Widths = [...]int{64, 48, 32}
+		// Deep filters go with small images, which have few pixels to share them. Narrower
+		// panels fit the L2 cache, give more tasks, and let a block have a whole row of 7 pixels.
+		p.Widths, p.FilterWidth = [...]int{64, 48, 32}, 32
 	case t.Bytes == 32:
 		p.Widths = [...]int{16, 24, 0}
 	default:

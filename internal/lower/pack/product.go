@@ -13,6 +13,9 @@ import (
 // minColumns is the fewest columns that are worth a panel. Fewer are better summed along the depth.
 const minColumns = 16
 
+// shallow is the most elements in a filter whose panels are small at any width.
+const shallow = 512
+
 // product is a kernel that sums products, seen from one of its two operands.
 type product struct {
 	*kernel.Kernel
@@ -116,6 +119,9 @@ func (p product) form(panels target.Panels) Form {
 		return merged(all)
 	}
 	f := Form{Type: p.Buffers[a.Buffer], Offset: a.Offset, batch: axes(p.batch...), depth: axes(p.depth...), columns: axes(p.column)[0], group: 1}
+	if w := panels.FilterWidth; w != 0 && len(p.depth) > 1 && volume(f.depth) > shallow && f.columns.length%w == 0 {
+		panels.Widths = [...]int{w, 0, 0}
+	}
 	f.width = panels.Width(f.columns.length, p.Reductions[0].Reducer.Identity[0].Type)
 	if g := int(panels.Group[f.Type]); g > 1 && p.isNarrow(p.other, f.Type) && p.Dims[p.depth[len(p.depth)-1]]%g == 0 {
 		f.group = g

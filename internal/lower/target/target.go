@@ -49,6 +49,8 @@ type Costs struct {
 type Panels struct {
 	// Widths lists how many columns a panel may have if the sums take 4 bytes each, the best first, and then zeros.
 	Widths [3]int
+	// FilterWidth, unless 0, takes the place of those for a convolution's deep filters, if it leaves none over.
+	FilterWidth int
 	// Group is, by the operand's type, how many neighbours along the depth lie together in each column.
 	// It is set for the types that the target has dot products for, and applies if both operands are that narrow.
 	Group [dtype.Count]uint8

@@ -60,6 +60,9 @@ func newCosts(k *kernel.Kernel, given int, m Machine) *costs {
 			k = withoutMasks(k)
 		} else {
 			footprints = findFootprints(k)
+			for _, f := range footprints {
+				f.separateDilatedRows(k, m.L2/4)
+			}
 			k = withFootprints(k, footprints, m)
 		}
 	}

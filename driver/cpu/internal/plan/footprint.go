@@ -76,6 +76,27 @@ func (f *footprint) access(tile []int, strides []int64) kernel.Access {
 	return a
 }
 
+// separateDilatedRows gives a dilated window's taps an axis of their own, if a tile would have fewer rows than lie
+// between two taps. It then copies only the rows that it reads. Budget is the bytes that a tile's copy should take.
+func (f *footprint) separateDilatedRows(k *kernel.Kernel, budget int) {
+	tile := append(slices.Repeat([]int{1}, k.Outer), k.Dims[k.Outer:]...)
+	rows := false // the innermost window lies along a row, which a tile has much of in any case
+	for i, w := range slices.Backward(f.axes) {
+		if !w.slides() {
+			continue
+		}
+		tile[w.dim] = k.Dims[w.dim]
+		if between := int(intmath.Abs(w.dilation) / w.step); rows && between > 1 {
+			tile[w.dim] = between
+			if _, size := f.layOut(tile, 1); int(size)*f.element.Size() > budget {
+				f.axes = slices.Replace(slices.Clone(f.axes), i, i+1, window{dim: w.dim, tap: w.dim, step: 1}, window{dim: w.tap, tap: w.tap, step: 1})
+				tile[w.dim] = 1
+			}
+		}
+		rows = true
+	}
+}
+
 // footprintBytes returns the size of the copies that a tile makes.
 func (c *costs) footprintBytes(tile []int) (bytes int) {
 	for _, f := range c.footprints {

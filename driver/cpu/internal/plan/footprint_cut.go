@@ -89,6 +89,18 @@ func (s *scheduler) cutResident() {
 	}
 	filters := slices.DeleteFunc(s.outerDims(), image.Has)
 	s.grow(filters, least)
+	if s.waitsForFilters(dims, filters) {
+		s.resident = s.k.OuterDims() &^ image
+	}
+}
+
+// waitsForFilters reports whether a product's tile has so few pixels that fetching its filters from beyond the L2 cache
+// would take longer than using them, as with a small image on many cores. Threads had then better keep their filters, and copy more footprints.
+func (s *scheduler) waitsForFilters(pixels, filters []int) bool {
+	const fewPixels = 16
+	_, depth := s.k.Points()
+	own, all := extent(s.Tile, filters)*depth*s.laneSize, extent(s.k.Dims, filters)*depth*s.laneSize
+	return s.hasProductBlock() && s.hasFootprints() && extent(s.Tile, pixels) < fewPixels && all > s.L2/2 && own <= s.L2/2 && 4*s.footprintBytes(s.Tile) < own
 }
 
 // isChannel reports whether the lanes lie along d, and no window does.

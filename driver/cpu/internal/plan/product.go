@@ -111,11 +111,22 @@ func (s *scheduler) cutPanels() {
 		s.cover(s.Tile, rows, fewRows)
 		s.Tile[s.Lane] = s.k.Dims[s.Lane]
 		s.grow(s.side(s.Lane), s.packedTarget())
+		s.spread(rows)
 		return
 	}
 	s.Tile = s.panel()
+	s.spread(s.side(s.Lane))
 	batch := s.outerDims(slices.Concat(rows, s.side(s.Lane))...)
 	s.grow(append(rows, batch...), s.packedTarget())
+}
+
+// spread shortens the tile along some dimensions if there would be too few tasks for the cores.
+func (s *scheduler) spread(dims []int) {
+	tasks, _ := s.countTiles(s.Tile)
+	parts := min(intmath.CeilDiv(tasksPerCore*s.Cores/2, tasks), volume(s.Tile)/max(s.pointsIn(minTask), 1))
+	if parts > 1 && !s.Serial {
+		s.cover(s.Tile, dims, extent(s.Tile, dims)/parts)
+	}
 }
 
 // needsDepthBlocks reports whether a product's panels would be too narrow if they had the whole depth.

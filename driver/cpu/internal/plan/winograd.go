@@ -114,6 +114,9 @@ func (c *convolution) schedule(k *kernel.Kernel, m Machine) Schedule {
 	s.Cost = 2 * s.points(k.OuterDims()) / float64(c.Tile*c.Tile*m.Lanes(4)) * float64(positions*channels)
 	room := min(max(m.L2/4/(positions*channels*4), enough), most)
 	room = min(room, max(c.squares(k.Dims)*extent(k.Dims, c.panels)/(tasksPerCore*max(m.Cores, 1)), fewest))
+	if c.squares(k.Dims)*extent(k.Dims, c.panels) <= fewest*m.Cores/2 { // half the cores would have no task
+		room = fewest / 2
+	}
 	for _, d := range slices.Backward(append(slices.Clone(c.images), c.y, c.x)) {
 		step := 1
 		if d == c.x || d == c.y {
