@@ -116,8 +116,10 @@ func (x *Array) hold() (exec.Value, error) {
 // standIn returns what stands for a freed array while a function that has closed over it before is traced again.
 func (x *Array) standIn() (_ exec.Value, ok bool) {
 	if c := x.contents.Load(); c != nil {
-		if folds, ok := x.rt.shared.tracing.Current().Owner().(*exec.Folds); ok {
-			return folds.StandIn(c, x.offset, x.layout)
+		for function := range x.rt.shared.tracing.Current().Functions {
+			if v, ok := function.(*exec.Folds).StandIn(c, x.offset, x.layout); ok {
+				return v, true
+			}
 		}
 	}
 	return exec.Value{}, false
@@ -168,10 +170,10 @@ func (x *Array) Free() {
 	if x == nil {
 		return
 	}
+	if c := exec.ContentsOf(x.buffer.Load()); c != nil { // first, since another goroutine may be tracing
+		x.contents.Store(c)
+	}
 	if b := x.buffer.Swap(nil); b != nil {
-		if c := exec.ContentsOf(b); c != nil {
-			x.contents.Store(c)
-		}
 		b.Release()
 	} else if d := x.deferred.Swap(nil); d != nil {
 		d.Release()

@@ -235,7 +235,7 @@ func (p *Program) postpone(ctx context.Context, home *Runtime, args []*Array) ([
 		return nil, err
 	}
 	traced := found.Trace()
-	constants, err := home.shared.engine.RestoreAll(ctx, traced.Constants)
+	constants, err := exec.Restore(ctx, traced.Constants)
 	if err != nil {
 		return nil, err
 	}
@@ -249,6 +249,9 @@ func (p *Program) postpone(ctx context.Context, home *Runtime, args []*Array) ([
 
 // inline runs the function's body as part of its caller's.
 func (p *Program) inline(into, args []*Array) ([]*Array, error) {
+	if t := p.rt.shared.tracing.Current(); t != nil {
+		defer t.Enter(&p.folds)()
+	}
 	for _, x := range p.run(slices.Clone(args)...) {
 		result := x.again(p.name) // a handle of its own, should x be an argument or a constant
 		if err := result.flaw(); err != nil {

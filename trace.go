@@ -124,7 +124,7 @@ func (rt *Runtime) postpone(w work) ([]*Array, error) {
 // the function must be inlined in its caller.
 func (f *function) record(s *shared, t *tracing, body func(...*Array) []*Array, args []*layout.Layout) (exec.Trace, error) {
 	start := time.Now()
-	t.SetOwner(&f.folds)
+	defer t.Enter(&f.folds)()
 	traced, err := t.Call(body, args)
 	s.engine.TraceTime.Stop(start)
 	if s.engine.Traces.Add(1); err != nil {
@@ -132,6 +132,11 @@ func (f *function) record(s *shared, t *tracing, body func(...*Array) []*Array, 
 	}
 	defer freeAll(traced.Captured)
 	constants, err := holdEach(traced.Captured)
+	if err == nil {
+		if err = f.folds.CloseOver(constants...); err != nil {
+			exec.ReleaseAll(constants)
+		}
+	}
 	return exec.Trace{Body: traced.Body, Constants: constants, Folds: &f.folds}, err
 }
 
@@ -219,7 +224,7 @@ func (rt *Runtime) runOnce(ctx context.Context, body graph.Body, args []exec.Val
 	if err != nil {
 		return nil, err
 	}
-	if args, err = rt.shared.engine.RestoreAll(ctx, args); err != nil {
+	if args, err = exec.Restore(ctx, args); err != nil {
 		return nil, err
 	}
 	defer exec.ReleaseAll(args)

@@ -36,8 +36,8 @@ func packedConv(t *testing.T, c kerneltest.Conv, width int) *program {
 		{Kernel: k, Buffers: []int{0, 1, 2, 3}, Offsets: make([]int64, 4), Operands: make([]fuse.Operand, 4)},
 	}}
 	packer := pack.New(fused, target.Panels{Widths: [3]int{width}, Winograd: true})
-	form := packer.Find(1)
-	packer.Use(1, *form)
+	form := packer.Find(1).Form
+	packer.Use(1, form)
 	packer.Finish()
 	p.Steps, p.tolerance = nil, 1e-5
 	p.start, p.offsets = append(p.start, make([]byte, form.Layout().Bytes())), append(p.offsets, 0)

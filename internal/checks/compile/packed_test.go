@@ -269,6 +269,83 @@ func TestPackingNeverCostsMoreThanItCanReplace(t *testing.T) {
 	runtime.KeepAlive(f)
 }
 
+func TestAFunctionKeepsAConstantInOneOrder(t *testing.T) {
+	r := rand.New(rand.NewPCG(18, 8))
+	for name, c := range map[string]struct {
+		weights []int
+		inputs  [2][]int // which by themselves would want different copies, or a copy and the original
+		f       func(x, w *weft.Array) *weft.Array
+	}{
+		"a best match": {[]int{64, 4096}, [2][]int{{1, 64}, {80, 64}}, func(x, w *weft.Array) *weft.Array { return x.MatMul(w).Max(1) }},
+		"filters": {[]int{256, 128, 2, 2}, [2][]int{{1, 128, 2, 2}, {2, 128, 6, 6}}, func(x, w *weft.Array) *weft.Array {
+			return nn.Conv2d(x.Neg(), w, nil, nn.ConvConfig{})
+		}},
+		"two orders of depth": {[]int{16, 24, 250}, [2][]int{{3, 16, 24}, {5, 24, 16}}, func(x, w *weft.Array) *weft.Array {
+			if x.Dim(1) == 24 {
+				x = x.SwapAxes(1, 2)
+			}
+			return weft.Einsum("iab,abj->ij", x, w)
+		}},
+		"either side": {[]int{300, 400}, [2][]int{{2, 300}, {3, 400}}, func(x, w *weft.Array) *weft.Array {
+			if x.Dim(1) == 400 {
+				w = w.Transpose()
+			}
+			return x.MatMul(w)
+		}},
+		"a zero point": {[]int{256, 512}, [2][]int{{1, 256}, {30, 256}}, func(x, w *weft.Array) *weft.Array {
+			return x.AsType(weft.Int32).Sub(3).MatMul(w.AsType(weft.Int32))
+		}},
+	} {
+		for first := range 2 {
+			rt, other, dtype := openPacking(t), testrt.Open(t), weft.Float32
+			if name == "a zero point" {
+				dtype = weft.Int8
+			}
+			pair := func(shape []int) (here, there *weft.Array) {
+				seed := r.Uint64()
+				return whole(rt, rand.New(rand.NewPCG(seed, 0)), dtype, shape...), whole(other, rand.New(rand.NewPCG(seed, 0)), dtype, shape...)
+			}
+			w, same := pair(c.weights)
+			f := weft.JIT(rt, func(x *weft.Array) *weft.Array { return c.f(x, w) })
+			for i := range 4 {
+				if i == 2-first { // before the second trace, or after it
+					w.Free()
+				}
+				x, sameX := pair(c.inputs[(first+i)%2])
+				y := f(x)
+				if !slices.Equal(wefttest.AsDoubles(t, y), wefttest.AsDoubles(t, c.f(sameX, same))) {
+					t.Errorf("%s: call %d from input %d is wrong", name, i, first)
+				}
+				x.Free()
+				y.Free()
+			}
+			collect(rt)
+			expectHeld(t, rt, int64(same.Size()*dtype.Size()), 1, fmt.Sprintf("for %s, from input %d", name, first))
+			runtime.KeepAlive(f)
+		}
+	}
+}
+
+func TestNewTracesFindWhatDependsOnTheirShapes(t *testing.T) {
+	rt, r := testrt.Open(t), rand.New(rand.NewPCG(18, 9))
+	table, steps, w := whole(rt, r, weft.Int8, 2000, 64), whole(rt, r, weft.Float32, 64), whole(rt, r, weft.Float32, 64, 64)
+	layer := func(x, table, steps, w *weft.Array) *weft.Array {
+		angles := x.Runtime().Arange(weft.Int32, x.Dim(0)).AsType(weft.Float32).ExpandDims(1).Mul(steps)
+		return x.Add(table.Slice(weft.Until(x.Dim(0))).AsType(weft.Float32)).Add(angles).MatMul(w)
+	}
+	kept := arrays{table.Copy(), steps.Copy(), w.Copy()}
+	f := weft.JIT(rt, func(x *weft.Array) *weft.Array { return layer(x, table, steps, w) })
+	for rows, call := range []func(*weft.Array) *weft.Array{1: f, 2: f, 3: weft.JIT(rt, f)} { // the last inlines it
+		if x := whole(rt, r, weft.Float32, rows, 64); call != nil {
+			wefttest.ExpectSame(t, call(x), layer(x, kept[0], kept[1], kept[2]))
+			table.Free()
+			steps.Free()
+			w.Free()
+			collect(rt)
+		}
+	}
+}
+
 func TestPackedConstantsKeepTheirValues(t *testing.T) {
 	rt, r := testrt.Open(t), rand.New(rand.NewPCG(18, 3))
 	x, data := whole(rt, r, weft.Float32, 5, 100), wefttest.Elements[float32](t, whole(rt, r, weft.Float32, 100, 100))
@@ -341,6 +418,25 @@ func TestConcurrentTracesShareAPackedCopy(t *testing.T) {
 	w.Free()
 	expectHeld(t, rt, 512*512*4, 1, "by all")
 	runtime.KeepAlive(functions)
+}
+
+func TestAConstantMayBeFreedWhileOthersTrace(t *testing.T) {
+	rt := testrt.Open(t)
+	w := rt.Ones(weft.Float32, 64, 4096).Copy()
+	f := weft.JIT(rt, func(x *weft.Array) *weft.Array { return x.MatMul(w).Max(1).Min() })
+	wefttest.Expect[float32](t, f(rt.Ones(weft.Float32, 1, 64)), 64)
+	var group sync.WaitGroup
+	for i, rows := range []int{2, 70, 3, 70, 80} { // the large ones read the original
+		group.Go(func() {
+			for range 3 {
+				wefttest.Expect[float32](t, f(rt.Ones(weft.Float32, rows, 64)), 64)
+			}
+		})
+		if i == 2 {
+			group.Go(w.Free)
+		}
+	}
+	group.Wait()
 }
 
 func TestALoopPacksAnInvariantOperandBeforehand(t *testing.T) {

@@ -62,7 +62,7 @@ type Trace[A any] struct {
 	exclusive bool
 	cut       Cutter[A]
 	around    *Trace[A] // the trace that its goroutine was in when it began, if any
-	owner     any       // see [Trace.Owner]
+	running   *frame    // only its own goroutine uses this; see [Trace.Enter]
 	serial    uint64    // a trace has a greater one than those that it is within
 
 	eager     atomic.Bool
@@ -90,7 +90,9 @@ func New[A any](ctx context.Context, h Host[A], c Config[A]) *Trace[A] {
 	t.eager.Store(c.Eager)
 	if around := cmp.Or(c.Outer, t.around); around != nil {
 		t.eager.Store(c.Eager || around.eager.Load())
-		t.owner = around.owner
+	}
+	if t.around != nil {
+		t.running = t.around.running
 	}
 	if c.Outer != nil {
 		t.dependOn(c.Outer)
@@ -99,15 +101,25 @@ func New[A any](ctx context.Context, h Host[A], c Config[A]) *Trace[A] {
 	return t
 }
 
-// SetOwner names the compiled function that t is about to trace.
-func (t *Trace[A]) SetOwner(function any) { t.owner = function }
+// frame is a compiled function whose body is running, within those of others.
+type frame struct {
+	function any
+	caller   *frame
+}
 
-// Owner returns what SetOwner was given, for t or else for the trace that t is within. It returns nil if t is nil.
-func (t *Trace[A]) Owner() any {
-	if t == nil {
-		return nil
+// Enter notes that the body of a compiled function runs until leave is called. It is for the goroutine whose current trace is t.
+func (t *Trace[A]) Enter(function any) (leave func()) {
+	t.running = &frame{function, t.running}
+	return func() { t.running = t.running.caller }
+}
+
+// Functions yields those that the goroutine has entered, the innermost first. There are none if t is nil.
+func (t *Trace[A]) Functions(yield func(any) bool) {
+	if t != nil {
+		for f := t.running; f != nil && yield(f.function); {
+			f = f.caller
+		}
 	}
-	return t.owner
 }
 
 // Result is a function as it was traced.

@@ -2,7 +2,6 @@ package pack
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/weft/weft/internal/ir/dtype"
@@ -35,19 +34,9 @@ type Form struct {
 	transforms   transforms
 }
 
-// Key returns text that is equal for forms whose copies can stand for each other: see [Form.From].
-func (f Form) Key() string {
-	f.transforms = transforms{}
-	return fmt.Sprint(f)
-}
-
-// From returns the form in which a plan that wants f can read a copy that was made in another form with
-// the same key. The plan makes do with that copy's transforms, or with none, so that all traces share one copy.
-func (f Form) From(made Form) Form {
-	if f.transforms.tile = made.transforms.tile; f.transforms != made.transforms {
-		f.transforms = transforms{}
-	}
-	return f
+// sameColumns reports whether f and g have the same columns, and differ at most in how they order each one's elements and cut them into panels.
+func (f Form) sameColumns(g Form) bool {
+	return f.Type == g.Type && f.Offset == g.Offset && f.columns == g.columns && slices.Equal(f.stack, g.stack) && slices.Equal(f.batch, g.batch)
 }
 
 // axes returns those of the elements in the original.
@@ -110,9 +99,9 @@ func (f Form) isInPlace() bool {
 	return f.columns.length == f.width && f.group == 1 && len(all) == 1 && all[0].stride == 1
 }
 
-// Tile reports whether the forms hold each of the first n elements of a buffer once, and no others.
+// Covers reports whether the forms hold each of the first n elements of a buffer once, and no others.
 // The buffer can then be rebuilt from their copies.
-func Tile(forms []Form, n int64) bool {
+func Covers(forms []Form, n int64) bool {
 	const mostRuns = 1 << 20
 	var runs [][2]int64 // of adjacent elements: the first, and their number
 	for _, f := range forms {

@@ -6,7 +6,7 @@
 // The kernel's dimension of N columns becomes two, of N/16 and 16, so it is still an ordinary
 // kernel, and a driver needs to know nothing of this. Columns that are left over get a second kernel.
 //
-// A buffer is packed only if all the steps that read it want the same [Form]. The
+// A buffer is packed only if all the steps that read it can take the same [Form]. The
 // copy then takes its place in the plan, and the original is no longer needed.
 //
 // It takes a plan and a target's panels, and changes the plan. It may import fuse, target, ir and sys.
@@ -49,8 +49,21 @@ func New(plan *fuse.Plan, panels target.Panels) *Packer {
 	return &Packer{plan, panels, make(map[*kernel.Kernel]bool), make(map[*fuse.Plan]map[int][]use), make(map[*fuse.Step][]*kernel.Kernel)}
 }
 
-// Find returns the form in which the plan would read an input, or nil if it would gain nothing.
-func (p *Packer) Find(input int) *Form {
+// Reader is the products that read one buffer.
+type Reader struct {
+	Form     // the one that they would choose
+	products []product
+}
+
+// Choose returns the index of the first form that r can read, or -1. A nil Reader can read none.
+func (r *Reader) Choose(forms []Form) int {
+	return slices.IndexFunc(forms, func(f Form) bool {
+		return r != nil && r.sameColumns(f) && !slices.ContainsFunc(r.products, func(p product) bool { return !p.canRead(f) })
+	})
+}
+
+// Find returns the readers of an input, or nil unless they are products that would gain from a packed copy.
+func (p *Packer) Find(input int) *Reader {
 	if slices.ContainsFunc(p.plan.Outputs, func(out fuse.Place) bool { return out.Buffer == input }) {
 		return nil
 	}
@@ -59,10 +72,10 @@ func (p *Packer) Find(input int) *Form {
 		return nil
 	}
 	r.take()
-	return r.form
+	return &Reader{*r.form, r.products}
 }
 
-// Use has the plan take, in place of an input, its copy in the form that [Packer.Find] returned.
+// Use has the plan take, in place of an input, its copy in a form that its [Reader] can read.
 func (p *Packer) Use(input int, f Form) { p.redirect(p.uses(p.plan, input), f) }
 
 // Finish packs the invariant operands of loops before those loops, and completes the plan.
@@ -91,7 +104,7 @@ type reading struct {
 	products []product
 }
 
-// follow reports whether all the uses, and all within them, are products that want one form. They
+// follow reports whether all the uses, and all within them, are products that can read one form. They
 // see the buffer from an offset in bytes, which the loops around them move along a stack in bytes.
 func (r *reading) follow(uses []use, offset int64, stack []axis) bool {
 	for _, u := range uses {
@@ -131,14 +144,11 @@ func (r *reading) add(u use, offset int64, stack []axis) bool {
 	if len(stack) > 0 {
 		f.transforms = transforms{}
 	}
-	if r.form == nil {
+	if r.form == nil { // the first product chooses for all
 		r.form = &f
-	} else if f.transforms.taps != r.form.transforms.taps {
-		r.form.transforms = transforms{}
 	}
-	f.transforms = r.form.transforms // the first product's tile serves all
 	r.products = append(r.products, product)
-	return f.Key() == r.form.Key()
+	return f.sameColumns(*r.form) && product.canRead(*r.form)
 }
 
 // pays reports whether there is a form, and the products would be faster for it.

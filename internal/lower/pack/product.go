@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/lower/target"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 // minColumns is the fewest columns that are worth a panel. Fewer are better summed along the depth.
@@ -132,9 +133,49 @@ func (p product) form(panels target.Panels) Form {
 	return f
 }
 
+// inOrderOf returns p with a kernel of its own, whose depth dimensions run through the operand in the
+// order of f. It splits those that span several of f's axes. It fails if p's elements are not f's, or cannot be split so.
+func (p product) inOrderOf(f Form) (_ product, ok bool) {
+	k, left, dims := p.Clone(), slices.Clone(p.depth), make(map[axis][]int)
+	// An axis with a short stride takes the low part of a dimension, and leaves the rest to the others.
+	for _, a := range slices.SortedFunc(slices.Values(f.depth), func(a, b axis) int { return cmp.Compare(intmath.Abs(a.stride), intmath.Abs(b.stride)) }) {
+		for rest := a; rest.length > 1; {
+			i := slices.IndexFunc(left, func(d int) bool { return k.Accesses[p.access].Strides[d] == rest.stride })
+			if i < 0 {
+				return p, false
+			}
+			d := left[i]
+			if rest.length%k.Dims[d] == 0 {
+				left = slices.Delete(left, i, i+1)
+			} else if k.Dims[d]%rest.length == 0 {
+				d = split(k, d, rest.length)
+			} else {
+				return p, false
+			}
+			dims[a], rest = slices.Insert(dims[a], 0, d), axis{rest.length / k.Dims[d], rest.stride * int64(k.Dims[d])}
+		}
+	}
+	p.Kernel, p.depth = k, nil
+	for _, a := range f.depth {
+		p.depth = append(p.depth, dims[a]...)
+	}
+	return p, len(left) == 0 && k.Dims[p.depth[len(p.depth)-1]]%f.group == 0
+}
+
+// canRead reports whether p can read a form that has its columns.
+func (p product) canRead(f Form) bool {
+	_, ok := p.inOrderOf(f)
+	return ok
+}
+
 // over returns the kernel that computes the columns of one part, and reads the operand from its packed copy.
 func (p product) over(f Form, part part) *kernel.Kernel {
-	k, last := p.Clone(), p.depth[len(p.depth)-1]
+	p, _ = p.inOrderOf(f)
+	wanted := p.transforms()
+	if wanted.tile != 0 { // the copy's tile serves all
+		wanted.tile = f.transforms.tile
+	}
+	k, last := p.Kernel, p.depth[len(p.depth)-1]
 	for i := range k.Accesses {
 		k.Accesses[i].Offset += int64(part.first) * k.Accesses[i].Strides[p.column]
 	}
@@ -149,7 +190,7 @@ func (p product) over(f Form, part part) *kernel.Kernel {
 	}
 	outer := slices.Insert(layout.Span(0, k.Outer), p.column+1, lane)
 	k.Reorder(slices.Concat(outer, p.depth, []int{member}), len(outer))
-	if k.Simplify(); part.first == 0 {
+	if k.Simplify(); part.first == 0 && wanted == f.transforms {
 		k.Winograd = f.winograd(a.Buffer)
 	}
 	return k

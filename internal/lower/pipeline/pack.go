@@ -11,25 +11,24 @@ import (
 // Pack is the last stage, which has products read their operands in the target's panels. It is
 // apart from the others because it depends on which packed copies of the constants there can be.
 //
-// It calls provide with the form in which the plan would read each of r.Constants, or nil. For each that
-// provide reports true for, the plan then takes the copy in that form, which provide may
-// change with [pack.Form.From]. Provide may be nil if there are no constants.
-func (r *Result) Pack(ctx context.Context, provide func([]*pack.Form) ([]bool, error)) error {
+// It calls provide with the reader of each of r.Constants, or nil. For each that provide returns a
+// form for, the plan then takes the copy in that form. Provide may be nil if there are no constants.
+func (r *Result) Pack(ctx context.Context, provide func([]*pack.Reader) ([]*pack.Form, error)) error {
 	if r.target.Panels == (target.Panels{}) {
 		return nil
 	}
-	packer, forms := pack.New(r.Plan, r.target.Panels), make([]*pack.Form, len(r.Constants))
-	if first := r.Plan.Inputs - len(forms); len(forms) > 0 {
-		for i := range forms {
-			forms[i] = packer.Find(first + i)
+	packer, readers := pack.New(r.Plan, r.target.Panels), make([]*pack.Reader, len(r.Constants))
+	if first := r.Plan.Inputs - len(readers); len(readers) > 0 {
+		for i := range readers {
+			readers[i] = packer.Find(first + i)
 		}
-		provided, err := provide(forms)
+		forms, err := provide(readers)
 		if err != nil {
 			return err
 		}
-		for i, ok := range provided {
-			if ok {
-				packer.Use(first+i, *forms[i])
+		for i, f := range forms {
+			if f != nil {
+				packer.Use(first+i, *f)
 			}
 		}
 	}

@@ -59,7 +59,7 @@ func (p *Program) Output(i int) *layout.Layout { return p.plan.Outputs[i].Layout
 func (p *Program) WaitForInputs(ctx context.Context, args []Value) error {
 	for _, values := range [][]Value{args, p.constants} {
 		for _, v := range values {
-			if err := v.Wait(ctx); err != nil {
+			if err := v.Wait(ctx); err != nil && !v.isStandIn() {
 				return err
 			}
 		}

@@ -3,21 +3,26 @@ package exec
 import (
 	"context"
 	"slices"
+	"sync"
 
+	"github.com/weft/weft/hal"
 	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/lower/fuse"
 	"github.com/weft/weft/internal/lower/pack"
 	"github.com/weft/weft/internal/lower/pipeline"
 )
 
 // constants are the last inputs of a plan. It has a hold on each, which the collector ends.
 type constants struct {
-	values []Value // as the plan reads them, on whichever devices they are
+	// values are as the plan reads them, on whichever devices they are. Each run restores those that are stand-ins.
+	values []Value
 	// unpacked has the same values as the plan's graph would read them, with a stand-in for each that is packed.
 	unpacked []Value
 
 	// These stay reachable, so that other traces find them.
-	folded []*folded
-	packed []*packed
+	folded  []*folded
+	packed  []*packed
+	sources []*hal.Buffer // see [Trace.sourcesToKeep]
 }
 
 // constants finds or computes the constants of f's plan, and finishes that plan.
@@ -33,60 +38,124 @@ func (e *Engine) constants(ctx context.Context, f Trace, plan *pipeline.Result) 
 		return nil, err
 	}
 	defer f.Folds.lock.release()
-	sources, err := e.findConstants(ctx, f, plan.Constants, c)
+	computed, err := e.findConstants(ctx, f, plan.Constants, c)
 	if err != nil {
 		return nil, err
 	}
 	c.values = make([]Value, len(c.unpacked))
-	err = plan.Pack(ctx, func(forms []*pack.Form) ([]bool, error) {
-		isPacked := make([]bool, len(forms))
-		return isPacked, e.packConstants(ctx, c.unpacked, forms, func(i int, p *packed) {
-			v, key := c.unpacked[i], formOf(c.unpacked[i], forms[i]).Key()
-			isPacked[i], *forms[i], c.packed = true, forms[i].From(p.forms[key]), append(c.packed, p)
-			c.values[i], c.unpacked[i] = p.values[key], ContentsOf(v.Buffer).standInFor(v)
-			if source := sources[i]; source != nil && source.packed == nil {
-				source.Release()
-				source.Value, source.packed = c.unpacked[i].Again(), p
-			}
-		})
+	err = plan.Pack(ctx, func(readers []*pack.Reader) ([]*pack.Form, error) {
+		return c.pack(ctx, f.Folds, plan.Plan, readers, computed)
 	})
-	for i := 0; i < len(c.values) && err == nil; i++ {
-		if c.values[i].Buffer == nil {
-			c.values[i], err = e.Restore(ctx, c.unpacked[i])
-			c.unpacked[i] = c.values[i]
-		} else {
-			c.values[i].Again()
-		}
-	}
 	if err != nil {
 		return nil, err
 	}
-	f.Folds.latest = c
+	for i, v := range c.values {
+		if v.Buffer != nil {
+			v.Again()
+		} else if c.values[i], err = c.unpacked[i].restore(ctx); err != nil {
+			ReleaseAll(c.values[:i])
+			return nil, err
+		} else {
+			c.unpacked[i] = c.values[i]
+		}
+	}
+	c.sources, f.Folds.latest = f.sourcesToKeep(plan.Constants), c
 	return c, nil
 }
 
 // findConstants sets c's unpacked values, which it does not hold, to those of some nodes. Those are f's constants or
 // depend on them alone. It returns the folded value of each node, or nil for one of f's own constants.
-func (e *Engine) findConstants(ctx context.Context, f Trace, nodes []*graph.Node, c *constants) (sources []*folded, err error) {
-	for _, v := range f.Constants {
-		if err := f.Folds.closeOver(v); err != nil {
-			return nil, err
-		}
+func (e *Engine) findConstants(ctx context.Context, f Trace, nodes []*graph.Node, c *constants) (computed []*folded, err error) {
+	if err := f.Folds.CloseOver(f.Constants...); err != nil {
+		return nil, err
 	}
 	if c.folded, err = e.fold(ctx, f, slices.DeleteFunc(slices.Clone(nodes), func(n *graph.Node) bool { return n.Kind == graph.Input })); err != nil {
 		return nil, err
 	}
-	sources, next := make([]*folded, len(nodes)), c.folded
+	computed, next := make([]*folded, len(nodes)), c.folded
 	for i, n := range nodes {
 		if n.Kind == graph.Input {
 			c.unpacked = append(c.unpacked, f.constant(n))
-			continue
-		}
-		sources[i], next = next[0], next[1:]
-		c.unpacked = append(c.unpacked, sources[i].Value)
-		if err := f.Folds.closeOver(sources[i].Value); err != nil {
-			return nil, err
+		} else {
+			computed[i], next = next[0], next[1:]
+			c.unpacked = append(c.unpacked, computed[i].Value)
 		}
 	}
-	return sources, nil
+	return computed, f.Folds.CloseOver(c.unpacked...)
+}
+
+// pack sets c's values for the constants that the function keeps packed. For each that
+// the plan is to read from the copy, it returns the form. The others have nil.
+func (c *constants) pack(ctx context.Context, f *Folds, plan *fuse.Plan, readers []*pack.Reader, computed []*folded) ([]*pack.Form, error) {
+	forms, sharers := make([]*pack.Form, len(readers)), make(map[*Contents][]int)
+	for i, v := range c.unpacked {
+		if readers[i] != nil {
+			readers[i].Offset += v.Offset // a packing's forms are of the whole buffer
+		}
+		sharers[ContentsOf(v.Buffer)] = append(sharers[ContentsOf(v.Buffer)], i)
+	}
+	traffic := sync.OnceValue(func() int64 { return bytesRead(plan) })
+	for first, v := range c.unpacked {
+		contents := ContentsOf(v.Buffer)
+		if sharers[contents][0] != first {
+			continue
+		}
+		var own []*pack.Reader
+		for _, i := range sharers[contents] {
+			own = append(own, readers[i])
+		}
+		p, err := contents.packedFor(ctx, f, v, own)
+		if err != nil {
+			return nil, err
+		} else if p == nil {
+			continue
+		}
+		c.packed = append(c.packed, p)
+		for _, i := range sharers[contents] {
+			standIn := contents.standInFor(c.unpacked[i])
+			if j := readers[i].Choose(p.forms); j >= 0 {
+				forms[i], c.values[i], c.unpacked[i] = &p.forms[j], p.values[j], standIn
+				computed[i].replace(standIn, p)
+			} else if computed[i] == nil && traffic() >= contents.size {
+				// The plan needs the original, but need not hold it. It has the user's for as long as the
+				// user does. After that each run rebuilds it, which takes about as long as the plan's own reading.
+				c.values[i], c.unpacked[i] = standIn, standIn
+			}
+		}
+	}
+	return forms, nil
+}
+
+func bytesRead(plan *fuse.Plan) (total int64) {
+	for step := range plan.All {
+		if step.Kernel != nil {
+			read, _ := step.Kernel.Traffic()
+			total += read
+		}
+	}
+	return total
+}
+
+// sourcesToKeep holds those of t's constants which its plan, given the nodes that it takes, does not read, but from which
+// a trace for other shapes is likely to compute something else. Those are small arrays, such as the frequencies
+// of a rotary embedding, and ones of which t reads only a part, such as a table of positions.
+func (t Trace) sourcesToKeep(taken []*graph.Node) (kept []*hal.Buffer) {
+	const smallBytes, tableBytes = 64 << 10, 64 << 20
+	seen := make(map[*Contents]int64)
+	for _, v := range t.Constants {
+		seen[ContentsOf(v.Buffer)] += v.Layout.Bytes()
+	}
+	for _, n := range taken {
+		if n.Kind == graph.Input {
+			delete(seen, ContentsOf(t.constant(n).Buffer))
+		}
+	}
+	for c, bytes := range seen {
+		if c.size <= smallBytes || bytes < c.size && c.size <= tableBytes {
+			if b := c.holdOriginal(); b != nil {
+				kept = append(kept, b)
+			}
+		}
+	}
+	return kept
 }

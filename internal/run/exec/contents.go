@@ -1,8 +1,9 @@
 package exec
 
 import (
+	"cmp"
 	"context"
-	"slices"
+	"maps"
 	"sync"
 	"sync/atomic"
 	"weak"
@@ -25,14 +26,15 @@ type Contents struct {
 	serial  int64
 	size    int64
 	standIn *hal.Buffer
+	ready   *hal.Semaphore // of the original
 
-	packing  lock // guards the next three, and is held while a copy is made, so that no two functions make the same one
+	copying  lock // guards packings, and is held while a copy is made, so that no two functions make the same one
+	packings []*packing
+
+	mu       sync.Mutex
 	original weak.Pointer[hal.Buffer]
-	ready    *hal.Semaphore // of the original
-	copies   []weak.Pointer[packed]
-
-	mu        sync.Mutex
-	functions []weak.Pointer[Folds] // those that have closed over it
+	// functions has those that have closed over it, each with the packing that its first plan chose, or else nil.
+	functions map[weak.Pointer[Folds]]*packing
 }
 
 var (
@@ -52,28 +54,38 @@ func ContentsOf(b *hal.Buffer) *Contents {
 	return c
 }
 
-// closeOver notes that v is a constant of f's function. From then on nothing overwrites its buffer.
-func (f *Folds) closeOver(v Value) error {
-	c := ContentsOf(v.Buffer)
-	if c == nil {
-		standIn, err := access.HAL.Wrap(v.Buffer.Device(), nil)
-		if err != nil {
-			return err
+// CloseOver notes that the values are constants of f's function. From then on nothing overwrites their buffers.
+func (f *Folds) CloseOver(values ...Value) error {
+	for _, v := range values {
+		c := ContentsOf(v.Buffer)
+		if c == nil {
+			standIn, err := access.HAL.Wrap(v.Buffer.Device(), nil)
+			if err != nil {
+				return err
+			}
+			c = &Contents{
+				serial: lastSerial.Add(1), size: v.Buffer.Size(), standIn: standIn, ready: v.Ready,
+				original: weak.Make(v.Buffer), functions: make(map[weak.Pointer[Folds]]*packing),
+			}
+			access.HAL.Freeze(standIn, c)
+			c = access.HAL.Freeze(v.Buffer, c).(*Contents)
 		}
-		c = &Contents{serial: lastSerial.Add(1), size: v.Buffer.Size(), standIn: standIn, original: weak.Make(v.Buffer), ready: v.Ready}
-		access.HAL.Freeze(standIn, c)
-		c = access.HAL.Freeze(v.Buffer, c).(*Contents)
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if function := weak.Make(f); !slices.Contains(c.functions, function) {
-		c.functions = append(dropCollected(c.functions), function)
+		c.choose(f, nil)
 	}
 	return nil
 }
 
-func dropCollected[T any](all []weak.Pointer[T]) []weak.Pointer[T] {
-	return slices.DeleteFunc(all, func(p weak.Pointer[T]) bool { return p.Value() == nil })
+// choose records that f's function uses c, and in which packing unless it has chosen already. It returns the function's choice.
+func (c *Contents) choose(f *Folds, p *packing) *packing {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	function := weak.Make(f)
+	chosen, known := c.functions[function]
+	if !known {
+		maps.DeleteFunc(c.functions, func(other weak.Pointer[Folds], _ *packing) bool { return other.Value() == nil })
+	}
+	c.functions[function] = cmp.Or(chosen, p)
+	return c.functions[function]
 }
 
 // StandIn returns the stand-in for some elements of c, if f's function has closed over c before.
@@ -81,64 +93,74 @@ func dropCollected[T any](all []weak.Pointer[T]) []weak.Pointer[T] {
 func (f *Folds) StandIn(c *Contents, offset int64, l *layout.Layout) (_ Value, ok bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.standInFor(Value{Offset: offset, Layout: l}), slices.Contains(c.functions, weak.Make(f))
+	_, ok = c.functions[weak.Make(f)]
+	return c.standInFor(Value{Offset: offset, Layout: l}), ok
 }
 
 func (c *Contents) standInFor(v Value) Value {
 	return Value{Buffer: c.standIn, Offset: v.Offset, Layout: v.Layout, Ready: gone()}
 }
 
-// Restore returns v with one more hold. For a stand-in it returns the elements themselves: in
-// their old buffer if something still holds that, or else in one that it rebuilds from a packed copy.
-func (e *Engine) Restore(ctx context.Context, v Value) (Value, error) {
+func (v Value) isStandIn() bool {
 	c := ContentsOf(v.Buffer)
-	if c == nil || v.Buffer != c.standIn {
-		return v.Again(), nil
-	}
-	if err := c.packing.acquire(ctx); err != nil {
-		return Value{}, err
-	}
-	defer c.packing.release()
-	return e.restore(ctx, c, v)
+	return c != nil && v.Buffer == c.standIn
 }
 
-// restore is Restore for a caller that holds c.packing.
-func (e *Engine) restore(ctx context.Context, c *Contents, v Value) (_ Value, err error) {
-	if v.Buffer != c.standIn {
+// holdOriginal returns c's buffer with one more hold, or nil if that is gone.
+func (c *Contents) holdOriginal() *hal.Buffer {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if b := c.original.Value(); b != nil && b.Retain() == nil {
+		return b
+	}
+	return nil
+}
+
+// restore returns v with one more hold. For a stand-in it returns the elements themselves: in
+// their old buffer if something still holds that, or else in one that it rebuilds from a packed copy.
+func (v Value) restore(ctx context.Context) (Value, error) {
+	if !v.isStandIn() {
 		return v.Again(), nil
 	}
-	if v.Buffer, v.Ready = c.original.Value(), c.ready; v.Buffer != nil && v.Buffer.Retain() == nil {
+	c := ContentsOf(v.Buffer)
+	if err := c.copying.acquire(ctx); err != nil {
+		return Value{}, err
+	}
+	defer c.copying.release()
+	return c.restore(ctx, v)
+}
+
+// restore is [Value.restore] for a caller that holds c.copying.
+func (c *Contents) restore(ctx context.Context, v Value) (_ Value, err error) {
+	if !v.isStandIn() {
+		return v.Again(), nil
+	}
+	if v.Buffer, v.Ready = c.holdOriginal(), c.ready; v.Buffer != nil {
 		return v, nil
 	}
-	from := c.findCopy(func(*packed) bool { return true })
-	if from == nil {
-		return Value{}, errGone
+	for _, p := range c.packings {
+		if from := p.copy.Value(); from != nil {
+			if v.Buffer, err = from.unpack(ctx, c.size); err != nil {
+				return Value{}, err
+			}
+			access.HAL.Freeze(v.Buffer, c)
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			c.original = weak.Make(v.Buffer)
+			return v, nil
+		}
 	}
-	if v.Buffer, err = e.unpack(ctx, from, c.size); err != nil {
-		return Value{}, err
-	}
-	access.HAL.Freeze(v.Buffer, c)
-	c.original = weak.Make(v.Buffer)
-	return v, nil
+	return Value{}, errGone
 }
 
-// RestoreAll is Restore for each of the values.
-func (e *Engine) RestoreAll(ctx context.Context, values []Value) (restored []Value, err error) {
+// Restore returns each of the values with one more hold, and with its elements in place of a stand-in.
+func Restore(ctx context.Context, values []Value) (restored []Value, err error) {
 	restored = make([]Value, len(values))
 	for i, v := range values {
-		if restored[i], err = e.Restore(ctx, v); err != nil {
+		if restored[i], err = v.restore(ctx); err != nil {
 			ReleaseAll(restored[:i])
 			return nil, err
 		}
 	}
 	return restored, nil
-}
-
-func (c *Contents) findCopy(suits func(*packed) bool) *packed {
-	for _, p := range c.copies {
-		if found := p.Value(); found != nil && suits(found) {
-			return found
-		}
-	}
-	return nil
 }

@@ -34,6 +34,14 @@ type folded struct {
 	packed *packed
 }
 
+// replace lets go of f's value, which a plan has packed. It does nothing if f is nil.
+func (f *folded) replace(standIn Value, p *packed) {
+	if f != nil && f.packed == nil {
+		f.Release()
+		f.Value, f.packed = standIn.Again(), p
+	}
+}
+
 // sweep forgets what has been collected. It also makes the map, the first time.
 func (f *Folds) sweep() {
 	if f.values == nil {
@@ -152,7 +160,7 @@ func (e *Engine) evaluate(ctx context.Context, f Trace, nodes []*graph.Node) (re
 	if work, err = work.Rewrite(meter.New(ctx), graph.Rewrite{Inputs: inputs}); err != nil {
 		return nil, err
 	}
-	if from, err = e.RestoreAll(ctx, from); err != nil {
+	if from, err = Restore(ctx, from); err != nil {
 		return nil, err
 	}
 	defer ReleaseAll(from)

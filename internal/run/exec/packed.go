@@ -3,7 +3,6 @@ package exec
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"weak"
 
@@ -15,81 +14,73 @@ import (
 	"github.com/weft/weft/internal/sys/fault"
 )
 
-// packed is a copy of all that a buffer holds, in the forms that products read. All the plans that
-// want those forms share it, whichever function they belong to. The collector frees it.
+// A function keeps each constant in one order. Its first plan chooses that, and the others make do
+// with it. So no array is held twice for longer than its user holds it.
+
+// packing is an order in which to keep all that a buffer holds. It outlives its copy, so
+// that the order in which a later function sums does not depend on when the collector runs.
+type packing struct {
+	forms []pack.Form // several if the buffer holds several matrices
+	copy  weak.Pointer[packed]
+}
+
+// asItIs is the choice of a function that keeps the original.
+var asItIs = new(packing)
+
+// packed is the copy in some packing. All the plans that read it share it, whichever function they belong to. The collector frees it.
 type packed struct {
-	forms  map[string]pack.Form // by key; there are several if the buffer holds several matrices
-	values map[string]Value
+	*packing
+	values []Value // one for each form
 }
 
-// packConstants takes the form, or nil, in which a plan would read each of its constants, and calls replace
-// for those that it has a copy of. It packs a buffer only if the copy could replace it. So no array is held twice
-// for longer than its user holds it, and traces that read different parts of one do not each get a copy.
-func (e *Engine) packConstants(ctx context.Context, constants []Value, forms []*pack.Form, replace func(int, *packed)) error {
-	sharers := make(map[*Contents][]int)
-	for i, v := range constants {
-		c := ContentsOf(v.Buffer)
-		sharers[c] = append(sharers[c], i)
-	}
-	for i, v := range constants {
-		c := ContentsOf(v.Buffer)
-		if sharers[c][0] != i || slices.ContainsFunc(sharers[c], func(j int) bool { return forms[j] == nil }) {
-			continue
-		}
-		wanted := make(map[string]pack.Form)
-		for _, j := range sharers[c] {
-			f := formOf(constants[j], forms[j])
-			wanted[f.Key()] = f
-		}
-		whole, err := e.pack(ctx, c, v, wanted)
-		if err != nil && !errors.Is(err, fault.OutOfMemory) { // the plan runs without the copy too
-			return err
-		}
-		for _, j := range sharers[c] {
-			if whole != nil {
-				replace(j, whole)
-			}
-		}
-	}
-	return nil
+// suits reports whether each of the readers can take one of p's forms.
+func (p *packing) suits(readers []*pack.Reader) bool {
+	return !slices.ContainsFunc(readers, func(r *pack.Reader) bool { return r.Choose(p.forms) < 0 })
 }
 
-// formOf returns a form of v as one of its whole buffer.
-func formOf(v Value, f *pack.Form) pack.Form {
-	whole := *f
-	whole.Offset += v.Offset
-	return whole
-}
-
-// pack finds or makes the copy of c in some forms, given any value of c. It returns nil if there should be none.
-func (e *Engine) pack(ctx context.Context, c *Contents, v Value, forms map[string]pack.Form) (*packed, error) {
-	if err := c.packing.acquire(ctx); err != nil {
+// packedFor returns the copy of c that f's function keeps, or nil if it keeps the original. It is given any value
+// of c, and a plan's readers of all such values, of which some may be nil. A copy that it returns need not suit those.
+func (c *Contents) packedFor(ctx context.Context, f *Folds, v Value, readers []*pack.Reader) (found *packed, err error) {
+	if err := c.copying.acquire(ctx); err != nil {
 		return nil, err
 	}
-	defer c.packing.release()
-	sameKeys := func(p *packed) bool { return maps.EqualFunc(p.forms, forms, func(_, _ pack.Form) bool { return true }) }
-	if found := c.findCopy(sameKeys); found != nil {
-		return found, nil
+	defer c.copying.release()
+	p := c.choose(f, nil)
+	if p == nil {
+		p = c.packingFor(v, readers)
 	}
-	d, all := v.Buffer.Device(), slices.Collect(maps.Values(forms))
-	if !access.HAL.OnHost(d) || !hasRoom(d, all) || !pack.Tile(all, c.size/int64(v.Layout.Type.Size())) {
-		return nil, nil
-	}
-	original, err := e.restore(ctx, c, v)
-	if err != nil {
-		return nil, err
-	}
-	defer original.Release()
-	original.Offset = 0
-	p := &packed{forms, make(map[string]Value)}
-	for key, f := range forms {
-		if p.values[key], err = e.copyInto(ctx, f.Packer(), original, nil); err != nil {
-			ReleaseAll(slices.Collect(maps.Values(p.values)))
+	if found = p.copy.Value(); found == nil && p.suits(readers) && hasRoom(v.Buffer.Device(), p.forms) {
+		if found, err = c.pack(ctx, p, v); err != nil && !errors.Is(err, fault.OutOfMemory) { // the plan runs without the copy too
 			return nil, err
 		}
 	}
-	c.copies = append(dropCollected(c.copies), weak.Make(p))
-	return p, nil
+	if found == nil {
+		p = asItIs
+	}
+	c.choose(f, p)
+	return found, nil
+}
+
+// packingFor chooses for a function's first plan. It prefers what another function has chosen. The
+// readers get a new packing only if that holds the whole buffer, so that the copy can replace it.
+func (c *Contents) packingFor(v Value, readers []*pack.Reader) *packing {
+	if slices.Contains(readers, nil) || !access.HAL.OnHost(v.Buffer.Device()) {
+		return asItIs
+	}
+	if i := slices.IndexFunc(c.packings, func(p *packing) bool { return p.suits(readers) }); i >= 0 {
+		return c.packings[i]
+	}
+	p := new(packing)
+	for _, r := range readers {
+		if r.Choose(p.forms) < 0 {
+			p.forms = append(p.forms, r.Form)
+		}
+	}
+	if !pack.Covers(p.forms, c.size/int64(v.Layout.Type.Size())) {
+		return asItIs
+	}
+	c.packings = append(c.packings, p)
+	return p
 }
 
 // hasRoom reports whether half of d's memory would still be free after copies
@@ -102,10 +93,29 @@ func hasRoom(d *hal.Device, forms []pack.Form) bool {
 	return stats.Active <= stats.Limit/2
 }
 
+// pack makes the copy of c in a packing, given any value of c.
+func (c *Contents) pack(ctx context.Context, p *packing, v Value) (*packed, error) {
+	original, err := c.restore(ctx, v)
+	if err != nil {
+		return nil, err
+	}
+	defer original.Release()
+	original.Offset = 0
+	made := &packed{p, make([]Value, len(p.forms))}
+	for i, f := range p.forms {
+		if made.values[i], err = copyInto(ctx, f.Packer(), original, nil); err != nil {
+			ReleaseAll(made.values[:i])
+			return nil, err
+		}
+	}
+	p.copy = weak.Make(made)
+	return made, nil
+}
+
 // unpack returns a new buffer, of some bytes, with the contents that p is a copy of.
-func (e *Engine) unpack(ctx context.Context, p *packed, bytes int64) (b *hal.Buffer, err error) {
-	for key, f := range p.forms {
-		v, err := e.copyInto(ctx, f.Unpacker(int(bytes)/f.Type.Size()), p.values[key], b)
+func (p *packed) unpack(ctx context.Context, bytes int64) (b *hal.Buffer, err error) {
+	for i, f := range p.forms {
+		v, err := copyInto(ctx, f.Unpacker(int(bytes)/f.Type.Size()), p.values[i], b)
 		if b.Release(); err != nil {
 			return nil, err
 		}
@@ -115,7 +125,7 @@ func (e *Engine) unpack(ctx context.Context, p *packed, bytes int64) (b *hal.Buf
 }
 
 // copyInto runs a plan with one input and one result, and waits for it. The result is written to dst unless that is nil.
-func (e *Engine) copyInto(ctx context.Context, plan *fuse.Plan, src Value, dst *hal.Buffer) (Value, error) {
+func copyInto(ctx context.Context, plan *fuse.Plan, src Value, dst *hal.Buffer) (Value, error) {
 	if err := src.Wait(ctx); err != nil { // a host then runs the plan before it returns
 		return Value{}, err
 	}

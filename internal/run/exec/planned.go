@@ -65,7 +65,12 @@ func (e *Engine) resident(ctx context.Context, p *Planned, d *hal.Device) (*resi
 func (e *Engine) mirrorAll(ctx context.Context, values []Value, d *hal.Device) (mirrored, copies []Value, err error) {
 	for _, v := range values {
 		if v.Buffer.Device() != d {
-			if v, err = e.mirror(ctx, v, d); err != nil {
+			var original Value
+			if original, err = v.restore(ctx); err == nil {
+				v, err = e.mirror(ctx, original, d)
+				original.Release()
+			}
+			if err != nil {
 				ReleaseAll(copies)
 				return nil, nil, err
 			}

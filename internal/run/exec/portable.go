@@ -48,7 +48,7 @@ func (t Trace) Portable() *Portable {
 
 // Trace returns p's graph and constants. Once p has been planned, the values that were
 // computed from constants take the place of that work, and of the arrays that only it read.
-// A constant may be a stand-in: see [Engine.Restore].
+// A constant may be a stand-in: see [Restore].
 func (p *Portable) Trace() Trace {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -109,7 +109,15 @@ func (e *Engine) planFor(ctx context.Context, p *Portable, d *hal.Device) (*Plan
 // Plan compiles a function as far as kernels, and does its work on constants.
 func (e *Engine) Plan(ctx context.Context, f Trace, t *target.Target) (*Planned, error) {
 	p, _, err := e.plan(ctx, f, t)
-	return p, err
+	if err != nil {
+		return nil, err
+	}
+	held := p.constants.values // the caller may bind them itself, so none can be left for a run to restore
+	defer ReleaseAll(held)
+	if p.constants.values, err = Restore(ctx, held); err != nil {
+		return nil, err
+	}
+	return p, nil
 }
 
 // plan also returns f's graph without the work on constants.

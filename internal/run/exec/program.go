@@ -22,6 +22,7 @@ type Program struct {
 	policy    *Policy
 	script    driver.Script
 	constants []Value
+	restores  bool   // some of the constants are stand-ins
 	outputs   []int  // the slot of each in the script's table
 	repeats   []bool // by output: an argument or an earlier output has its buffer
 	donations func() [][]fuse.Donation
@@ -29,7 +30,7 @@ type Program struct {
 
 // compile prepares plan to run on d, with constants as its last inputs.
 func compile(ctx context.Context, plan *fuse.Plan, constants []Value, d *hal.Device, policy *Policy) (*Program, error) {
-	p := &Program{plan: plan, device: d, policy: policy, constants: constants}
+	p := &Program{plan: plan, device: d, policy: policy, constants: constants, restores: slices.ContainsFunc(constants, Value.isStandIn)}
 	var steps []*fuse.Step
 	for step := range plan.All {
 		if step.Kernel != nil {
@@ -76,7 +77,19 @@ func (p *Program) Run(ctx context.Context, args []Value, params []uint64, result
 
 // RunInto is Run, except that a result that has a buffer already is written there, at its offset.
 func (p *Program) RunInto(ctx context.Context, args []Value, params []uint64, results []Value) error {
-	args = append(args, p.constants...)
+	if !p.restores {
+		return p.launch(ctx, append(args, p.constants...), params, results)
+	}
+	constants, err := Restore(ctx, p.constants)
+	if err != nil {
+		return err
+	}
+	defer ReleaseAll(constants)
+	return p.launch(ctx, append(args, constants...), params, results)
+}
+
+// launch is RunInto for arguments that end with the constants.
+func (p *Program) launch(ctx context.Context, args []Value, params []uint64, results []Value) error {
 	slots := len(args) + len(p.script.Sizes)
 	table := slices.Grow(make([]access.Binding, 0, 12), slots)[:slots]
 	var wait []hal.Timepoint

@@ -75,11 +75,24 @@ func narrowProduct(g *graph.Graph, n *graph.Node, operands [2]*graph.Node) *grap
 		if zeroView = inResult(n, side, zeroView); zeroView == nil {
 			continue
 		}
-		sums := depthSums(g, n, 1-side, operands[1-side])
+		sums, sumsView := depthSums(g, n, 1-side, operands[1-side])
 		operands[side] = g.View(g.Broadcast(offset.Args[0], offset.Shape), v)
-		return g.Map(offset.Op(), narrowProduct(g, n, operands), g.Map(kernel.Mul, g.View(zero, zeroView), sums))
+		return g.Map(offset.Op(), narrowProduct(g, n, operands), broadcastProduct(g, zero, sums, zeroView, sumsView))
 	}
 	return g.Like(n, n.Shape, uncast(g, operands[0], n.Type), uncast(g, operands[1], n.Type))
+}
+
+// broadcastProduct multiplies views of x and y that have the same shape. It broadcasts last along
+// the axes that neither moves along, so that what Run keeps of it does not grow with the batch.
+func broadcastProduct(g *graph.Graph, x, y *graph.Node, xView, yView *layout.View) *graph.Node {
+	shape := slices.Repeat(layout.Shape{1}, len(xView.Shape))
+	for _, source := range slices.Concat(xView.From, yView.From) {
+		if source.Step != 0 {
+			shape[source.Axis] = xView.Shape[source.Axis]
+		}
+	}
+	x, y = g.View(x, &layout.View{Shape: shape, From: xView.From}), g.View(y, &layout.View{Shape: shape, From: yView.From})
+	return g.Broadcast(g.Map(kernel.Mul, x, y), xView.Shape)
 }
 
 // padWithZeroPoint rewrites windows of x - p that are padded with 0 as windows of x that are padded with p,
@@ -110,9 +123,9 @@ func uncast(g *graph.Graph, x *graph.Node, t dtype.DType) *graph.Node {
 	return x
 }
 
-// depthSums returns the sums of one operand of n over the depth, in the shape of n. They are
+// depthSums returns the sums of one operand of n over the depth, and their view in the shape of n. They are
 // a product with ones, since a Reduce would need the operand to be cast, and stored, first.
-func depthSums(g *graph.Graph, n *graph.Node, side int, x *graph.Node) *graph.Node {
+func depthSums(g *graph.Graph, n *graph.Node, side int, x *graph.Node) (*graph.Node, *layout.View) {
 	var kept, depth, at []int
 	for a, to := range resultAxes(n, side) {
 		if to < 0 {
@@ -125,7 +138,7 @@ func depthSums(g *graph.Graph, n *graph.Node, side int, x *graph.Node) *graph.No
 	order, _ := layout.Transpose(x.Shape, slices.Concat(kept, depth)) // they are a permutation
 	ones := g.Broadcast(g.Const(dtype.Int(1).To(n.Type)), x.Shape.Pick(depth))
 	sums := g.Contract(graph.Contraction{Depth: len(depth)}, n.Type, g.View(x, order), ones)
-	return g.View(sums, layout.Place(sums.Shape, n.Shape, at))
+	return sums, layout.Place(sums.Shape, n.Shape, at)
 }
 
 // resultAxes returns the axis of n that each axis of one operand becomes, or -1 for the depth.
