@@ -26,7 +26,8 @@ var instructionSets = []struct {
 	{interp.Backend, true},
 }
 
-// On Intel's processors with AMX, VDPBF16PS takes several micro-ops, and is no faster than two FMAs.
+// VDPBF16PS does the work of two FMAs, and doubles the speed of a product on Zen 4 (github.com/iree-org/iree/pull/15089). On Intel's
+// processors with AMX, a product that uses it takes about twice as long as one of float32 (github.com/libxsmm/tpp-mlir/pull/1025).
 var avx512 = amd64.Extend(amd64.AVX512, amd64.Extensions{VNNI: cpu.X86.HasAVX512VNNI, BF16: cpu.X86.HasAVX512BF16 && !cpu.X86.HasAMXBF16})
 
 // Every processor with AVX2 and FMA has F16C too.

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"golang.org/x/sys/cpu"
+
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/ir/dtype"
 )
@@ -81,32 +83,44 @@ func dot(t weft.DType, x, y []scalar) interval {
 		}
 		return only(dtype.Int(total).To(t))
 	}
-	if t == weft.Float32 && mayFlush(x, y) {
-		return anything(t)
-	}
 	var s series
 	for i := range x {
 		a, b := x[i].Float(), y[i].Float()
 		s.rounded = s.rounded || !multipliesExactly(a, b, t)
 		s.add(float64(a * b))
 	}
-	return s.total(t, len(x))
+	total := s.total(t, len(x))
+	if t == weft.Float32 && cpu.X86.HasAVX512BF16 {
+		total = allowFlushing(total, x, y)
+	}
+	return total
 }
 
-// mayFlush reports whether x and y could be cast from bfloat16s, and have a factor that is subnormal
-// or a product that could make a sum so. A processor's instruction for them takes those as zero.
-func mayFlush(x, y []scalar) bool {
+// allowFlushing widens the interval for a sum of products of float32s, if those could be cast from bfloat16s.
+// VDPBF16PS may then drop each term that has a subnormal factor, and each partial sum that is subnormal.
+func allowFlushing(total interval, x, y []scalar) interval {
 	const leastNormal = 0x1p-126
-	flushes := false
+	var less, more float64 // how far the sum may move
+	fine := false          // whether a partial sum can be subnormal
 	for i := range x {
 		if (x[i].Bits|y[i].Bits)&0xffff != 0 {
-			return false
+			return total
 		}
-		if a, b := math.Abs(x[i].Float()), math.Abs(y[i].Float()); a > 0 && b > 0 {
-			flushes = flushes || min(a, b) < leastNormal || isFinite(a*b) && grain(a*b) < leastNormal
+		a, b := x[i].Float(), y[i].Float()
+		if least := min(math.Abs(a), math.Abs(b)); least > 0 && least < leastNormal {
+			less, more = less+max(a*b, 0), more+max(-a*b, 0)
 		}
+		fine = fine || a*b != 0 && isFinite(a*b) && grain(a*b) < leastNormal
 	}
-	return flushes && len(x) >= 8 // shorter sums do not use it
+	if fine {
+		less, more = less+float64(len(x))*leastNormal, more+float64(len(x))*leastNormal
+	}
+	if !isFinite(less + more) { // an infinity times a subnormal may be NaN
+		return anything(weft.Float32)
+	} else if less+more == 0 || !isFinite(total.lo.Float()) {
+		return total
+	}
+	return interval{dtype.Float(total.lo.Float() - less).To(weft.Float32), dtype.Float(total.hi.Float() + more).To(weft.Float32)}
 }
 
 // maxWork bounds a product's multiplications, in multiples of the limit on size.

@@ -1,6 +1,7 @@
 package proptest
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -36,6 +37,27 @@ func TestControl(t *testing.T) {
 // A seed that fails here too is the fault of the layers above the drivers.
 func TestNaiveDevice(t *testing.T) {
 	Run(t, testrt.On(t, testrt.Open(t), testdevice.New(testdevice.Config{})), Config{Count: count(600), MaxSize: 20_000})
+}
+
+func TestFlushingAllowsOnlyWhatIsDropped(t *testing.T) {
+	row := func(values ...float64) (r []scalar) {
+		for _, v := range values {
+			r = append(r, dtype.Float(v).To(weft.Float32))
+		}
+		return r
+	}
+	for _, c := range []struct{ x, y, right, wrong []scalar }{
+		{row(3, 0x1p-130), row(1, 0x1p127), row(3, 3.125), row(2.999, 3.126)},
+		{row(0x1p-65, 0x1p-65), row(0x1p-65, 0x1p-65), row(0, 0x1p-129), row(0x1p-124, -0x1p-124)},
+		{row(3, 0x1p-100), row(0, 2), row(0x1p-99), row(0)},
+		{row(1+0x1p-8, 0x1p-130), row(0, 0x1p127), row(0.125), row(0)}, // which no bfloat16 holds
+	} {
+		exact := c.x[0].Float()*c.y[0].Float() + c.x[1].Float()*c.y[1].Float()
+		allowed := allowFlushing(only(row(exact)[0]), c.x, c.y)
+		if slices.ContainsFunc(c.right, func(s scalar) bool { return !allowed.holds(s) }) || slices.ContainsFunc(c.wrong, allowed.holds) {
+			t.Errorf("%v · %v may be %v", c.x, c.y, allowed)
+		}
+	}
 }
 
 func TestFindsPlantedFaults(t *testing.T) {
