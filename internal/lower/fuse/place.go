@@ -106,7 +106,7 @@ func (f *fuser) inlines(n *node) bool {
 	// Storing an array that broadcasting has blown up is the worst choice of all,
 	// unless it is as costly as a random draw and not huge.
 	inflated := n.Shape.Size() > max(4*n.reach, f.LaunchPoints) && (n.weight < costlyWeight || n.Shape.Size() > hugePoints)
-	return len(n.uses) == 1 || len(n.uses) <= maxCopies && (cheap || inflated)
+	return len(n.uses) == 1 || len(n.uses) <= maxCopies && (n.ownWeight <= cheapWeight || inflated)
 }
 
 // isPrologue reports whether n is best computed as an operand of a contraction is
@@ -168,7 +168,9 @@ func (f *fuser) host(n *node) *use {
 	// can read them once for both.
 	if last := len(f.groups) - 1; last > first && !n.product && !n.reduces() {
 		g := f.groups[last]
-		if n.IsReplacing() && g.inner != nil {
+		// Two large parameters of an optimiser share only scalars. In one kernel, their many
+		// arrays would compete for the same sets of the cache.
+		if n.IsReplacing() && (g.inner != nil || g.rowless && n.Shape.Size() > f.LaunchPoints) {
 			return nil
 		}
 		if f.mayHost(g) && slices.Equal(g.shape, n.Shape) && g.sources&n.sources != 0 && g.isPlain() && g.hasRoom(len(n.Args)+2) {

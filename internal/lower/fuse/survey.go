@@ -26,6 +26,9 @@ type traits struct {
 	// reach is the size of the largest of those arrays, and product says that one is a contraction.
 	weight, reach int
 	product       bool
+	// ownWeight is weight without the work under large broadcasts, which many elements share.
+	// So x - mean is cheap to compute again, although the mean takes a division.
+	ownWeight int
 
 	// unpacked says that the work includes shifting several fields out of each of some words, as
 	// that on quantised weights does. The words are the smaller array by design.
@@ -85,9 +88,27 @@ func (f *fuser) survey(from *graph.Node) {
 	default:
 		n.weight, n.reach, n.product = 1, n.Shape.Size(), n.Kind == graph.Contract
 	}
+	n.ownWeight = f.ownWeight(n)
 	if n.direct != nil {
 		n.flat = n.direct.Layout.Reshape(layout.Shape{n.Shape.Size()}) != nil // it is evenly spaced
 	}
+}
+
+func (f *fuser) ownWeight(n *node) int {
+	const often = 16
+	switch size := n.Shape.Size(); {
+	case n.Kind == graph.View && size > often*max(n.Args[0].Shape.Size(), f.LaunchPoints):
+		return min(n.weight, 1)
+	case n.Kind == graph.View || n.Kind == graph.Reshape:
+		return f.of(n.Args[0]).ownWeight
+	case n.Kind == graph.Map:
+		weight := n.Op().Cost()
+		for _, arg := range n.Args {
+			weight = min(weight+f.of(arg).ownWeight, heavy)
+		}
+		return weight
+	}
+	return n.weight
 }
 
 // isRepeated reports whether n is a broadcast of a smaller array.
