@@ -88,6 +88,18 @@ func ExampleValueAndGrad() {
 	// Output: 10.0 6.0 1.0
 }
 
+func ExampleValueAndGradAux() {
+	rt := open()
+	defer rt.Close()
+
+	loss, prediction, grad := tree.ValueAndGradAux(func(l Line) (loss, prediction *weft.Array) {
+		prediction = l.Slope.Mul(2).Add(l.Offset)
+		return prediction.Sub(4).Square(), prediction
+	})(newLine(rt, 3, 1))
+	fmt.Println(loss, prediction, grad.Slope)
+	// Output: 9.0 7.0 12.0
+}
+
 // A struct as the carry of a loop.
 func ExampleFlatten() {
 	rt := open()

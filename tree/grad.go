@@ -1,6 +1,10 @@
 package tree
 
-import "github.com/weft/weft"
+import (
+	"slices"
+
+	"github.com/weft/weft"
+)
 
 // ValueAndGrad is [weft.ValueAndGrad] for a function of a tree. The returned function gives f's result,
 // which must be a float with no axes, and a tree like its argument with the gradient for each leaf.
@@ -8,53 +12,77 @@ import "github.com/weft/weft"
 // Integers and bools have no gradient, and get zeros of their own type. A pointer that the tree holds
 // twice gets the sum over both uses. Whatever f closes over, such as a batch of data, is constant.
 func ValueAndGrad[P any](f func(P) *weft.Array) func(P) (*weft.Array, P) {
+	var withAux func(P) (*weft.Array, struct{})
+	if f != nil {
+		withAux = func(p P) (*weft.Array, struct{}) { return f(p), struct{}{} }
+	}
 	return func(p P) (*weft.Array, P) {
-		leaves, err := leavesOf(p)
-		if f == nil {
-			err = errNoFunction
-		}
-		if err != nil {
-			failure := root.Fail("tree.ValueAndGrad", err)
-			return failure, failed(failure, p)
-		}
-		value, grads := gradients(leaves, func(leaves ...*weft.Array) []*weft.Array {
-			traced, _, _ := rebuild(p, leaves)
-			return []*weft.Array{f(traced)}
-		})
-		if hasFailed(value) {
-			return value, failed(value, p)
-		}
-		result, _, _ := rebuild(p, grads)
-		return value, result
+		value, _, grads := differentiate("tree.ValueAndGrad", withAux, p)
+		return value, grads
 	}
 }
 
-// gradients returns f's result and, unless that failed, a gradient for each leaf.
-func gradients(leaves []*weft.Array, f func(...*weft.Array) []*weft.Array) (value *weft.Array, grads []*weft.Array) {
+// ValueAndGradAux is [ValueAndGrad] for a function that also returns a tree of auxiliary results, such as its
+// predictions or a batch norm's next statistics. Those are only passed on. An array that f
+// stores in a variable instead cannot be used after f has returned.
+func ValueAndGradAux[P, Aux any](f func(P) (*weft.Array, Aux)) func(P) (value *weft.Array, aux Aux, grads P) {
+	return func(p P) (*weft.Array, Aux, P) { return differentiate("tree.ValueAndGradAux", f, p) }
+}
+
+// differentiate is one call of what ValueAndGradAux returns. The name is for errors.
+func differentiate[P, Aux any](name string, f func(P) (*weft.Array, Aux), p P) (value *weft.Array, aux Aux, grads P) {
+	leaves, err := leavesOf(p)
+	if f == nil {
+		err = errNoFunction
+	}
+	if err != nil {
+		failure := root.Fail(name, err)
+		return failure, failed(failure, aux), failed(failure, p)
+	}
+	results, ofLeaves := gradients(leaves, func(leaves ...*weft.Array) []*weft.Array {
+		traced, _, _ := rebuild(p, leaves)
+		value, aux = f(traced)
+		return append([]*weft.Array{value}, Flatten(aux)...)
+	})
+	if i := slices.IndexFunc(results, hasFailed); i >= 0 {
+		return results[i], failed(results[i], aux), failed(results[i], p)
+	}
+	aux, _, _ = rebuild(aux, results[1:])
+	grads, _, _ = rebuild(p, ofLeaves)
+	return results[0], aux, grads
+}
+
+// gradients returns f's results and, unless one of them failed, the first one's gradient for each leaf.
+func gradients(leaves []*weft.Array, f func(...*weft.Array) []*weft.Array) (results, grads []*weft.Array) {
 	var floats []int
 	for i, x := range leaves {
 		if hasFailed(x) {
-			return x, nil
+			return []*weft.Array{x}, nil
 		} else if x.DType().IsFloat() {
 			floats = append(floats, i)
 		}
 	}
 	grads = make([]*weft.Array, len(leaves))
 	if floats == nil {
-		value = f(leaves...)[0].StopGradient() // a handle of its own, and an error if it is nil
+		for _, y := range f(leaves...) {
+			results = append(results, y.StopGradient()) // a handle of its own, and an error if it is nil
+		}
 	} else {
-		values, ofFloats := weft.ValueAndGrad(f, weft.GradConfig{Args: floats})(leaves...)
+		var ofFloats []*weft.Array
+		results, ofFloats = weft.ValueAndGrad(f, weft.GradConfig{Args: floats})(leaves...)
 		for i, at := range floats {
 			grads[at] = ofFloats[i]
 		}
-		value = values[0]
+	}
+	if slices.ContainsFunc(results, hasFailed) {
+		return results, nil
 	}
 	for i, x := range leaves {
-		if grads[i] == nil && !hasFailed(value) {
+		if grads[i] == nil {
 			grads[i] = x.Runtime().Zeros(x.DType(), x.Shape()...)
 		}
 	}
-	return value, grads
+	return results, grads
 }
 
 // hasFailed reports whether x was made with an error. Unlike Err, it starts no deferred work.

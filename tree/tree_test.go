@@ -305,3 +305,38 @@ func TestValueAndGrad(t *testing.T) {
 		expectFailure(t, g, value.Err(), want)
 	}
 }
+
+func TestValueAndGradAux(t *testing.T) {
+	rt := testrt.Open(t)
+	type report struct {
+		Twice, Sign *array
+		Note        string
+	}
+	f := tree.ValueAndGradAux(func(l layer) (*array, report) {
+		return l.Weight.Square().Mul(l.Bias), report{l.Weight.Mul(2), l.Bias.Greater(0), "kept"}
+	})
+	type results struct {
+		value *array
+		aux   report
+		grads layer
+	}
+	eager := func(l layer) (r results) { r.value, r.aux, r.grads = f(l); return r }
+	l := layer{Weight: rt.Scalar(weft.Float64, 3), Bias: rt.Scalar(weft.Float64, 5)}
+	for _, call := range []func(layer) results{eager, tree.JIT(rt, eager)} {
+		r := call(l)
+		wefttest.Expect(t, weft.Stack(0, r.value, r.aux.Twice, r.grads.Weight, r.grads.Bias), 45.0, 6, 30, 9)
+		if wefttest.Expect(t, r.aux.Sign, true); r.aux.Note != "kept" {
+			t.Errorf("the note is %q", r.aux.Note)
+		}
+		expectFailure(t, call(layer{Weight: l.Weight.Reshape(2), Bias: l.Bias}), weft.ErrShape, "reshape")
+	}
+	_, outer := tree.ValueAndGrad(func(l layer) *array { return eager(l).aux.Twice })(l)
+	wefttest.Expect(t, outer.Weight, 2.0)
+
+	for _, x := range []*array{l.Weight, rt.Scalar(weft.Int32, 1)} {
+		value, aux, grad := tree.ValueAndGradAux(func(x *array) (*array, []*array) {
+			return x.AsType(weft.Float64), []*array{x, x.Reshape(2)}
+		})(x)
+		expectFailure(t, append(aux, value, grad), weft.ErrShape, "reshape")
+	}
+}
