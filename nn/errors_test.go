@@ -19,6 +19,9 @@ func TestLayersAndLossesRefuseBadArguments(t *testing.T) {
 	weights := func(gates, inputs int) []nn.RNNWeights {
 		return []nn.RNNWeights{{WeightIH: x(gates*5, inputs), WeightHH: x(gates*5, 5)}}
 	}
+	projected := func(by *weft.Array) nn.RNNWeights {
+		return nn.RNNWeights{WeightIH: x(20, 3), WeightHH: x(20, 2), WeightHR: by}
+	}
 	none, training := nn.CrossEntropyConfig{}, nn.BatchNormConfig{Training: true}
 	for kind, cases := range map[error]map[string]arrays{
 		weft.ErrShape: {
@@ -47,6 +50,8 @@ func TestLayersAndLossesRefuseBadArguments(t *testing.T) {
 			"gru: the WeightIH of weights 1 must have":      all(nn.GRU(x(7, 2, 3), nil, append(weights(3, 3), weights(3, 3)...), nn.RNNConfig{})),
 			"the cell state must have shape (1, 2, 5)":      all(nn.LSTM(x(7, 2, 3), nil, x(2, 5), weights(4, 3), nn.RNNConfig{})),
 			"the lengths must have shape (7,)":              all(nn.GRU(x(7, 2, 3), nil, weights(3, 3), nn.RNNConfig{BatchFirst: true, Lengths: ints(1, 1)})),
+			"WeightHR must have the axes":                   all(nn.LSTMCell(x(3), nil, nil, projected(x(5)))),
+			"the hidden state must have shape (2,)":         all(nn.LSTMCell(x(3), x(5), x(5), projected(x(2, 5)))),
 			"axes (steps, batch, features)":                 all(nn.GRU(x(3), nil, weights(3, 3), nn.RNNConfig{})),
 			"lstm_cell: the hidden state must have shape":   all(nn.LSTMCell(x(2, 3), x(5), nil, weights(4, 3)[0])),
 			"reshape": append(all(nn.LSTMCell(x(2).Reshape(3), nil, nil, weights(4, 3)[0])), nn.Dropout(x(2).Reshape(3), nil, 0.5)),
@@ -58,28 +63,31 @@ func TestLayersAndLossesRefuseBadArguments(t *testing.T) {
 			"classes as integers": {nn.NLLLoss(x(2, 3), x(2), nn.NLLConfig{})},
 		},
 		weft.ErrIndex: {
+			"(0, 2) has no rows":       {nn.Embedding(ints(0), x(0, 2), nn.EmbeddingConfig{})},
 			"has no row -1":            {nn.Embedding(ints(0, -1), x(4, 2), nn.EmbeddingConfig{})},
 			"has no row 4":             {nn.Embedding(ints(4), x(4, 2), nn.EmbeddingConfig{})},
-			"the padding index is 4":   {nn.Embedding(ints(0), x(4, 2), nn.EmbeddingConfig{PaddingIndex: 4})},
+			"PaddingIndex is 4":        {nn.Embedding(ints(0), x(4, 2), nn.EmbeddingConfig{PaddingIndex: 4})},
 			"the target 3 is neither":  {nn.CrossEntropy(x(2, 3), ints(0, 3), none), nn.NLLLoss(x(2, 3), ints(3, 0), nn.NLLConfig{Weight: x(3)})},
 			"the target -1 is neither": weft.Grad(func(in ...*weft.Array) arrays { return all(nn.CrossEntropy(in[0], ints(0, -1), none)) }, weft.GradConfig{})(x(2, 3)),
 			"a sequence's length is 8": all(nn.GRU(x(7, 2, 3), nil, weights(3, 3), nn.RNNConfig{Lengths: ints(7, 8)})),
 		},
 		weft.ErrArgument: {
-			"nil":                            {nn.Linear(x(2), nil, x(2)), nn.SiLU(nil), nn.GRUCell(nil, nil, weights(3, 3)[0]), nn.Dropout(nil, nil, 0.5)},
-			"probability must be from 0 to":  {nn.Dropout(x(2), nil, 1.5), nn.Dropout(x(2), nil, math.NaN())},
-			"Eps must be finite":             {nn.LayerNorm(x(2), nil, nil, nn.NormConfig{Eps: -1})},
-			"needs both a running mean":      slices.Concat(all(nn.BatchNorm(x(2, 3), nil, nil, nil, nil, nn.BatchNormConfig{})), all(nn.BatchNorm(x(2, 3), x(3), nil, nil, nil, training))),
-			"must be a Go number, not a *":   all(nn.BatchNorm(x(2, 3), nil, nil, nil, nil, nn.BatchNormConfig{Training: true, Momentum: x()})),
-			"must be an integer, not 0.5":    {nn.CrossEntropy(x(2, 3), ints(0, 1), nn.CrossEntropyConfig{IgnoreIndex: 0.5})},
-			"has no index to ignore":         {nn.CrossEntropy(x(2, 3), x(2, 3), nn.CrossEntropyConfig{IgnoreIndex: 0})},
-			"label smoothing must be from 0": {nn.CrossEntropy(x(2, 3), ints(0, 1), nn.CrossEntropyConfig{LabelSmoothing: 2})},
-			"there is no reduction 9":        {nn.L1Loss(x(2), x(2), nn.LossConfig{Reduction: 9})},
-			"must be from 0 to 1":            {nn.BinaryCrossEntropy(x(2).Mul(2), x(2), nn.BCEConfig{}), nn.BinaryCrossEntropy(x(2), x(2).Neg(), nn.BCEConfig{})},
-			"must not be above the high one": {nn.Hardtanh(x(2), 1, 0)},
-			"there are no weights":           all(nn.GRU(x(7, 3), nil, nil, nn.RNNConfig{})),
-			"both WeightIH and WeightHH":     {nn.GRUCell(x(3), nil, nn.RNNWeights{WeightHH: x(15, 5)})},
-			"weights for each direction":     all(nn.GRU(x(7, 3), nil, weights(3, 3), nn.RNNConfig{Bidirectional: true})),
+			"nil":                                {nn.Linear(x(2), nil, x(2)), nn.SiLU(nil), nn.GRUCell(nil, nil, weights(3, 3)[0]), nn.Dropout(nil, nil, 0.5)},
+			"probability must be from 0 to":      {nn.Dropout(x(2), nil, 1.5), nn.Dropout(x(2), nil, math.NaN())},
+			"Eps must be finite":                 {nn.LayerNorm(x(2), nil, nil, nn.NormConfig{Eps: -1})},
+			"needs both a running mean":          slices.Concat(all(nn.BatchNorm(x(2, 3), nil, nil, nil, nil, nn.BatchNormConfig{})), all(nn.BatchNorm(x(2, 3), x(3), nil, nil, nil, training))),
+			"must be a Go number, not *":         all(nn.BatchNorm(x(2, 3), nil, nil, nil, nil, nn.BatchNormConfig{Training: true, Momentum: x()})),
+			"IgnoreIndex must be an integer":     {nn.CrossEntropy(x(2, 3), ints(0, 1), nn.CrossEntropyConfig{IgnoreIndex: 0.5})},
+			"has no index to ignore":             {nn.CrossEntropy(x(2, 3), x(2, 3), nn.CrossEntropyConfig{IgnoreIndex: 0})},
+			"LabelSmoothing must be from 0":      {nn.CrossEntropy(x(2, 3), ints(0, 1), nn.CrossEntropyConfig{LabelSmoothing: 2})},
+			"there is no reduction 9":            {nn.L1Loss(x(2), x(2), nn.LossConfig{Reduction: 9})},
+			"must be from 0 to 1":                {nn.BinaryCrossEntropy(x(2).Mul(2), x(2), nn.BCEConfig{}), nn.BinaryCrossEntropy(x(2), x(2).Neg(), nn.BCEConfig{})},
+			"must not be above the high one":     {nn.Hardtanh(x(2), 1, 0)},
+			"only an LSTM takes WeightHR":        {nn.GRUCell(x(3), nil, projected(x(2, 5)))},
+			"all the weights must have WeightHR": all(nn.LSTM(x(7, 3), nil, nil, append([]nn.RNNWeights{projected(x(2, 5))}, weights(4, 2)...), nn.RNNConfig{})),
+			"there are no weights":               all(nn.GRU(x(7, 3), nil, nil, nn.RNNConfig{})),
+			"both WeightIH and WeightHH":         {nn.GRUCell(x(3), nil, nn.RNNWeights{WeightHH: x(15, 5)})},
+			"weights for each direction":         all(nn.GRU(x(7, 3), nil, weights(3, 3), nn.RNNConfig{Bidirectional: true})),
 		},
 	} {
 		for text, results := range cases {

@@ -110,6 +110,26 @@ func TestBatchNormOfHalvesWithoutRunningStatistics(t *testing.T) {
 	})
 }
 
+// An image this large is shared among tasks, and its gradient computes x - mean again where a small one's would store that.
+func TestNormsOfALargeImage(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the short form has each norm once")
+	}
+	d := torchtest.NewDraw(t, torchtest.Open(t))
+	for _, last := range []bool{false, true} {
+		torchtest.Check(t, torchtest.Case{
+			GoAll: func(in ...*weft.Array) arrays {
+				y, _, _ := nn.BatchNorm(in[0], nil, nil, in[1], in[2], nn.BatchNormConfig{Training: true, ChannelsLast: last})
+				return arrays{nn.GroupNorm(in[0], 4, in[1], in[2], nn.GroupNormConfig{ChannelsLast: last}), y}
+			},
+			Torch: source(`def f(x, w, b, axis=%v):
+	x = x.movedim(axis, 1).contiguous()
+	return [y.movedim(1, axis) for y in (F.group_norm(x, 4, w, b), F.batch_norm(x, None, None, w, b, True))]`, map[bool]int{false: 1, true: -1}[last]),
+			In: arrays{d.Normal(3, 12, 45, 12).Add(2), d.Normal(12), d.Normal(12)},
+		})
+	}
+}
+
 // The gradient of the variance takes a short cut, which must hold to second order too.
 func TestSecondDerivativeOfLayerNorm(t *testing.T) {
 	drawCases(t, 1, func(d *torchtest.Draw) torchtest.Case {

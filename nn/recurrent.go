@@ -9,9 +9,13 @@ import (
 // gates are stacked along the first axis: input, forget, cell and output for an LSTM, and reset, update and new for a GRU.
 type RNNWeights struct {
 	WeightIH *weft.Array // (gates × hidden, inputs)
-	WeightHH *weft.Array // (gates × hidden, hidden)
+	WeightHH *weft.Array // (gates × hidden, hidden), or (gates × hidden, projected) with WeightHR
 	BiasIH   *weft.Array // (gates × hidden), or nil
 	BiasHH   *weft.Array // likewise
+
+	// WeightHR is (projected, hidden), or nil. An LSTM multiplies its hidden state by it at each
+	// step, so that h and the output have that many features. It is PyTorch's proj_size.
+	WeightHR *weft.Array
 }
 
 // RNNConfig holds the options of [LSTM] and [GRU].
@@ -57,7 +61,7 @@ func GRUCell(x, h *weft.Array, w RNNWeights) *weft.Array {
 func (c RNNConfig) apply(f ops.Family[ops.RecurrentAttrs], results int, x *weft.Array, states []*weft.Array, weights ...RNNWeights) []*weft.Array {
 	optional := append(states, c.Lengths)
 	for _, w := range weights {
-		optional = append(optional, w.WeightIH, w.WeightHH, w.BiasIH, w.BiasHH)
+		optional = append(optional, w.WeightIH, w.WeightHH, w.BiasIH, w.BiasHH, w.WeightHR)
 	}
 	attrs := ops.RecurrentAttrs{Given: given(optional...), Bidirectional: c.Bidirectional, BatchFirst: c.BatchFirst}
 	return root.ApplySeveral(f.With(attrs), results, with(x, optional...))

@@ -83,6 +83,28 @@ func TestGRU(t *testing.T) {
 	drawCases(t, 5, func(d *torchtest.Draw) torchtest.Case { return recurrentCase(d, false) })
 }
 
+func TestLSTMWithProjections(t *testing.T) {
+	const inputs, hidden, projected = 4, 7, 3
+	drawCases(t, 2, func(d *torchtest.Draw) torchtest.Case {
+		in := arrays{d.Normal(5, 2, inputs), d.Normal(2, 2, projected), d.Normal(2, 2, hidden)}
+		for _, n := range []int{inputs, projected} { // two layers
+			in = append(in, d.Uniform(-0.6, 0.6, 4*hidden, n), d.Uniform(-0.6, 0.6, 4*hidden, projected), d.Normal(4*hidden), d.Normal(4*hidden), d.Normal(projected, hidden))
+		}
+		return torchtest.Case{
+			GoAll: func(in ...*weft.Array) arrays {
+				weights := asWeights(slices.Concat(in[3:7], in[8:12]))
+				weights[0].WeightHR, weights[1].WeightHR = in[7], in[12]
+				y, h, c := nn.LSTM(in[0], in[1], in[2], weights, nn.RNNConfig{})
+				return arrays{y, h, c}
+			},
+			Torch: source(`def f(x, h, c, *weights):
+	m = torch.nn.LSTM(%v, %v, 2, proj_size=%v)
+	return torch.func.functional_call(m, dict(zip(dict(m.named_parameters()), weights, strict=True)), (x, (h, c)))`, inputs, hidden, projected),
+			In: in,
+		}
+	})
+}
+
 func TestRecurrentCells(t *testing.T) {
 	drawCases(t, 3, func(d *torchtest.Draw) torchtest.Case {
 		batch, biased := someLengths(d, 0, 1), toss(d)

@@ -20,6 +20,8 @@ package optim
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/weft/weft"
@@ -75,17 +77,27 @@ func (o Optimizer[P]) Step(grads P) Optimizer[P] {
 // WithLearningRate returns the Optimizer with another rate: a Go number, or an array with no axes. A compiled
 // function that takes the Optimizer is not traced again for it. Inside one, a schedule can compute the rate from Steps.
 func (o Optimizer[P]) WithLearningRate(rate weft.Operand) Optimizer[P] {
-	if err := checkRate(rate); err != nil {
+	if err := cmp.Or(o.check(), checkRate(rate)); err != nil {
 		return o.failed("optim.WithLearningRate", err)
 	}
 	o.LearningRate = o.LearningRate.Runtime().Scalar(o.LearningRate.DType(), rate)
 	return o
 }
 
+// check returns an error if no constructor made the Optimizer, or if it has failed.
+func (o Optimizer[P]) check() error {
+	if o.Steps == nil || o.LearningRate == nil {
+		return fault.New(fault.Argument, "the Optimizer was not made by SGD, Adam or AdamW")
+	} else if o.Steps.Shape() == nil {
+		return o.Steps.Err()
+	}
+	return nil
+}
+
 // groups returns, for each parameter, its gradient, itself and its moments.
 func (o Optimizer[P]) groups(grads P) (groups [][]*weft.Array, err error) {
-	if o.Steps == nil || o.LearningRate == nil {
-		return nil, fault.New(fault.Argument, "the Optimizer was not made by SGD, Adam or AdamW")
+	if err := o.check(); err != nil {
+		return nil, err
 	}
 	// If the trees do not match, Map calls nothing, and its result carries the reason.
 	matched := tree.Map(func(group ...*weft.Array) *weft.Array {
@@ -93,7 +105,10 @@ func (o Optimizer[P]) groups(grads P) (groups [][]*weft.Array, err error) {
 		return group[1]
 	}, append([]P{grads, o.Params}, o.moments...)...)
 	if len(groups) == 0 {
-		return nil, cmp.Or(tree.Err(matched), o.Steps.Err(), errNoParams)
+		if mismatch := tree.Err(matched); mismatch != nil {
+			return nil, fmt.Errorf("the gradients must be a tree like the parameters: %w", errors.Unwrap(mismatch))
+		}
+		return nil, errNoParams
 	} else if len(groups) != len(tree.Flatten(o.Params)) {
 		return nil, fault.New(fault.Argument, "the parameters share a pointer that their gradients or moments do not")
 	}

@@ -202,8 +202,11 @@ func TestErrors(t *testing.T) {
 		{opt.WithLearningRate(-1), weft.ErrArgument, "learning rate must be finite"},
 		{opt.WithLearningRate(d.Normal(2)), weft.ErrShape, "learning rate must have no axes"},
 		{opt.WithLearningRate(failed).Step(m), weft.ErrShape, "reshape"},
+		{opt.WithLearningRate((*weft.Array)(nil)), weft.ErrArgument, "optim.WithLearningRate: the learning rate is nil"},
+		{opt.WithLearningRate(m.Count.Sum().Equal(0)), weft.ErrDType, "not a bool"},
+		{optimizer{Params: m}.WithLearningRate(1), weft.ErrArgument, "was not made by"},
 		{optimizer{Params: m}.Step(m), weft.ErrArgument, "was not made by"},
-		{tree.Donate(opt).Step(model{m.First, nil, m.Count}), weft.ErrArgument, "do not match"},
+		{tree.Donate(opt).Step(model{m.First, nil, m.Count}), weft.ErrArgument, `optim.Step: the gradients must be a tree like the parameters: at "second"`},
 		{tree.Donate(opt).Step(model{m.First, &layer{m.Second.Weight, failed}, m.Count}), weft.ErrShape, "reshape"},
 		{
 			tree.Donate(opt).Step(model{m.First, &layer{m.Second.Weight, d.Normal(1)}, m.Count}),

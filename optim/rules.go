@@ -2,7 +2,6 @@ package optim
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/weft/weft"
@@ -31,7 +30,7 @@ type SGDConfig struct {
 //	velocity = Momentum × velocity + (1 - Dampening) × gradient
 //	parameter -= LearningRate × velocity
 func SGD[P any](params P, c SGDConfig) Optimizer[P] {
-	err := cmp.Or(notNegative("Momentum", c.Momentum), notNegative("Dampening", c.Dampening), notNegative("WeightDecay", c.WeightDecay))
+	err := cmp.Or(ops.NotNegative("Momentum", c.Momentum), ops.NotNegative("Dampening", c.Dampening), ops.NotNegative("WeightDecay", c.WeightDecay))
 	if c.Nesterov && (c.Momentum == 0 || c.Dampening != 0) {
 		err = fault.New(fault.Argument, "Nesterov needs a Momentum above 0, and no Dampening")
 	}
@@ -49,6 +48,8 @@ type AdamConfig struct {
 	Eps float64
 	// WeightDecay is a Go number. Nil stands for 0 in Adam, and for 0.01 in AdamW.
 	WeightDecay weft.Operand
+	// AMSGrad divides by the greatest mean square so far, and not by the latest. It keeps a third array for each parameter.
+	AMSGrad bool
 }
 
 // Adam returns an Optimizer that keeps running means of the gradient and of its square, corrects them for having begun at 0, and takes the step
@@ -69,40 +70,35 @@ func AdamW[P any](params P, c AdamConfig) Optimizer[P] {
 }
 
 func (c AdamConfig) rule(usualDecay float64) (ops.OptimiserAttrs, error) {
-	rule := ops.OptimiserAttrs{Adam: true, Betas: cmp.Or(c.Betas, [2]float64{0.9, 0.999}), Eps: cmp.Or(c.Eps, 1e-8), WeightDecay: usualDecay}
-	var err error
-	if c.WeightDecay != nil {
-		rule.WeightDecay, err = number("WeightDecay", c.WeightDecay)
-	}
+	decay, err := number("WeightDecay", c.WeightDecay, usualDecay)
+	rule := ops.OptimiserAttrs{Adam: true, Betas: cmp.Or(c.Betas, [2]float64{0.9, 0.999}), Eps: cmp.Or(c.Eps, 1e-8), WeightDecay: decay, AMSGrad: c.AMSGrad}
 	if slices.ContainsFunc(rule.Betas[:], func(beta float64) bool { return !(beta >= 0 && beta < 1) }) {
 		err = fault.New(fault.Argument, "each of the Betas must be at least 0 and below 1, but they are %v", rule.Betas)
 	}
-	return rule, cmp.Or(err, notNegative("Eps", rule.Eps))
+	return rule, cmp.Or(err, ops.NotNegative("Eps", rule.Eps))
 }
 
+// checkRate returns an error unless rate is a Go number that is not negative, or a sound array of numbers with no axes.
 func checkRate(rate weft.Operand) error {
 	x, isArray := rate.(*weft.Array)
-	if !isArray {
-		_, err := number("the learning rate", rate)
+	switch {
+	case rate == nil || isArray && x == nil:
+		return fault.New(fault.Argument, "the learning rate is nil")
+	case !isArray:
+		_, err := number("the learning rate", rate, 0)
 		return err
-	} else if x.Rank() > 0 {
+	case x.Shape() == nil:
+		return x.Err()
+	case x.Rank() > 0:
 		return fault.New(fault.Shape, "the learning rate must have no axes, not shape %v", layout.Shape(x.Shape()))
+	case x.DType() == weft.Bool:
+		return fault.New(fault.DType, "the learning rate must be a number, not a bool")
 	}
 	return nil
 }
 
-// number returns an option that must be a Go number, and not negative.
-func number(name string, option weft.Operand) (float64, error) {
-	s, ok := dtype.Weak(option)
-	if !ok {
-		return 0, fault.New(fault.Argument, "%s must be a Go number, not %T", name, option)
-	}
-	return s.Float(), notNegative(name, s.Float())
-}
-
-func notNegative(name string, v float64) error {
-	if !(v >= 0) || math.IsInf(v, 0) {
-		return fault.New(fault.Argument, "%s must be finite and at least 0, not %v", name, v)
-	}
-	return nil
+// number returns an option that must be a Go number that is not negative, or the usual one for nil.
+func number(name string, option weft.Operand, usual float64) (float64, error) {
+	s, err := ops.OptionOf(option).Or(name, dtype.Float(usual))
+	return s.Float(), cmp.Or(err, ops.NotNegative(name, s.Float()))
 }

@@ -33,6 +33,9 @@ var optimizers = map[string]func(arrays) optim.Optimizer[arrays]{
 	"Adam([a, b], 0.1, (0.0, 0.9), 0.01, 0.3)": func(p arrays) optim.Optimizer[arrays] {
 		return optim.Adam(p, optim.AdamConfig{LearningRate: 0.1, Betas: [2]float64{0, 0.9}, Eps: 0.01, WeightDecay: 0.3})
 	},
+	"Adam([a, b], 0.1, (0.9, 0.5), amsgrad=True)": func(p arrays) optim.Optimizer[arrays] {
+		return optim.Adam(p, optim.AdamConfig{LearningRate: 0.1, Betas: [2]float64{0.9, 0.5}, AMSGrad: true})
+	},
 	"AdamW([a, b], 0.5)": func(p arrays) optim.Optimizer[arrays] { return optim.AdamW(p, optim.AdamConfig{LearningRate: 0.5}) },
 	"AdamW([a, b], 0.5, weight_decay=0)": func(p arrays) optim.Optimizer[arrays] {
 		return optim.AdamW(p, optim.AdamConfig{LearningRate: 0.5, WeightDecay: 0})

@@ -1,13 +1,8 @@
 package ops
 
 import (
-	"cmp"
-	"fmt"
-	"math"
-
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/graph"
-	"github.com/weft/weft/internal/sys/fault"
 )
 
 // A composite operation, such as Median or NanSum, is written in terms of other
@@ -64,46 +59,4 @@ func settings(arrays []node, given ...Setting) []any {
 func (b builder) reduceFloats(x node, a ReduceAttrs, reduce func(x node, axes []int) node) node {
 	t := floatResult(a.Type, x.Type)
 	return b.reduceOver(x, a, func(axes []int) node { return b.Cast(reduce(b.Cast(x, computeType(t)), axes), t) })
-}
-
-// Option is a number that a user may leave out, where 0 cannot stand for that. The zero value is one that was left out.
-type Option struct {
-	Number dtype.Scalar
-	Wrong  string // the type of what was given, if that is no number
-}
-
-// OptionOf returns the option for a Go number or nil. The operation refuses anything else.
-func OptionOf(v any) Option {
-	s, ok := dtype.Weak(v)
-	if v != nil && (!ok || s.Type == dtype.Bool) {
-		return Option{Wrong: fmt.Sprintf("%T", v)}
-	}
-	return Option{Number: s}
-}
-
-// or returns the number, or the usual one if it was left out. The name is for errors.
-func (o Option) or(name string, usual dtype.Scalar) dtype.Scalar {
-	if o.Wrong != "" {
-		refuse(fault.Argument, "the %s must be a Go number, not a %s", name, o.Wrong)
-	}
-	n := cmp.Or(o.Number, usual)
-	if usual.Type.IsInteger() && !n.Type.IsInteger() {
-		refuse(fault.Argument, "the %s must be an integer, not %v", name, n)
-	}
-	return n.To(usual.Type)
-}
-
-// needFraction returns an option, and refuses it unless it is from 0 to 1.
-func needFraction(name string, v float64) float64 {
-	if !(v >= 0 && v <= 1) {
-		refuse(fault.Argument, "the %s must be from 0 to 1, not %v", name, v)
-	}
-	return v
-}
-
-func needNotNegative(name string, v float64) float64 {
-	if !(v >= 0) || math.IsInf(v, 0) {
-		refuse(fault.Argument, "the %s must be finite and at least 0, not %v", name, v)
-	}
-	return v
 }

@@ -62,14 +62,17 @@ var Embedding = defineWith("embedding", weakOwn, func(b builder, in []node, padd
 		refuse(fault.Shape, "the weight must have the axes (rows, features), but has shape %v", table.Shape)
 	}
 	rows := table.Shape[0]
+	if rows == 0 && in[0].Shape.Size() > 0 {
+		refuse(fault.Index, "the weight of shape %v has no rows", table.Shape)
+	}
 	indices := b.providedBelow(b.asIndices(in[0]), rows, fault.NoSuchRow)
 	y := b.take(table, indices)
 	if padding == (Option{}) {
 		return y
 	}
-	row := padding.or("padding index", dtype.Int(0)).Float()
+	row := must(padding.Or("PaddingIndex", dtype.Int(0))).Float()
 	if row < -float64(rows) || row >= float64(rows) {
-		refuse(fault.Index, "the padding index is %v, but the weight has %d rows", padding.Number, rows)
+		refuse(fault.Index, "PaddingIndex is %v, but the weight has %d rows", padding.Number, rows)
 	} else if row < 0 {
 		row += float64(rows)
 	}
@@ -81,7 +84,7 @@ var Embedding = defineWith("embedding", weakOwn, func(b builder, in []node, padd
 // The second is a key, which a probability of 0 does not need.
 var Dropout = defineWith("dropout", weakOwn, func(b builder, in []node, p float64) node {
 	x := b.widened(in[:1], nil)[0]
-	if needFraction("probability", p) == 0 {
+	if needFraction("the probability", p) == 0 {
 		return in[0]
 	}
 	if checkKey(in[1]); p == 1 {

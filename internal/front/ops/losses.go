@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/sys/fault"
@@ -151,10 +152,14 @@ var (
 		if in[1].Type.IsFloat() {
 			return b.Cast(c.ofProbabilities(b.Cast(in[1], c.logP.Type)), lossType(in))
 		}
-		return b.Cast(c.ofClasses(in[1]), in[0].Type)
+		return b.Cast(c.ofClasses(in[1], nil), in[0].Type)
 	})
 	NLLLoss = defineWith("nll_loss", weakOwn, func(b builder, in []node, a LossAttrs) node {
-		return b.Cast(b.newClassification(in, a).ofClasses(in[1]), in[0].Type)
+		var stored node
+		if in[0].Kind == graph.Input {
+			stored = in[0]
+		}
+		return b.Cast(b.newClassification(in, a).ofClasses(in[1], stored), in[0].Type)
 	})
 )
 
@@ -175,7 +180,7 @@ func (b builder) newClassification(in []node, a LossAttrs) classification {
 		refuse(fault.Shape, "the input must have the axes (classes) or (batch, classes, ...), with at least one class, but has shape %v", x.Shape)
 	}
 	needShape("weight", all[2], x.Shape[axis:axis+1], "one element for each class")
-	needFraction("label smoothing", a.Smoothing)
+	needFraction("LabelSmoothing", a.Smoothing)
 	return classification{b, a, x, all[2], []int{axis}, x.Shape.Others([]int{axis}), x.Shape[axis]}
 }
 
@@ -198,20 +203,26 @@ func (c classification) ofProbabilities(target node) node {
 	return c.reduceLoss(c.against(target), c.Reduction)
 }
 
-func (c classification) ofClasses(target node) node {
+// ofClasses returns the loss for a class of each example. Stored is the log-probabilities if they are in memory, or else nil.
+func (c classification) ofClasses(target, stored node) node {
 	if !target.Type.IsInteger() {
 		refuse(fault.DType, "the target must hold classes as integers, not %v", target.Type)
 	}
 	needShape("target", target, c.logP.Shape.Pick(c.others), fmt.Sprintf("a class for each example of the input %v, whose classes are along axis %d", c.logP.Shape, c.axes[0]))
 	target = c.asIndices(target)
-	counts := c.Map(kernel.Ne, target, c.Const(c.Ignore.or("index to ignore", dtype.Int(-100))))
+	counts := c.Map(kernel.Ne, target, c.Const(must(c.Ignore.Or("IgnoreIndex", dtype.Int(-100)))))
 	target = c.providedBelow(c.where(counts, target, c.constLike(target, 0)), c.classes, fault.NoSuchClass)
 	zero := c.constLike(c.logP, 0)
 
 	// A comparison picks the class. It fuses with the softmax both ways, where a gather would have that stored.
 	class := c.expandDims(c.arange(c.classes), c.others)
 	isTarget := c.elementwise(kernel.Eq, class, c.expandDims(c.Cast(target, class.Type), c.axes))
-	terms, weight := c.sub(zero, c.fold(kernel.Add, c.where(isTarget, c.logP, zero), c.axes)), c.Cast(counts, zero.Type)
+	picked := c.fold(kernel.Add, c.where(isTarget, c.logP, zero), c.axes)
+	if stored != nil {
+		gathered := c.takeAlong(stored, c.expandDims(target, c.axes), c.axes[0])
+		picked = c.derivedAs(c.Cast(c.Reshape(gathered, picked.Shape), picked.Type), picked)
+	}
+	terms, weight := c.sub(zero, picked), c.Cast(counts, zero.Type)
 	if c.weights != nil {
 		weight = c.where(counts, c.take(c.weights, target), zero)
 		terms = c.weighted(weight, terms)

@@ -71,6 +71,9 @@ var GroupNorm = defineWith("group_norm", weakOwn, func(b builder, in []node, a N
 	if a.Groups < 1 || channels%a.Groups != 0 {
 		refuse(fault.Shape, "the %d channels of the input %v do not divide into %d groups", channels, x.Shape, a.Groups)
 	}
+	if a.ChannelsLast && axis > 1 {
+		return b.Cast(b.groupNormByChannel(x, all[1], all[2], a), in[0].Type)
+	}
 	grouped := func(x node) node {
 		if x == nil {
 			return nil
@@ -83,6 +86,19 @@ var GroupNorm = defineWith("group_norm", weakOwn, func(b builder, in []node, a N
 	return b.Reshape(b.Cast(y, in[0].Type), x.Shape)
 })
 
+// groupNormByChannel is GroupNorm for an image with its channels last. A group's elements are then short runs
+// that lie far apart. So it first sums over the pixels, with all the channels side by side, and then over each group.
+func (b builder) groupNormByChannel(x, weight, bias node, a NormaliseAttrs) node {
+	last := len(x.Shape) - 1
+	pixels, grouped := layout.Span(1, last-1), layout.Shape{x.Shape[0], a.Groups, x.Shape[last] / a.Groups}
+	mean, variance := b.moments(x, pixels, func(x node, pixels []int) node {
+		byChannel := b.plainMean(x, pixels)
+		members := b.Reshape(byChannel, grouped)
+		return b.Reshape(b.across(b.plainMean(members, []int{2}), []int{2}, members), byChannel.Shape)
+	})
+	return b.affine(b.rescaled(x, pixels, mean, variance, weight, a.eps(usualEps)), nil, bias)
+}
+
 // BatchNorm normalises each channel over the whole batch, or by running statistics. Its results
 // are the output and the next running mean and variance.
 var BatchNorm = defineSeveral("batch_norm", func(b builder, in []node, a NormaliseAttrs) []node {
@@ -92,14 +108,14 @@ var BatchNorm = defineSeveral("batch_norm", func(b builder, in []node, a Normali
 	if (running[0] == nil) != (running[1] == nil) || running[0] == nil && !a.Training {
 		refuse(fault.Argument, "it needs both a running mean and a running variance; only in training may both be nil")
 	}
-	momentum := needFraction("momentum", a.Momentum.or("momentum", dtype.Float(0.1)).Float())
+	momentum := needFraction("Momentum", must(a.Momentum.Or("Momentum", dtype.Float(0.1))).Float())
 	mean, variance, next := running[0], running[1], a.Given.operands(in)[3:]
 	if a.Training {
 		n := float64(x.Shape.Pick(axes).Size())
 		if n < 2 {
 			refuse(fault.Shape, "training needs more than one value for each channel, but the input has shape %v", x.Shape)
 		}
-		mean, variance = b.moments(x, axes)
+		mean, variance = b.moments(x, axes, b.plainMean)
 		for i, batch := range []node{mean, b.times(variance, n/(n-1))} {
 			if running[i] != nil {
 				batch = b.Cast(b.add(b.times(running[i], 1-momentum), b.times(batch, momentum)), next[i].Type)
@@ -107,9 +123,7 @@ var BatchNorm = defineSeveral("batch_norm", func(b builder, in []node, a Normali
 			next[i] = b.Stop(batch)
 		}
 	}
-	// The weight joins each channel's scale, which saves a multiplication for each element.
-	scale := b.affine(b.overDeviation(variance, a.eps(usualEps)), weight, nil)
-	y := b.affine(b.sub(x, b.across(mean, axes, x)), b.perChannel(scale, axes), b.perChannel(bias, axes))
+	y := b.affine(b.rescaled(x, axes, mean, variance, weight, a.eps(usualEps)), nil, b.perChannel(bias, axes))
 	return []node{b.Cast(y, in[0].Type), next[0], next[1]}
 })
 
@@ -148,18 +162,25 @@ func (b builder) affine(x, weight, bias node) node {
 
 // standardised returns (x - mean) / √(variance + eps) along some axes.
 func (b builder) standardised(x node, axes []int, eps float64) node {
-	mean, variance := b.moments(x, axes)
-	return b.mul(b.sub(x, b.across(mean, axes, x)), b.across(b.overDeviation(variance, eps), axes, x))
+	mean, variance := b.moments(x, axes, b.plainMean)
+	return b.rescaled(x, axes, mean, variance, nil, eps)
 }
 
-// moments returns the mean and the biased variance along some axes, in two passes.
+// rescaled returns (x - mean) / √(variance + eps) × weight. All but x lack the axes, and the weight may be nil.
+// It joins the scale before that is broadcast, which saves a multiplication for each element.
+func (b builder) rescaled(x node, axes []int, mean, variance, weight node, eps float64) node {
+	scale := b.affine(b.overDeviation(variance, eps), weight, nil)
+	return b.mul(b.sub(x, b.across(mean, axes, x)), b.across(scale, axes, x))
+}
+
+// moments returns the mean and the biased variance along some axes, in two passes. Each pass calls average.
 //
 // Gradients see the variance as mean((x - c)²) - (mean - c)², where the constant c is the mean's value. That
 // is the same function. But no element's gradient flows through the mean, so all the sums on the way back take one pass.
-func (b builder) moments(x node, axes []int) (mean, variance node) {
-	mean = b.plainMean(x, axes)
+func (b builder) moments(x node, axes []int, average func(x node, axes []int) node) (mean, variance node) {
+	mean = average(x, axes)
 	c := b.Stop(mean)
-	variance = b.plainMean(b.square(b.sub(x, b.across(c, axes, x))), axes)
+	variance = average(b.square(b.sub(x, b.across(c, axes, x))), axes)
 	return mean, b.derivedAs(variance, b.sub(variance, b.square(b.sub(mean, c))))
 }
 

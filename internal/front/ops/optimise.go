@@ -20,13 +20,14 @@ type OptimiserAttrs struct {
 
 	Betas     [2]float64 // for Adam
 	Eps       float64
+	AMSGrad   bool
 	Decoupled bool // decays the parameter itself, as AdamW does, and not through its gradient
 }
 
 // Moments returns how many running averages the optimiser keeps for each parameter.
 func (a OptimiserAttrs) Moments() int {
 	if a.Adam {
-		return 2
+		return 2 + oneIf(a.AMSGrad)
 	}
 	return oneIf(a.Momentum != 0)
 }
@@ -86,6 +87,7 @@ func (a OptimiserAttrs) sgd(b builder, step, rate, grad node, state []node) []no
 }
 
 // adam is sgd for a state that has the value, the mean gradient and the mean squared gradient.
+// For AMSGrad, it also has the greatest of the latter so far.
 func (a OptimiserAttrs) adam(b builder, step, rate, grad node, state []node) []node {
 	x, one := state[0], b.constLike(rate, 1)
 	if a.WeightDecay != 0 && a.Decoupled {
@@ -93,12 +95,17 @@ func (a OptimiserAttrs) adam(b builder, step, rate, grad node, state []node) []n
 	}
 	average := func(old, latest node, beta float64) node { return b.add(b.times(old, beta), b.times(latest, 1-beta)) }
 	mean, squares := average(state[1], grad, a.Betas[0]), average(state[2], b.square(grad), a.Betas[1])
+	moments := []node{mean, squares}
+	if a.AMSGrad {
+		squares = b.Map(kernel.Max, state[3], squares)
+		moments = append(moments, squares)
+	}
 	// An average that began at 0 is too small by the factor 1 - beta^step. Computing that as written would cancel.
 	bias := func(beta float64) node { return b.neg(b.Map(kernel.Expm1, b.times(step, math.Log(beta)))) }
 	// Where every gradient has been 0, the root's infinite slope must not reach a gradient of the step itself.
 	root := b.derivedAs(b.sqrt(squares), b.sqrt(b.where(b.equals(squares, 0), one, squares)))
 	divisor := b.withConst(kernel.Add, b.mul(root, b.div(one, b.sqrt(bias(a.Betas[1])))), a.Eps)
-	return []node{b.sub(x, b.mul(b.div(rate, bias(a.Betas[0])), b.div(mean, divisor))), mean, squares}
+	return append([]node{b.sub(x, b.mul(b.div(rate, bias(a.Betas[0])), b.div(mean, divisor)))}, moments...)
 }
 
 // ClipByNorm scales its operands alike, so that the 2-norm of all their elements is at most its attribute.

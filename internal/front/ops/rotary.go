@@ -81,5 +81,5 @@ func (b builder) frequencies(given node, t dtype.DType, pairs int, base float64)
 		return b.Cast(given, t)
 	}
 	i := b.Cast(b.arange(pairs), t)
-	return b.Map(kernel.Pow, b.constLike(i, needNotNegative("base", cmp.Or(base, 10000))), b.withConst(kernel.Div, i, -float64(pairs)))
+	return b.Map(kernel.Pow, b.constLike(i, needNotNegative("Base", cmp.Or(base, 10000))), b.withConst(kernel.Div, i, -float64(pairs)))
 }
