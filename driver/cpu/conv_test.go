@@ -91,6 +91,24 @@ func TestPaddedConvolutionsStayInsideTheirImage(t *testing.T) {
 	wantStrategies(t, used, plan.Footprints, plan.WindowRows)
 }
 
+// Strided loads share whole registers with their neighbours, but a masked neighbour may lie outside the buffer.
+func TestALoadBesideAMaskedOneStaysInsideItsImage(t *testing.T) {
+	const n = 8
+	c := kerneltest.Conv{Images: 1, Channels: 1, Height: 1, Width: 3*n - 2, Type: f32}
+	k, b := &kernel.Kernel{Dims: []int{n}, Outer: 1, Buffers: []dtype.DType{f32, f32}}, new(kernel.Builder)
+	at := func(buffer int, offset, stride int64) int {
+		return k.AddAccess(kernel.Access{Buffer: buffer, Offset: offset, Strides: []int64{stride}})
+	}
+	sum := b.Load(f32, at(0, 0, 3), 0, 0)
+	for _, side := range []int64{-1, 1} {
+		index := b.Emit(kernel.Instr{Op: kernel.Index, Type: dtype.Int32, Imm: uint64(at(kernel.NoBuffer, side, 3))})
+		sum = b.Apply(kernel.Add, sum, b.Load(f32, at(0, side, 3), 0, b.Within(index, 0, int64(c.Width))))
+	}
+	k.Body, k.Stores = b.Body, []kernel.Store{{Access: at(1, 0, 1), Value: sum}}
+	p := convProgram(c, k)
+	newFence(t).check(t, p, p.expected())
+}
+
 func TestPeeledEdgesStayInsideTheirImage(t *testing.T) {
 	f, r := newFence(t), rand.New(rand.NewPCG(7, 8))
 	pick := func(from ...int) int { return from[r.IntN(len(from))] }

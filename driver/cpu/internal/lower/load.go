@@ -69,8 +69,9 @@ func (l *lowerer) neighbours(access int, a address) (lo, hi int64) {
 			lo, hi = lo+below, hi+above
 		}
 	}
-	own := l.Kernel.Accesses[access].Offset
-	widen(a.lo-own, a.hi-own)
+	if own := l.Kernel.Accesses[access].Offset; !a.masked {
+		widen(a.lo-own, a.hi-own)
+	}
 	for d := l.Given; d < len(l.at); d++ {
 		if d != l.Lane && !l.looping(d) {
 			back, on := -int64(l.at[d])*a.strides[d], int64(l.Kernel.Dims[d]-1-l.at[d])*a.strides[d]

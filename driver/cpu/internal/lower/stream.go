@@ -17,6 +17,7 @@ type stream struct {
 	laneStride int64
 	lo, hi     int64 // the least and greatest offsets of its accesses
 	written    bool  // the kernel stores to its buffer
+	masked     bool  // one of its loads has a mask, so its accesses may lead out of the buffer
 
 	// If its loads and stores all have one fixed offset, as a window's do, the pointer starts that far on.
 	shift     kernel.Value
@@ -75,6 +76,11 @@ func (l *lowerer) findStreams() {
 			s.laneStride = 0
 		}
 		l.streams = append(l.streams, s)
+	}
+	for _, in := range k.Body {
+		if k.Body.IsMasked(&in) {
+			l.streams[in.Imm].masked = true
+		}
 	}
 	for _, s := range slices.SortedFunc(slices.Values(l.streams), func(a, b *stream) int { return int(a.shift - b.shift) }) {
 		if s.shift != 0 { // in order, since one window's start may be read from another
