@@ -80,3 +80,24 @@ func TestQuantisedConvolutionMatchesEagerOne(t *testing.T) {
 		wefttest.ExpectSame(t, weft.JIT(rt, layer)(x), layer(x))
 	}
 }
+
+func TestAConvolutionsZeroPointMayBeAnArray(t *testing.T) {
+	rt, r := openPacking(t), rand.New(rand.NewPCG(18, 4))
+	layer := func(in ...*weft.Array) *weft.Array {
+		return nn.Conv2d(in[0].AsType(weft.Int32).Sub(in[1]), in[2].AsType(weft.Int32), nil, nn.ConvConfig{Padding: []int{1}})
+	}
+	x, zero, w := whole(rt, r, weft.Uint8, 2, 16, 9, 8), rt.Full(weft.Uint8, 200, 1), whole(rt, r, weft.Int8, 32, 16, 3, 3)
+	hasDots := func(f func(...*weft.Array) *weft.Array, args ...*weft.Array) bool {
+		text, err := weft.Compile(rt, wefttest.Single(f)).Explain(t.Context(), args...)
+		return err == nil && strings.Contains(text, "dot-products")
+	}
+	want := hasDots(func(in ...*weft.Array) *weft.Array {
+		return nn.Conv2d(in[0].AsType(weft.Int32), w.AsType(weft.Int32), nil, nn.ConvConfig{})
+	}, x)
+	for _, f := range []func(...*weft.Array) *weft.Array{layer, func(in ...*weft.Array) *weft.Array { return layer(in[0], in[1], w) }} {
+		wefttest.ExpectSame(t, weft.JIT(rt, wefttest.Single(f))(x, zero, w)[0], layer(x, zero, w))
+		if hasDots(f, x, zero, w) != want {
+			t.Error("the zero point has cost the dot products")
+		}
+	}
+}

@@ -16,18 +16,26 @@ import (
 //
 //	(x - p) @ w  =  x @ w - p * sum(w, axis=0)
 //
-// That is exact, since integers wrap. Run then finds that the sum is a constant.
+// That is exact, since integers wrap. Run then finds that the sum is a constant. A convolution of integers is
+// rewritten even if its filters are no constant, since the fuser would store x - p under its windows in the wide type.
 func KeepNarrow(m *meter.Meter, b graph.Body, constants int, isNarrow func(dtype.DType) bool) (graph.Body, error) {
-	if constants == 0 || !b.Has(func(n *graph.Node) bool { return n.Kind == graph.Contract }) {
+	if !b.Has(func(n *graph.Node) bool { return n.Kind == graph.Contract }) {
 		return b, nil
 	}
 	known := survey(b, len(b.Inputs)-constants, func(*graph.Node) bool { return true }, true)
 	suits := func(n *graph.Node) bool {
-		return n.Kind == graph.Contract && known[n.Args[0].ID].constant != known[n.Args[1].ID].constant &&
-			!slices.ContainsFunc(n.Args, func(arg *graph.Node) bool {
-				t := sourceType(arg)
-				return !isNarrow(t) || t.IsFloat() != n.Type.IsFloat()
-			})
+		if n.Kind != graph.Contract {
+			return false
+		}
+		isWide := func(arg *graph.Node) bool {
+			t := sourceType(arg)
+			return !isNarrow(t) || t.IsFloat() != n.Type.IsFloat()
+		}
+		slides := func(arg *graph.Node) bool {
+			arg, _ = underViews(arg)
+			return arg.Kind == graph.Window && n.Type.IsInteger()
+		}
+		return !slices.ContainsFunc(n.Args, isWide) && (known[n.Args[0].ID].constant != known[n.Args[1].ID].constant || slices.ContainsFunc(n.Args, slides))
 	}
 	if !b.Has(suits) {
 		return b, nil
@@ -96,7 +104,7 @@ func broadcastProduct(g *graph.Graph, x, y *graph.Node, xView, yView *layout.Vie
 }
 
 // padWithZeroPoint rewrites windows of x - p that are padded with 0 as windows of x that are padded with p,
-// minus p. That needs p to be a number which x's type can hold. It returns any other operand as it is.
+// minus p. That needs p to be one number, which x's type can hold. It returns any other operand as it is.
 func padWithZeroPoint(g *graph.Graph, operand *graph.Node) *graph.Node {
 	windows, outer := underViews(operand)
 	if windows.Kind != graph.Window || !windows.Type.IsInteger() || windows.Fill().Bits != 0 {
@@ -108,11 +116,20 @@ func padWithZeroPoint(g *graph.Graph, operand *graph.Node) *graph.Node {
 	}
 	x := uncast(g, g.View(g.Broadcast(offset.Args[0], offset.Shape), inner), offset.Type)
 	zero, _ := underViews(offset.Args[1])
-	if zero.Kind != graph.Const || !x.Type.IsInteger() || !zero.Scalar().Fits(x.Type) {
+	if !x.Type.IsInteger() || zero.Shape.Size() != 1 {
 		return operand
 	}
-	padded := g.Window(x, windows.View(), zero.Scalar().To(x.Type))
-	return g.View(g.Map(kernel.Sub, g.Cast(padded, offset.Type), zero), outer)
+	var padded *graph.Node
+	switch fill := uncast(g, zero, offset.Type); {
+	case zero.Kind == graph.Const && zero.Scalar().Fits(x.Type):
+		padded = g.Window(x, windows.View(), zero.Scalar().To(x.Type))
+	case fill.Type == x.Type: // a Window can be padded only with a number that is known now
+		inside := g.Window(g.Broadcast(g.Const(dtype.Int(1).To(dtype.Bool)), x.Shape), windows.View(), dtype.Scalar{Type: dtype.Bool})
+		padded = g.Map(kernel.Select, inside, g.Window(x, windows.View(), dtype.Scalar{Type: x.Type}), g.Reshape(fill, nil))
+	default:
+		return operand
+	}
+	return g.View(g.Map(kernel.Sub, g.Cast(padded, offset.Type), g.Reshape(zero, nil)), outer)
 }
 
 // uncast returns x without its cast to t, which a Contract that sums in t does itself.
