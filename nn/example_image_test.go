@@ -52,6 +52,18 @@ func ExampleMaxPool1d() {
 	// [[5. 4. 7.]]
 }
 
+func ExampleMaxPool2dWithIndices() {
+	rt, err := weft.Open()
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer rt.Close()
+
+	x := weft.FromSlice(rt, []float32{1, 5, 4, 2, 3, 0, 2, 7}).Reshape(1, 2, 4)
+	fmt.Println(nn.MaxPool2dWithIndices(x, nn.PoolConfig{KernelSize: []int{2}}))
+	// Output: [[[5. 7.]]] [[[1 7]]]
+}
+
 func ExampleAdaptiveAvgPool2d() {
 	rt, err := weft.Open()
 	if err != nil {

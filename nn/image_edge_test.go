@@ -41,6 +41,10 @@ func TestMaxPoolBesideInfinityAndNaN(t *testing.T) {
 	wefttest.ExpectSame(t, pool(x), wefttest.Vector(rt, low, nan, nan, 2).Reshape(1, 4))
 	// The padding ties with the first element, but never takes its gradient.
 	wefttest.Expect[float32](t, wefttest.SlopeOf(pool)(x), 1, 0, 0, 2, 0, 1, 0)
+	_, indices := nn.MaxPool1dWithIndices(x, overlaps)
+	wefttest.Expect[int64](t, indices, 0, 3, 3, 5)
+	_, indices = nn.MaxPool1dWithIndices(rt.Ones(weft.Int8, 1, 2), nn.PoolConfig{KernelSize: []int{2}, Dilation: []int{3}, Padding: []int{1}})
+	wefttest.Expect[int64](t, indices, -1) // both taps are padding
 }
 
 func TestImageOpsOnNothing(t *testing.T) {
@@ -50,6 +54,8 @@ func TestImageOpsOnNothing(t *testing.T) {
 	wefttest.ExpectShape(t, all[0], 0, 4, 8, 7)
 	wefttest.ExpectSame(t, all[1], w.Mul(0))
 	wefttest.ExpectShape(t, all[2], 0, 4, 8, 8)
+	_, indices := nn.MaxPool2dWithIndices(none, overlaps)
+	wefttest.ExpectShape(t, indices, 0, 4, 4, 4)
 	wefttest.ExpectShape(t, nn.AdaptiveMaxPool2d(none, nn.AdaptivePoolConfig{OutputSize: []int{3}}), 0, 4, 3, 3)
 	wefttest.ExpectShape(t, nn.Interpolate(none, nn.InterpolateConfig{ScaleFactor: []float64{2}}), 0, 4, 16, 14)
 	wefttest.ExpectShape(t, nn.Interpolate(none, nn.InterpolateConfig{Size: []int{3}, Mode: nn.ModeLinear}), 0, 4, 3, 3)

@@ -31,10 +31,19 @@ type PoolConfig struct {
 }
 
 func (c PoolConfig) apply(op ops.Family[ops.PoolAttrs], x *weft.Array) *weft.Array {
+	return apply(op.With(c.attrs()), x)
+}
+
+func (c PoolConfig) withIndices(op ops.Family[ops.PoolAttrs], x *weft.Array) (y, indices *weft.Array) {
+	out := root.ApplySeveral(op.With(c.attrs()), 2, []*weft.Array{x})
+	return out[0], out[1]
+}
+
+func (c PoolConfig) attrs() ops.PoolAttrs {
 	windows := ops.WindowAttrs{
 		Stride: c.Stride, Dilation: c.Dilation, Padding: c.Padding, PaddingAfter: c.PaddingAfter, Same: c.Same, ChannelsLast: c.ChannelsLast,
 	}
-	return apply(op.With(ops.PoolAttrs{WindowAttrs: windows, Size: c.KernelSize, CeilMode: c.CeilMode, ExcludePadding: c.ExcludePadding, Divisor: c.Divisor}), x)
+	return ops.PoolAttrs{WindowAttrs: windows, Size: c.KernelSize, CeilMode: c.CeilMode, ExcludePadding: c.ExcludePadding, Divisor: c.Divisor}
 }
 
 // AdaptivePoolConfig has the options of a pool that chooses its own windows.
@@ -52,6 +61,22 @@ func MaxPool2d(x *weft.Array, c PoolConfig) *weft.Array { return c.apply(ops.Max
 
 // MaxPool3d is [MaxPool2d] for three spatial axes.
 func MaxPool3d(x *weft.Array, c PoolConfig) *weft.Array { return c.apply(ops.MaxPool[2], x) }
+
+// MaxPool1dWithIndices is [MaxPool2dWithIndices] for one spatial axis.
+func MaxPool1dWithIndices(x *weft.Array, c PoolConfig) (y, indices *weft.Array) {
+	return c.withIndices(ops.MaxPoolWithIndices[0], x)
+}
+
+// MaxPool2dWithIndices is [MaxPool2d], and also returns where each maximum is in its own channel of the input, as the int64
+// row × width + column. At a tie that is the first element. A dilated window that has nothing but padding gives -1.
+func MaxPool2dWithIndices(x *weft.Array, c PoolConfig) (y, indices *weft.Array) {
+	return c.withIndices(ops.MaxPoolWithIndices[1], x)
+}
+
+// MaxPool3dWithIndices is [MaxPool2dWithIndices] for three spatial axes.
+func MaxPool3dWithIndices(x *weft.Array, c PoolConfig) (y, indices *weft.Array) {
+	return c.withIndices(ops.MaxPoolWithIndices[2], x)
+}
 
 // AvgPool1d is [AvgPool2d] for one spatial axis.
 func AvgPool1d(x *weft.Array, c PoolConfig) *weft.Array { return c.apply(ops.AvgPool[0], x) }

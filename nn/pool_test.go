@@ -47,6 +47,26 @@ func TestMaxPoolsMatchPyTorch(t *testing.T) {
 	})
 }
 
+func TestMaxPoolIndicesMatchPyTorch(t *testing.T) {
+	pools := []func(*weft.Array, nn.PoolConfig) (y, indices *weft.Array){1: nn.MaxPool1dWithIndices, nn.MaxPool2dWithIndices, nn.MaxPool3dWithIndices}
+	forRandomImages(t, 6, func(t *testing.T, d *torchtest.Draw, rank int) {
+		c, shape := randomPool(d, rank, 2)
+		torchtest.Check(t, torchtest.Case{
+			GoAll: func(in ...*weft.Array) []*weft.Array {
+				x, first, last := in[0], -rank-1, -rank-1
+				if c.ChannelsLast {
+					last = -1
+				}
+				y, indices := pools[rank](x.MoveAxis(first, last).Copy(), c)
+				return []*weft.Array{y.MoveAxis(last, first), indices.MoveAxis(last, first)}
+			},
+			Torch: fmt.Sprintf("lambda x: F.max_pool%dd(x, %s, %s, %s, %s, %s, True)",
+				rank, pyList(c.KernelSize), pyList(c.Stride), pyList(c.Padding), pyList(c.Dilation), pyBool(c.CeilMode)),
+			In: []*weft.Array{withTies(d, shape)},
+		})
+	})
+}
+
 func TestAvgPoolsMatchPyTorch(t *testing.T) {
 	forRandomImages(t, 9, func(t *testing.T, d *torchtest.Draw, rank int) {
 		c, shape := randomPool(d, rank, 1)

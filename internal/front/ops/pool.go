@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/weft/weft/internal/ir/dtype"
@@ -58,6 +59,16 @@ func requiredSize(name string, given []int, rank int) []int {
 	return perAxis(name, given, rank, 0, 1)
 }
 
+// MaxPoolWithIndices is MaxPool with a second result: the position of each maximum in its channel of the image, in row-major order.
+var MaxPoolWithIndices = func() (ops [MaxSpatial]Family[PoolAttrs]) {
+	for i := range ops {
+		ops[i] = defineSeveral(fmt.Sprintf("max_pool%dd_with_indices", i+1), func(b builder, in []node, a PoolAttrs) []node {
+			return []node{b.maxPool(in, i+1, a), b.maxPositions(in[0], i+1, a)}
+		})
+	}
+	return ops
+}()
+
 func (b builder) maxPool(in []node, rank int, a PoolAttrs) node {
 	if a.ExcludePadding || a.Divisor != 0 {
 		refuse(fault.Argument, "ExcludePadding and Divisor are only for an average")
@@ -71,21 +82,42 @@ func (b builder) maxPool(in []node, rank int, a PoolAttrs) node {
 	return b.firstMax(b.Window(im.node, v, lowest), inside, rank)
 }
 
+// maxPositions gives -1 for a dilated window that has nothing but padding.
+func (b builder) maxPositions(x node, rank int, a PoolAttrs) node {
+	im, along := a.pooling(x, rank)
+	v, none := windowsOf(im.Shape, im.spatial, along), dtype.Highest(indexType(im.size().Size()+1))
+	windows := b.Cast(b.Window(x, v, dtype.Lowest(x.Type)), computeType(x.Type))
+	first := b.firstOf(b.maxima(windows, rank), b.Window(b.positions(none.Type, im.Shape, im.spatial), v, none), rank)
+	return b.where(b.Map(kernel.Eq, first, b.Const(none)), b.Const(dtype.Int(-1)), b.Cast(first, dtype.Int64))
+}
+
+// windowAxes returns the last n axes of x, which are those of one window.
+func windowAxes(x node, n int) []int { return layout.Span(len(x.Shape)-n, n) }
+
+// maxima reports which elements are the maximum of their window, which has the last few axes.
+func (b builder) maxima(windows node, rank int) node {
+	axes := windowAxes(windows, rank)
+	best := b.restore(b.fold(kernel.Max, windows, axes), axes, windows.Shape)
+	return b.or(b.Map(kernel.Eq, windows, best), b.Map(kernel.Ne, windows, windows))
+}
+
+// firstOf returns the least position in each window among the elements that win.
+func (b builder) firstOf(wins, positions node, rank int) node {
+	return b.fold(kernel.Min, b.where(wins, positions, b.Const(dtype.Highest(positions.Type))), windowAxes(wins, rank))
+}
+
 // firstMax returns the maximum along the last few axes. As in PyTorch, all of its gradient goes to the
 // first element that has that value. Unless it is nil, inside tells the image from its padding.
 func (b builder) firstMax(windows, inside node, rank int) node {
-	axes := layout.Span(len(windows.Shape)-rank, rank)
+	axes := windowAxes(windows, rank)
 	x := b.Cast(windows, computeType(windows.Type))
 	best := b.fold(kernel.Max, x, axes)
 	if x.Type.IsFloat() && x.Shape.Size() > 0 {
-		size := x.Shape.Pick(axes).Size()
-		taps := b.positions(indexType(size), x.Shape, axes)
-		wins := b.or(b.Map(kernel.Eq, x, b.restore(best, axes, x.Shape)), b.Map(kernel.Ne, x, x))
+		taps, wins := b.positions(indexType(x.Shape.Pick(axes).Size()), x.Shape, axes), b.maxima(x, rank)
 		if inside != nil {
 			wins = b.and(wins, inside)
 		}
-		first := b.fold(kernel.Min, b.where(wins, taps, b.Const(dtype.Highest(taps.Type))), axes)
-		chosen := b.where(b.Map(kernel.Eq, taps, b.restore(first, axes, x.Shape)), x, b.constLike(x, 0))
+		chosen := b.where(b.Map(kernel.Eq, taps, b.restore(b.firstOf(wins, taps, rank), axes, x.Shape)), x, b.constLike(x, 0))
 		best = b.Marked(best, graph.Rule{As: graph.Same, Args: []node{b.fold(kernel.Add, chosen, axes)}})
 	}
 	return b.Cast(best, windows.Type)
@@ -146,10 +178,22 @@ func (b builder) adaptiveMaxPool(in []node, rank int, a AdaptiveAttrs) node {
 	}
 	// The last axis goes first, so that a tie is won by the first element in row-major order.
 	for i, axis := range slices.Backward(im.spatial) {
-		windows, _ := b.unevenWindows(x, axis, size[i])
-		x = b.firstMax(windows, nil, 1)
+		x = b.unevenMax(x, axis, size[i])
 	}
 	return x
+}
+
+// unevenMax returns the maximum of each of [builder.unevenWindows]. Its gradient is that of picking the
+// first element with that value, and so scatters one update for each window, and not one for each element.
+func (b builder) unevenMax(x node, axis, count int) node {
+	windows, at, _ := b.unevenWindows(x, axis, count)
+	windows = b.Cast(windows, computeType(x.Type))
+	best := b.Cast(b.fold(kernel.Max, windows, windowAxes(windows, 1)), x.Type)
+	if !x.Type.IsFloat() || x.Shape.Size() == 0 {
+		return best
+	}
+	at = b.View(b.Cast(at, indexType(x.Shape[axis]+1)), layout.Place(at.Shape, windows.Shape, []int{axis, len(x.Shape)}))
+	return b.Marked(best, graph.Rule{As: graph.Same, Args: []node{b.takeAlong(x, b.firstOf(b.maxima(windows, 1), at, 1), axis)}})
 }
 
 func (b builder) adaptiveAvgPool(in []node, rank int, a AdaptiveAttrs) node {
@@ -165,7 +209,7 @@ func (b builder) adaptiveAverage(im image, size []int) node {
 	}
 	x := im.node
 	for i, axis := range im.spatial {
-		windows, own := b.unevenWindows(x, axis, size[i])
+		windows, _, own := b.unevenWindows(x, axis, size[i])
 		last, t := len(x.Shape), computeType(im.Type)
 		counted := b.View(own, layout.Place(own.Shape, windows.Shape, []int{axis, last}))
 		sum := b.fold(kernel.Add, b.where(counted, b.Cast(windows, t), b.Const(dtype.Scalar{Type: t})), []int{last})
@@ -176,8 +220,8 @@ func (b builder) adaptiveAverage(im image, size []int) node {
 
 // unevenWindows cuts an axis of n elements into count windows, of which window i runs from floor(i·n/count) to
 // ceil((i+1)·n/count). A new last axis walks through each, and repeats the last element of a short one.
-// own has an axis for the windows and one for their elements, and is false at those repeats.
-func (b builder) unevenWindows(x node, axis, count int) (windows, own node) {
+// The other results have an axis for the windows and one for their elements: the position of each element, and false at those repeats.
+func (b builder) unevenWindows(x node, axis, count int) (windows, positions, own node) {
 	n := x.Shape[axis]
 	table := layout.Shape{count, min((n+count-1)/count+oneIf(n%count != 0), n)}
 	check(layout.Shape{n, count + 1}.Check())
@@ -187,5 +231,6 @@ func (b builder) unevenWindows(x node, axis, count int) (windows, own node) {
 	first := b.Map(kernel.FloorDiv, scaled, number(count))
 	last := b.alongAxis(b.Map(kernel.FloorDiv, b.add(scaled, number(n-1)), number(count)), table, 0)
 	at := b.add(b.alongAxis(first, table, 0), b.alongAxis(b.Iota(dtype.Int64, table[1]), table, 1))
-	return b.toEnd(b.pick(x, []int{axis}, []node{b.Map(kernel.Min, at, last)}, axis), axis+1), b.Map(kernel.Le, at, last)
+	positions = b.Map(kernel.Min, at, last)
+	return b.toEnd(b.pick(x, []int{axis}, []node{positions}, axis), axis+1), positions, b.Map(kernel.Le, at, last)
 }
