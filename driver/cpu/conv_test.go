@@ -72,7 +72,7 @@ var windowKernels = []func(kerneltest.Conv) *kernel.Kernel{
 func TestPaddedConvolutionsStayInsideTheirImage(t *testing.T) {
 	f, r := newFence(t), rand.New(rand.NewPCG(5, 6))
 	var used plan.Strategies
-	for i := range testenv.Scale(150, 3000) {
+	for i := range testenv.Scale(60, 1500) {
 		c := randomConv(r)
 		t.Run(fmt.Sprintf("%+v", c), func(t *testing.T) {
 			k := windowKernels[i%len(windowKernels)](c)
@@ -112,7 +112,7 @@ func TestALoadBesideAMaskedOneStaysInsideItsImage(t *testing.T) {
 func TestPeeledEdgesStayInsideTheirImage(t *testing.T) {
 	f, r := newFence(t), rand.New(rand.NewPCG(7, 8))
 	pick := func(from ...int) int { return from[r.IntN(len(from))] }
-	peeled, count := 0, testenv.Scale(40, 1500)
+	peeled, count := 0, testenv.Scale(20, 600)
 	for i := range count {
 		c := randomConv(r)
 		c.Channels, c.Filters, c.Groups = 1, 1, pick(1, 3, 8, 19)

@@ -5,6 +5,8 @@ import (
 	"hash/crc64"
 	"math/rand/v2"
 
+	"github.com/weft/weft/driver/cpu/internal/amd64"
+	"github.com/weft/weft/driver/cpu/internal/interp"
 	"github.com/weft/weft/driver/cpu/internal/plan"
 	"github.com/weft/weft/driver/cpu/internal/vec"
 	"github.com/weft/weft/hal"
@@ -63,8 +65,12 @@ type described struct {
 }
 
 func (d described) Compile(k *kernel.Kernel, r driver.Request) (driver.Executable, error) {
-	if k.Recurrence != nil {
+	switch {
+	case k.Recurrence != nil:
 		return d.device.Compile(k, r)
+	case takesWinograd(k, r):
+		d.machine.Target = &d.backend.Target
+		return newWinograd(k, d.backend, d.machine)
 	}
 	return compileFor(k, d.backend, d.machine)
 }
@@ -72,8 +78,12 @@ func (d described) Compile(k *kernel.Kernel, r driver.Request) (driver.Executabl
 func (d described) NewStream() (driver.Stream, error) { return d, nil }
 
 func (d described) Launch(ctx context.Context, e driver.Executable, args []driver.Region, params []uint64) error {
-	if t, ok := e.(*tunable); ok {
-		*d.launched |= strategiesOf(t)
+	switch e := e.(type) {
+	case *tunable:
+		*d.launched |= strategiesOf(e)
+	case *winograd:
+		*d.launched |= e.stages[0].Strategies
+		e.fallback = nil // which would hide a wrong result that is not finite
 	}
 	return stream{&d.closing}.Launch(ctx, e, args, params)
 }
@@ -81,4 +91,17 @@ func (d described) Launch(ctx context.Context, e driver.Executable, args []drive
 // NewDescribedDevice returns a device that plans for m, and adds the strategies of each kernel that it runs to launched.
 func NewDescribedDevice(index int, m plan.Machine, launched *plan.Strategies) (*hal.Device, error) {
 	return access.HAL.NewDevice(described{&device{backend: must(chooseBackend()), handle: lastHandle.Add(1)}, m, launched}, index, 0)
+}
+
+// NewInterpretedAVX512 is NewDescribedDevice for AVX-512, on any processor. It encodes each routine, but interprets its vector code.
+func NewInterpretedAVX512(index int, m plan.Machine, launched *plan.Strategies) (*hal.Device, error) {
+	b := interp.For(amd64.AVX512.Target)
+	interpret := b.Load
+	b.Name, b.Load = "interpreted avx512", func(programs []*vec.Program) ([]vec.Routine, error) {
+		for _, p := range programs {
+			amd64.AVX512.Assemble(p)
+		}
+		return interpret(programs)
+	}
+	return access.HAL.NewDevice(described{&device{backend: b, handle: lastHandle.Add(1)}, m, launched}, index, 0)
 }

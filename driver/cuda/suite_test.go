@@ -12,6 +12,7 @@ import (
 	"github.com/weft/weft/internal/backend/access"
 	"github.com/weft/weft/internal/testkit/conformance"
 	"github.com/weft/weft/internal/testkit/gputest"
+	"github.com/weft/weft/internal/testkit/imagetest"
 	"github.com/weft/weft/internal/testkit/looptest"
 	"github.com/weft/weft/internal/testkit/proptest"
 	"github.com/weft/weft/internal/testkit/testenv"
@@ -84,5 +85,12 @@ func TestSmallLoops(t *testing.T) {
 }
 
 func TestWindows(t *testing.T) { wefttest.Windows(t, openRuntime(t)) }
+
+func TestImages(t *testing.T) {
+	rt := openRuntime(t)
+	for _, c := range imagetest.Cases[:testenv.Scale(1, len(imagetest.Cases))] {
+		t.Run(c.Name, func(t *testing.T) { c.Compare(t, rt, rt.On(must(rt.Device("cpu")))) })
+	}
+}
 
 func TestBadIndexIsNamed(t *testing.T) { wefttest.BadIndices(t, openRuntime(t)) }

@@ -36,6 +36,32 @@ func TestConvolutionsMultiplyWithoutMasksInBoundedMemory(t *testing.T) {
 	})
 }
 
+func TestDilatedFootprintsSkipTheRowsBetweenTheirTaps(t *testing.T) {
+	k := kerneltest.Conv{Images: 1, Channels: 128, Filters: 128, Height: 65, Width: 65, Size: 3, Dilation: 12, Padding: 12}.Kernel()
+	eachMachine(t, func(t *testing.T, m Machine) {
+		space := NewSpace(k, m, nil)
+		tile := space.Schedule(space.Default).Tile
+		// The dimensions are the filter, y and x. A window spans 25 rows, and reads 3 of them.
+		if copied := space.footprintBytes(tile) / 4 / 128 / (tile[1] * tile[2]); copied > 8 {
+			t.Errorf("a tile of %v copies %d elements for each pixel and channel", tile, copied)
+		}
+	})
+}
+
+func TestSmallProductsHaveATaskForEachCore(t *testing.T) {
+	eachMachine(t, func(t *testing.T, m Machine) {
+		m.Cores = 16
+		for name, k := range map[string]*kernel.Kernel{
+			"few filters":  kerneltest.Conv{Images: 1, Channels: 144, Filters: 32, Height: 28, Width: 28, Size: 1}.Kernel(),
+			"a few panels": kerneltest.PanelsByColumns(49, 8, 4*m.Lanes(4), 256),
+		} {
+			if s := &defaultPlan(k, m).Stages[0]; s.Tasks() < m.Cores {
+				t.Errorf("with %s, there are %d tasks of %v", name, s.Tasks(), s.Tile)
+			}
+		}
+	})
+}
+
 func TestWindowsOfAFootprint(t *testing.T) {
 	k := kerneltest.Conv{Images: 1, Channels: 4, Filters: 8, Height: 20, Width: 20, Size: 3, Stride: 2, Dilation: 3, Padding: 1}.Kernel()
 	footprints := findFootprints(k)

@@ -111,7 +111,9 @@ func (s *scheduler) cutPanels() {
 		s.cover(s.Tile, rows, fewRows)
 		s.Tile[s.Lane] = s.k.Dims[s.Lane]
 		s.grow(s.side(s.Lane), s.packedTarget())
-		s.spread(rows)
+		if tasks, _ := s.countTiles(s.Tile); tasks < s.Cores { // only idle cores make it worth reading a panel twice
+			s.spread(rows)
+		}
 		return
 	}
 	s.Tile = s.panel()
@@ -207,5 +209,8 @@ func (s *scheduler) cutDepth() {
 	if outer, _ = s.countTiles(s.Tile); outer*intmath.CeilDiv(inner, s.Run) < tasksPerCore*s.Cores/2 {
 		parts := intmath.CeilDiv(tasksPerCore*s.Cores/2, outer*intmath.CeilDiv(inner, s.Run))
 		s.cover(s.Tile, columns, max(extent(s.Tile, columns)/parts, min(extent(s.Tile, columns), 2*wideLanes)))
+	}
+	if outer, _ = s.countTiles(s.Tile); outer*intmath.CeilDiv(inner, s.Run) < s.Cores { // then even narrow panels are better
+		s.spread(columns)
 	}
 }
