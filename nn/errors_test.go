@@ -115,6 +115,7 @@ func TestLayersOfNothing(t *testing.T) {
 
 // Each example's gradient comes from VMap here, and from a loop in PyTorch.
 func TestLayersUnderVMap(t *testing.T) {
+	skipIfShort(t)
 	d := torchtest.NewDraw(t, torchtest.Open(t))
 	loss := func(in ...*weft.Array) arrays {
 		y, _ := nn.GRU(nn.Embedding(in[0], in[1], nn.EmbeddingConfig{}), nil, []nn.RNNWeights{{WeightIH: in[2], WeightHH: in[3]}}, nn.RNNConfig{})

@@ -38,6 +38,15 @@ func ExampleLayerNorm() {
 	// Output: [-1.  1.] [0.2 1.4]
 }
 
+func ExampleGroupNorm() {
+	rt, _ := weft.Open()
+	defer rt.Close()
+
+	x := weft.FromSlice(rt, []float32{1, 3, 50, 10}, 1, 4) // one example, whose four channels make two groups
+	fmt.Println(nn.GroupNorm(x, 2, nil, nil, nn.GroupNormConfig{}).RoundTo(2))
+	// Output: [[-1.  1.  1. -1.]]
+}
+
 func ExampleBatchNorm() {
 	rt, _ := weft.Open()
 	defer rt.Close()
@@ -78,6 +87,47 @@ func ExampleLSTM() {
 	y, h, c := nn.LSTM(x, nil, nil, []nn.RNNWeights{w, w}, nn.RNNConfig{Bidirectional: true, BatchFirst: true})
 	fmt.Println(y.Shape(), h.Shape(), c.Shape())
 	// Output: [2 50 16] [2 2 8] [2 2 8]
+}
+
+func ExampleGRUCell() {
+	rt, _ := weft.Open()
+	defer rt.Close()
+
+	// With weights of 0, each step keeps half of the state.
+	w := nn.RNNWeights{WeightIH: rt.Zeros(weft.Float32, 3*2, 5), WeightHH: rt.Zeros(weft.Float32, 3*2, 2)}
+	x, h := rt.Ones(weft.Float32, 5), weft.FromSlice(rt, []float32{8, -4})
+	for range 2 {
+		h = nn.GRUCell(x, h, w)
+	}
+	fmt.Println(h)
+	// Output: [ 2. -1.]
+}
+
+func ExampleSiLU() {
+	rt, _ := weft.Open()
+	defer rt.Close()
+
+	x := weft.FromSlice(rt, []float32{-1, 0, 8})
+	fmt.Println(nn.SiLU(x).RoundTo(1), nn.ELU(x, 1).RoundTo(1), nn.ReLU6(x))
+	// Output: [-0.3  0.   8. ] [-0.6  0.   8. ] [0. 0. 6.]
+}
+
+func ExampleBinaryCrossEntropyWithLogits() {
+	rt, _ := weft.Open()
+	defer rt.Close()
+
+	logits, labels := weft.FromSlice(rt, []float32{0, 200, 200}), weft.FromSlice(rt, []bool{true, true, false})
+	fmt.Println(nn.BinaryCrossEntropyWithLogits(logits, labels, nn.BCEWithLogitsConfig{Reduction: nn.ReductionNone}).RoundTo(1))
+	// Output: [  0.7   0.  200. ]
+}
+
+func ExampleKLDiv() {
+	rt, _ := weft.Open()
+	defer rt.Close()
+
+	guess, truth := weft.FromSlice(rt, []float32{0.5, 0.5}, 1, 2), weft.FromSlice(rt, []float32{1, 0}, 1, 2)
+	fmt.Println(nn.KLDiv(guess.Log(), truth, nn.KLDivConfig{Reduction: nn.ReductionBatchMean}).RoundTo(3))
+	// Output: 0.693
 }
 
 func ExampleCrossEntropy() {

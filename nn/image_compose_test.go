@@ -36,6 +36,7 @@ func hourglassAndGradients(in ...*weft.Array) []*weft.Array {
 }
 
 func TestImageOpsToSecondOrder(t *testing.T) {
+	skipIfShort(t)
 	d := torchtest.NewDraw(t, torchtest.Open(t))
 	torchtest.Check(t, torchtest.Case{
 		GoAll: gradientsOf(func(in ...*weft.Array) *weft.Array {
@@ -57,6 +58,7 @@ def f(x, w):
 
 // The arrays are large enough for the compiler to choose their layouts, and the layers fuse with their neighbours.
 func TestANetworkMatchesPyTorch(t *testing.T) {
+	skipIfShort(t)
 	d := torchtest.NewDraw(t, torchtest.Open(t))
 	torchtest.Check(t, torchtest.Case{
 		Go: func(in ...*weft.Array) *weft.Array {
@@ -75,9 +77,10 @@ def f(x, w, b, depthwise, pointwise):
 }
 
 func TestImageOpsUnderVMap(t *testing.T) {
+	skipIfShort(t)
 	d := torchtest.NewDraw(t, torchtest.Open(t))
 	stacks := []*weft.Array{smallIntegers(d, []int{3, 4, 8, 7}), smallIntegers(d, []int{3, 6, 4, 3, 3})}
-	for _, axes := range firstIfShort([]int{0, weft.NoAxis}, []int{weft.NoAxis, 0}, []int{0, 0}) {
+	for _, axes := range [][]int{{0, weft.NoAxis}, {weft.NoAxis, 0}, {0, 0}} {
 		args := slices.Clone(stacks)
 		if shared := slices.Index(axes, weft.NoAxis); shared >= 0 {
 			args[shared] = args[shared].Slice(weft.At(0))
@@ -96,6 +99,7 @@ func TestImageOpsUnderVMap(t *testing.T) {
 }
 
 func TestImageOpsInLoops(t *testing.T) {
+	skipIfShort(t)
 	d := torchtest.NewDraw(t, torchtest.Open(t))
 	for name, c := range map[string]struct {
 		step          func(x, w *weft.Array) *weft.Array
@@ -126,6 +130,7 @@ func TestImageOpsInLoops(t *testing.T) {
 }
 
 func TestImageOpsUnderSplit(t *testing.T) {
+	skipIfShort(t)
 	d := torchtest.NewDraw(t, torchtest.Open(t))
 	x, w := smallIntegers(d, []int{5, 4, 8, 7}), smallIntegers(d, []int{6, 4, 3, 3})
 	split := func(result int, mode weft.SplitMode, axis int) *weft.Program {
@@ -161,6 +166,7 @@ func workOf(t *testing.T, f func(...*weft.Array) []*weft.Array, args ...*weft.Ar
 }
 
 func TestWindowsAndStuffedZerosCostNothing(t *testing.T) {
+	skipIfShort(t)
 	d := torchtest.NewDraw(t, torchtest.Open(t))
 	x, w := d.Normal(4, 8, 64, 64), d.Normal(8, 8, 7, 7)
 	image := float64(4 * x.Size()) // the windows take 12 times that, or 49 without a stride

@@ -36,7 +36,7 @@ func forRandomImages(t *testing.T, cases int, test func(t *testing.T, d *torchte
 	if os.Getenv("WEFT_TEST_LONG") != "" {
 		cases *= 20
 	} else if testing.Short() {
-		cases = 2
+		cases = 1
 	}
 	rt := torchtest.Open(t)
 	for i := range cases {

@@ -112,9 +112,7 @@ func TestBatchNormOfHalvesWithoutRunningStatistics(t *testing.T) {
 
 // An image this large is shared among tasks, and its gradient computes x - mean again where a small one's would store that.
 func TestNormsOfALargeImage(t *testing.T) {
-	if testing.Short() {
-		t.Skip("the short form has each norm once")
-	}
+	skipIfShort(t)
 	d := torchtest.NewDraw(t, torchtest.Open(t))
 	for _, last := range []bool{false, true} {
 		torchtest.Check(t, torchtest.Case{
@@ -132,6 +130,7 @@ func TestNormsOfALargeImage(t *testing.T) {
 
 // The gradient of the variance takes a short cut, which must hold to second order too.
 func TestSecondDerivativeOfLayerNorm(t *testing.T) {
+	skipIfShort(t)
 	drawCases(t, 1, func(d *torchtest.Draw) torchtest.Case {
 		return torchtest.Case{
 			GoAll: weft.Grad(func(in ...*weft.Array) arrays {

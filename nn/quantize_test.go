@@ -168,6 +168,7 @@ func TestGroupedWeightsAgainstGo(t *testing.T) {
 }
 
 func TestGroupedWeightsAreNeverStoredAsFloats(t *testing.T) {
+	skipIfShort(t)
 	const in, out = 1024, 1024
 	for _, c := range []nn.PerGroupConfig{{}, {Bits: 8, ZeroPoints: true}} {
 		rt := torchtest.Open(t)

@@ -125,6 +125,7 @@ func TestRecurrentCells(t *testing.T) {
 
 // What follows a sequence's end must reach neither the results nor the gradients.
 func TestPaddingOfSequencesIsNotRead(t *testing.T) {
+	skipIfShort(t)
 	d := torchtest.NewDraw(t, torchtest.Open(t))
 	x, lengths := d.Normal(4, 2, 3), weft.FromSlice(d.Runtime, []int64{4, 2})
 	torchtest.Check(t, torchtest.Case{

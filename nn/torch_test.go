@@ -19,11 +19,11 @@ type arrays = []*weft.Array
 var inf32 = float32(math.Inf(1))
 
 // drawCases checks some number of cases that build draws, each as a subtest. Their types take turns, and the
-// short form, for slow devices, has only the first two.
+// short form, for slow devices, has only the first.
 func drawCases(t *testing.T, n int, build func(d *torchtest.Draw) torchtest.Case) {
 	rt := torchtest.Open(t)
 	if n = testenv.Scale(n, 20*n); testing.Short() {
-		n = min(n, 2)
+		n = 1
 	}
 	types := []weft.DType{weft.Float32, weft.BFloat16, weft.Float64, weft.Float16}
 	for i := range n {
@@ -34,6 +34,14 @@ func drawCases(t *testing.T, n int, build func(d *torchtest.Draw) torchtest.Case
 			}
 			torchtest.Check(t, build(d))
 		})
+	}
+}
+
+// skipIfShort leaves a test out of the short form, which has each op once, for devices that are slow to compile.
+func skipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("the short form has each op only once")
 	}
 }
 

@@ -2,6 +2,8 @@ package optim_test
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/nn"
@@ -28,6 +30,26 @@ func ExampleAdam() {
 	}
 	fmt.Println(opt.Params.Slope.RoundTo(2), opt.Params.Offset.RoundTo(2), opt.Steps)
 	// Output: 3.0 2.0 300
+}
+
+// A checkpoint holds the moments too, so training goes on as if it had not stopped.
+func ExampleOptimizer_checkpoint() {
+	rt, _ := weft.Open()
+	defer rt.Close()
+
+	type model struct{ Weight *weft.Array }
+	start := func() optim.Optimizer[model] {
+		return optim.SGD(model{rt.Zeros(weft.Float32)}, optim.SGDConfig{LearningRate: 1, Momentum: 0.5})
+	}
+	grads := model{rt.Ones(weft.Float32)}
+	named, _ := tree.ToMap(start().Step(grads)) // for arrayio.SaveAll
+	fmt.Println(slices.Sorted(maps.Keys(named)))
+
+	resumed, _ := tree.FromMap(start(), named)
+	fmt.Println(resumed.Step(grads).Params.Weight)
+	// Output:
+	// [learning_rate moments.0.weight params.weight steps]
+	// -2.5
 }
 
 func ExampleOptimizer_WithLearningRate() {

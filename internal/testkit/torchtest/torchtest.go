@@ -61,6 +61,7 @@ type Case struct {
 
 // Check compares the results with PyTorch's, and the gradients of a random weighted sum
 // of them. It runs the Go function eagerly, and compiled with and without its gradients.
+// With -short, which is for devices that are slow to compile, it takes only the eager results and the compiled gradients.
 func Check(t testing.TB, c Case) {
 	t.Helper()
 	needTorch(t)
@@ -71,7 +72,9 @@ func Check(t testing.TB, c Case) {
 	seeds := seedsFor(t, rt, eager)
 	want := ask(t, request{c.Torch, download(t, c.In), !c.Native, wanted, download(t, seeds)})
 	c.compare(t, "eager result", eager, want.Results)
-	c.compare(t, "compiled result", weft.JIT(rt, f)(args...), want.Results)
+	if !testing.Short() {
+		c.compare(t, "compiled result", weft.JIT(rt, f)(args...), want.Results)
+	}
 	if len(wanted) == 0 {
 		return
 	}
@@ -81,7 +84,9 @@ func Check(t testing.TB, c Case) {
 		return append(pullback(in[len(args):]...), results...)
 	}
 	in, n := slices.Concat(args, seeds), len(wanted)
-	c.compare(t, "eager gradient", both(in...)[:n], want.Gradients)
+	if !testing.Short() {
+		c.compare(t, "eager gradient", both(in...)[:n], want.Gradients)
+	}
 	compiled := weft.JIT(rt, both)(in...)
 	c.compare(t, "compiled gradient", compiled[:n], want.Gradients)
 	c.compare(t, "result beside gradients", compiled[n:], want.Results)
