@@ -265,7 +265,11 @@ func (c *costs) operandCost(s *Schedule, order []int, o *operand, mayPack bool) 
 	if !mayPack {
 		return inline
 	}
-	packed, transposed := times+c.packCost(o), c.isTransposed(b, o)
+	sharers := manyRows
+	if c.product != nil && !c.isProductBlock(b) && s.packsOtherSide(o) {
+		sharers = b.Rows // plain tiles keep only one side's copy from one task to the next
+	}
+	packed, transposed := times+c.packCost(o, sharers), c.isTransposed(b, o)
 	if packed < inline || c.needsPanels(b, o) || transposed {
 		s.packs = append(s.packs, o)
 	}
@@ -273,6 +277,11 @@ func (c *costs) operandCost(s *Schedule, order []int, o *operand, mayPack bool) 
 		return 4 * min(packed, inline) // several rows would only break up the long runs of the other moves
 	}
 	return min(packed, inline)
+}
+
+// packsOtherSide reports whether s already packs an operand that varies along other dimensions than o.
+func (s *Schedule) packsOtherSide(o *operand) bool {
+	return slices.ContainsFunc(s.packs, func(p *operand) bool { return p.varies != o.varies })
 }
 
 // isTransposed reports whether o is a matrix that the lanes cut across, and is too large for the L2 cache.
@@ -334,9 +343,9 @@ func (c *costs) fillsGaps(b *lower.Block, m *move) bool {
 }
 
 // packCost returns the cost of computing o and storing it in tiles. That is done
-// again for every few hundred points that share an element.
-func (c *costs) packCost(o *operand) float64 {
-	const call, shared = 100, 512
+// again each time that so many sharers have read an element.
+func (c *costs) packCost(o *operand, sharers int) float64 {
+	const call = 100
 	each := float64(len(o.loads))
 	switch {
 	case o.load == 0:
@@ -348,5 +357,5 @@ func (c *costs) packCost(o *operand) float64 {
 	for _, w := range o.work {
 		each += float64(w.cost)
 	}
-	return call + (each+2)*c.points(o.varies)/float64(c.Lanes(o.size))*(1+c.reuse(&o.move)/shared)
+	return call + (each+2)*c.points(o.varies)/float64(c.Lanes(o.size))*(1+c.reuse(&o.move)/float64(sharers))
 }
