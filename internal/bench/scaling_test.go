@@ -2,10 +2,13 @@ package bench
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"runtime"
 	"slices"
 	"testing"
+
+	"github.com/weft/weft/internal/testkit/testenv"
 )
 
 const growth = 10
@@ -52,8 +55,12 @@ func grown(c Case) (_ Case, work float64) {
 }
 
 func TestGrownCasesAreRight(t *testing.T) {
+	seen := map[string]bool{}
 	for _, c := range cases() {
-		if scales(c) {
+		// Many rows differ only in their sizes, which shrinking blurs. The long form takes those too.
+		kind := fmt.Sprint(c.Formula, c.DType, c.Mode, c.Options)
+		if scales(c) && (!seen[kind] || testenv.IsLong()) {
+			seen[kind] = true
 			large, _ := grown(shrunk(c))
 			if _, err := mustLoad(t, large).check(t.Context()); err != nil {
 				t.Errorf("%s: %v", c.Name, err)

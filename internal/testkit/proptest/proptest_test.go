@@ -63,26 +63,27 @@ func TestFlushingAllowsOnlyWhatIsDropped(t *testing.T) {
 func TestFindsPlantedFaults(t *testing.T) {
 	for _, c := range []struct {
 		name, report string
+		first        int // a seed just before one that finds it, to save time; the long form starts from 0
 		tamper       func(k *kernel.Kernel, in *kernel.Instr)
 	}{
-		{"contraction", "compiled v", func(k *kernel.Kernel, in *kernel.Instr) {
+		{"contraction", "compiled v", 500, func(k *kernel.Kernel, in *kernel.Instr) {
 			if in.Op == kernel.Add && in.Type == dtype.Float32 && k.Body.At(in.Args[0]).Op == kernel.Mul {
 				factors := k.Body.At(in.Args[0]).Args
 				in.Op, in.Args = kernel.MulAdd, [3]kernel.Value{factors[0], factors[1], in.Args[1]}
 			}
 		}},
-		{"another remainder", "eager v", func(_ *kernel.Kernel, in *kernel.Instr) {
+		{"another remainder", "eager v", 140, func(_ *kernel.Kernel, in *kernel.Instr) {
 			if in.Op == kernel.Mod && in.Type.IsFloat() {
 				in.Op = kernel.Rem
 			}
 		}},
-		{"a lost tail", "eager v", func(k *kernel.Kernel, in *kernel.Instr) {
+		{"a lost tail", "eager v", 770, func(k *kernel.Kernel, in *kernel.Instr) {
 			alone := len(k.Body) == 2 // a load and its reduction, as an eager op has
 			if last := len(k.Dims) - 1; alone && in.Op == kernel.Reduced && in.Type.IsFloat() && last >= k.Outer && k.Dims[last] == 17 {
 				k.Dims[last]--
 			}
 		}},
-		{"a pass over stale values", "compiled v", func(k *kernel.Kernel, in *kernel.Instr) {
+		{"a pass over stale values", "compiled v", 0, func(k *kernel.Kernel, in *kernel.Instr) {
 			if in.Op == kernel.Reduced && len(k.Reductions) == 2 && k.Reductions[0].Reducer.Key() == k.Reductions[1].Reducer.Key() {
 				in.Imm &= 0xffff
 			}
@@ -94,11 +95,11 @@ func TestFindsPlantedFaults(t *testing.T) {
 					c.tamper(k, &k.Body[i])
 				}
 			}}))
-			report, seed := "", 0
-			for ; report == "" && seed < 2000; seed++ {
+			report, seed := "", testenv.Scale(c.first, 0)
+			for end := seed + 2000; report == "" && seed < end; seed++ {
 				report = try(rt, seed, Config{MaxSize: smallSize})
 			}
-			t.Logf("after %d programs: %s", seed, report)
+			t.Logf("seed %d: %s", seed-1, report)
 			if !strings.HasPrefix(report, c.report) || strings.Count(report, " = ") > 12 {
 				t.Errorf("want a short report that starts with %q", c.report)
 			}
