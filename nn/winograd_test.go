@@ -82,3 +82,15 @@ func TestWinogradKeepsInfinitiesAndNaNInTheirWindows(t *testing.T) {
 		}
 	}
 }
+
+// The short axis of the filters comes after the one that is cut into panels.
+func TestWinogradWithTwoAxesOfFilters(t *testing.T) {
+	rt := testrt.Open(t)
+	x, w := random.Normal(random.Key(rt, 1), weft.Float32, 1, 24, 18, 18), random.Normal(random.Key(rt, 2), weft.Float32, 384, 24, 3, 3, 3)
+	layer := func(x *weft.Array) *weft.Array {
+		return weft.Einsum("nchwij,ocijp->nohwp", x.SlidingWindow([]int{3, 3}, 2, 3), w)
+	}
+	if worst := greatest(t, byWinograd(t, rt, layer, x)(x).Sub(layer(x)).Abs()); !(worst < 1e-3) {
+		t.Errorf("the results differ from the plain sums by %g", worst)
+	}
+}

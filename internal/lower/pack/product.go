@@ -54,7 +54,7 @@ func findProduct(k *kernel.Kernel, buffer int) (p product, ok bool) {
 	for d, n := range k.Dims[:k.Outer] {
 		if !own.Has(d) {
 			p.rows *= n
-		} else if p.batch = append(p.batch, d); !shared.Has(d) {
+		} else if p.batch = append(p.batch, d); !shared.Has(d) && n >= minColumns {
 			p.column = d
 		}
 	}
@@ -63,7 +63,7 @@ func findProduct(k *kernel.Kernel, buffer int) (p product, ok bool) {
 		distance := func(d int) int64 { return max(a.Strides[d], -a.Strides[d]) }
 		slices.SortStableFunc(p.depth, func(d, e int) int { return cmp.Compare(distance(e), distance(d)) })
 	}
-	return p, p.column >= 0 && k.Dims[p.column] >= minColumns && len(p.depth) > 0
+	return p, p.column >= 0 && len(p.depth) > 0
 }
 
 // isOperand reports whether v is a load through the product's access, with no offset or mask, or casts of one.

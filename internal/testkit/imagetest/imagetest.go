@@ -34,16 +34,24 @@ func conv(name string, image, filters []int, c nn.ConvConfig) Case {
 	}}
 }
 
+func transposed(name string, image, filters []int) Case {
+	return Case{Name: name, shapes: [][]int{image, filters, filters[1:2]}, apply: func(in ...*weft.Array) *weft.Array {
+		return nn.ConvTranspose2d(in[0], in[1], in[2], halving)
+	}}
+}
+
 // Cases have lengths that leave the last register of a row partly empty. The first is the cheapest to compile.
 var Cases = []Case{
+	conv("depthwise", []int{1, 5, 14, 37}, []int{5, 1, 3, 3}, nn.ConvConfig{Same: true, Groups: 5}),
 	conv("strided", []int{1, 60, 13, 14}, []int{64, 60, 3, 3}, halving),
 	conv("a stem", []int{1, 3, 20, 70}, []int{20, 3, 7, 7}, nn.ConvConfig{Stride: []int{2}, Padding: []int{3}}),
 	conv("pointwise", []int{2, 40, 7, 7}, []int{96, 40, 1, 1}, same),
 	conv("Winograd's 4×4", []int{1, 24, 14, 19}, []int{32, 24, 3, 3}, same),
 	conv("Winograd's 2×2", []int{1, 7, 6, 60}, []int{96, 60, 3, 3}, nn.ConvConfig{Same: true, ChannelsLast: true}),
 	conv("dilated", []int{1, 130, 15, 60}, []int{2, 130, 3, 3}, nn.ConvConfig{Same: true, Dilation: []int{6}}),
-	conv("depthwise", []int{1, 5, 14, 37}, []int{5, 1, 3, 3}, nn.ConvConfig{Same: true, Groups: 5}),
 	conv("strided depthwise", []int{1, 5, 14, 37}, []int{5, 1, 3, 3}, nn.ConvConfig{Same: true, Groups: 5, Stride: []int{2}}),
+	transposed("transposed", []int{1, 6, 5, 19}, []int{6, 20, 3, 3}),
+	transposed("transposed, with few pixels", []int{1, 40, 3, 4}, []int{40, 20, 4, 4}),
 	{Name: "a residual block", shapes: [][]int{{1, 8, 9, 10}, {40, 8, 1, 1}, {40, 1, 3, 3}, {8, 40, 1, 1}}, apply: func(in ...*weft.Array) *weft.Array {
 		y := nn.Conv2d(nn.Conv2d(in[0], in[1], nil, same).ReLU(), in[2], nil, nn.ConvConfig{Same: true, Groups: 40})
 		return nn.Conv2d(y.ReLU(), in[3], nil, same).Add(in[0])

@@ -7,6 +7,7 @@
 //
 // The values are often a product, as in a transposed convolution or the gradient for an image. The
 // windows then move onto its operands and the sum joins its own, so the values are never computed.
+// The exception is a product with several phases whose values are fewer than its weights.
 //
 // It may import ir and sys.
 package overlap
@@ -65,7 +66,7 @@ func pull(g *graph.Graph, values node, v *layout.View, shape layout.Shape) (node
 		}
 		terms, place := piece(axes, choice, split, len(v.Shape))
 		if !terms.Misses(values.Shape) {
-			pieces, parts = append(pieces, sum(g, values, terms, len(split))), append(parts, graph.PartOf(values.Type, split, place))
+			pieces, parts = append(pieces, sum(g, values, terms, len(split), choices > 1)), append(parts, graph.PartOf(values.Type, split, place))
 			covered += place.Shape.Size()
 		}
 	}

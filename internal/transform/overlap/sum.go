@@ -10,9 +10,10 @@ import (
 )
 
 // sum returns the sum of x through a view, along all but the first axes of that. The view reads zeros outside x.
-func sum(g *graph.Graph, x node, v *layout.View, kept int) node {
+// Shared says that other phases have sums of x too.
+func sum(g *graph.Graph, x node, v *layout.View, kept int, shared bool) node {
 	switch v = v.Trimmed(); {
-	case !hasProduct(x, maxSearch):
+	case !hasProduct(x, maxSearch), shared && isSmallerThanItsWeights(x):
 		terms, summed := g.Window(x, v, dtype.Scalar{Type: x.Type}), layout.Span(kept, len(v.Shape)-kept)
 		if dtype.IsHalf(x.Type) && len(summed) > 0 {
 			terms = g.Cast(terms, dtype.Float32)
@@ -21,11 +22,17 @@ func sum(g *graph.Graph, x node, v *layout.View, kept int) node {
 	case x.Kind == graph.Contract:
 		return contract(g, x, v, kept)
 	case x.Kind == graph.View:
-		return sum(g, x.Args[0], x.View().Then(v), kept)
+		return sum(g, x.Args[0], x.View().Then(v), kept, shared)
 	case x.Op() == kernel.Cast:
-		return g.Cast(sum(g, x.Args[0], v, kept), x.Type)
+		return g.Cast(sum(g, x.Args[0], v, kept, shared), x.Type)
 	}
-	return g.Map(kernel.Add, sum(g, x.Args[0], v, kept), sum(g, x.Args[1], v, kept))
+	return g.Map(kernel.Add, sum(g, x.Args[0], v, kept, shared), sum(g, x.Args[1], v, kept, shared))
+}
+
+// isSmallerThanItsWeights reports whether x is a product with fewer pixels than channels. Its time goes to reading
+// the weights. Each phase would pick its own taps out of all of them, so it is quicker to compute x once, and store it.
+func isSmallerThanItsWeights(x node) bool {
+	return x.Kind == graph.Contract && x.Shape.Size() <= x.Args[1].Shape.Size()
 }
 
 // maxSearch is how many nodes deep hasProduct looks, which bounds its time on a graph full of diamonds.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/weft/weft/driver/cpu/internal/lower"
@@ -72,6 +73,7 @@ func findConvolution(k *kernel.Kernel) *convolution {
 		return nil
 	}
 	c.panels = (filters.Varies &^ image.Varies &^ (1 << c.lane) & k.OuterDims()).List()
+	slices.SortFunc(c.panels, func(d, e int) int { return cmp.Compare(own.Strides[e], own.Strides[d]) }) // the last leads from one panel to the next
 	return c
 }
 
