@@ -176,8 +176,12 @@ func (p *parser) qualified() expr {
 	if p.accept(".") {
 		t.text += "." + p.identifier().text
 	}
-	if t.text == "lib.stride_tricks" && p.accept(".") { // where NumPy keeps sliding_window_view
-		t = p.identifier()
+	if t.text == "lib.stride_tricks" && p.accept(".") {
+		if name := p.identifier(); name.text == "sliding_window_view" { // NumPy keeps it there
+			t = name
+		} else {
+			t.text += "." + name.text
+		}
 	}
 	return p.call(t, nil)
 }

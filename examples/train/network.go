@@ -15,7 +15,7 @@ const (
 	batchSize = 240 // over all the devices
 )
 
-// network has the weights and biases of two layers.
+// network has the weights and biases of two layers. A weight has the axes (inputs, outputs).
 type network struct{ W1, B1, W2, B2 *weft.Array }
 
 // state is a network with the progress of its training.
