@@ -2,6 +2,7 @@ package fuse_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -107,6 +108,33 @@ func TestChoices(t *testing.T) {
 		}
 		if got := strings.Join(kernels, " "); got != c.want {
 			t.Errorf("%s: got %q, want %q", c.why, got, c.want)
+		}
+	}
+}
+
+// The division costs a lot, but it is done once for each column.
+func TestDeviationsFromAMeanAreNotStored(t *testing.T) {
+	p := plan(t, func(b builder) nodes {
+		x := b.input(4096, 64)
+		deviations := b.do(ops.Sub, x, b.do(ops.Div, b.sum(x, 0), b.input()))
+		return nodes{b.do(ops.Div, deviations, b.sum(b.do(ops.Square, deviations), 0))}
+	})
+	if large := slices.DeleteFunc(p.Homes, func(l *layout.Layout) bool { return l.Size <= 64 }); len(large) != 1 {
+		t.Errorf("%d large arrays are stored, want only the result", len(large))
+	}
+}
+
+func TestOnlySmallParametersShareAnUpdate(t *testing.T) {
+	for size, want := range map[int]int{64: 1, 1 << 16: 3} {
+		p := plan(t, func(b builder) (next nodes) {
+			rate := b.input()
+			for range 3 {
+				next = append(next, b.Replacing(b.do(ops.Mul, b.input(size), rate)))
+			}
+			return next
+		})
+		if len(p.Steps) != want {
+			t.Errorf("three parameters of %d elements take %d kernels, want %d", size, len(p.Steps), want)
 		}
 	}
 }

@@ -32,6 +32,8 @@ import (
 // It is closed when the test ends.
 func Open(t testing.TB, opts ...weft.Option) *weft.Runtime {
 	t.Helper()
+	// To keep a kernel on disk, PoCL builds it a second time.
+	t.Setenv("WEFT_CACHE_DIR", cmp.Or(os.Getenv("WEFT_CACHE_DIR"), "off"))
 	return testrt.Open(t, append(opts, weft.WithDefaultDevice(cmp.Or(os.Getenv("WEFT_TEST_DEVICE"), "cpu:0")))...)
 }
 
