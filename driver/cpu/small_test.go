@@ -12,6 +12,8 @@ import (
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/lower/expand"
+	"github.com/weft/weft/internal/testkit/testenv"
 )
 
 var smallTypes = []dtype.DType{dtype.Bool, dtype.Int8, dtype.Uint8, dtype.Int16, dtype.Uint16}
@@ -69,10 +71,7 @@ func (d smallDraw) expression(t dtype.DType, depth int) node {
 }
 
 func TestSmallLanes(t *testing.T) {
-	f, cases, small := newFence(t), 600, 0
-	if testing.Short() {
-		cases = 150
-	}
+	f, cases, small := newFence(t), testenv.Scale(150, 600), 0
 	for seed := range cases {
 		r := rand.New(rand.NewPCG(uint64(seed), 1))
 		types := smallTypes[:3+seed%2*2]
@@ -90,6 +89,10 @@ func TestSmallLanes(t *testing.T) {
 			})
 			if f.check(t, p, p.expected()).Has(plan.SmallLanes) {
 				small++
+			}
+			k := p.Steps[0].Kernel
+			if err := expand.Kernel(k, expand.Target{Lane: expand.LaneSize(k, len(k.Dims)-1)}).Check(); err != nil {
+				t.Error(err)
 			}
 		})
 	}

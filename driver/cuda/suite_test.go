@@ -20,6 +20,8 @@ import (
 	"github.com/weft/weft/internal/testkit/tunetest"
 	"github.com/weft/weft/internal/testkit/wefttest"
 	"github.com/weft/weft/lang"
+	"github.com/weft/weft/nn"
+	"github.com/weft/weft/random"
 )
 
 func TestConformance(t *testing.T) {
@@ -90,6 +92,21 @@ func TestImages(t *testing.T) {
 	rt := openRuntime(t)
 	for _, c := range imagetest.Cases[:testenv.Scale(1, len(imagetest.Cases))] {
 		t.Run(c.Name, func(t *testing.T) { c.Compare(t, rt, rt.On(must(rt.Device("cpu")))) })
+	}
+}
+
+func TestGroupedWeights(t *testing.T) {
+	rt := openRuntime(t)
+	cpu := rt.On(must(rt.Device("cpu")))
+	weight := random.Normal(random.Key(cpu, 1), weft.Float32, 40, 72)
+	for i, rows := range []int{2, 17, 1, 20}[:testenv.Scale(1, 4)] { // the product has one form for few rows, and one for many
+		x := random.Normal(random.Key(cpu, 2), weft.Float32, rows, 72)
+		w := nn.QuantizePerGroup(weight, nn.PerGroupConfig{Bits: 4 << (i / 2), ZeroPoints: i%3 == 0})
+		got := weft.JIT(rt, func(x *weft.Array) *weft.Array { return nn.GroupedLinear(x, w, nil) })(x.To(rt.DefaultDevice()))
+		want := x.MatMul(nn.DequantizePerGroup(w).Transpose())
+		if worst := must(weft.Item[float32](got.To(cpu.DefaultDevice()).Sub(want).Abs().Max())); !(worst < 1e-4) || got.Device() != rt.DefaultDevice() {
+			t.Errorf("%d rows on %v are off by %g", rows, got.Device(), worst)
+		}
 	}
 }
 

@@ -148,13 +148,16 @@ func (k *Kernel) checkRead(in *Instr) error {
 	if in.Op == Index || buffer == NoBuffer {
 		return require(in.Op == Index && buffer == NoBuffer, "a load's access must have a buffer, and an index's must not")
 	}
-	want := k.Buffers[buffer]
-	if k.Expanded && want.Size() < 4 {
-		if want = dtype.Uint32; k.Buffers[buffer].IsSigned() {
-			want = dtype.Int32
-		}
+	element := k.Buffers[buffer]
+	return require(k.holds(in.Type, element) && in.Type.IsSigned() == element.IsSigned(), "it loads %v from a buffer of %v", in.Type, element)
+}
+
+// holds reports whether k's values of one type can stand for the elements of a buffer.
+func (k *Kernel) holds(value, element dtype.DType) bool {
+	if k.Expanded && element.Size() < 4 {
+		return value.IsInteger() && element.Size() <= value.Size() && value.Size() <= 4
 	}
-	return require(in.Type == want, "it loads %v from a buffer of %v", in.Type, k.Buffers[buffer])
+	return value == element
 }
 
 func (k *Kernel) checkReduced(v Value, in *Instr) error {
@@ -203,16 +206,12 @@ func (k *Kernel) checkStore(s Store, facts []Fact, loaded []bool) error {
 	}
 	a := &k.Accesses[s.Access]
 	value, element := k.Body.At(s.Value).Type, k.Buffers[a.Buffer]
-	fits := value == element
-	if k.Expanded && element.Size() < 4 {
-		fits = value == dtype.Int32 || value == dtype.Uint32
-	}
 	outer, visits, updates := k.OuterDims(), k.Visits(s), k.Recurrence != nil && s.Offset != 0
 	if k.Recurrence != nil { // the carries vary along the steps, and a final store takes their last values
 		visits |= k.InnerDims()
 	}
 	return cmp.Or(
-		require(fits, "it writes %v to a buffer of %v", value, element),
+		require(k.holds(value, element), "it writes %v to a buffer of %v", value, element),
 		require(a.Dims() == outer || a.Dims() == outer|k.InnerDims() && s.Offset == 0, "its strides %v do not suit %d outer dimensions", a.Strides, k.Outer),
 		require(facts[s.Value].Varies&^visits == 0, "it writes different values to one place"),
 		require(!loaded[a.Buffer] || updates, "buffer %d is both loaded and stored", a.Buffer),

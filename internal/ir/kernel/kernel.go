@@ -159,7 +159,7 @@ type Kernel struct {
 	Winograd Winograd
 
 	// Expanded says that package expand made the kernel. An element of 1 or 2 bytes
-	// is then loaded as a 32-bit integer, and stored from one.
+	// is then loaded as an integer of the size of a lane, which is at most 32 bits, and stored from one.
 	Expanded bool
 }
 

@@ -103,5 +103,5 @@ func (c *costs) rereadsPanels(b *lower.Block) bool {
 		return !c.isProductBlock(b) && c.readsPanelsWith(b) || c.slicesPanels(b)
 	}
 	width := c.k.Dims[b.Lane]
-	return b.Width < width && c.multipliesVectorByPanels(b) && !c.hasChain() && width <= slices.Max(c.widths(b.Lane))
+	return b.Width < width && c.multipliesVectorByPanels(b) && width <= slices.Max(c.widths(b.Lane))
 }

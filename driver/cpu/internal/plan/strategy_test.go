@@ -58,8 +58,8 @@ func scanDown(rows, columns int) *kernel.Kernel {
 }
 
 // scaledChains has the form of a vector times grouped weights, which lie in panels.
-func scaledChains() *kernel.Kernel {
-	b := kerneltest.New("pj", "gw", 64, 64, 32, 4)
+func scaledChains(width int) *kernel.Kernel {
+	b := kerneltest.New("pj", "gw", 64, width, 32, 4)
 	word, sum := b.Load(dtype.Int32, "pgwj"), b.Load(f32, "g")
 	for i := range 4 {
 		code := b.Cast(b.Apply(kernel.And, word, b.Const(dtype.Int(15<<(4*i)).To(dtype.Int32))), f32)
@@ -110,7 +110,7 @@ var choices = []struct {
 	{name: "column sums", k: kerneltest.Sums(f32, "ki", 4096, 4096), want: "column-strips"},
 	{name: "huge column sums", k: kerneltest.Sums(f32, "ki", 1<<18, 8192), want: "column-strips, cascaded-totals"},
 	{name: "sums of three columns", k: kerneltest.Sums(f32, "ki", 3, 1<<16), want: "interleaved-columns"},
-	{name: "chains of multiply-adds", k: scaledChains(), want: "wide-blocks, panel-prefetch"},
+	{name: "chains of multiply-adds", k: scaledChains(64), want: "wide-blocks, panel-prefetch"},
 	{name: "count", k: count(1 << 16), want: "small-lanes, narrow-sums"},
 	{name: "small scan", k: scanDown(64, 64)},
 	{name: "scan down long columns", k: scanDown(2048, 512), want: "carried-scan"},
@@ -246,10 +246,14 @@ func TestRecordsNeedNotNameStrategies(t *testing.T) {
 }
 
 // With more, the two sums that each register has would spill, and the kernel would take twice as long.
+// The registers lie along one panel as far as they can, or two tasks would each read every other cache line of it.
 func TestChainsOfOneRowGetFourRegisters(t *testing.T) {
 	eachMachine(t, func(t *testing.T, m Machine) {
-		if b := defaultPlan(scaledChains(), m).Stages[0].Block; b.Rows*b.Width != wideRegisters*m.Lanes(4) {
-			t.Errorf("the block is %d×%d", b.Rows, b.Width)
+		for _, width := range []int{64, 32} {
+			b, lanes := defaultPlan(scaledChains(width), m).Stages[0].Block, wideRegisters*m.Lanes(4)
+			if b.Rows*b.Width != lanes || b.Width != min(width, lanes) {
+				t.Errorf("for panels of %d, the block is %d×%d", width, b.Rows, b.Width)
+			}
 		}
 	})
 }
