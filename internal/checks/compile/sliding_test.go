@@ -41,6 +41,10 @@ func TestPaddingIsStoredOnlyWhereThatIsQuicker(t *testing.T) {
 		"a filter": {func(x *weft.Array) *weft.Array {
 			return padded(x).SlidingWindow([]int{3, 3}).TensorDot(w, []int{2, 3}, []int{0, 1})
 		}, "1 kernel"},
+		"short rows": {func(x *weft.Array) *weft.Array { return padded(x.Slice(weft.All(), weft.Until(20))).Mul(3) }, "1 kernel"},
+		"a large reduction": {func(x *weft.Array) *weft.Array {
+			return padded(x.Slice(weft.At(0)).BroadcastTo(42_000, 100)).Max(1)
+		}, "1 kernel"},
 		"a result":    {padded, "3 kernels"},
 		"a reduction": {func(x *weft.Array) *weft.Array { return padded(x).Max(1) }, "4 kernels"},
 	} {

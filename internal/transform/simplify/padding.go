@@ -72,6 +72,8 @@ const (
 	smallArray = 1 << 10
 	// longRow is the length of a row from which few of its registers lie at an edge.
 	longRow = 64
+	// largeArray is the fewest elements at which writing the padded array to main memory costs as much as a reduction's bounds.
+	largeArray = 1 << 22
 )
 
 // preferBounds reports whether the readers of a padded array are quicker to load its piece with bounds than to have it stored.
@@ -81,10 +83,25 @@ func (r readers) preferBounds(padded, piece *graph.Node) bool {
 		return false
 	case r == 0 || padded.Shape.Size() <= smallArray:
 		return true
+	case piece.Kind == graph.Map: // its work is free of bounds only if it writes the padded array
+		return false
+	case padded.Shape[len(padded.Shape)-1] < longRow:
+		return r == byElement && hasThinBorder(padded.Shape, piece.Shape)
 	}
-	// A bound costs about as much as a reduction's own work, and more than that on narrow
-	// types. Elementwise work on the piece is free of bounds only if it writes the padded array.
-	return r == byElement && padded.Type.Size() >= 4 && padded.Shape[len(padded.Shape)-1] >= longRow && piece.Kind != graph.Map
+	// A bound costs about as much as a reduction's own work, and more than that on narrow types.
+	return padded.Type.Size() >= 4 && (r == byElement || padded.Shape.Size() >= largeArray)
+}
+
+// hasThinBorder reports whether there are so few places at the edges that a CPU gives each its own code, which tests no bounds.
+func hasThinBorder(padded, piece layout.Shape) bool {
+	const thickest, mostPlaces = 3, 27
+	places := 1
+	for a, n := range padded {
+		if places *= 1 + n - piece[a]; n-piece[a] > thickest || places > mostPlaces {
+			return false
+		}
+	}
+	return true
 }
 
 // readersOf returns the readers of each node, by ID.
