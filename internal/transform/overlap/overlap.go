@@ -97,7 +97,9 @@ func piece(axes []phases, choice int, split layout.Shape, rank int) (terms, plac
 			next++
 		}
 		if r.terms > 1 {
-			window, tap = window.Plus(len(terms.Shape), -p.windowStep), tap.Plus(len(terms.Shape), p.tapStep)
+			// Start from the last term, so that the windows run forwards over the values, as a convolution's do.
+			window.Start, tap.Start = window.Start-(r.terms-1)*p.windowStep, tap.Start+(r.terms-1)*p.tapStep
+			window, tap = window.Plus(len(terms.Shape), p.windowStep), tap.Plus(len(terms.Shape), -p.tapStep)
 			terms.Shape = append(terms.Shape, r.terms)
 		}
 		if p.Step != 0 {
