@@ -132,6 +132,13 @@ func TestProloguesThatShareValues(t *testing.T) {
 	checkEverywhere(t, programOf(k, smallIntegers(3)), plan.PackedPrologues)
 }
 
+// With depth blocks, the epilogue is a routine of its own. It reads an addend that is packed in panels as wide as the product's block.
+func TestPackedEpilogueOperands(t *testing.T) {
+	b := kerneltest.New("ij", "k", 150, 7, 144)
+	sum := b.Apply(kernel.Add, b.Load(f32, "ij"), b.Dot(b.Load(f32, "ki"), b.Load(f32, "kj")))
+	checkEverywhere(t, programOf(b.Store(sum, "ij"), smallIntegers(4)), plan.Packed, plan.DepthBlocks)
+}
+
 // With the same sums in the same order, a fused prologue gives the bits of a product with the stored operand.
 func TestPackedPrologueEqualsStoredOperand(t *testing.T) {
 	const m, n, depth = 96, 192, 700

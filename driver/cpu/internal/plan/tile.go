@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/weft/weft/driver/cpu/internal/lower"
 	"github.com/weft/weft/internal/ir/kernel"
 )
@@ -112,7 +114,13 @@ func (t *tile) layOut(dims kernel.DimSet, innermost int) (strides []int64, size 
 func (t *tile) addRoutine(n nest) int {
 	n.Prune()
 	n.ensureDim(t.given)
-	block := cheapest(newCosts(n.Kernel, t.given, t.machine).blocks(false)).Block
+	c := newCosts(n.Kernel, t.given, t.machine)
+	blocks := c.blocks(false)
+	if slices.ContainsFunc(c.moves, func(m move) bool { return n.places[m.Buffer].Packed }) { // its panels fit only the tile's own lanes
+		blocks = slices.DeleteFunc(blocks, func(s Schedule) bool { return s.Lane != t.block.Lane || s.Width != t.block.Width })
+		blocks = append(blocks, c.costed(lower.Block{Lane: t.block.Lane, Width: t.block.Width, Jam: lower.None, Rows: 1}, lower.MaxShuffledStride, false))
+	}
+	block := cheapest(blocks).Block
 	if t.strategies.Has(TransposedTiles) {
 		block.Prefetch.Pattern = lower.NextRun
 	}
