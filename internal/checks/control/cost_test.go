@@ -59,6 +59,13 @@ func TestLoopsTakeNoMoreMemoryThanTheyMust(t *testing.T) {
 		"an update in a branch that closes over it": {repeat(func(c, _ arrays) *weft.Array {
 			return weft.Cond(c[1].Less(4), func(...*weft.Array) arrays { return arrays{c[0].SetAt(c[0].Take(c[1], 1).Sort(0), weft.By(c[1]))} }, func(...*weft.Array) arrays { return c[:1] })[0]
 		}), 1},
+		"two updated carries": {func(in ...*weft.Array) arrays {
+			final, _ := weft.Scan(func(c, _ arrays) (_, _ arrays) {
+				row := c[0].Take(c[2], 1).Sort(0)
+				return arrays{c[0].SetAt(row, weft.By(c[2])), c[1].AddAt(row, weft.By(c[2])), c[2].Add(1)}, nil
+			}, arrays{in[0], in[0].Neg(), in[0].Runtime().Zeros(weft.Int32)}, nil, weft.ScanConfig{Length: 9})
+			return final[:2]
+		}, 2},
 		"a carry that is read across": {repeat(func(c, _ arrays) *weft.Array { return c[0].Flip().Add(c[0]) }), 2},
 		"a stack":                     {Single(rows), 1},
 		"a transposed stack":          {Single(func(in ...*weft.Array) *weft.Array { return rows(in...).Transpose() }), 1},

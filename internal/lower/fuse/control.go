@@ -217,8 +217,9 @@ func (fr *frame) adapt(body graph.Body, origin *graph.Origin) graph.Body {
 	adapted.Origin = origin
 	for slot, x := range outputs {
 		// What a step computes for a stack is written straight there, and later kernels read it from there.
+		// An update is stored by itself already. Copies of two with one shape would share a kernel, which Alias could not drop.
 		to := fr.places[fr.out[slot]].Layout
-		if fr.Advance[fr.out[slot]] == 0 || !to.Dense || !x.Works() || slices.Contains(adapted.Outputs, x) {
+		if fr.Advance[fr.out[slot]] == 0 && x.Base() == nil || !to.Dense || !x.Works() || slices.Contains(adapted.Outputs, x) {
 			x = adapted.Within(to.Strides, x, slot)
 		}
 		adapted.Outputs = append(adapted.Outputs, x)
