@@ -12,7 +12,6 @@ import (
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/sys/cache"
-	"github.com/weft/weft/internal/sys/sysinfo"
 )
 
 // serial shares the code of the kernels in chains, as the layers of a model have the same ones.
@@ -27,6 +26,7 @@ type tiling struct {
 	starts   []int64                      // of each local array in a thread's memory, and of the chains' workspace after those
 	bytes    int64                        // of all that
 	totals   int64                        // the bytes that a run leaves in the launch's workspace
+	fetches  []fetch                      // for a whole tile
 	tileTime time.Duration                // an estimate
 }
 
@@ -37,7 +37,7 @@ type link struct {
 }
 
 func compileTiling(t *kernel.Tiling, b *vec.Backend) (*tiling, error) {
-	e := &tiling{Tiling: t, backend: b, code: make([][len(kernel.Task{})][]link, len(t.Tasks))}
+	e := &tiling{Tiling: t, backend: b, fetches: findFetches(t), code: make([][len(kernel.Task{})][]link, len(t.Tasks))}
 	var workspace int64
 	for i, task := range t.Tasks {
 		for part, chain := range task {
@@ -53,7 +53,6 @@ func compileTiling(t *kernel.Tiling, b *vec.Backend) (*tiling, error) {
 	for d := range t.Dims {
 		e.counts = append(e.counts, t.Count(d))
 	}
-	const cacheLine = 64
 	for _, size := range append(slices.Clone(t.Locals), workspace) {
 		e.starts, e.bytes = append(e.starts, e.bytes), e.bytes+(size+cacheLine-1)&^(cacheLine-1)
 	}
@@ -68,30 +67,6 @@ func compileTiling(t *kernel.Tiling, b *vec.Backend) (*tiling, error) {
 		e.totals += t.Locals[total.Current-len(t.Strides)]
 	}
 	return e, nil
-}
-
-// ahead returns, for each buffer of a step's kernel, how many bytes further on the next step reads it.
-// That is 0 for an array that is likely to be in a cache, where prefetching would only cost time.
-func (e *tiling) ahead(l kernel.Link) []int64 {
-	const farthest = 1 << 26 // an instruction has room for such an offset
-	_, l3 := sysinfo.Caches()
-	last, bytes := len(e.Dims)-1, make([]int64, len(l.Buffers))
-	if layout.Shape(e.Tile[:e.Outer]).Size() == 1 { // one row leaves no arithmetic to hide the wait behind
-		return bytes
-	}
-	for j, b := range l.Buffers {
-		if b >= len(e.Strides) {
-			continue
-		}
-		var size int64
-		for d, stride := range e.Strides[b] {
-			size += stride * int64(e.Dims[d]-1)
-		}
-		if step := e.Strides[b][last] * int64(e.Tile[last]); 0 < step && step < farthest && size > int64(l3/4) {
-			bytes[j] = step
-		}
-	}
-	return bytes
 }
 
 // compile returns the code for a kernel in some part of a task.

@@ -11,6 +11,7 @@ import (
 	"github.com/weft/weft/driver/cpu/internal/workers"
 	"github.com/weft/weft/internal/backend/driver"
 	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/sys/pages"
 )
 
@@ -51,9 +52,10 @@ func (e *tiling) launch(ctx context.Context, args []driver.Region) (err error) {
 }
 
 // longestSweep returns the most tiles that a task takes along the last dimension. It asks the masks
-// only if there are few outer tiles, as in decoding. The work is then shared by how full a cache is, and not by its capacity.
+// only if there are few rows, as in decoding. The work is then shared by how full a cache is, and not by its capacity.
 func (l *tilingLaunch) longestSweep() (tiles int) {
-	if l.States == kernel.NoBuffer || l.Workspace() == 0 {
+	const fewRows = 512
+	if l.States == kernel.NoBuffer || l.Workspace() == 0 || layout.Shape(l.Dims[:l.Outer]).Size() > fewRows {
 		return l.counts[len(l.Dims)-1]
 	}
 	w := l.newWorker()
@@ -85,6 +87,7 @@ type tileWorker struct {
 	buffers   []driver.Region             // the tiling's, and then the chains' workspace
 	positions []int64                     // the tiling's parameters
 	chains    *[len(kernel.Task{})][]link // for the current outer tile
+	fetched   byte                        // see [fetch.read]
 
 	link   launch // of the kernel that is running
 	thread thread
@@ -125,16 +128,16 @@ func (w *tileWorker) local(b int) []byte {
 	return w.memory[w.buffers[b].Offset:][:w.Locals[b-len(w.Strides)]]
 }
 
-// survey returns the range of tiles along the last dimension outside which all are skipped.
+// survey returns the range of tiles along the last dimension outside which all are skipped or deferred.
 func (w *tileWorker) survey() (first, end int) {
 	if w.States == kernel.NoBuffer {
 		return 0, w.counts[len(w.Dims)-1]
 	}
 	w.moveTo(w.Outer, len(w.Dims), 0)
 	w.run(w.chains[kernel.Survey])
-	const skipped = string(rune(kernel.Skipped))
-	states := bytes.TrimRight(w.local(w.States), skipped)
-	return len(states) - len(bytes.TrimLeft(states, skipped)), len(states)
+	const leftOut = string(rune(kernel.Skipped)) + string(rune(kernel.Deferred))
+	states := bytes.TrimRight(w.local(w.States), leftOut)
+	return len(states) - len(bytes.TrimLeft(states, leftOut)), len(states)
 }
 
 // do takes one run of an outer tile. If that is the only one, it finishes the tile.
@@ -142,24 +145,29 @@ func (w *tileWorker) do(tile, run int) {
 	w.enter(tile)
 	first, end := w.survey()
 	w.run(w.chains[kernel.Start])
+	w.sweep(first+(end-first)*run/w.runs, first+(end-first)*(run+1)/w.runs)
+	if w.runs == 1 {
+		w.finish()
+		return
+	}
+	saved := w.saved(tile, run)
+	for _, total := range w.Totals {
+		saved = saved[copy(saved, w.local(total.Current)):]
+	}
+}
+
+// sweep takes the tiles from first up to end along the last dimension, for all positions along the other inner ones.
+func (w *tileWorker) sweep(first, end int) {
 	last := len(w.Dims) - 1
 	for middle := range w.Tiles(w.Outer, last) {
 		w.moveTo(w.Outer, last, middle)
-		for n := first + (end-first)*run/w.runs; n < first+(end-first)*(run+1)/w.runs; n++ {
+		for n := first; n < end; n++ {
 			if w.cancellation.Happened() {
 				w.stopped.Store(true)
 				return
 			}
 			w.step(n)
 		}
-	}
-	if w.runs == 1 {
-		w.run(w.chains[kernel.Finish])
-		return
-	}
-	saved := w.saved(tile, run)
-	for _, total := range w.Totals {
-		saved = saved[copy(saved, w.local(total.Current)):]
 	}
 }
 
@@ -169,13 +177,35 @@ func (w *tileWorker) step(n int) {
 	if w.States != kernel.NoBuffer {
 		state = kernel.TileState(w.local(w.States)[n])
 	}
-	if state == kernel.Skipped {
+	if state == kernel.Skipped || state == kernel.Deferred {
 		return
 	}
 	if w.move(last, n*w.Tile[last]); (n+1)*w.Tile[last] > w.Dims[last] {
 		part = kernel.LastStep
+	} else if w.chains == &w.code[0] {
+		for _, f := range w.fetches {
+			w.fetched += f.read(w.buffers[f.buffer].Host, w.buffers[f.buffer].Offset)
+		}
 	}
 	w.update(part + kernel.Part(state))
+}
+
+// finish takes the deferred tiles that turn out to matter, and stores the results.
+func (w *tileWorker) finish() {
+	if w.Idle != kernel.NoBuffer && slices.Contains(w.local(w.States), byte(kernel.Deferred)) {
+		w.moveTo(w.Outer, len(w.Dims), 0)
+		w.run(w.chains[kernel.Review])
+		states := w.local(w.States)
+		for n, idle := range w.local(w.Idle) {
+			if states[n] == byte(kernel.Deferred) && idle == 0 {
+				states[n] = byte(kernel.Masked)
+			} else {
+				states[n] = byte(kernel.Skipped)
+			}
+		}
+		w.sweep(0, len(states))
+	}
+	w.run(w.chains[kernel.Finish])
 }
 
 // update runs a chain that writes the next totals, and makes those the current ones.
@@ -195,7 +225,10 @@ func (w *tileWorker) saved(tile, run int) []byte {
 
 // merge puts the runs of an outer tile together, and finishes it.
 func (w *tileWorker) merge(tile int) {
-	w.enter(tile)
+	if w.enter(tile); w.Idle != kernel.NoBuffer { // finish may take more steps
+		w.survey()
+		w.run(w.chains[kernel.Start])
+	}
 	for run := range w.runs {
 		saved := w.saved(tile, run)
 		for _, total := range w.Totals {
@@ -209,7 +242,7 @@ func (w *tileWorker) merge(tile int) {
 			w.update(kernel.Merge)
 		}
 	}
-	w.run(w.chains[kernel.Finish])
+	w.finish()
 }
 
 // moveTo goes to the n-th tile along the dimensions from first up to end, and reports whether an edge cuts that short.

@@ -28,6 +28,15 @@ func spelledOut(in ...*weft.Array) *weft.Array {
 	return in[0].MatMul(in[1].MatrixTranspose()).Softmax(-1).MatMul(in[2])
 }
 
+func byHand(in ...*weft.Array) *weft.Array {
+	return wefttest.Softmax(in[0].MatMul(in[1].MatrixTranspose())).MatMul(in[2])
+}
+
+func unshifted(in ...*weft.Array) *weft.Array {
+	e := in[0].MatMul(in[1].MatrixTranspose()).Exp()
+	return e.Div(e.Sum(-1, weft.KeepDims)).MatMul(in[2])
+}
+
 func gradients(f function) func(...*weft.Array) []*weft.Array {
 	return weft.Grad(wefttest.Single(func(in ...*weft.Array) *weft.Array { return f(in...).Square().Sum() }), weft.GradConfig{Args: []int{0, 1, 2}})
 }
@@ -49,6 +58,7 @@ func TestMemoryIsLinear(t *testing.T) {
 		for name, f := range map[string]func(...*weft.Array) []*weft.Array{
 			"attention": wefttest.Single(causal), "its gradient": gradients(causal),
 			"spelled out": wefttest.Single(spelledOut), "the gradient of that": gradients(spelledOut),
+			"the gradient through a maximum": gradients(byHand), "no maximum": wefttest.Single(unshifted),
 			"best match": wefttest.Single(func(in ...*weft.Array) *weft.Array { return in[0].MatMul(in[1].MatrixTranspose()).ArgMax(1) }),
 		} {
 			plan := explain(t, rt, f, args...)
@@ -81,6 +91,10 @@ func TestHiddenTilesAreSkipped(t *testing.T) {
 	q, k := wefttest.Drawn(rt, r, n, 4), wefttest.Drawn(rt, r, n, 4)
 	v := weft.Where(rt.Arange(weft.Int32, n).Reshape(n, 1).Equal(n-1), math.NaN(), wefttest.Drawn(rt, r, n, 1))
 	triangle, positions := rt.Ones(weft.Bool, n, n).Tril(0), rt.Arange(weft.Int64, n)
+	added := func(hidden float64) func(s, _, _, _ *weft.Array) *weft.Array {
+		mask := weft.Where(triangle, rt.Zeros(weft.Float64), hidden)
+		return func(s, _, _, _ *weft.Array) *weft.Array { return s.Add(mask) }
+	}
 	for name, mask := range map[string]func(scores, query, key, length *weft.Array) *weft.Array{
 		"causal": func(s, query, key, _ *weft.Array) *weft.Array {
 			return weft.Where(key.LessEqual(query), s, math.Inf(-1))
@@ -96,6 +110,7 @@ func TestHiddenTilesAreSkipped(t *testing.T) {
 		"stored positions": func(s, query, _, _ *weft.Array) *weft.Array {
 			return weft.Where(positions.LessEqual(query), s, math.Inf(-1))
 		},
+		"stored -Inf": added(math.Inf(-1)), "stored -1e4": added(-1e4), "stored lowest": added(-math.MaxFloat64),
 		"window": func(s, query, key, _ *weft.Array) *weft.Array {
 			return weft.Where(key.Sub(query).Less(20).LogicalAnd(query.Sub(key).Less(20)), s, math.Inf(-1))
 		},
@@ -109,6 +124,68 @@ func TestHiddenTilesAreSkipped(t *testing.T) {
 			t.Errorf("%s: the first query that reads the last value is %d", name, first)
 		}
 	}
+}
+
+// TestFiniteMasksAreExact has scores that are large enough to outweigh a mask, in tiles that it covers.
+func TestFiniteMasksAreExact(t *testing.T) {
+	const keys = 2000 // enough to be cut into runs
+	rt, r := open(t), rand.New(rand.NewPCG(6, 6))
+	key := rt.Arange(weft.Int32, keys)
+	k, v, hides := wefttest.Drawn(rt, r, 4, keys), wefttest.Drawn(rt, r, keys, 3), key.GreaterEqual(1000).AsType(weft.Float64)
+	for _, queries := range []int{2, 20, 4500} {
+		q := wefttest.Drawn(rt, r, queries, 4)
+		for name, scores := range map[string]function{
+			"a fill above the scores": func(in ...*weft.Array) *weft.Array {
+				return weft.Where(in[3].Equal(1), -1e9, in[0].MatMul(in[1].Sub(1e10)))
+			},
+			"a key that makes up for the mask": func(in ...*weft.Array) *weft.Array {
+				return in[0].MatMul(weft.Where(key.Equal(1500), 1e6, in[1])).Add(in[3].Mul(-1e4))
+			},
+		} {
+			f := wefttest.Single(func(in ...*weft.Array) *weft.Array { return scores(in...).Softmax(-1).MatMul(in[2]) })
+			if plan := explain(t, rt, f, q, k, v, hides); !strings.Contains(plan, "skipping masked tiles") {
+				t.Fatal(plan)
+			}
+			got := wefttest.Call(t, weft.Compile(rt, f), q, k, v, hides)[0].Slice(weft.Range(0, 2))
+			want := f(q.Slice(weft.Range(0, 2)), k, v, hides)[0]
+			wefttest.ExpectNear(t, fmt.Sprint(name, ", ", queries, " queries"), wefttest.AsDoubles(t, got), wefttest.AsDoubles(t, want), 1e-9)
+		}
+	}
+}
+
+// TestBands has a softmax that no sweep takes, with its gradient. The heads and the queries each leave a short last band.
+func TestBands(t *testing.T) {
+	rt, r := open(t), rand.New(rand.NewPCG(7, 7))
+	for _, shape := range [][]int{{1, 1100, 1000}, {101, 110, 100}} {
+		heads, queries, keys := shape[0], shape[1], shape[2]
+		args := []*weft.Array{wefttest.Drawn(rt, r, heads, queries, 3), wefttest.Drawn(rt, r, heads, keys, 3), wefttest.Drawn(rt, r, heads, keys, 2), rt.Full(weft.Float64, 2).Copy()}
+		both := func(in ...*weft.Array) []*weft.Array {
+			outs, grads := weft.ValueAndGrad(func(in ...*weft.Array) []*weft.Array {
+				s := in[0].MatMul(in[1].MatrixTranspose()).Mul(in[3])
+				return []*weft.Array{s.LogSoftmax(-1).Exp().MatMul(in[2]).Square().Sum().Add(s.Max(-1).Sum()), s}
+			}, weft.GradConfig{Args: []int{0, 1, 2, 3}})(in...)
+			return append(grads, outs...)
+		}
+		f := func(in ...*weft.Array) []*weft.Array { return both(in...)[:5] }
+		if plan := explain(t, rt, f, args...); !strings.Contains(plan, "a loop of") {
+			t.Fatal(plan)
+		}
+		want := wefttest.Call(t, weft.Compile(rt, both), args...) // returns the scores, and so stores them
+		for i, got := range wefttest.Call(t, weft.Compile(rt, f), args...) {
+			wefttest.ExpectNear(t, fmt.Sprint(shape, ": result ", i), wefttest.AsDoubles(t, got), wefttest.AsDoubles(t, want[i]), 1e-11)
+		}
+	}
+}
+
+// TestSweepsThatNeedEachOther has two products. If each had one sweep, each of those would have to come first.
+func TestSweepsThatNeedEachOther(t *testing.T) {
+	rt, r := open(t), rand.New(rand.NewPCG(8, 8))
+	both := wefttest.BothWays(func(in ...*weft.Array) *weft.Array {
+		x, y := in[0].MatMul(in[1]), in[0].MatMul(in[2])
+		first := y.Add(x.Max(1, weft.KeepDims)).Max(1)
+		return first.Add(x.Add(y.Min(1, weft.KeepDims)).Min(1))
+	}, wefttest.Drawn(rt, r, 400, 4), wefttest.Drawn(rt, r, 4, 400), wefttest.Drawn(rt, r, 4, 400))
+	wefttest.ExpectNear(t, "the result", wefttest.AsDoubles(t, both[1]), wefttest.AsDoubles(t, both[0]), 1e-12)
 }
 
 // TestPositionsThatWrapAround has a mask whose sum overflows within a tile, so that its ends say nothing of its middle.

@@ -16,22 +16,22 @@ func open(t *testing.T) *weft.Runtime { return testrt.Open(t, weft.WithDefaultDe
 
 func TestSpelledOutAttention(t *testing.T) {
 	s := tiletest.Suite{Runtime: open(t), Scores: 1 << 14, Sign: chain}
-	s.Attention(t, weft.Float32, 0, testenv.Scale(66, 2000))
-	s.Attention(t, weft.Float64, 0, testenv.Scale(6, 200))
-	s.Attention(t, weft.BFloat16, 0, testenv.Scale(6, 200))
+	s.Attention(t, weft.Float32, 0, testenv.Scale(34, 2000))
+	s.Attention(t, weft.Float64, testenv.Scale(13, 0), testenv.Scale(17, 200))
+	s.Attention(t, weft.BFloat16, testenv.Scale(13, 0), testenv.Scale(17, 200))
 }
 
 func TestGradients(t *testing.T) {
-	tiletest.Suite{Runtime: open(t), Scores: 1 << 18, Sign: chain}.Gradients(t, 0, testenv.Scale(13, 300))
+	tiletest.Suite{Runtime: open(t), Scores: 1 << 20, Sign: chain}.Gradients(t, 0, testenv.Scale(9, 300))
 }
 
 func TestBestMatches(t *testing.T) {
-	tiletest.Suite{Runtime: open(t), Scores: 1 << 17, Sign: chain}.Matches(t, 0, testenv.Scale(18, 300))
+	tiletest.Suite{Runtime: open(t), Scores: 1 << 17, Sign: chain}.Matches(t, 0, testenv.Scale(14, 300))
 }
 
 func TestEachInstructionSet(t *testing.T) {
 	testrt.EachISA(t, func(t *testing.T, rt *weft.Runtime) {
-		tiletest.Suite{Runtime: rt, Scores: 1 << 14, Sign: chain}.Attention(t, weft.Float32, 100, 104)
+		tiletest.Suite{Runtime: rt, Scores: 1 << 14, Sign: chain}.Attention(t, weft.Float32, 100, testenv.Scale(102, 120))
 		s := tiletest.Suite{Runtime: rt, Scores: 1 << 17, Sign: chain}
 		s.NonFinite(t)
 		s.Matches(t, 0, 1)

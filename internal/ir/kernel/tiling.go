@@ -15,11 +15,12 @@ import (
 // A task takes one tile along the outer dimensions, and goes through the tiles along the inner ones:
 //
 //	run Survey and Start
-//	for each tile along the inner dimensions whose state is not Skipped: run its Step
+//	for each tile along the inner dimensions that is Unmasked or Masked: run its Step
+//	if any is Deferred: run Review, and then the masked Step of each such tile that is not idle
 //	run Finish
 //
 // A driver may cut the last dimension into runs, and give those to different threads. Each
-// leaves totals of its own, which are put together by Merge before Finish runs.
+// leaves totals of its own, which are put together by Merge before Review and Finish run.
 //
 // The chains number their buffers alike: the call's arguments, its results, and then Locals. They
 // also share their parameters, each an Int64: the tile's first position along each dimension.
@@ -38,6 +39,9 @@ type Tiling struct {
 	// States is the buffer that Survey fills with a TileState for each tile along
 	// the last dimension. If it is NoBuffer, all tiles are Unmasked.
 	States int
+	// Idle is the buffer that Review fills with 1 for each tile that would change
+	// no total, and otherwise 0. If it is NoBuffer, no tile is Deferred.
+	Idle int
 
 	// Tasks has the chains for a whole outer tile, and then those for one at the edge, if there is any.
 	Tasks []Task
@@ -55,6 +59,7 @@ const (
 	Unmasked TileState = iota // no mask hides anything
 	Masked                    // a mask may hide a part
 	Skipped                   // the tile would change no result
+	Deferred                  // it probably would not, but that depends on the other tiles
 )
 
 // Task holds the chains for one shape of outer tile, by part.
@@ -72,13 +77,14 @@ const (
 	LastStep
 	_
 	Merge
+	Review
 	Finish
 	parts
 )
 
 // String returns the name that a listing gives the part.
 func (p Part) String() string {
-	return [parts]string{"survey", "start", "step", "masked step", "last step", "masked last step", "merge", "finish"}[p]
+	return [parts]string{"survey", "start", "step", "masked step", "last step", "masked last step", "merge", "review", "finish"}[p]
 }
 
 // Chain is kernels that run one after another.
@@ -104,7 +110,7 @@ func (t *Tiling) Results([]*layout.Layout) []*layout.Layout { return t.Outputs }
 // String implements [Routine]. A digest stands for the chains.
 func (t *Tiling) String() string {
 	digest := sha256.New()
-	_, _ = fmt.Fprint(digest, t.Dims, t.Outer, t.Strides, t.Locals, t.Totals, t.States, t.LongestRun, string(layout.AppendKeys(nil, t.Outputs)))
+	_, _ = fmt.Fprint(digest, t.Dims, t.Outer, t.Strides, t.Locals, t.Totals, t.States, t.Idle, t.LongestRun, string(layout.AppendKeys(nil, t.Outputs)))
 	for name, chain := range t.Chains {
 		for _, l := range chain {
 			_, _ = fmt.Fprint(digest, name, l.Kernel.Key(), l.Buffers, l.Offsets, l.Params)

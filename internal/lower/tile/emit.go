@@ -95,13 +95,15 @@ func (e *emitter) constant(s dtype.Scalar) value { return value{node: e.Const(s)
 
 func (e *emitter) integer(n int) value { return e.constant(dtype.Int(int64(n))) }
 
+func (e *emitter) number(x float64, t dtype.DType) value { return e.constant(dtype.Float(x).To(t)) }
+
 // as makes the nodes that follow part of n's operation.
 func (e *emitter) as(n node) { e.Origin = cmp.Or(n.Origin, e.Origin) }
 
 // of returns the value of t on the tile. That of a leaf must have been given.
 func (e *emitter) of(t *term) value {
 	if holds, known := e.assumed[t]; known {
-		return e.constant(dtype.Truth(holds))
+		return e.constant(dtype.Truth(holds).To(t.node.Type))
 	}
 	v, ok := e.values[t]
 	if !ok {
@@ -134,6 +136,8 @@ func (e *emitter) compute(t *term) value {
 		return e.position(t, func(d *dim) value { return e.positions(d, t.node.Type) })
 	case t.is(graph.Contract):
 		return e.multiply(t.node.Type, args[0], args[1], t.depth)
+	case t.is(graph.Result):
+		return e.reduce(t.node.Args[0].Reducer(), t.depth, args...)[t.node.Slot()]
 	case t.node.Type == dtype.Bool && (op == kernel.And || op == kernel.Or || op == kernel.Not):
 		return e.logic(op, args...)
 	}

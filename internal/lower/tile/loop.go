@@ -33,30 +33,39 @@ func (w *sweep) asLoop() {
 	body, last := graph.NewBody(graph.Layouts(args)), len(carries)-1
 	inner := e.on(body.Graph, map[*dim]int{along: size})
 	inner.Origin = e.Origin
-	inner.enterBlock(leaves, body.Inputs[len(carries):], along, body.Inputs[last])
+	inner.starts[along] = body.Inputs[last]
+	inner.enterBlock(leaves, body.Inputs[len(carries):])
 	next := inner.Map(kernel.Add, body.Inputs[last], inner.integer(size).node)
 	body.Outputs = append(inner.nodesOf(w, inner.step(w, inner.totalsOf(w, body.Inputs))), next)
 	t := e.totalsOf(w, e.Loop(&graph.Loop{Body: body, Carries: len(carries), Steps: along.length / size}, args...))
 
 	if rest := along.length % size; rest > 0 {
 		edge := e.on(w.out, map[*dim]int{along: rest})
-		edge.enterBlock(leaves, args[len(carries):], along, e.integer(along.length-rest).node)
+		edge.starts[along] = e.integer(along.length - rest).node
+		edge.enterBlock(leaves, args[len(carries):])
 		t = edge.step(w, t)
 	}
 	w.deliver(e.finish(w, e.reduceRest(w, t)))
 }
 
-// enterBlock gives each leaf its window of an array, which starts somewhere along one dimension.
-func (e *emitter) enterBlock(leaves []*term, arrays []node, along *dim, start node) {
-	e.starts[along] = start
+// enterBlock gives each leaf the tile's part of an array.
+func (e *emitter) enterBlock(leaves []*term, arrays []node) {
 	for i, t := range leaves {
-		x, axes := arrays[i], e.axes(t.dims)
-		if a := slices.Index(t.dims, along); a >= 0 && start.IsConst() {
-			x = e.View(x, layout.Stretch(x.Shape, a, int(start.Scalar().Int()), e.extent(along)))
-		} else if a >= 0 {
-			window := layout.Stretch(x.Shape, a, 0, e.extent(along))
-			x = e.Gather(x, window, []int{a}, e.Broadcast(start, window.Shape))
+		x := arrays[i]
+		if window, axes, starts := e.window(t.dims); len(axes) > 0 {
+			x = e.Gather(x, window, axes, starts...)
 		}
-		e.values[t] = value{e.Reshape(x, e.shape(axes)), axes}
+		e.values[t] = value{e.Reshape(x, e.shape(e.axes(t.dims))), e.axes(t.dims)}
 	}
+}
+
+// window returns the tile's part of an array with some dimensions, as Gather and Scatter take it.
+func (e *emitter) window(ds dims) (v *layout.View, axes []int, starts []node) {
+	v = layout.Identity(e.shape(ds))
+	for a, d := range ds {
+		if start := e.starts[d]; start != nil {
+			axes, starts = append(axes, a), append(starts, e.Broadcast(start, v.Shape))
+		}
+	}
+	return v, axes, starts
 }

@@ -17,11 +17,14 @@ const (
 	// These are the least numbers of scores for which tiles pay. Below them, the scores stay in a cache in any case.
 	minForSoftmax   = 1 << 14 // between two products, unless a mask may rule tiles out
 	minForReduction = 1 << 17
-	minForRepeating = 1 << 18 // if they are computed more than once
+	minForSkipping  = 1 << 18 // if they are computed more than once, but a mask may rule tiles out
+	minForRepeating = 1 << 20 // if they are computed more than once
 	minForLoop      = 1 << 21 // if each block costs launches
 
 	// minSwept is the least length of the rows that a sweep reduces.
 	minSwept = 64
+	// maxSweeps is what the gradient of attention takes, if its softmax comes after the second product.
+	maxSweeps = 3
 )
 
 // region is one or more products of the same size, with all that is computed from them element by element.
@@ -37,6 +40,8 @@ type region struct {
 	// inlined has the nodes that follow from a sink's results, and may be computed in the same kernel.
 	inlined map[node]bool
 	terms   map[string]*term
+	// wholeRows is set while formulas are written for bands. It has the dimensions along their rows.
+	wholeRows dims
 }
 
 // isSeed reports whether n is a product that may start a region.
@@ -63,7 +68,7 @@ func (p *pass) regionOf(seed node, seen map[node]bool) *region {
 	}
 	for ; len(queue) > 0; queue = queue[1:] {
 		n := queue[0]
-		if seen[n] = true; p.isOutput[n.ID] || p.sweeps[n] != nil {
+		if seen[n] = true; p.isOutput[n.ID] || p.groups[n] != nil {
 			return nil
 		}
 		for _, next := range p.consumers[n.ID] {
@@ -111,7 +116,7 @@ func (r *region) sides() (rows, columns dims) {
 	return l[c.Batch:end].flat(), l[end:].flat()
 }
 
-// plan gives the region's sinks to sweeps, if that pays.
+// plan gives the region's sinks to groups, if that pays.
 func (r *region) plan() {
 	if !r.mayPay() {
 		return
@@ -119,17 +124,45 @@ func (r *region) plan() {
 	// Writing a formula may split a dimension that an earlier one has used. It is then all done again.
 	for {
 		made := r.made
-		sweeps, ok := r.group()
-		if ok && r.made == made && r.pays(sweeps) {
+		groups, ok := r.group()
+		if ok && r.made == made {
 			return
 		}
-		for _, w := range sweeps {
-			w.withdraw()
+		for _, g := range groups {
+			g.withdraw()
 		}
 		if r.made == made {
 			return
 		}
 	}
+}
+
+// group returns the groups that it has recorded in the pass, and reports whether they are complete and pay.
+func (r *region) group() (groups []*group, ok bool) {
+	sweeps, ok := r.groupInSweeps()
+	for _, w := range sweeps {
+		groups = append(groups, &w.group)
+	}
+	if ok && r.pays(sweeps) {
+		return groups, true
+	}
+	along := r.rowsOfSoftmax()
+	if along.shape().Size() < minSwept || r.seed.Shape.Size() < minForRepeating || depth(r.seed) > maxBandDepth {
+		return groups, false
+	}
+	kept := 0 // a running softmax is better than bands, which take what is left
+	if ok && sweeps[0].attends() && r.pays(sweeps[:1]) {
+		kept = 1
+	}
+	for _, g := range groups[kept:] {
+		g.withdraw()
+	}
+	loops, ok := r.groupInBands(along)
+	groups = groups[:kept]
+	for _, b := range loops {
+		groups, ok = append(groups, &b.group), ok && !slices.ContainsFunc(b.leaves(), func(t *term) bool { return storesOperand(t.node, true) })
+	}
+	return groups, ok
 }
 
 // mayPay is a quick test that most products fail, such as those of a perceptron.
@@ -151,7 +184,8 @@ func (r *region) pays(sweeps []*sweep) bool {
 	case slices.ContainsFunc(first.leaves(), func(t *term) bool { return storesOperand(t.node, attends) }):
 		return false
 	case len(sweeps) > 1:
-		return attends && size >= minForRepeating && !r.comparesScores()
+		isLarge := size >= minForRepeating || size >= minForSkipping && len(first.conditions()) > 0
+		return attends && isLarge && len(sweeps) <= maxSweeps && r.hasRoutine() && !r.comparesScores()
 	case attends:
 		return size >= minForSoftmax || len(first.conditions()) > 0
 	}

@@ -15,8 +15,8 @@ import (
 
 const (
 	// A tile has about these many rows and keys, so that its scores fit the L1 cache. If it has few rows
-	// and no mask that may rule it out, it has up to mostKeys.
-	tileRows, tileKeys, mostKeys = 64, 96, 512
+	// and no mask that may rule it out, it has up to mostKeys, as long as those take at most keyBytes.
+	tileRows, tileKeys, mostKeys, keyBytes = 64, 96, 512, 48 << 10
 
 	// With manyRows or more, the rows lie along the lanes. The queries are then transposed once for each
 	// task, keys and values are read where they are, and no reduction goes across lanes.
@@ -95,7 +95,8 @@ func (r *tiler) chooseTiles() {
 	r.like.extents = r.extents
 	height, keys := r.like.shape(rows).Size(), tileKeys
 	if len(r.conditions) == 0 {
-		keys = min(max(keys, keys*tileRows/height), mostKeys)
+		each := r.keys().dims.without(r.scores()).shape().Size() * r.keys().node.Type.Size()
+		keys = max(keys, min(keys*tileRows/height, mostKeys, keyBytes/each))
 	}
 	along := cut(r.extents, r.swept, keys)
 	r.like.order = slices.Concat(r.swept, batch, rows)
@@ -186,8 +187,11 @@ func (r *tiler) placeLocals() {
 			r.invariants, r.saved = append(r.invariants, t), append(r.saved, r.addLocal(t.node.Type, t.dims))
 		}
 	}
-	if r.States = kernel.NoBuffer; len(r.conditions) > 0 {
-		r.States = r.addLocal(dtype.Uint8, r.newDims(r.Count(len(r.box)-1))).buffer
+	if r.States, r.Idle = kernel.NoBuffer, kernel.NoBuffer; len(r.conditions) > 0 {
+		tiles := r.newDims(r.Count(len(r.box) - 1))
+		if r.States = r.addLocal(dtype.Uint8, tiles).buffer; r.hasFiniteMask() && len(tiles) > 0 {
+			r.Idle = r.addLocal(dtype.Uint8, tiles).buffer
+		}
 	}
 	for s, slot := range r.eachTotal {
 		t, ds := s.reducer.Identity[slot].Type, s.totalDims()
@@ -203,6 +207,9 @@ func (r *tiler) addTask(extents map[*dim]int) {
 	var task kernel.Task
 	if len(r.conditions) > 0 {
 		task[kernel.Survey] = r.survey(extents)
+	}
+	if r.Idle != kernel.NoBuffer {
+		task[kernel.Review] = r.review(extents)
 	}
 	task[kernel.Start] = r.chain(extents, slices.Concat(r.saved, r.totals), func(e *emitter, _ []node) (nodes []node) {
 		for _, t := range r.invariants {

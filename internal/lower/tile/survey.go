@@ -7,43 +7,63 @@ import (
 	"github.com/weft/weft/internal/ir/kernel"
 )
 
-// survey returns the chain that finds the state of each tile along the last dimension: first the whole ones, and then a short one.
+// survey returns the chain that finds the state of each tile along the last dimension.
 func (r *tiler) survey(extents map[*dim]int) kernel.Chain {
-	along := r.box[len(r.box)-1]
-	size := r.extents[along]
-	chain := r.surveyTiles(extents, 0, along.length/size, size)
-	if rest := along.length % size; rest > 0 {
-		chain = append(chain, r.surveyTiles(extents, along.length/size, 1, rest)...)
-	}
-	return chain
+	return r.forEachTile(extents, r.States, func(b *bounder, _ totals) value {
+		choose := func(holds value, s kernel.TileState, otherwise value) value {
+			return b.apply(kernel.Select, holds, b.number(float64(s), dtype.Uint8), otherwise)
+		}
+		b = b.knowing(masksAlone)
+		state := choose(b.isUnmasked(r.conditions), kernel.Unmasked, b.number(float64(kernel.Masked), dtype.Uint8))
+		if r.Idle != kernel.NoBuffer {
+			state = choose(b.knowing(guesses).isIdle(), kernel.Deferred, state)
+		}
+		return choose(b.isIdle(), kernel.Skipped, state)
+	})
 }
 
-// surveyTiles is survey for some number of tiles from the first one on, each of some size.
-func (r *tiler) surveyTiles(extents map[*dim]int, first, count, size int) kernel.Chain {
-	along, tiles := r.box[len(r.box)-1], &dim{id: -1, length: count}
-	start := first * r.extents[along]
-	var masks []*term
-	var places []place
-	for i, t := range r.leaves {
-		if r.isStoredMask(t) {
-			masks, places = append(masks, t), append(places, r.byTiles(r.args[i], tiles, start, size))
-		}
-	}
-	states := place{buffer: r.States, offset: int64(first), element: dtype.Uint8, dims: dims{tiles}}
-	return r.chain(extents, []place{states}, func(e *emitter, locals []node) []node {
-		b := &bounder{emitter: e, w: r.sweep, along: along, stored: make(map[*term]interval), known: make(map[fact]value)}
-		b.first = e.apply(kernel.Add, e.apply(kernel.Mul, e.positions(tiles, dtype.Int64), e.integer(size)), e.integer(start))
-		b.last = e.apply(kernel.Add, b.first, e.integer(size-1))
-		for i, t := range masks {
-			v := value{locals[len(locals)-len(masks)+i], e.axes(places[i].dims)}
-			over, least, most := v.dims.without(r.box).without(dims{tiles}), kernel.Min, kernel.Max
-			if v.Type == dtype.Bool { // its rows are not told apart, which is much faster
-				over, least, most = v.dims.without(dims{tiles}), kernel.And, kernel.Or
+// review returns the chain that finds, given the totals, which tiles would not change them.
+func (r *tiler) review(extents map[*dim]int) kernel.Chain {
+	return r.forEachTile(extents, r.Idle, func(b *bounder, t totals) value {
+		for _, s := range r.sinks {
+			if s.running != nil {
+				b.values[s.running] = b.finite(s, t)
 			}
-			b.stored[t] = interval{e.reduce(kernel.Fold(least, v.Type), over, v)[0], e.reduce(kernel.Fold(most, v.Type), over, v)[0], b.truth(true)}
 		}
-		return []node{e.arrange(b.states(), e.axes(dims{tiles}))}
-	}, places...)
+		return b.cast(b.knowing(measures).isIdle(), dtype.Uint8)
+	})
+}
+
+// forEachTile returns a chain that writes a byte for each tile to a buffer: first for the whole ones, and then for a short one.
+func (r *tiler) forEachTile(extents map[*dim]int, buffer int, find func(*bounder, totals) value) (chain kernel.Chain) {
+	along := r.box[len(r.box)-1]
+	_, rows := r.roles()
+	added := make(map[*term]bool)
+	for t := range r.conditions {
+		added[t] = t.node.Type != dtype.Bool
+	}
+	add := func(first, count, size int) {
+		tiles, start := &dim{id: -1, length: count}, first*r.extents[along]
+		places := make([]place, len(r.leaves))
+		for i := range places {
+			places[i] = r.byTiles(r.args[i], tiles, start, size)
+		}
+		to := place{buffer: buffer, offset: int64(first), element: dtype.Uint8, dims: dims{tiles}}
+		chain = append(chain, r.chain(extents, []place{to}, func(e *emitter, locals []node) []node {
+			b := &bounder{emitter: e, w: r.sweep, masks: added, hasFewRows: rows.shape().Size() < manyRows, along: along, stored: make(map[*term]value)}
+			b.first = e.apply(kernel.Add, e.apply(kernel.Mul, e.positions(tiles, dtype.Int64), e.integer(size)), e.integer(start))
+			b.last = e.apply(kernel.Add, b.first, e.integer(size-1))
+			for i, t := range r.leaves {
+				b.stored[t] = value{locals[len(locals)-len(places)+i], e.axes(places[i].dims)}
+			}
+			return []node{e.arrange(find(b, e.totalsOf(r.sweep, locals)), e.axes(dims{tiles}))}
+		}, places...)...)
+	}
+	size := r.extents[along]
+	if add(0, along.length/size, size); along.length%size > 0 {
+		add(along.length/size, 1, along.length%size)
+	}
+	return chain
 }
 
 // byTiles returns the part of an array that some tiles cover. New dimensions, which are whole, stand for the swept ones.

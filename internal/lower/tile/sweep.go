@@ -22,11 +22,16 @@ type sink struct {
 	// rescaled whenever the running maximum grows, and for the true shift at the end.
 	peak  *sink
 	shift *term
-	// factors are the Maps that multiply or divide every term by the same result of the
-	// sweep, such as a softmax's total. They are applied once, at the end. Each has the factor last.
-	factors []*term
+	// factors are applied once, at the end, and not to every term. The outermost comes first.
+	factors []factor
 
 	running *term // stands for the maximum so far, if the sink is a peak
+}
+
+// factor is the same for all terms of a sum, but comes from the sweep's results, as a softmax's total does.
+type factor struct {
+	node node // the Map that applies it: a Mul, a Div, or a Select that gives 0 where it holds
+	by   *term
 }
 
 // totalDims returns the dimensions of the sink's accumulators during a sweep.
@@ -39,21 +44,12 @@ func (s *sink) guard() *graph.Guard { return s.node.Guard() }
 
 // sweep is one pass over the scores, which computes several sinks.
 type sweep struct {
-	*region
-	swept   dims
-	sinks   []*sink
-	outputs []output
+	group
+	swept dims
 }
 
-// output is a node that a sweep computes: a sink's result, or what follows from such results.
-type output struct {
-	node node
-	term *term
-	dims dims // in the order of its elements
-}
-
-// group returns the sweeps for all sinks, and has recorded them in the pass. It reports false if it has not got to the end.
-func (r *region) group() (sweeps []*sweep, ok bool) {
+// groupInSweeps returns the sweeps for all sinks, and has recorded them in the pass. It reports false if it has not got to the end.
+func (r *region) groupInSweeps() (sweeps []*sweep, ok bool) {
 	r.terms, r.inlined = make(map[string]*term), make(map[node]bool)
 	for _, n := range r.sinks {
 		if n.Kind == graph.Reduce {
@@ -67,7 +63,8 @@ func (r *region) group() (sweeps []*sweep, ok bool) {
 		}
 		r.chooseSwept(s)
 		if !slices.ContainsFunc(sweeps, func(w *sweep) bool { return w.admit(s) }) {
-			w := &sweep{region: r, swept: s.swept}
+			w := &sweep{swept: s.swept}
+			w.group = group{region: r, writer: w}
 			if sweeps = append(sweeps, w); !w.admit(s) || w.keys() == nil {
 				return sweeps, false
 			}
@@ -104,15 +101,20 @@ func (r *region) inlineAfter(reduction node) {
 	}
 }
 
+// newReduction returns the sink for a Reduce, without its results.
+func (r *region) newReduction(n node) *sink {
+	l := r.labels[n.Args[slices.IndexFunc(n.Args, func(arg node) bool { return r.labels[arg] != nil })]]
+	s := &sink{node: n, reducer: n.Reducer(), swept: l.pick(n.Axes()).flat(), labels: l.pick(n.Args[0].Shape.Others(n.Axes()))}
+	for _, arg := range n.Args {
+		s.args = append(s.args, r.termOf(arg, l))
+	}
+	return s
+}
+
 // newSink returns nil for a product of scores with scores.
 func (r *region) newSink(n node) *sink {
-	s := &sink{node: n}
 	if n.Kind == graph.Reduce {
-		l := r.labels[n.Args[slices.IndexFunc(n.Args, func(arg node) bool { return r.labels[arg] != nil })]]
-		for _, arg := range n.Args {
-			s.args = append(s.args, r.termOf(arg, l))
-		}
-		s.reducer, s.swept, s.labels = n.Reducer(), l.pick(n.Axes()).flat(), l.pick(n.Args[0].Shape.Others(n.Axes()))
+		s := r.newReduction(n)
 		if s.results = make([]*term, len(n.Args)); s.guard() != nil {
 			s.results = make([]*term, len(s.guard().Careful.Finish.Results))
 		}
@@ -121,6 +123,7 @@ func (r *region) newSink(n node) *sink {
 		}
 		return s
 	}
+	s := &sink{node: n}
 	c, left, right := n.Contraction(), r.labels[n.Args[0]], r.labels[n.Args[1]]
 	rows, columns := len(n.Args[0].Shape)-c.Depth, c.Batch+c.Depth // where the left one's rows end, and the right one's columns start
 	switch {
@@ -142,7 +145,7 @@ func (r *region) newSink(n node) *sink {
 
 // admit adds s to the sweep if it can be computed in the same pass.
 func (w *sweep) admit(s *sink) bool {
-	if !w.swept.sameSet(s.swept) {
+	if !w.swept.sameSet(s.swept) || w.needs(s) {
 		return false
 	}
 	if slices.ContainsFunc(s.args, w.waits) {
@@ -150,21 +153,8 @@ func (w *sweep) admit(s *sink) bool {
 			return false
 		}
 	}
-	w.sinks = append(w.sinks, s)
-	for _, t := range s.results {
-		if t != nil {
-			w.addOutput(output{t.node, t, t.dims})
-		}
-	}
+	w.add(s)
 	return true
-}
-
-func (w *sweep) addOutput(o output) { w.outputs, w.sweeps[o.node] = append(w.outputs, o), w }
-
-func (w *sweep) withdraw() {
-	for _, o := range w.outputs {
-		delete(w.sweeps, o.node)
-	}
 }
 
 // isResult reports whether t is an accumulator of one of the sweep's sinks.
@@ -173,22 +163,11 @@ func (w *sweep) isResult(t *term) bool {
 }
 
 // waits reports whether t is known only after the sweep.
-func (w *sweep) waits(t *term) bool { return w.needsSweep(walk([]*term{t}, nil)) }
+func (w *sweep) waits(t *term) bool { return w.isNeededBy(walk([]*term{t}, nil)) }
 
 // canFinish reports whether t can be computed at the end of the sweep, from its results and from what is known before it.
 func (w *sweep) canFinish(t *term) bool {
-	return !t.dims.meets(w.swept) && !w.needsSweep(slices.DeleteFunc(walk([]*term{t}, nil), w.isResult))
-}
-
-func (w *sweep) needsSweep(terms []*term) bool {
-	var leaves []node
-	for _, t := range terms {
-		if t.leaf {
-			leaves = append(leaves, t.node)
-		}
-	}
-	needed := w.needed(leaves)
-	return slices.ContainsFunc(w.outputs, func(o output) bool { return needed[o.node.ID] })
+	return !t.dims.meets(w.swept) && !w.isNeededBy(slices.DeleteFunc(walk([]*term{t}, nil), w.isResult))
 }
 
 // rescaled rewrites a sum that needs the sweep's own results so that it does not, or returns nil if it cannot.
@@ -227,11 +206,17 @@ func (w *sweep) factorOut(s *sink, t *term) *term {
 		i = 1
 	case op == kernel.Select && !w.waits(args[0]) && args[1].isNumber(0):
 		i = 2
+	case op == kernel.Select && args[1].isNumber(0) && len(s.results) == 1:
+		if hidden := w.forWholeRow(args[0]); w.canFinish(hidden) {
+			s.factors = append(s.factors, factor{t.node, hidden})
+			return w.factorOut(s, args[2])
+		}
+		return nil
 	case op != kernel.Mul && op != kernel.Div:
 		return nil
 	case !w.waits(args[1]):
 	case w.canFinish(args[1]) && len(s.results) == 1:
-		s.factors = append(s.factors, mapOf(t.node, args...))
+		s.factors = append(s.factors, factor{t.node, args[1]})
 		return w.factorOut(s, args[0])
 	default:
 		return nil
@@ -240,6 +225,25 @@ func (w *sweep) factorOut(s *sink, t *term) *term {
 		return nil
 	}
 	return mapOf(t.node, args...)
+}
+
+// forWholeRow returns a condition as it is, unless that asks whether a weight of a softmax is NaN, as exported models
+// do for rows that are all masked. That holds for all of a row or for none of it, and is asked of the row's total instead.
+func (w *sweep) forWholeRow(condition *term) *term {
+	if condition.op() != kernel.Ne || condition.args[0] != condition.args[1] {
+		return condition
+	}
+	p := condition.args[0]
+	if p.op() == kernel.Cast && p.args[0].node.Type.IsFloat() {
+		p = p.args[0]
+	}
+	for _, s := range w.sinks {
+		isTotal := s.peak != nil && s.shift == s.peak.results[0] && s.reducer.Folds(kernel.Add) && s.node.Kind == graph.Reduce
+		if isTotal && p.op() == kernel.Div && p.args[0].op() == kernel.Exp && p.args[1] == s.results[0] && p.args[0] == w.newReduction(s.node).args[0] {
+			return mapOf(condition.node, p.args[1], p.args[1])
+		}
+	}
+	return condition
 }
 
 func (w *sweep) withRunningPeak(s *sink, exp *term) *term {
@@ -279,7 +283,7 @@ func (w *sweep) addEpilogue(o output) {
 			break
 		}
 		next := w.consumers[n.ID][0]
-		if !isElementwise(next) && !rearranges(next) || w.sweeps[next] != nil || next.Shape.Size() != n.Shape.Size() {
+		if !isElementwise(next) && !rearranges(next) || w.groups[next] != nil || next.Shape.Size() != n.Shape.Size() {
 			break
 		}
 		var ok bool
@@ -296,20 +300,11 @@ func (w *sweep) addEpilogue(o output) {
 		}
 		n, o = next, output{next, t, l.flat()}
 	}
-	if w.sweeps[o.node] == nil {
+	if w.groups[o.node] == nil {
 		w.addOutput(o)
 	}
 }
 
-// stepTerms returns what each tile computes.
-func (w *sweep) stepTerms() (terms []*term) {
-	for _, s := range w.sinks {
-		terms = append(terms, s.args...)
-	}
-	return terms
-}
-
-// leaves returns what the sweep reads from memory.
 func (w *sweep) leaves() []*term {
 	roots := w.stepTerms()
 	for _, s := range w.sinks {
@@ -317,7 +312,7 @@ func (w *sweep) leaves() []*term {
 			roots = append(roots, s.shift)
 		}
 		for _, f := range s.factors {
-			roots = append(roots, f.args[1])
+			roots = append(roots, f.by)
 		}
 	}
 	for _, o := range w.outputs {
@@ -326,11 +321,12 @@ func (w *sweep) leaves() []*term {
 	return slices.DeleteFunc(walk(roots, nil), func(t *term) bool { return !t.leaf || w.isResult(t) })
 }
 
-func (w *sweep) sources() (nodes []node) {
-	for _, t := range w.leaves() {
-		nodes = append(nodes, t.node)
+func (w *sweep) write() error {
+	if w.hasRoutine() {
+		return w.asRoutine()
 	}
-	return nodes
+	w.asLoop()
+	return nil
 }
 
 // keys returns the operand that a sweep goes through: the keys, and not the queries. It returns nil

@@ -12,12 +12,12 @@ import (
 // term is a formula for a node at each point of some dimensions. It has no views:
 // an array that is broadcast or transposed just has other dimensions.
 type term struct {
-	node node // a Const, an Iota, a Map or a Contract, unless the term is a leaf
+	node node // a Const, an Iota, a Map, a Contract or a Reduce's Result, unless the term is a leaf
 	leaf bool // the node is computed elsewhere, and read from memory
 	args []*term
 	// dims has those that it varies along. For a leaf or an Iota, they are in the order of its elements.
 	dims  dims
-	depth dims // what a Contract sums over
+	depth dims // what a Contract or a Reduce goes over
 }
 
 const (
@@ -91,6 +91,9 @@ func (r *region) termOf(n node, l labels) *term {
 }
 
 func (r *region) newTerm(n node, l labels) *term {
+	if t := r.rowResult(n, l.flat()); t != nil {
+		return t
+	}
 	t := &term{node: n, dims: l.flat()}
 	switch {
 	case n.Kind == graph.Const || n.Kind == graph.Iota:
@@ -131,7 +134,7 @@ func (r *region) looksInside(n node, along dims) bool {
 		return false
 	case r.labels[n] != nil || r.inlined[n]:
 		return true
-	case len(r.terms) > maxTerms || r.sweeps[n] != nil:
+	case len(r.terms) > maxTerms || r.groups[n] != nil:
 		return false
 	case n.Kind != graph.Map: // a plain leaf needs no looking into, which might split dimensions in vain
 		arg := n.Args[0]

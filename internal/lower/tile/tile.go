@@ -11,11 +11,13 @@
 //  3. It groups the sinks into sweeps, each of which is one pass over the scores. The
 //     sum and the second product need the maximum, but they can be rescaled whenever
 //     that grows. So all three share a sweep, which is the running softmax (sweep.go).
-//  4. It writes the graph of one tile (emit.go, totals.go), and one that tells which tiles a mask rules out (mask.go, survey.go).
+//  4. It writes the graph of one tile (emit.go, totals.go), and one that tells which tiles a mask rules out
+//     (mask.go, interval.go, proof.go, survey.go).
 //  5. Where the target has the routine [kernel.Tiling], a sweep is one call of that (routine.go).
 //     Elsewhere it is a loop over blocks of keys (loop.go).
 //
-// A gradient needs nothing more. Its products are sinks too, whose sweeps compute the scores again.
+// A gradient needs no rule. Its products are sinks too, whose sweeps compute the scores again. If a softmax
+// would take many sweeps, its sinks go to a loop over bands of whole rows instead (band.go).
 //
 // It may import lower/fuse, lower/target, ir and sys.
 package tile
@@ -43,7 +45,7 @@ type pass struct {
 	body      graph.Body
 	consumers [][]node        // the live ones, by ID
 	isOutput  []bool          // by ID
-	sweeps    map[node]*sweep // for each node that a sweep computes in place of its arguments
+	groups    map[node]*group // for each node that a group computes in place of its arguments
 
 	out    *graph.Graph
 	copies graph.Inlined
@@ -54,7 +56,7 @@ func (c Config) Run(b graph.Body) (graph.Body, error) {
 	if !b.Has(isSeed) {
 		return b, nil
 	}
-	p := &pass{Config: c, body: b, sweeps: make(map[node]*sweep)}
+	p := &pass{Config: c, body: b, groups: make(map[node]*group)}
 	live, seen := p.findConsumers(), make(map[node]bool)
 	for _, n := range b.Nodes {
 		if live[n.ID] && isSeed(n) && !seen[n] {
@@ -67,7 +69,7 @@ func (c Config) Run(b graph.Body) (graph.Body, error) {
 			}
 		}
 	}
-	if len(p.sweeps) == 0 {
+	if len(p.groups) == 0 {
 		return b, nil
 	}
 	return p.rewrite()
@@ -91,10 +93,10 @@ func (p *pass) findConsumers() (live []bool) {
 	return live
 }
 
-// sources returns what n is computed from, given the sweeps so far.
+// sources returns what n is computed from, given the groups so far.
 func (p *pass) sources(n node) []node {
-	if w := p.sweeps[n]; w != nil {
-		return w.sources()
+	if g := p.groups[n]; g != nil {
+		return g.sources()
 	}
 	return n.Args
 }
@@ -111,7 +113,7 @@ func (p *pass) needed(roots []node) []bool {
 	return needed
 }
 
-// rewrite copies the graph, in its own order as far as the sweeps allow.
+// rewrite copies the graph, in its own order as far as the groups allow.
 func (p *pass) rewrite() (graph.Body, error) {
 	p.out, p.copies = new(graph.Graph), make(graph.Inlined, len(p.body.Nodes))
 	for _, n := range p.body.Inputs {
@@ -122,8 +124,8 @@ func (p *pass) rewrite() (graph.Body, error) {
 	}
 	needed := p.needed(p.body.Outputs)
 	for _, n := range p.body.Nodes {
-		if w := p.sweeps[n]; w != nil {
-			w.outputs = slices.DeleteFunc(w.outputs, func(o output) bool { return !needed[o.node.ID] })
+		if g := p.groups[n]; g != nil {
+			g.outputs = slices.DeleteFunc(g.outputs, func(o output) bool { return !needed[o.node.ID] })
 		}
 	}
 	for _, n := range p.body.Nodes {
@@ -148,13 +150,10 @@ func (p *pass) copy(n node) error {
 		}
 	}
 	p.out.Origin = n.Origin
-	switch w := p.sweeps[n]; {
-	case w == nil:
+	if g := p.groups[n]; g == nil {
 		p.copies[n.ID] = p.out.Like(n, n.Shape, p.copies.Of(n.Args)...)
-	case p.hasRoutine():
-		return w.asRoutine()
-	default:
-		w.asLoop()
+	} else if err := g.writer.write(); err != nil {
+		return err
 	}
 	return p.Meter.Spend(1)
 }

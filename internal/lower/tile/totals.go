@@ -49,14 +49,17 @@ func (e *emitter) identities(w *sweep) totals {
 	return t
 }
 
+// greatest returns the greatest finite number of a float type.
+func greatest(t dtype.DType) float64 {
+	return map[dtype.DType]float64{dtype.Float16: 0x1.ffcp15, dtype.BFloat16: 0x1.fep127, dtype.Float32: math.MaxFloat32, dtype.Float64: math.MaxFloat64}[t]
+}
+
 // finite returns what is subtracted from the scores, given the totals so far of the sink that finds their maximum.
-// It is never
-// infinite, so that a row which has been all masked so far has exponentials of 0, and not NaN.
+// It is never infinite, so that a row which has been all masked so far has exponentials of 0, and not NaN.
 func (e *emitter) finite(s *sink, t totals) value {
 	peak := t[s][0]
-	most := map[dtype.DType]float64{dtype.Float16: 0x1.ffcp15, dtype.BFloat16: 0x1.fep127, dtype.Float32: math.MaxFloat32, dtype.Float64: math.MaxFloat64}[peak.Type]
-	bound := func(x float64) value { return e.constant(dtype.Float(x).To(peak.Type)) }
-	return e.apply(kernel.Lesser, bound(most), e.apply(kernel.Greater, bound(-most), peak)) // a NaN is kept
+	most := greatest(peak.Type)
+	return e.apply(kernel.Lesser, e.number(most, peak.Type), e.apply(kernel.Greater, e.number(-most, peak.Type), peak)) // a NaN is kept
 }
 
 // rescale returns the sums of exp(x - shift), given totals in which s has those for its finite peak.
@@ -136,10 +139,13 @@ func (e *emitter) finish(w *sweep, t totals) (outputs []node) {
 			}
 			results = e.call(s.guard().Careful.Finish, slices.Concat(results, args))
 		}
-		for _, f := range s.factors {
-			factor := e.of(f.args[1])
-			e.as(f.node)
-			results = []value{e.apply(f.op(), results[0], e.cast(factor, results[0].Type))}
+		for _, f := range slices.Backward(s.factors) {
+			by, sum := e.of(f.by), results[0]
+			if e.as(f.node); f.node.Op() == kernel.Select {
+				results = []value{e.apply(kernel.Select, by, e.number(0, sum.Type), sum)}
+			} else {
+				results = []value{e.apply(f.node.Op(), sum, e.cast(by, sum.Type))}
+			}
 		}
 		for slot, result := range s.results {
 			e.values[result] = results[slot]
@@ -149,20 +155,4 @@ func (e *emitter) finish(w *sweep, t totals) (outputs []node) {
 		outputs = append(outputs, e.arrange(e.of(o.term), e.axes(o.dims)))
 	}
 	return outputs
-}
-
-// whole returns an emitter for the new graph, whose tile is everything.
-func (w *sweep) whole(like emitter, leaves []*term) *emitter {
-	e := like.on(w.out, nil)
-	for _, t := range leaves {
-		e.values[t] = value{e.Reshape(w.copies[t.node.ID], t.dims.shape()), t.dims}
-	}
-	return e
-}
-
-// deliver has some nodes of the new graph stand for the sweep's outputs.
-func (w *sweep) deliver(nodes []node) {
-	for i, o := range w.outputs {
-		w.copies[o.node.ID] = w.out.Reshape(nodes[i], o.node.Shape)
-	}
 }

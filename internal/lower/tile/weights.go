@@ -34,7 +34,7 @@ func (e *emitter) weight(x value) value {
 		rounder = 0x1.8p23 + 127 // with the bias of an exponent
 		ln2High = 0x1.62e4p-1    // short enough that its product with n is exact
 	)
-	number := func(x float64) value { return e.constant(dtype.Float(x).To(dtype.Float32)) }
+	number := func(x float64) value { return e.number(x, dtype.Float32) }
 	x = e.apply(kernel.Greater, number(-127*math.Ln2), x) // a NaN is kept
 	rounded := e.apply(kernel.FMA, x, number(math.Log2E), number(rounder))
 	n := e.apply(kernel.Sub, rounded, number(rounder))

@@ -17,7 +17,7 @@ type attention struct {
 }
 
 // The numbers of ways to write each part.
-const forms, masks, softmaxes, epilogues = 4, 13, 6, 4
+const forms, masks, softmaxes, epilogues = 4, 17, 9, 4
 
 // drawAttention returns the n-th case, which has at least some number of scores. The cases take each spelling in turn.
 func drawAttention(rt *weft.Runtime, r *rand.Rand, n, scores int) attention {
@@ -114,9 +114,20 @@ func (a attention) masked(scores, length, noise *weft.Array) *weft.Array {
 		return weft.Where(noise.Greater(0).CumSum(1).LessEqual(query.Add(a.queries).Abs()).LogicalOr(key.Equal(1)).CumSum(0).Greater(0).Sort(0), scores, hidden)
 	case 12: // stored positions
 		return weft.Where(key.Neg().Sort(0).Neg().Less(query.Add(length)), scores, hidden)
+	case 13: // stored floats
+		return scores.Add(stored(weft.Where(key.LessEqual(query), 0, hidden).AsType(scores.DType())))
+	case 14: // padding on the left, as BERT adds it
+		return scores.Add(stored(key.GreaterEqual(length.Sub(1)).AsType(weft.Int64)).AsType(scores.DType()).Neg().Add(1).Mul(-1e4))
+	case 15: // stored numbers that are compared, and a finite fill
+		return weft.Where(stored(key.Less(length).AsType(weft.Float32)).Equal(0), -1e30, scores)
+	case 16: // a multiple of bools
+		return scores.Sub(key.Greater(query.Abs()).AsType(scores.DType()).Mul(1e9))
 	}
 	return scores
 }
+
+// stored returns x in a way that the compiler cannot see through, as if it were an argument.
+func stored(x *weft.Array) *weft.Array { return weft.Stack(-1, x, x).Sort(-1).Max(-1) }
 
 func (a attention) average(scores, noise *weft.Array, weigh func(*weft.Array) *weft.Array) *weft.Array {
 	e := scores.Sub(scores.Max(-1, weft.KeepDims).StopGradient()).Exp()
@@ -132,6 +143,13 @@ func (a attention) average(scores, noise *weft.Array, weigh func(*weft.Array) *w
 		return weigh(weft.Where(noise.Less(0.8), scores.Softmax(-1).Div(0.9), 0))
 	case a.softmax == 5:
 		return weigh(total.Reciprocal().Mul(e))
+	case a.softmax == 6: // the gradient goes through the maximum too
+		e = scores.Sub(scores.Max(-1, weft.KeepDims)).Exp()
+		return weigh(e.Div(e.Sum(-1, weft.KeepDims)))
+	case a.softmax == 7: // this and the next give zeros for a row that is all masked, as exported models do
+		return weigh(weft.Where(scores.Softmax(-1).IsNaN(), 0, scores.Softmax(-1)))
+	case a.softmax == 8:
+		return weigh(weft.Where(scores.Equal(math.Inf(-1)).All(-1, weft.KeepDims), 0, scores.Softmax(-1)))
 	}
 	return weigh(scores.Softmax(-1))
 }

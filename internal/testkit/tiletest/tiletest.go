@@ -65,7 +65,7 @@ func (s Suite) Gradients(t *testing.T, first, end int) {
 	for n := first; n < end; n++ {
 		r := rand.New(rand.NewPCG(uint64(n), 2))
 		a := drawAttention(s.Runtime, r, n, s.Scores)
-		for a.queries < 17 || a.heads*a.group*a.queries > 512 {
+		for a.queries < 17 || a.batch*a.heads*a.group*a.queries < 170 { // fewer rows are a single band
 			a = drawAttention(s.Runtime, r, n, s.Scores)
 		}
 		args := a.arguments(r, weft.Float32)
@@ -100,6 +100,10 @@ func (s Suite) NonFinite(t *testing.T) {
 	}
 	for name, f := range map[string]function{
 		"attention": func(in ...*weft.Array) []*weft.Array { return []*weft.Array{scores(in).Softmax(1).MatMul(in[2])} },
+		"zeros for NaN": func(in ...*weft.Array) []*weft.Array {
+			p := scores(in).Softmax(1)
+			return []*weft.Array{weft.Where(p.IsNaN(), 0, p).MatMul(in[2].Slice(weft.All(), weft.Range(0, 2)))}
+		},
 		"reductions": func(in ...*weft.Array) []*weft.Array {
 			x := scores(in)
 			return []*weft.Array{x.LogSumExp(1), x.Max(1), x.ArgMax(1), x.Sub(x.Max(1, weft.KeepDims)).Exp().Sum(1)}

@@ -73,10 +73,13 @@ func ExpectClose(t *testing.T, results []*weft.Array, want []float64, relative f
 // ExpectNear allows an error relative to 1 or the wanted value, whichever is greater.
 func ExpectNear(t *testing.T, what string, got, want []float64, tolerance float64) {
 	t.Helper()
+	same := 0
 	if !slices.EqualFunc(got, want, func(g, w float64) bool {
+		same++
 		return g == w || math.IsNaN(g) && math.IsNaN(w) || !math.IsInf(w, 0) && math.Abs(g-w) <= tolerance*max(1, math.Abs(w))
 	}) {
-		t.Errorf("%s: got %v, want %v", what, got[:min(len(got), 24)], want[:min(len(want), 24)])
+		from := max(same-1, 0)
+		t.Errorf("%s: from element %d, got %v, want %v", what, from, got[from:min(len(got), from+24)], want[from:min(len(want), from+24)])
 	}
 }
 

@@ -58,6 +58,9 @@ func (c *costs) needsPanels(b *lower.Block, o *operand) bool {
 	}
 	step := int(intmath.Abs(o.Strides[len(o.Strides)-1])) * o.size
 	matrix := int(c.points(o.varies&^c.product.Batch)) * o.size
+	if c.Serial && !o.varies.Has(b.Lane) { // few blocks share a copy, so it pays only for rows that would crowd the L2 cache's sets
+		return step > longRun && matrix > c.L2/16 || o.value != o.load
+	}
 	return step > 2*b.Width*o.size && matrix > c.L2/16 || o.value != o.load
 }
 
