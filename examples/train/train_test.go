@@ -10,6 +10,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/arrayio"
+	"github.com/weft/weft/internal/testkit/testenv"
 	"github.com/weft/weft/random"
 	"github.com/weft/weft/tree"
 )
@@ -69,7 +70,7 @@ func TestTwoDevicesAgreeWithOne(t *testing.T) {
 		dtype weft.DType
 		steps int
 		limit float64
-	}{{weft.Float32, 2, 1e-6}, {weft.Float64, defaultSteps, 1e-12}} {
+	}{{weft.Float32, 2, 1e-6}, {weft.Float64, testenv.Scale(100, defaultSteps), 1e-12}} {
 		_, want := train(t, rt, test.dtype, 1, test.steps)
 		_, got := train(t, rt, test.dtype, 2, test.steps)
 		for _, name := range []string{"w1", "b1", "w2", "b2"} {
