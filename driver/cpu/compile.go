@@ -27,10 +27,10 @@ type executable struct {
 	locals    int
 	spills    int
 
-	// Stores that bypass the caches need aligned buffers. Streamed lists those arguments,
-	// and unaligned compiles the kernel without such stores for a launch where one is not aligned.
-	streamed  []int
-	unaligned func() (*executable, error)
+	// Streamed lists the arguments whose stores bypass the caches. Unstreamed compiles
+	// the kernel without such stores, for a launch that mayStream refuses.
+	streamed   []int
+	unstreamed func() (*executable, error)
 
 	// fallback is set if the executable is only the quick form of a kernel.
 	fallback *fallback
@@ -116,7 +116,7 @@ func build(k *kernel.Kernel, b *vec.Backend, space *plan.Space, o plan.Options) 
 			e.streamed = append(e.streamed, k.Accesses[s.Access].Buffer)
 		}
 		o.Stream = 0
-		e.unaligned = sync.OnceValues(func() (*executable, error) { return build(k, b, space, o) })
+		e.unstreamed = sync.OnceValues(func() (*executable, error) { return build(k, b, space, o) })
 	}
 	return e, err
 }

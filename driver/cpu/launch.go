@@ -3,6 +3,7 @@ package cpu
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,14 +20,25 @@ const instructionsPerNanosecond = 4
 
 var errClosing = fault.New(fault.Closed, "the device was closed while a loop was running")
 
+// mayStream reports whether stores to argument i should bypass the caches. They must be aligned for that. And
+// in an update in place they only do harm, because the loads have already brought each line into the cache.
+func mayStream(args []driver.Region, i int) bool {
+	start := func(a driver.Region) uintptr {
+		return uintptr(unsafe.Pointer(unsafe.SliceData(a.Host))) + uintptr(a.Offset)
+	}
+	for j, other := range args {
+		if j != i && start(other) == start(args[i]) {
+			return false
+		}
+	}
+	return start(args[i])%64 == 0
+}
+
 // launch runs the kernel until it ends, ctx does, or closing is set, unless that is nil.
 func (e *executable) launch(ctx context.Context, closing *atomic.Bool, args []driver.Region, params []uint64) (err error) {
-	for _, i := range e.streamed {
-		if a := args[i]; (uintptr(unsafe.Pointer(&a.Host[0]))+uintptr(a.Offset))%64 != 0 {
-			if e, err = e.unaligned(); err != nil {
-				return err
-			}
-			break
+	if slices.ContainsFunc(e.streamed, func(i int) bool { return !mayStream(args, i) }) {
+		if e, err = e.unstreamed(); err != nil {
+			return err
 		}
 	}
 	l := launches.Get().(*launch)
