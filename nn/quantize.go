@@ -79,7 +79,8 @@ type PerGroupConfig struct {
 }
 
 // QuantizePerGroup quantises a weight of shape (out, in). Each element gets the nearest code, so
-// its error is at most half its group's scale, and 0 stays exact. The scales have the weight's type.
+// its error is at most half its group's scale, and 0 stays exact. The scales have the weight's type. If that is a half, their
+// rounding may leave the largest elements of a group beyond the last code, by up to 0.4% of its range.
 func QuantizePerGroup(weight *weft.Array, c PerGroupConfig) GroupedWeight {
 	a := ops.GroupsAttrs{Bits: cmp.Or(c.Bits, 4), Size: cmp.Or(c.Size, 32), Zeros: c.ZeroPoints}
 	w := GroupedWeight{Bits: a.Bits, Scales: apply(ops.GroupScales.With(a), weight)}

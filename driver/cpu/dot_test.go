@@ -16,6 +16,7 @@ import (
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/sys/pages"
+	"github.com/weft/weft/internal/testkit/testenv"
 )
 
 // dotBackends returns those that this process can run, and interpreters with the dot products of other processors.
@@ -116,7 +117,7 @@ func randomNarrowProduct(r *rand.Rand) *kernel.Kernel {
 // The small caches give even these kernels panels and depth blocks.
 func TestDotProducts(t *testing.T) {
 	shrinkCaches(t)
-	f, kernels := newFence(t), 20*draws()
+	f, kernels := newFence(t), testenv.Scale(20, 200)
 	wants := make([][][]byte, kernels)
 	for _, b := range dotBackends() {
 		t.Run(b.Key(), func(t *testing.T) {
@@ -147,7 +148,7 @@ func TestDotProducts(t *testing.T) {
 func TestDotProductsInConvolutions(t *testing.T) {
 	f, r := newFence(t), rand.New(rand.NewPCG(8, 8))
 	var used plan.Strategies
-	for range 6 * draws() {
+	for range testenv.Scale(6, 100) {
 		c := randomConv(r)
 		c.Type, c.Channels, c.Groups = oneOf(r, dtype.Int8, dtype.Uint8, dtype.BFloat16), oneOf(r, 3, 4, 8), min(c.Groups, 2)
 		sum, weights := dtype.Int32, dtype.Int8

@@ -106,7 +106,7 @@ func TestSmallLanesLongRows(t *testing.T) {
 	shrinkCaches(t)
 	f := newFence(t)
 	for i, op := range []ops.Family[ops.ReduceAttrs]{ops.Sum, ops.Min, ops.All} {
-		for _, at := range []int{0, 13, 40002, 70000} {
+		for _, at := range []int{70000, 0, 40002, 13}[testenv.Scale(i, 0):testenv.Scale(i+1, 4)] {
 			p := newProgram(func(b *builder) node {
 				next := -1
 				return b.reduce(op, b.filled(layout.Dense(dtype.Uint8, layout.Shape{70001}), func() dtype.Scalar {

@@ -260,13 +260,15 @@ func TestPackingNeverCostsMoreThanItCanReplace(t *testing.T) {
 		runtime.KeepAlive(f)
 	}
 
-	rt := openPacking(t, weft.WithMemoryLimit(3*size))
-	w := rt.Ones(weft.Float32, 512, 512).Copy()
-	f := weft.JIT(rt, func(x *weft.Array) *weft.Array { return x.MatMul(w) })
-	wefttest.Expect[float32](t, f(rt.Ones(weft.Float32, 1, 512)).Max(), 512)
-	collect(rt)
-	expectHeld(t, rt, size, 1, "where memory is short")
-	runtime.KeepAlive(f)
+	for rows, limit := range map[int]int64{1: 3 * size, 54: 5 * size} { // the second has room for the copy or the result
+		rt := openPacking(t, weft.WithMemoryLimit(limit))
+		w := rt.Ones(weft.Float32, 16, size/4/16)
+		f := weft.JIT(rt, func(x *weft.Array) *weft.Array { return x.MatMul(w) })
+		wefttest.Expect[float32](t, f(rt.Ones(weft.Float32, rows, 16)).Max(), 16)
+		collect(rt)
+		expectHeld(t, rt, size, 1, "where memory is short")
+		runtime.KeepAlive(f)
+	}
 }
 
 func TestAFunctionKeepsAConstantInOneOrder(t *testing.T) {

@@ -94,7 +94,7 @@ func (c *constants) pack(ctx context.Context, f *Folds, plan *fuse.Plan, readers
 		}
 		sharers[ContentsOf(v.Buffer)] = append(sharers[ContentsOf(v.Buffer)], i)
 	}
-	traffic := sync.OnceValue(func() int64 { return bytesRead(plan) })
+	needs, traffic := largestStep(plan), sync.OnceValue(func() int64 { return bytesRead(plan) })
 	for first, v := range c.unpacked {
 		contents := ContentsOf(v.Buffer)
 		if sharers[contents][0] != first {
@@ -104,7 +104,7 @@ func (c *constants) pack(ctx context.Context, f *Folds, plan *fuse.Plan, readers
 		for _, i := range sharers[contents] {
 			own = append(own, readers[i])
 		}
-		p, err := contents.packedFor(ctx, f, v, own)
+		p, err := contents.packedFor(ctx, f, v, own, needs)
 		if err != nil {
 			return nil, err
 		} else if p == nil {
@@ -124,6 +124,20 @@ func (c *constants) pack(ctx context.Context, f *Folds, plan *fuse.Plan, readers
 		}
 	}
 	return forms, nil
+}
+
+// largestStep returns the most bytes of results and intermediates that one step has.
+func largestStep(plan *fuse.Plan) (most int64) {
+	for _, step := range plan.Steps {
+		var bytes int64
+		for _, b := range step.Buffers {
+			if b >= plan.Inputs {
+				bytes += plan.Homes[b-plan.Inputs].Bytes()
+			}
+		}
+		most = max(most, bytes)
+	}
+	return most
 }
 
 func bytesRead(plan *fuse.Plan) (total int64) {

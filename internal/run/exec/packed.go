@@ -39,8 +39,9 @@ func (p *packing) suits(readers []*pack.Reader) bool {
 }
 
 // packedFor returns the copy of c that f's function keeps, or nil if it keeps the original. It is given any value
-// of c, and a plan's readers of all such values, of which some may be nil. A copy that it returns need not suit those.
-func (c *Contents) packedFor(ctx context.Context, f *Folds, v Value, readers []*pack.Reader) (found *packed, err error) {
+// of c, a plan's readers of all such values, of which some may be nil, and the bytes that a run of the plan
+// needs. A copy that it returns need not suit those readers.
+func (c *Contents) packedFor(ctx context.Context, f *Folds, v Value, readers []*pack.Reader, needs int64) (found *packed, err error) {
 	if err := c.copying.acquire(ctx); err != nil {
 		return nil, err
 	}
@@ -49,7 +50,7 @@ func (c *Contents) packedFor(ctx context.Context, f *Folds, v Value, readers []*
 	if p == nil {
 		p = c.packingFor(v, readers)
 	}
-	if found = p.copy.Value(); found == nil && p.suits(readers) && hasRoom(v.Buffer.Device(), p.forms) {
+	if found = p.copy.Value(); found == nil && p.suits(readers) && hasRoom(v.Buffer.Device(), p.forms, needs) {
 		if found, err = c.pack(ctx, p, v); err != nil && !errors.Is(err, fault.OutOfMemory) { // the plan runs without the copy too
 			return nil, err
 		}
@@ -83,14 +84,14 @@ func (c *Contents) packingFor(v Value, readers []*pack.Reader) *packing {
 	return p
 }
 
-// hasRoom reports whether half of d's memory would still be free after copies
-// in some forms. A copy only saves time, and must leave room for the calls.
-func hasRoom(d *hal.Device, forms []pack.Form) bool {
+// hasRoom reports whether, after copies in some forms, d would have half of its memory free besides
+// what a call needs. A copy only saves time, and must not make a call fail.
+func hasRoom(d *hal.Device, forms []pack.Form, needs int64) bool {
 	stats := d.Allocator().Stats()
 	for _, f := range forms {
 		stats.Active += f.Layout().Bytes()
 	}
-	return stats.Active <= stats.Limit/2
+	return stats.Active+needs <= stats.Limit/2
 }
 
 // pack makes the copy of c in a packing, given any value of c.
