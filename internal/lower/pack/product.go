@@ -145,11 +145,12 @@ func (p product) inOrderOf(f Form) (_ product, ok bool) {
 				return p, false
 			}
 			d := left[i]
-			if rest.length%k.Dims[d] == 0 {
+			switch {
+			case rest.length%k.Dims[d] == 0:
 				left = slices.Delete(left, i, i+1)
-			} else if k.Dims[d]%rest.length == 0 {
+			case k.Dims[d]%rest.length == 0:
 				d = split(k, d, rest.length)
-			} else {
+			default:
 				return p, false
 			}
 			dims[a], rest = slices.Insert(dims[a], 0, d), axis{rest.length / k.Dims[d], rest.stride * int64(k.Dims[d])}
