@@ -12,13 +12,9 @@ import (
 // Integers and bools have no gradient, and get zeros of their own type. A pointer that the tree holds
 // twice gets the sum over both uses. Whatever f closes over, such as a batch of data, is constant.
 func ValueAndGrad[P any](f func(P) *weft.Array) func(P) (*weft.Array, P) {
-	var withAux func(P) (*weft.Array, struct{})
-	if f != nil {
-		withAux = func(p P) (*weft.Array, struct{}) { return f(p), struct{}{} }
-	}
 	return func(p P) (*weft.Array, P) {
-		value, _, grads := differentiate("tree.ValueAndGrad", withAux, p)
-		return value, grads
+		results, grads := differentiate("tree.ValueAndGrad", p, f != nil, func(p P) []*weft.Array { return []*weft.Array{f(p)} })
+		return results[0], grads
 	}
 }
 
@@ -26,30 +22,39 @@ func ValueAndGrad[P any](f func(P) *weft.Array) func(P) (*weft.Array, P) {
 // predictions or a batch norm's next statistics. Those are only passed on. An array that f
 // stores in a variable instead cannot be used after f has returned.
 func ValueAndGradAux[P, Aux any](f func(P) (*weft.Array, Aux)) func(P) (value *weft.Array, aux Aux, grads P) {
-	return func(p P) (*weft.Array, Aux, P) { return differentiate("tree.ValueAndGradAux", f, p) }
+	return func(p P) (value *weft.Array, aux Aux, grads P) {
+		results, grads := differentiate("tree.ValueAndGradAux", p, f != nil, func(p P) []*weft.Array {
+			value, aux = f(p)
+			return append([]*weft.Array{value}, Flatten(aux)...)
+		})
+		if hasFailed(results[0]) {
+			return results[0], failed(results[0], aux), grads
+		}
+		aux, _, _ = rebuild(aux, results[1:])
+		return results[0], aux, grads
+	}
 }
 
-// differentiate is one call of what ValueAndGradAux returns. The name is for errors.
-func differentiate[P, Aux any](name string, f func(P) (*weft.Array, Aux), p P) (value *weft.Array, aux Aux, grads P) {
+// differentiate returns f's results at p, and the first one's gradient. If anything fails, that is the only
+// result. The name is for errors, and given says that the user's function, which f calls, is not nil.
+func differentiate[P any](name string, p P, given bool, f func(P) []*weft.Array) (results []*weft.Array, grads P) {
 	leaves, err := leavesOf(p)
-	if f == nil {
+	if !given {
 		err = errNoFunction
 	}
 	if err != nil {
 		failure := root.Fail(name, err)
-		return failure, failed(failure, aux), failed(failure, p)
+		return []*weft.Array{failure}, failed(failure, p)
 	}
 	results, ofLeaves := gradients(leaves, func(leaves ...*weft.Array) []*weft.Array {
 		traced, _, _ := rebuild(p, leaves)
-		value, aux = f(traced)
-		return append([]*weft.Array{value}, Flatten(aux)...)
+		return f(traced)
 	})
 	if i := slices.IndexFunc(results, hasFailed); i >= 0 {
-		return results[i], failed(results[i], aux), failed(results[i], p)
+		return results[i : i+1], failed(results[i], p)
 	}
-	aux, _, _ = rebuild(aux, results[1:])
 	grads, _, _ = rebuild(p, ofLeaves)
-	return results[0], aux, grads
+	return results, grads
 }
 
 // gradients returns f's results and, unless one of them failed, the first one's gradient for each leaf.

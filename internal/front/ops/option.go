@@ -32,7 +32,7 @@ func (o Option) Or(name string, usual dtype.Scalar) (dtype.Scalar, error) {
 	switch {
 	case o.Wrong != "":
 		return usual, fault.New(fault.Argument, "%s must be a Go number, not %s", name, o.Wrong)
-	case usual.Type.IsInteger() && !(n.Type.IsInteger() && n.Fits(usual.Type)):
+	case usual.Type.IsInteger() && (!n.Type.IsInteger() || !n.Fits(usual.Type)):
 		return usual, fault.New(fault.Argument, "%s must be an integer that fits %v, not %v", name, usual.Type, n)
 	}
 	return n.To(usual.Type), nil
