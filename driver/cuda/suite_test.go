@@ -17,6 +17,7 @@ import (
 	"github.com/weft/weft/internal/testkit/proptest"
 	"github.com/weft/weft/internal/testkit/testenv"
 	"github.com/weft/weft/internal/testkit/testrt"
+	"github.com/weft/weft/internal/testkit/tiletest"
 	"github.com/weft/weft/internal/testkit/tunetest"
 	"github.com/weft/weft/internal/testkit/wefttest"
 	"github.com/weft/weft/lang"
@@ -111,3 +112,13 @@ func TestGroupedWeights(t *testing.T) {
 }
 
 func TestBadIndexIsNamed(t *testing.T) { wefttest.BadIndices(t, openRuntime(t)) }
+
+func TestScoresAreTakenInBlocks(t *testing.T) {
+	if !testenv.IsLong() {
+		t.Skip("millions of scores are slow on the double; set WEFT_TEST_LONG")
+	}
+	s := tiletest.Suite{Runtime: openRuntime(t), Scores: 1 << 21, Sign: "a loop"}
+	s.Attention(t, weft.Float32, 1, 2)
+	s.Lengths(t)
+	s.Gradients(t, 0, 1)
+}

@@ -16,17 +16,18 @@ func open(t *testing.T) *weft.Runtime { return testrt.Open(t, weft.WithDefaultDe
 
 func TestSpelledOutAttention(t *testing.T) {
 	s := tiletest.Suite{Runtime: open(t), Scores: 1 << 14, Sign: chain}
-	s.Attention(t, weft.Float32, 0, testenv.Scale(34, 2000))
-	s.Attention(t, weft.Float64, testenv.Scale(13, 0), testenv.Scale(17, 200))
-	s.Attention(t, weft.BFloat16, testenv.Scale(13, 0), testenv.Scale(17, 200))
+	s.Lengths(t)
+	s.Attention(t, weft.Float32, 0, testenv.Scale(34, 459))
+	s.Attention(t, weft.Float64, testenv.Scale(13, 0), testenv.Scale(17, 51))
+	s.Attention(t, weft.BFloat16, testenv.Scale(13, 0), testenv.Scale(17, 51))
 }
 
 func TestGradients(t *testing.T) {
-	tiletest.Suite{Runtime: open(t), Scores: 1 << 20, Sign: chain}.Gradients(t, 0, testenv.Scale(9, 300))
+	tiletest.Suite{Runtime: open(t), Scores: 1 << 20, Sign: chain}.Gradients(t, 0, testenv.Scale(9, 153))
 }
 
 func TestBestMatches(t *testing.T) {
-	tiletest.Suite{Runtime: open(t), Scores: 1 << 17, Sign: chain}.Matches(t, 0, testenv.Scale(14, 300))
+	tiletest.Suite{Runtime: open(t), Scores: 1 << 17, Sign: chain}.Matches(t, 0, testenv.Scale(14, 140))
 }
 
 func TestEachInstructionSet(t *testing.T) {

@@ -28,7 +28,7 @@ const (
 type bounder struct {
 	*emitter
 	w           *sweep
-	masks       map[*term]bool // has each that is added to the scores
+	conditions  map[*term]bool
 	knows       knowledge
 	hasFewRows  bool // so that measuring the keys would cost about as much as multiplying by them
 	along       *dim
@@ -43,6 +43,15 @@ type bounder struct {
 type fact struct {
 	*term
 	number float64
+}
+
+// newBounder returns one for some tiles of a size, from a position on along a dimension. The caller fills in what is stored.
+func (w *sweep) newBounder(e *emitter, along, tiles *dim, start, size int) *bounder {
+	_, rows := w.roles()
+	b := &bounder{emitter: e, w: w, conditions: w.conditions(), hasFewRows: rows.shape().Size() < manyRows, along: along, stored: make(map[*term]value)}
+	b.first = e.apply(kernel.Add, e.apply(kernel.Mul, e.positions(tiles, dtype.Int64), e.integer(size)), e.integer(start))
+	b.last = e.apply(kernel.Add, b.first, e.integer(size-1))
+	return b
 }
 
 func (b bounder) knowing(k knowledge) *bounder {
@@ -68,11 +77,11 @@ func (b *bounder) isIdle() value {
 	return b.inEveryRow(all)
 }
 
-// isUnmasked tells in which tiles some conditions have the values that hide nothing.
-func (b *bounder) isUnmasked(conditions map[*term]bool) value {
+// isUnmasked tells in which tiles the conditions have the values that hide nothing.
+func (b *bounder) isUnmasked() value {
 	all := b.truth(true)
 	for _, t := range walk(b.w.stepTerms(), nil) {
-		if holds, ok := conditions[t]; ok {
+		if holds, ok := b.conditions[t]; ok {
 			all = b.and(all, b.equals(t, dtype.Truth(holds).Float()))
 		}
 	}
@@ -99,12 +108,13 @@ func (b *bounder) equals(t *term, number float64) value {
 
 func (b *bounder) prove(t *term, number float64) value {
 	arg := func(i int, number float64) value { return b.equals(t.args[i], number) }
+	_, isMask := b.conditions[t]
 	switch op, zero, infinite := t.op(), number == 0, math.IsInf(number, 0); {
 	case t.is(graph.Const):
 		return b.truth(t.isNumber(number))
 	case t.node.Type == dtype.Bool:
 		return b.decide(t, !zero)
-	case b.masks[t]:
+	case isMask:
 		return b.compare(kernel.Eq, b.bounds(t), b.exactly(b.number(number, t.node.Type)))
 	case op == kernel.Select:
 		ifTrue, ifFalse := arg(1, number), arg(2, number)

@@ -171,7 +171,7 @@ func (r *region) mayPay() bool {
 		return slices.ContainsFunc(r.sinks, func(n node) bool { return n.Kind == kind })
 	}
 	size := r.seed.Shape.Size()
-	return has(graph.Reduce) && (has(graph.Contract) || size >= minForReduction) && (r.hasRoutine() || size >= minForLoop)
+	return has(graph.Reduce) && (has(graph.Contract) || size >= minForReduction)
 }
 
 // pays reports whether the sweeps are better than storing the scores.
@@ -179,7 +179,7 @@ func (r *region) pays(sweeps []*sweep) bool {
 	first, size := sweeps[0], r.seed.Shape.Size()
 	attends, length := first.attends(), first.swept.shape().Size()
 	switch {
-	case length < minSwept || !r.hasRoutine() && length <= first.block():
+	case length < minSwept || !r.hasRoutine() && (length <= first.block() || length*first.workPerKey() < minForLoop):
 		return false
 	case slices.ContainsFunc(first.leaves(), func(t *term) bool { return storesOperand(t.node, attends) }):
 		return false

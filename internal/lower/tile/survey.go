@@ -14,7 +14,7 @@ func (r *tiler) survey(extents map[*dim]int) kernel.Chain {
 			return b.apply(kernel.Select, holds, b.number(float64(s), dtype.Uint8), otherwise)
 		}
 		b = b.knowing(masksAlone)
-		state := choose(b.isUnmasked(r.conditions), kernel.Unmasked, b.number(float64(kernel.Masked), dtype.Uint8))
+		state := choose(b.isUnmasked(), kernel.Unmasked, b.number(float64(kernel.Masked), dtype.Uint8))
 		if r.Idle != kernel.NoBuffer {
 			state = choose(b.knowing(guesses).isIdle(), kernel.Deferred, state)
 		}
@@ -37,11 +37,6 @@ func (r *tiler) review(extents map[*dim]int) kernel.Chain {
 // forEachTile returns a chain that writes a byte for each tile to a buffer: first for the whole ones, and then for a short one.
 func (r *tiler) forEachTile(extents map[*dim]int, buffer int, find func(*bounder, totals) value) (chain kernel.Chain) {
 	along := r.box[len(r.box)-1]
-	_, rows := r.roles()
-	added := make(map[*term]bool)
-	for t := range r.conditions {
-		added[t] = t.node.Type != dtype.Bool
-	}
 	add := func(first, count, size int) {
 		tiles, start := &dim{id: -1, length: count}, first*r.extents[along]
 		places := make([]place, len(r.leaves))
@@ -50,9 +45,7 @@ func (r *tiler) forEachTile(extents map[*dim]int, buffer int, find func(*bounder
 		}
 		to := place{buffer: buffer, offset: int64(first), element: dtype.Uint8, dims: dims{tiles}}
 		chain = append(chain, r.chain(extents, []place{to}, func(e *emitter, locals []node) []node {
-			b := &bounder{emitter: e, w: r.sweep, masks: added, hasFewRows: rows.shape().Size() < manyRows, along: along, stored: make(map[*term]value)}
-			b.first = e.apply(kernel.Add, e.apply(kernel.Mul, e.positions(tiles, dtype.Int64), e.integer(size)), e.integer(start))
-			b.last = e.apply(kernel.Add, b.first, e.integer(size-1))
+			b := r.newBounder(e, along, tiles, start, size)
 			for i, t := range r.leaves {
 				b.stored[t] = value{locals[len(locals)-len(places)+i], e.axes(places[i].dims)}
 			}

@@ -51,6 +51,7 @@ func (a attention) arguments(r *rand.Rand, t weft.DType) []*weft.Array {
 
 // compute returns the result, and the scores that it comes from.
 func (a attention) compute(in ...*weft.Array) []*weft.Array {
+	a.rt = in[0].Runtime()
 	q, k, v := in[0].SwapAxes(1, 2), in[1].SwapAxes(1, 2), in[2].SwapAxes(1, 2)
 	var scores *weft.Array
 	var weigh func(p *weft.Array) *weft.Array

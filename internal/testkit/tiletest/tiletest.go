@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -32,9 +33,22 @@ func draw(rt *weft.Runtime, r *rand.Rand, t weft.DType, shape ...int) *weft.Arra
 	return wefttest.Drawn(rt, r, shape...).Sub(0.55).Div(0.35).AsType(t)
 }
 
-// expect compiles f, and compares its first results with some that are known.
+// host returns the runtime on which arguments are drawn, and the known results are computed.
+func (s Suite) host(t *testing.T) *weft.Runtime {
+	cpu, err := s.Runtime.Device("cpu")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s.Runtime.On(cpu)
+}
+
+// expect compiles f for the device, and compares its first results with some that are known.
 func (s Suite) expect(t *testing.T, what string, f function, args, want []*weft.Array, tolerance float64) {
 	t.Helper()
+	args = slices.Clone(args)
+	for i, x := range args {
+		args[i] = x.To(s.Runtime.DefaultDevice())
+	}
 	p := weft.Compile(s.Runtime, func(in ...*weft.Array) []*weft.Array { return f(in...)[:len(want)] })
 	if plan, err := p.Explain(t.Context(), args...); err != nil || !strings.Contains(plan, s.Sign) {
 		t.Fatalf("%s: the plan has no tiles: %v\n%s", what, err, plan)
@@ -49,7 +63,7 @@ func (s Suite) expect(t *testing.T, what string, f function, args, want []*weft.
 func (s Suite) Attention(t *testing.T, typ weft.DType, first, end int) {
 	for n := first; n < end; n++ {
 		r := rand.New(rand.NewPCG(uint64(n), 1))
-		a := drawAttention(s.Runtime, r, n, s.Scores)
+		a := drawAttention(s.host(t), r, n, s.Scores)
 		args := a.arguments(r, typ)
 		s.expect(t, a.String(), a.compute, args, a.compute(args...)[:1], tolerance(typ))
 	}
@@ -64,9 +78,9 @@ func tolerance(t weft.DType) float64 {
 func (s Suite) Gradients(t *testing.T, first, end int) {
 	for n := first; n < end; n++ {
 		r := rand.New(rand.NewPCG(uint64(n), 2))
-		a := drawAttention(s.Runtime, r, n, s.Scores)
+		a := drawAttention(s.host(t), r, n, s.Scores)
 		for a.queries < 17 || a.batch*a.heads*a.group*a.queries < 170 { // fewer rows are a single band
-			a = drawAttention(s.Runtime, r, n, s.Scores)
+			a = drawAttention(s.host(t), r, n, s.Scores)
 		}
 		args := a.arguments(r, weft.Float32)
 		both := func(in ...*weft.Array) []*weft.Array {
@@ -83,7 +97,7 @@ func (s Suite) Gradients(t *testing.T, first, end int) {
 // NonFinite puts NaN and infinities among the scores and the values, and masks whole rows.
 func (s Suite) NonFinite(t *testing.T) {
 	const queries = 70
-	rt, r, keys := s.Runtime, rand.New(rand.NewPCG(3, 3)), s.Scores/queries+200
+	rt, r, keys := s.host(t), rand.New(rand.NewPCG(3, 3)), s.Scores/queries+200
 	key, query := rt.Arange(weft.Int32, keys), rt.Arange(weft.Int32, queries).Reshape(-1, 1)
 	bias := draw(rt, r, weft.Float32, queries, keys)
 	for row, x := range []float64{math.NaN(), math.Inf(1), math.Inf(-1), math.MaxFloat32, -math.MaxFloat32, 200} {
@@ -95,6 +109,7 @@ func (s Suite) NonFinite(t *testing.T) {
 	v = weft.Where(key.Reshape(-1, 1).Equal(0).LogicalAnd(rt.Arange(weft.Int32, 3).Equal(2)), math.NaN(), v)
 	args := []*weft.Array{draw(rt, r, weft.Float32, queries, 4), draw(rt, r, weft.Float32, 4, keys), v, bias}
 	scores := func(in []*weft.Array) *weft.Array { // the first two queries see nothing
+		rt := in[0].Runtime()
 		seen := rt.Arange(weft.Int32, keys).Less(rt.Arange(weft.Int32, queries).Sub(1).Mul(keys).Reshape(-1, 1))
 		return weft.Where(seen, in[0].MatMul(in[1]).Add(in[3]), math.Inf(-1))
 	}
@@ -110,6 +125,22 @@ func (s Suite) NonFinite(t *testing.T) {
 		},
 	} {
 		s.expect(t, name, f, args, f(args...), 2e-5)
+	}
+}
+
+// Lengths has a cache that is filled to several lengths, and ends in NaN. A device that reads the end multiplies that by 0, and gets NaN.
+func (s Suite) Lengths(t *testing.T) {
+	const heads, features = 4, 2
+	rt, r, capacity := s.host(t), rand.New(rand.NewPCG(5, 5)), max(s.Scores/16, 1024)
+	q, k, v := draw(rt, r, weft.Float32, heads, 1, features), draw(rt, r, weft.Float32, heads, features, capacity), draw(rt, r, weft.Float32, heads, capacity, 1)
+	spoilt := weft.Where(rt.Arange(weft.Int32, capacity).Reshape(-1, 1).Equal(capacity-100), math.NaN(), v)
+	f := wefttest.Single(func(in ...*weft.Array) *weft.Array {
+		isFilled := in[0].Runtime().Arange(weft.Int32, capacity).Less(in[3])
+		return weft.Where(isFilled, in[0].MatMul(in[1]), math.Inf(-1)).Softmax(-1).MatMul(in[2])
+	})
+	for _, n := range []int{0, 1, capacity/2 + 1} {
+		length := rt.Full(weft.Int32, n).Copy()
+		s.expect(t, fmt.Sprint("length ", n), f, []*weft.Array{q, k, spoilt, length}, f(q, k, v, length), 2e-5)
 	}
 }
 
@@ -134,7 +165,7 @@ func (s Suite) Matches(t *testing.T, first, end int) {
 		queries, features := wefttest.OneOf(r, 2, 9, 64, 100, 333), 2+r.IntN(12)
 		rows, typ := s.Scores/queries+200+r.IntN(200), wefttest.OneOf(r, weft.Float32, weft.Float32, weft.Int32)
 		integers := func(shape ...int) *weft.Array {
-			return draw(s.Runtime, r, weft.Float32, shape...).Mul(3).Round().AsType(typ)
+			return draw(s.host(t), r, weft.Float32, shape...).Mul(3).Round().AsType(typ)
 		}
 		args := []*weft.Array{integers(queries, features), integers(rows, features)}
 		if r.IntN(2) == 0 {
