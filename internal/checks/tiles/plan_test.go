@@ -37,6 +37,15 @@ func unshifted(in ...*weft.Array) *weft.Array {
 	return e.Div(e.Sum(-1, weft.KeepDims)).MatMul(in[2])
 }
 
+// layers applies f to its own result in a loop.
+func layers(f function) function {
+	return func(in ...*weft.Array) *weft.Array {
+		final, _ := weft.Scan(func(x, _ []*weft.Array) (next, y []*weft.Array) { return []*weft.Array{f(x[0], in[1], in[2])}, nil },
+			in[:1], nil, weft.ScanConfig{Length: 2})
+		return final[0]
+	}
+}
+
 func gradients(f function) func(...*weft.Array) []*weft.Array {
 	return weft.Grad(wefttest.Single(func(in ...*weft.Array) *weft.Array { return f(in...).Square().Sum() }), weft.GradConfig{Args: []int{0, 1, 2}})
 }
@@ -59,7 +68,8 @@ func TestMemoryIsLinear(t *testing.T) {
 			"attention": wefttest.Single(causal), "its gradient": gradients(causal),
 			"spelled out": wefttest.Single(spelledOut), "the gradient of that": gradients(spelledOut),
 			"the gradient through a maximum": gradients(byHand), "no maximum": wefttest.Single(unshifted),
-			"best match": wefttest.Single(func(in ...*weft.Array) *weft.Array { return in[0].MatMul(in[1].MatrixTranspose()).ArgMax(1) }),
+			"the gradient of layers in a loop": gradients(layers(causal)),
+			"best match":                       wefttest.Single(func(in ...*weft.Array) *weft.Array { return in[0].MatMul(in[1].MatrixTranspose()).ArgMax(1) }),
 		} {
 			plan := explain(t, rt, f, args...)
 			var size float64
@@ -174,6 +184,16 @@ func TestBands(t *testing.T) {
 		for i, got := range wefttest.Call(t, weft.Compile(rt, f), args...) {
 			wefttest.ExpectNear(t, fmt.Sprint(shape, ": result ", i), wefttest.AsDoubles(t, got), wefttest.AsDoubles(t, want[i]), 1e-11)
 		}
+	}
+}
+
+// TestGradientOfLayersInALoop compares a loop, which computes its scores again, with the same layers written out.
+func TestGradientOfLayersInALoop(t *testing.T) {
+	rt, r := open(t), rand.New(rand.NewPCG(9, 9))
+	args := []*weft.Array{wefttest.Drawn(rt, r, 1024, 3), wefttest.Drawn(rt, r, 1024, 3), wefttest.Drawn(rt, r, 1024, 3)}
+	want := gradients(func(in ...*weft.Array) *weft.Array { return byHand(byHand(in...), in[1], in[2]) })(args...)
+	for i, got := range gradients(layers(byHand))(args...) {
+		wefttest.ExpectNear(t, fmt.Sprint("gradient ", i), wefttest.AsDoubles(t, got), wefttest.AsDoubles(t, want[i]), 1e-11)
 	}
 }
 

@@ -22,8 +22,8 @@ import (
 
 const (
 	// A band has a sixteenth of the scores, but within these bounds. It has at least minBand rows, so that
-	// adding to the sums over rows costs little beside the products.
-	bandShare, leastBandScores, mostBandScores, minBand = 16, 1 << 18, 1 << 20, 128
+	// adding to the sums over rows costs little beside the products. It stays below minForRepeating, or it would be cut again.
+	bandShare, leastBandScores, mostBandScores, minBand = 16, 1 << 18, 3 << 18, 128
 
 	// maxBandDepth leaves out products that cost much more than storing their scores does.
 	maxBandDepth = 256

@@ -43,7 +43,7 @@ const (
 
 // roles returns the role of each node, given those of the body's inputs.
 func (j joint) roles(ofInput func(slot int) role, keep graph.Keep) []role {
-	roles := make([]role, len(j.Nodes))
+	roles, fromScores := make([]role, len(j.Nodes)), j.fromScores()
 	for _, n := range j.Nodes {
 		r := invariant
 		for _, arg := range slices.Concat(n.Args, sources(n)) {
@@ -58,7 +58,7 @@ func (j joint) roles(ofInput func(slot int) role, keep graph.Keep) []role {
 			r = ofInput(n.Slot())
 		case n.Kind == graph.Input:
 			r = onWayBack
-		case keep == graph.KeepCostly && isCostly(n) && r != invariant && r != onWayBack:
+		case keep == graph.KeepCostly && isCostly(n) && !fromScores[n.ID] && r != invariant && r != onWayBack:
 			r = scarce
 		}
 		roles[n.ID] = r
@@ -69,6 +69,24 @@ func (j joint) roles(ofInput func(slot int) role, keep graph.Keep) []role {
 // isCostly reports whether n takes more than elementwise work, which fuses with the way back.
 func isCostly(n node) bool {
 	return n.Kind == graph.Contract || n.Kind == graph.Result || n.Kind == graph.Scan || n.Kind == graph.Exchange
+}
+
+// fromScores tells, by ID, the products that are far larger than their operands, as attention's scores are, and the
+// elementwise work and reductions that follow. None of those is stored, so that memory stays linear in the length.
+// A reduction is computed again too, because a maximum must equal one of the scores however they are rounded.
+func (j joint) fromScores() []bool {
+	const leastSize, leastGrowth, mostDepth = 1 << 20, 4, 256
+	is := make([]bool, len(j.Nodes))
+	for _, n := range j.Nodes {
+		switch n.Kind {
+		case graph.Contract:
+			size, x, y := n.Shape.Size(), n.Args[0].Shape, n.Args[1].Shape
+			is[n.ID] = size >= leastSize && size/leastGrowth >= max(x.Size(), y.Size()) && x.Pick(n.Axes()).Size() <= mostDepth
+		case graph.Map, graph.View, graph.Reshape, graph.Reduce, graph.Result:
+			is[n.ID] = slices.ContainsFunc(n.Args, func(arg node) bool { return is[arg.ID] })
+		}
+	}
+	return is
 }
 
 // storeOverhead is what one more stored array is taken to cost, in bytes, besides its elements.
@@ -85,7 +103,7 @@ func (j joint) residuals(outputs []node, roles []role, cost func(node) int64) (s
 	// Each node is an edge, from a vertex that its readers lead to, to one that leads to its arguments.
 	way := graph.Body{Graph: j.Graph, Outputs: outputs}
 	start, end := 2*len(j.Nodes), 2*len(j.Nodes)+1
-	w, live := network{from: make([][]int, end+1)}, way.Live()
+	w, live, fromScores := network{from: make([][]int, end+1)}, way.Live(), j.fromScores()
 	for _, n := range outputs {
 		w.connect(start, 2*n.ID, unlimited)
 	}
@@ -93,7 +111,7 @@ func (j joint) residuals(outputs []node, roles []role, cost func(node) int64) (s
 		r, room := roles[n.ID], int64(unlimited)
 		if !live[n.ID] || r <= available {
 			continue
-		} else if r != onWayBack && !n.IsTuple() {
+		} else if r != onWayBack && !n.IsTuple() && !fromScores[n.ID] {
 			room = cost(n)
 		}
 		if w.connect(2*n.ID, 2*n.ID+1, room); r == scarce {
