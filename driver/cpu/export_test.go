@@ -66,7 +66,7 @@ type described struct {
 
 func (d described) Compile(k *kernel.Kernel, r driver.Request) (driver.Executable, error) {
 	switch {
-	case k.Recurrence != nil:
+	case k.Recurrence != nil, k.Call != nil:
 		return d.device.Compile(k, r)
 	case takesWinograd(k, r):
 		d.machine.Target = &d.backend.Target
