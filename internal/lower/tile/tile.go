@@ -10,7 +10,7 @@
 //     each sink reads as a formula over those, with no views in it (term.go).
 //  3. It groups the sinks into sweeps, each of which is one pass over the scores. The
 //     sum and the second product need the maximum, but they can be rescaled whenever
-//     that grows. So all three share a sweep, which is the running softmax (sweep.go).
+//     that grows. So all three share a sweep, which is the running softmax (sweep.go, rescale.go).
 //  4. It writes the graph of one tile (emit.go, totals.go), and one that tells which tiles a mask rules out
 //     (mask.go, interval.go, proof.go, survey.go).
 //  5. Where the target has the routine [kernel.Tiling], a sweep is one call of that (routine.go).
