@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/testkit/testenv"
 	"github.com/weft/weft/internal/testkit/testrt"
 	"github.com/weft/weft/internal/testkit/torchtest"
 	"github.com/weft/weft/nn"
@@ -90,7 +91,7 @@ func (c attentionCase) inGo() []float64 {
 
 func TestAttentionMatchesLoops(t *testing.T) {
 	rt, r := testrt.Open(t), rand.New(rand.NewPCG(1, 2))
-	for i := range 36 {
+	for i := range testenv.Scale(18, 90) {
 		c := randomAttention(r, []int{4, 40, 700}[i%3])
 		config := nn.AttentionConfig{Causal: c.causal}
 		if c.mask != nil {

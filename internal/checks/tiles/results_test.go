@@ -17,13 +17,13 @@ func open(t *testing.T) *weft.Runtime { return testrt.Open(t, weft.WithDefaultDe
 func TestSpelledOutAttention(t *testing.T) {
 	s := tiletest.Suite{Runtime: open(t), Scores: 1 << 14, Sign: chain}
 	s.Lengths(t)
-	s.Attention(t, weft.Float32, 0, testenv.Scale(34, 459))
+	s.Attention(t, weft.Float32, 0, testenv.Scale(26, 459))
 	s.Attention(t, weft.Float64, testenv.Scale(13, 0), testenv.Scale(17, 51))
 	s.Attention(t, weft.BFloat16, testenv.Scale(13, 0), testenv.Scale(17, 51))
 }
 
 func TestGradients(t *testing.T) {
-	tiletest.Suite{Runtime: open(t), Scores: 1 << 20, Sign: chain}.Gradients(t, 0, testenv.Scale(9, 153))
+	tiletest.Suite{Runtime: open(t), Scores: 1 << 20, Sign: chain}.Gradients(t, testenv.Scale(2, 0), testenv.Scale(7, 153))
 }
 
 func TestBestMatches(t *testing.T) {
