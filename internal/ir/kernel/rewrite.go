@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/sys/intmath"
 )
 
@@ -112,7 +113,7 @@ func (k *Kernel) Prune() {
 	}
 	if r := old.Recurrence; r != nil {
 		k.Recurrence = &Recurrence{While: r.While}
-		for _, c := range pick(r.Carries, carries) {
+		for _, c := range layout.ForAxes(r.Carries, carries) {
 			k.Recurrence.Carries = append(k.Recurrence.Carries, Carry{renamed[c.Init], renamed[c.Next]})
 		}
 	}
@@ -175,9 +176,9 @@ func (k *Kernel) dropSteps() {
 // Reorder keeps only the listed dimensions, in that order, and makes the given number
 // of them outer. A dimension that is left out is fixed at index 0.
 func (k *Kernel) Reorder(dims []int, outer int) {
-	k.Dims, k.Outer = pick(k.Dims, dims), outer
+	k.Dims, k.Outer = layout.ForAxes(k.Dims, dims), outer
 	for i := range k.Accesses {
-		k.Accesses[i].Strides = pick(k.Accesses[i].Strides, dims)
+		k.Accesses[i].Strides = layout.ForAxes(k.Accesses[i].Strides, dims)
 	}
 }
 
@@ -205,12 +206,4 @@ func (k *Kernel) Footprint(a *Access) int {
 		}
 	}
 	return n
-}
-
-func pick[T any](from []T, indices []int) []T {
-	picked := make([]T, len(indices))
-	for i, j := range indices {
-		picked[i] = from[j]
-	}
-	return picked
 }

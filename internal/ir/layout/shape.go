@@ -65,8 +65,11 @@ func (s Shape) Check() error {
 }
 
 // Pick returns the lengths of the given axes.
-func (s Shape) Pick(axes []int) Shape {
-	picked := make(Shape, len(axes))
+func (s Shape) Pick(axes []int) Shape { return ForAxes(s, axes) }
+
+// ForAxes returns the elements of s for some axes, in the order of those.
+func ForAxes[S ~[]E, E any](s S, axes []int) S {
+	picked := make(S, len(axes))
 	for i, a := range axes {
 		picked[i] = s[a]
 	}

@@ -52,14 +52,6 @@ func (l labels) flat() (all dims) {
 	return all
 }
 
-func (l labels) pick(axes []int) labels {
-	picked := make(labels, len(axes))
-	for i, a := range axes {
-		picked[i] = l[a]
-	}
-	return picked
-}
-
 func (ds dims) has(d *dim) bool { return slices.Contains(ds, d) }
 
 func (ds dims) meets(other dims) bool { return slices.ContainsFunc(ds, other.has) }

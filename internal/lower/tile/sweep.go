@@ -5,6 +5,7 @@ import (
 
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/ir/layout"
 )
 
 // sink is a reduction of scores, or a product of them with another array.
@@ -104,7 +105,7 @@ func (r *region) inlineAfter(reduction node) {
 // newReduction returns the sink for a Reduce, without its results.
 func (r *region) newReduction(n node) *sink {
 	l := r.labels[n.Args[slices.IndexFunc(n.Args, func(arg node) bool { return r.labels[arg] != nil })]]
-	s := &sink{node: n, reducer: n.Reducer(), swept: l.pick(n.Axes()).flat(), labels: l.pick(n.Args[0].Shape.Others(n.Axes()))}
+	s := &sink{node: n, reducer: n.Reducer(), swept: layout.ForAxes(l, n.Axes()).flat(), labels: layout.ForAxes(l, n.Args[0].Shape.Others(n.Axes()))}
 	for _, arg := range n.Args {
 		s.args = append(s.args, r.termOf(arg, l))
 	}
