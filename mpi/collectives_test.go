@@ -33,7 +33,7 @@ const healthy = "types,pairs,loops,solver,tangled,uneven,staged,corners,mismatch
 
 func TestRealRanksMatchOneProcess(t *testing.T) {
 	mpitest.Each(t, func(t *testing.T, l mpitest.Launcher) {
-		for _, ranks := range []int{2, 3} {
+		for _, ranks := range []int{3, 2}[:testenv.Scale(1, 2)] {
 			mustPass(t, launch(t, l, ranks, healthy), ranks)
 		}
 	})

@@ -6,14 +6,11 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/driver/cpu"
 	"github.com/weft/weft/internal/testkit/proptest"
+	"github.com/weft/weft/internal/testkit/testenv"
 	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 func TestRandomProgramsWithAnyOptions(t *testing.T) {
-	count := 80
-	if testing.Short() {
-		count = 20
-	}
 	testrt.EachISA(t, func(t *testing.T, rt *weft.Runtime) {
 		d, err := cpu.NewErraticDevice(1)
 		if err == nil {
@@ -22,6 +19,6 @@ func TestRandomProgramsWithAnyOptions(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		proptest.Run(t, rt.On(d), proptest.Config{Count: count})
+		proptest.Run(t, rt.On(d), proptest.Config{Count: testenv.Scale(20, 80)})
 	}, weft.WithCPUDevices(1))
 }

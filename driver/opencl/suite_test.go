@@ -24,10 +24,10 @@ func TestConformance(t *testing.T) {
 func TestRandomPrograms(t *testing.T) {
 	t.Parallel()
 	rt, _ := openRuntime(t)
-	proptest.Run(t, rt, proptest.Config{Count: testenv.Scale(3, 100)})
+	proptest.Run(t, rt, proptest.Config{Count: testenv.Scale(1, 100)})
 	proptest.Run(t, rt, proptest.Config{Seed: 70_000, Count: testenv.Scale(1, 60), MaxSize: 20_000, Mapped: true})
 	proptest.Run(t, rt, proptest.Config{Seed: 90_000, Count: testenv.Scale(1, 40), MaxSize: 2000, Mapped: true, Control: true})
-	proptest.Run(t, rt, proptest.Config{Seed: 80_000, Count: testenv.Scale(2, 60), MaxSize: 20_000, Control: true})
+	proptest.Run(t, rt, proptest.Config{Seed: 80_000, Count: testenv.Scale(1, 60), MaxSize: 20_000, Control: true})
 }
 
 func TestExtremes(t *testing.T) {

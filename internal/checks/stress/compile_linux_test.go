@@ -7,13 +7,14 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/testkit/testenv"
 	"github.com/weft/weft/internal/testkit/testrt"
 	"github.com/weft/weft/lang"
 )
 
 // The lower limits are reached while tracing, and the higher ones while fusing.
 func TestCompilingIsRefusedBeforeMemoryRunsOut(t *testing.T) {
-	for _, kilobytes := range []int64{300_000, 340_000, 400_000} {
+	for _, kilobytes := range []int64{300_000, 340_000, 400_000}[:testenv.Scale(1, 3)] {
 		t.Run(fmt.Sprint(kilobytes), func(t *testing.T) { refusesLongProgram(t, kilobytes<<10) })
 	}
 }

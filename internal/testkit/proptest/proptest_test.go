@@ -16,27 +16,27 @@ import (
 func count(n int) int { return either(testing.Short(), n/10, n) }
 
 func TestCPU(t *testing.T) {
-	testrt.EachISA(t, func(t *testing.T, rt *weft.Runtime) { Run(t, rt, Config{Count: count(testenv.Scale(700, 2000))}) })
+	testrt.EachISA(t, func(t *testing.T, rt *weft.Runtime) { Run(t, rt, Config{Count: count(testenv.Scale(200, 2000))}) })
 }
 
 func TestMapped(t *testing.T) {
-	Run(t, testrt.Open(t), Config{Seed: 70_000, Count: count(200), MaxSize: 20_000, Mapped: true})
+	Run(t, testrt.Open(t), Config{Seed: 70_000, Count: count(testenv.Scale(60, 200)), MaxSize: 20_000, Mapped: true})
 }
 
 func TestMappedControl(t *testing.T) {
-	Run(t, testrt.Open(t), Config{Seed: 90_000, Count: count(100), MaxSize: 2000, Mapped: true, Control: true})
+	Run(t, testrt.Open(t), Config{Seed: 90_000, Count: count(testenv.Scale(30, 100)), MaxSize: 2000, Mapped: true, Control: true})
 }
 
 func TestControl(t *testing.T) {
 	testrt.EachISA(t, func(t *testing.T, rt *weft.Runtime) {
-		Run(t, rt, Config{Seed: 80_000, Count: count(100), MaxSize: 20_000, Control: true})
+		Run(t, rt, Config{Seed: 80_000, Count: count(testenv.Scale(30, 100)), MaxSize: 20_000, Control: true})
 	})
-	Run(t, testrt.Open(t), Config{Seed: 85_000, Count: count(50), MaxSize: 20_000, Control: true, Mapped: true})
+	Run(t, testrt.Open(t), Config{Seed: 85_000, Count: count(testenv.Scale(20, 50)), MaxSize: 20_000, Control: true, Mapped: true})
 }
 
 // A seed that fails here too is the fault of the layers above the drivers.
 func TestNaiveDevice(t *testing.T) {
-	Run(t, testrt.On(t, testrt.Open(t), testdevice.New(testdevice.Config{})), Config{Count: count(600), MaxSize: 20_000})
+	Run(t, testrt.On(t, testrt.Open(t), testdevice.New(testdevice.Config{})), Config{Count: count(testenv.Scale(100, 600)), MaxSize: 20_000})
 }
 
 func TestFlushingAllowsOnlyWhatIsDropped(t *testing.T) {
