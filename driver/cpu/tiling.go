@@ -12,6 +12,7 @@ import (
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/sys/cache"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 // serial shares the code of the kernels in chains, as the layers of a model have the same ones.
@@ -54,7 +55,7 @@ func compileTiling(t *kernel.Tiling, b *vec.Backend) (*tiling, error) {
 		e.counts = append(e.counts, t.Count(d))
 	}
 	for _, size := range append(slices.Clone(t.Locals), workspace) {
-		e.starts, e.bytes = append(e.starts, e.bytes), e.bytes+(size+cacheLine-1)&^(cacheLine-1)
+		e.starts, e.bytes = append(e.starts, e.bytes), e.bytes+intmath.RoundUp(size, cacheLine)
 	}
 	var cost float64
 	for _, l := range e.code[0][kernel.Step] {

@@ -62,11 +62,7 @@ func drawProduct(rt *weft.Runtime, r *rand.Rand) fusedProduct {
 			stored[axis] = shape[i]
 		}
 		stored[2] += o.skipped
-		values := make([]int8, stored[0]*stored[1]*stored[2])
-		for i := range values {
-			values[i] = int8(r.IntN(5) - 2)
-		}
-		o.stored = weft.FromSlice(rt, values, stored[:]...).AsType(t)
+		o.stored = wefttest.Whole(rt, r, t, stored[:]...)
 		return o
 	}
 	sums := wefttest.OneOf(r, weft.Float32, weft.Float32, weft.Float32, weft.Float64, weft.Int32)

@@ -54,7 +54,7 @@ func TestQuantisedLayerIsOneKernelOfDotProducts(t *testing.T) {
 		return text
 	}
 	for _, n := range []int{64, 512} {
-		x, w := whole(rt, r, weft.Uint8, 32, n), whole(rt, r, weft.Int8, n, n)
+		x, w := wefttest.Whole(rt, r, weft.Uint8, 32, n), wefttest.Whole(rt, r, weft.Int8, n, n)
 		layer := func(in ...*weft.Array) *weft.Array {
 			return in[0].AsType(weft.Int32).Sub(3).MatMulAs(in[1], weft.Int32)
 		}
@@ -72,7 +72,7 @@ func TestQuantisedLayerIsOneKernelOfDotProducts(t *testing.T) {
 func TestQuantisedConvolutionMatchesEagerOne(t *testing.T) {
 	rt, r := testrt.Open(t), rand.New(rand.NewPCG(18, 3))
 	for i, zero := range []int{0, 7, 255, 256, -1, 128} {
-		x, w := whole(rt, r, weft.Uint8, 2, 8, 9, 8), whole(rt, r, weft.Int8, 18, 8, 3, 3)
+		x, w := wefttest.Whole(rt, r, weft.Uint8, 2, 8, 9, 8), wefttest.Whole(rt, r, weft.Int8, 18, 8, 3, 3)
 		layer := func(x *weft.Array) *weft.Array {
 			c := nn.ConvConfig{Padding: []int{1, 2}, Stride: []int{1 + i%2, 1}, ChannelsLast: i%3 == 1}
 			return nn.Conv2d(x.AsType(weft.Int32).Sub(zero), w.AsType(weft.Int32), nil, c)
@@ -86,7 +86,7 @@ func TestAConvolutionsZeroPointMayBeAnArray(t *testing.T) {
 	layer := func(in ...*weft.Array) *weft.Array {
 		return nn.Conv2d(in[0].AsType(weft.Int32).Sub(in[1]), in[2].AsType(weft.Int32), nil, nn.ConvConfig{Padding: []int{1}})
 	}
-	x, zero, w := whole(rt, r, weft.Uint8, 2, 16, 9, 8), rt.Full(weft.Uint8, 200, 1), whole(rt, r, weft.Int8, 32, 16, 3, 3)
+	x, zero, w := wefttest.Whole(rt, r, weft.Uint8, 2, 16, 9, 8), rt.Full(weft.Uint8, 200, 1), wefttest.Whole(rt, r, weft.Int8, 32, 16, 3, 3)
 	hasDots := func(f func(...*weft.Array) *weft.Array, args ...*weft.Array) bool {
 		text, err := weft.Compile(rt, wefttest.Single(f)).Explain(t.Context(), args...)
 		return err == nil && strings.Contains(text, "dot-products")

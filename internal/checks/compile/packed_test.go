@@ -17,24 +17,6 @@ import (
 	"github.com/weft/weft/nn"
 )
 
-// whole returns small whole numbers, whose products have the same sum in any order.
-func whole(rt *weft.Runtime, r *rand.Rand, t weft.DType, shape ...int) *weft.Array {
-	n := 1
-	for _, length := range shape {
-		n *= length
-	}
-	data := make([]int8, n)
-	for i := range data {
-		data[i] = int8(r.IntN(5) - 2)
-	}
-	bytes := weft.FromSlice(rt, data, shape...)
-	if t == weft.Int8 {
-		return bytes
-	}
-	defer bytes.Free()
-	return bytes.AsType(t)
-}
-
 // openPacking skips a test on a processor that has no generated code, and so packs nothing.
 func openPacking(t *testing.T, opts ...weft.Option) *weft.Runtime {
 	t.Helper()
@@ -95,11 +77,11 @@ func TestPackedProductsMatchEagerOnes(t *testing.T) {
 			for range 3 {
 				sums := wefttest.OneOf(r, weft.Float32, weft.Float32, weft.Float64, weft.Int32)
 				depth, columns := 2*(40+r.IntN(200)), wefttest.OneOf(r, 64, 72, 96, 17+r.IntN(200))
-				w := whole(rt, r, wefttest.OneOf(r, sums, sums, weft.Int8), depth, columns)
+				w := wefttest.Whole(rt, r, wefttest.OneOf(r, sums, sums, weft.Int8), depth, columns)
 				kept := w.Copy()
 				f := weft.JIT(rt, func(x *weft.Array) *weft.Array { return forms[name](x, w) })
 				for _, rows := range []int{2 + r.IntN(70), 1} {
-					x := whole(rt, r, sums, rows, depth)
+					x := wefttest.Whole(rt, r, sums, rows, depth)
 					wefttest.ExpectSame(t, f(x), forms[name](x, kept))
 					w.Free()
 				}
@@ -112,10 +94,10 @@ func TestPackedFilters(t *testing.T) {
 	rt, r := openPacking(t), rand.New(rand.NewPCG(18, 6))
 	for _, c := range []nn.ConvConfig{{Padding: []int{1}}, {Stride: []int{2}, Groups: 2}, {Padding: []int{1}, ChannelsLast: true}} {
 		filters := 2 * (20 + r.IntN(30))
-		w := whole(rt, r, weft.Float32, filters, 32/max(c.Groups, 1), 3, 3)
+		w := wefttest.Whole(rt, r, weft.Float32, filters, 32/max(c.Groups, 1), 3, 3)
 		kept := w.Copy()
 		f := weft.JIT(rt, func(x *weft.Array) *weft.Array { return nn.Conv2d(x, w, nil, c) })
-		images := arrays{whole(rt, r, weft.Float32, 1, 32, 7, 7), whole(rt, r, weft.Float32, 3, 32, 5, 9)}
+		images := arrays{wefttest.Whole(rt, r, weft.Float32, 1, 32, 7, 7), wefttest.Whole(rt, r, weft.Float32, 3, 32, 5, 9)}
 		if c.ChannelsLast {
 			images = arrays{images[0].MoveAxis(1, -1).Copy(), images[1].MoveAxis(1, -1).Copy()}
 		}
@@ -137,9 +119,9 @@ func TestTracesShareTheTransformsOfFilters(t *testing.T) {
 	rt, r := openPacking(t), rand.New(rand.NewPCG(18, 7))
 	c := nn.ConvConfig{Padding: []int{1}}
 	// By themselves, these would want no transforms, those for small tiles, and those for large ones.
-	images := arrays{whole(rt, r, weft.Float32, 1, 64, 3, 3), whole(rt, r, weft.Float32, 1, 64, 8, 8), whole(rt, r, weft.Float32, 4, 64, 16, 16)}
+	images := arrays{wefttest.Whole(rt, r, weft.Float32, 1, 64, 3, 3), wefttest.Whole(rt, r, weft.Float32, 1, 64, 8, 8), wefttest.Whole(rt, r, weft.Float32, 4, 64, 16, 16)}
 	for first := range images {
-		w := whole(rt, r, weft.Float32, 64, 64, 3, 3)
+		w := wefttest.Whole(rt, r, weft.Float32, 64, 64, 3, 3)
 		f := weft.JIT(rt, func(x *weft.Array) *weft.Array { return nn.Conv2d(x, w, nil, c) })
 		wefttest.Ready(t, f(images[first]))
 		results, done := measure(t, rt, func() arrays { return arrays{f(images[0]), f(images[1]), f(images[2])} })
@@ -155,7 +137,7 @@ func TestTracesShareTheTransformsOfFilters(t *testing.T) {
 func TestAConstantIsPackedOnceAndThenMayBeFreed(t *testing.T) {
 	const depth, columns, size = 512, 1000, 512 * 1000 * 4
 	rt, r := openPacking(t), rand.New(rand.NewPCG(18, 2))
-	w, bias := whole(rt, r, weft.Float32, depth, columns), whole(rt, r, weft.Float32, columns)
+	w, bias := wefttest.Whole(rt, r, weft.Float32, depth, columns), wefttest.Whole(rt, r, weft.Float32, columns)
 	// The expected values come from a runtime of their own, which leaves this one's figures alone.
 	other := testrt.Open(t)
 	there := func(x *weft.Array) *weft.Array {
@@ -174,7 +156,7 @@ func TestAConstantIsPackedOnceAndThenMayBeFreed(t *testing.T) {
 	f, g := compile(), compile()
 	try := func(f func(*weft.Array) *weft.Array, rows int) {
 		t.Helper()
-		x := whole(rt, r, weft.Float32, rows, depth)
+		x := wefttest.Whole(rt, r, weft.Float32, rows, depth)
 		y := f(x)
 		wefttest.ExpectSame(t, there(y), layer(there(x), sameW, sameBias))
 		x.Free()
@@ -305,7 +287,7 @@ func TestAFunctionKeepsAConstantInOneOrder(t *testing.T) {
 			}
 			pair := func(shape []int) (here, there *weft.Array) {
 				seed := r.Uint64()
-				return whole(rt, rand.New(rand.NewPCG(seed, 0)), dtype, shape...), whole(other, rand.New(rand.NewPCG(seed, 0)), dtype, shape...)
+				return wefttest.Whole(rt, rand.New(rand.NewPCG(seed, 0)), dtype, shape...), wefttest.Whole(other, rand.New(rand.NewPCG(seed, 0)), dtype, shape...)
 			}
 			w, same := pair(c.weights)
 			f := weft.JIT(rt, func(x *weft.Array) *weft.Array { return c.f(x, w) })
@@ -330,7 +312,7 @@ func TestAFunctionKeepsAConstantInOneOrder(t *testing.T) {
 
 func TestNewTracesFindWhatDependsOnTheirShapes(t *testing.T) {
 	rt, r := testrt.Open(t), rand.New(rand.NewPCG(18, 9))
-	table, steps, w := whole(rt, r, weft.Int8, 2000, 64), whole(rt, r, weft.Float32, 64), whole(rt, r, weft.Float32, 64, 64)
+	table, steps, w := wefttest.Whole(rt, r, weft.Int8, 2000, 64), wefttest.Whole(rt, r, weft.Float32, 64), wefttest.Whole(rt, r, weft.Float32, 64, 64)
 	layer := func(x, table, steps, w *weft.Array) *weft.Array {
 		angles := x.Runtime().Arange(weft.Int32, x.Dim(0)).AsType(weft.Float32).ExpandDims(1).Mul(steps)
 		return x.Add(table.Slice(weft.Until(x.Dim(0))).AsType(weft.Float32)).Add(angles).MatMul(w)
@@ -338,7 +320,7 @@ func TestNewTracesFindWhatDependsOnTheirShapes(t *testing.T) {
 	kept := arrays{table.Copy(), steps.Copy(), w.Copy()}
 	f := weft.JIT(rt, func(x *weft.Array) *weft.Array { return layer(x, table, steps, w) })
 	for rows, call := range []func(*weft.Array) *weft.Array{1: f, 2: f, 3: weft.JIT(rt, f)} { // the last inlines it
-		if x := whole(rt, r, weft.Float32, rows, 64); call != nil {
+		if x := wefttest.Whole(rt, r, weft.Float32, rows, 64); call != nil {
 			wefttest.ExpectSame(t, call(x), layer(x, kept[0], kept[1], kept[2]))
 			table.Free()
 			steps.Free()
@@ -350,7 +332,7 @@ func TestNewTracesFindWhatDependsOnTheirShapes(t *testing.T) {
 
 func TestPackedConstantsKeepTheirValues(t *testing.T) {
 	rt, r := testrt.Open(t), rand.New(rand.NewPCG(18, 3))
-	x, data := whole(rt, r, weft.Float32, 5, 100), wefttest.Elements[float32](t, whole(rt, r, weft.Float32, 100, 100))
+	x, data := wefttest.Whole(rt, r, weft.Float32, 5, 100), wefttest.Elements[float32](t, wefttest.Whole(rt, r, weft.Float32, 100, 100))
 	product := func(w *weft.Array) *weft.Program {
 		return weft.Compile(rt, func(in ...*weft.Array) arrays { return arrays{in[0].MatMul(w)} })
 	}
@@ -454,7 +436,7 @@ func TestALoopPacksAnInvariantOperandBeforehand(t *testing.T) {
 		})}
 	})
 	for _, n := range []int{192, 200} { // whole panels, and some columns over, which a driver may treat in its own way
-		h, w := whole(rt, r, weft.Float32, 20, n), whole(rt, r, weft.Float32, n, n)
+		h, w := wefttest.Whole(rt, r, weft.Float32, 20, n), wefttest.Whole(rt, r, weft.Float32, n, n)
 		want := h
 		for range 20 {
 			want = step(want, w)
@@ -472,12 +454,12 @@ func BenchmarkPacked(b *testing.B) {
 	rt, r := testrt.Open(b), rand.New(rand.NewPCG(18, 5))
 	for _, n := range []int{512, 4096} {
 		for _, order := range []string{"plain", "transposed"} {
-			w := whole(rt, r, weft.Float32, n, n)
+			w := wefttest.Whole(rt, r, weft.Float32, n, n)
 			if order == "transposed" {
 				w = w.Transpose()
 			}
 			for _, rows := range []int{1, 4, 16, 128} {
-				x := whole(rt, r, weft.Float32, rows, n)
+				x := wefttest.Whole(rt, r, weft.Float32, rows, n)
 				constant := weft.JIT(rt, func(x, _ *weft.Array) *weft.Array { return x.MatMul(w) })
 				for i, f := range []func(x, w *weft.Array) *weft.Array{weft.JIT(rt, (*weft.Array).MatMul), constant} {
 					b.Run(fmt.Sprintf("%d/%s/rows=%d/%s", n, order, rows, []string{"argument", "constant"}[i]), func(b *testing.B) {

@@ -185,10 +185,14 @@ func (b *bounder) compareAs(op kernel.Op, holds bool, x, y interval) value {
 	switch {
 	case holds:
 		return b.compare(op, x, y)
-	case op == kernel.Eq || op == kernel.Ne:
-		return b.compare(kernel.Eq+kernel.Ne-op, x, y)
+	case op == kernel.Eq:
+		return b.compare(kernel.Ne, x, y)
+	case op == kernel.Ne:
+		return b.compare(kernel.Eq, x, y)
+	case op == kernel.Lt: // x < y fails where y <= x
+		return b.compare(kernel.Le, y, x)
 	}
-	return b.compare(kernel.Lt+kernel.Le-op, y, x) // x < y fails where y <= x
+	return b.compare(kernel.Lt, y, x)
 }
 
 // compare tells where a comparison holds for all values of two intervals.

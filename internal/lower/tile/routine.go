@@ -338,7 +338,7 @@ func cut(extents map[*dim]int, ds dims, budget int) (partial *dim) {
 		}
 		if 4*n > 5*budget {
 			if n = intmath.CeilDiv(n, intmath.CeilDiv(n, budget)); budget >= unit {
-				n = intmath.CeilDiv(n, unit) * unit
+				n = intmath.RoundUp(n, unit)
 			}
 			n, budget = min(n, d.length), 1
 		}

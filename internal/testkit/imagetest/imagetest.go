@@ -91,15 +91,7 @@ func (c Case) Compare(t *testing.T, rt, reference *weft.Runtime) {
 func (c Case) draw(rt *weft.Runtime) (in []*weft.Array) {
 	r := rand.New(rand.NewPCG(1, 2))
 	for _, shape := range c.shapes {
-		size := 1
-		for _, n := range shape {
-			size *= n
-		}
-		data := make([]float32, size)
-		for i := range data {
-			data[i] = float32(r.IntN(5) - 2)
-		}
-		in = append(in, weft.FromSlice(rt, data, shape...))
+		in = append(in, wefttest.Whole(rt, r, weft.Float32, shape...))
 	}
 	return in
 }

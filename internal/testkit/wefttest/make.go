@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/ir/layout"
 )
 
 // Vector returns a float32 array with one axis.
@@ -23,13 +24,23 @@ func Counting(rt *weft.Runtime, shape ...int) *weft.Array {
 	return rt.Arange(weft.Float32, n).Reshape(shape...)
 }
 
+// Whole returns small whole numbers, whose products have the same sum in any order.
+func Whole(rt *weft.Runtime, r *rand.Rand, t weft.DType, shape ...int) *weft.Array {
+	data := make([]int8, layout.Shape(shape).Size())
+	for i := range data {
+		data[i] = int8(r.IntN(5) - 2)
+	}
+	bytes := weft.FromSlice(rt, data, shape...)
+	if t == weft.Int8 {
+		return bytes
+	}
+	defer bytes.Free()
+	return bytes.AsType(t)
+}
+
 // Drawn returns float64 from 0.2 to 0.9, where nearly every function is smooth.
 func Drawn(rt *weft.Runtime, r *rand.Rand, shape ...int) *weft.Array {
-	n := 1
-	for _, length := range shape {
-		n *= length
-	}
-	values := make([]float64, n)
+	values := make([]float64, layout.Shape(shape).Size())
 	for i := range values {
 		values[i] = 0.2 + 0.7*r.Float64()
 	}

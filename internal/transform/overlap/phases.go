@@ -40,7 +40,7 @@ func phasesOf(v *layout.View, axis, n int) phases {
 		}
 		taps = v.Shape[p.Tap]
 	}
-	p.periods, p.width = (n+p.Step-1)/p.Step, min(p.Step, n)
+	p.periods, p.width = intmath.CeilDiv(n, p.Step), min(p.Step, n)
 	common := intmath.GCD(p.Step, p.Dilation)
 	p.tapStep, p.windowStep = p.Step/common, p.Dilation/common
 	for tap := range min(taps, p.tapStep) {

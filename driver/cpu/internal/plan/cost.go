@@ -342,8 +342,8 @@ func (c *costs) fillsGaps(b *lower.Block, m *move) bool {
 	return !m.store || m.Strides[b.Lane] > 1 && m.Dims() != 1<<b.Lane
 }
 
-// packCost returns the cost of computing o and storing it in tiles. That is done
-// again each time that so many sharers have read an element.
+// packCost returns the cost of computing o and storing it in tiles. Sharers is how many points
+// read one copy of an element. If more points need it, it is packed again for them.
 func (c *costs) packCost(o *operand, sharers int) float64 {
 	const call = 100
 	each := float64(len(o.loads))

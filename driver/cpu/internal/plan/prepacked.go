@@ -25,8 +25,8 @@ func (c *costs) isPanelOf(b *lower.Block, m *move) bool {
 		m.varies&c.k.OuterDims()&^c.batchDims(b.Lane) != 1<<b.Lane
 }
 
-// batchDims returns the dimensions that change the other side of a product too: the loads that are the same in every lane.
-// So a stack of narrow matrices is not taken for one matrix's panels.
+// batchDims returns the dimensions along which a product's other operand varies. That operand is the loads that are the same
+// in every lane. If both operands vary along a dimension, it counts the matrices of a stack, and not one matrix's panels.
 func (c *costs) batchDims(lane int) (dims kernel.DimSet) {
 	for i := range c.moves {
 		if m := &c.moves[i]; !m.store && !m.varies.Has(lane) && m.varies&c.k.InnerDims() != 0 {
@@ -97,7 +97,8 @@ func (c *costs) slicesPanels(b *lower.Block) bool {
 }
 
 // rereadsPanels reports whether, with the block b, a product would go through its packed
-// panels several times: once for each row, or with one row, once for each part of a width that a block could have.
+// panels several times. With several rows, it may do so once for each row. With one row, it
+// does if b is narrower than a panel. That counts only if a block could be as wide as the panel.
 func (c *costs) rereadsPanels(b *lower.Block) bool {
 	if c.product != nil {
 		return !c.isProductBlock(b) && c.readsPanelsWith(b) || c.slicesPanels(b)
