@@ -12,7 +12,7 @@ import (
 )
 
 // DType is the type of an array's elements. It has the methods String, Size (in
-// bytes), IsFloat, IsInteger, IsSigned and IsUnsigned. The zero value is no type.
+// bytes), IsFloat, IsComplex, IsInteger, IsSigned and IsUnsigned. The zero value is no type.
 type DType = dtype.DType
 
 // The element types.
@@ -30,12 +30,15 @@ const (
 	BFloat16 DType = dtype.BFloat16
 	Float32  DType = dtype.Float32
 	Float64  DType = dtype.Float64
+
+	Complex64  DType = dtype.Complex64
+	Complex128 DType = dtype.Complex128
 )
 
 // ParseDType returns the type with a name such as "float32", "f32", "fp16",
 // "bf16", "double", "<i4" or "torch.int64", in any letter case. Where libraries
 // differ it follows NumPy, so "float" is [Float64], and "flex32" is [Float32].
-// Complex and quantised types are [ErrUnsupported], and "i8" and "u8", which may
+// Quantised types are [ErrUnsupported], and "i8" and "u8", which may
 // count bits or bytes, are refused.
 func ParseDType(name string) (DType, error) { return dtype.Parse(name) }
 
@@ -51,7 +54,8 @@ type BF16 = dtype.BF16
 // Element is the Go type of an array's elements. An int is an [Int64], or an
 // [Int32] where it has 32 bits.
 type Element interface {
-	bool | int8 | int16 | int32 | int64 | int | uint8 | uint16 | uint32 | uint64 | F16 | BF16 | float32 | float64
+	bool | int8 | int16 | int32 | int64 | int | uint8 | uint16 | uint32 | uint64 | F16 | BF16 | float32 | float64 |
+		complex64 | complex128
 }
 
 // DTypeOf returns the type of an array whose elements are T.
@@ -68,6 +72,10 @@ func DTypeOf[T Element]() DType {
 		return Float32
 	case float64:
 		return Float64
+	case complex64:
+		return Complex64
+	case complex128:
+		return Complex128
 	case uint8, uint16, uint32, uint64:
 		return dtype.Unsigned(size)
 	default:
@@ -128,9 +136,9 @@ type FloatInfo struct {
 	SmallestSubnormal float64
 }
 
-// FloatInfoOf returns the limits of t, as numpy.finfo does.
+// FloatInfoOf returns the limits of t, as numpy.finfo does. Those of a complex type are of its parts.
 func FloatInfoOf(t DType) (FloatInfo, error) {
-	if !t.IsFloat() {
+	if t = dtype.RealOf(t); !t.IsFloat() {
 		return FloatInfo{}, blame("finfo", fault.New(fault.DType, "%v is not a floating-point type", t))
 	}
 	value := func(bits uint64) float64 { return dtype.Scalar{Type: t, Bits: bits}.Float() }

@@ -136,7 +136,7 @@ func TestExchangeWithNumPy(t *testing.T) {
 		saved[name] = x
 		must(t, arrayio.Save(t.Context(), filepath.Join(dir, name), x))
 	}
-	for _, dt := range dtype.All() {
+	for _, dt := range dtype.Reals() {
 		for i, x := range []*weft.Array{random(rt, dt), random(rt, dt, 0, 3), random(rt, dt, 2, 3, 4).Transpose(1, 2, 0).Flip(0)} {
 			save(fmt.Sprintf("%v-%d.npy", dt, i), x)
 		}

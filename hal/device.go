@@ -135,11 +135,11 @@ func (d *Device) Handle() uintptr { return d.described().info.Handle }
 // IsEmulated reports whether software stands in for the device's hardware.
 func (d *Device) IsEmulated() bool { return d.described().info.Emulated }
 
-// DTypes returns the types that the device can hold and compute with.
+// DTypes returns the types that the device computes in. It also takes complex numbers whose parts have one of them.
 func (d *Device) DTypes() []DType { return slices.Clone(d.described().info.DTypes) }
 
 // Supports reports whether t is one of the device's types.
-func (d *Device) Supports(t DType) bool { return slices.Contains(d.described().info.DTypes, t) }
+func (d *Device) Supports(t DType) bool { return slices.Contains(d.described().info.DTypes, dtype.RealOf(t)) }
 
 // CanSort reports whether the device runs the ops that order elements, such as sort and top-k.
 func (d *Device) CanSort() bool {

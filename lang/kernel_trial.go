@@ -36,7 +36,7 @@ func (k *kernel) try(defined *weft.Reduction) (first error) {
 
 // trialTypes starts with the types that most kernels are for.
 var trialTypes = slices.Concat([]weft.DType{weft.Float32, weft.Int64},
-	slices.DeleteFunc(slices.Clone(dtype.All()), func(t weft.DType) bool { return t == weft.Float32 || t == weft.Int64 }))
+	slices.DeleteFunc(slices.Clone(dtype.Reals()), func(t weft.DType) bool { return t == weft.Float32 || t == weft.Int64 }))
 
 // trialInputs returns the inputs with the nth choice of types, if there are that many.
 func (k *kernel) trialInputs(nth int) (args []weft.ArraySpec, ok bool) {

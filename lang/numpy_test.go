@@ -150,7 +150,7 @@ func askNumPy(t *testing.T, all []trial, inputs map[weft.DType]map[string]*array
 	if python == "" {
 		testenv.Skip(t, "WEFT_PYTHON does not name a Python with NumPy")
 	}
-	types := slices.DeleteFunc(slices.Clone(dtype.All()), func(t weft.DType) bool { return t == weft.BFloat16 })
+	types := slices.DeleteFunc(slices.Clone(dtype.Reals()), func(t weft.DType) bool { return t == weft.BFloat16 })
 	sets := mapped(types, func(typ weft.DType) map[string]tensor {
 		set := make(map[string]tensor)
 		for name, x := range inputs[typ] {
@@ -197,7 +197,7 @@ func (x tensor) toBFloat16() tensor {
 func TestCallsAgreeWithNumPy(t *testing.T) {
 	rt, all := testrt.Open(t), trials(t)
 	inputs := make(map[weft.DType]map[string]*array)
-	for _, typ := range dtype.All() {
+	for _, typ := range dtype.Reals() {
 		inputs[typ] = sampleInputs(rt, typ)
 	}
 	works := make(map[string]bool)
@@ -211,7 +211,7 @@ func TestCallsAgreeWithNumPy(t *testing.T) {
 		p := script.Compile(rt)
 		var failed []weft.DType
 		var example string
-		for _, typ := range dtype.All() {
+		for _, typ := range dtype.Reals() {
 			if !c.covers(typ) {
 				continue
 			}

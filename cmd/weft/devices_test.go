@@ -47,7 +47,7 @@ func gauges(t *testing.T, meet func()) *hal.Manager {
 	t.Setenv("WEFT_OPENCL_LIBRARY", noLibrary)
 	talkative := driver.Info{
 		Type: driver.Test, Kind: driver.KindGPU, Variant: "a", Handle: 1, Memory: 4 << 30, OnHost: true,
-		DTypes: slices.DeleteFunc(slices.Clone(dtype.All()), func(t dtype.DType) bool { return t == dtype.Float64 }),
+		DTypes: slices.DeleteFunc(slices.Clone(dtype.Reals()), func(t dtype.DType) bool { return t == dtype.Float64 }),
 		Model:  func() string { return "Big\t\x1bOne\n" },
 	}
 	silent := talkative

@@ -115,7 +115,7 @@ func (d deviceReport) memory() string {
 // dtypes lists those that d has or those that it lacks, whichever are fewer.
 func (d deviceReport) dtypes() string {
 	var lacking []string
-	for _, t := range dtype.All() {
+	for _, t := range dtype.Reals() {
 		if !slices.Contains(d.DTypes, t.String()) {
 			lacking = append(lacking, t.String())
 		}

@@ -59,7 +59,7 @@ var lastHandle atomic.Uintptr
 func (d *device) Info() driver.Info {
 	return driver.Info{
 		Type: driver.CPU, Kind: driver.KindCPU, Variant: d.backend.Name, Model: sysinfo.Model, Handle: d.handle,
-		DTypes: dtype.All(), Routines: []string{kernel.Sort{}.Name(), new(kernel.Tiling).Name()}, Costs: d.costs(), Memory: hostmem.Budget(), OnHost: true,
+		DTypes: dtype.Reals(), Routines: []string{kernel.Sort{}.Name(), new(kernel.Tiling).Name()}, Costs: d.costs(), Memory: hostmem.Budget(), OnHost: true,
 		Generator: fmt.Sprintf("%d for %d cores", generator, sysinfo.Workers()),
 	}
 }

@@ -33,7 +33,7 @@ var families = []struct {
 		return b.do(ops.Where, b.input(dtype.Bool, m, n), b.input(t, n), b.input(t, m, 1))
 	}},
 	{"cast", func(b *builder, t dtype.DType, m, n int) node {
-		return b.Copy(b.Cast(b.input(t, n), dtype.All()[(m+n)%len(dtype.All())]))
+		return b.Copy(b.Cast(b.input(t, n), dtype.Reals()[(m+n)%len(dtype.Reals())]))
 	}},
 	{"strided", func(b *builder, t dtype.DType, m, n int) node {
 		return b.do(ops.Sub, b.strided(t, layout.Shape{n}, 2), b.strided(t, layout.Shape{n}, int64(m)))

@@ -55,7 +55,7 @@ func TestNVRTCCompilesEveryTemplate(t *testing.T) {
 	compiler, sources := realCompiler(t), make(map[string]bool)
 	// Flipped, the factors are not for cuBLAS.
 	cases := append(slices.Clone(gputest.Templates), gputest.Case{Program: "x[::-1] @ y[::-1]", Shapes: [][]int{{67, 19}, {19, 50}}})
-	for _, of := range dtype.All() {
+	for _, of := range dtype.Reals() {
 		templates := make(map[crender.Template]bool)
 		for source, p := range render(t, of, cases...) {
 			sources[source], templates[p.Template] = true, true

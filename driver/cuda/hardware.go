@@ -46,7 +46,7 @@ func describe(id cu.Device, all compilers) hardware {
 	h.target = newTarget(min(ask(cu.MaxThreadsPerBlock), ask(cu.MaxBlockDimX)), ask(cu.MaxSharedMemoryPerBlock))
 	h.info = driver.Info{
 		Type: driver.CUDA, Kind: driver.KindGPU, Variant: fmt.Sprint("sm_", h.capability), Model: func() string { return model },
-		Handle: uintptr(id) + 1, UUID: gpu.FormatUUID(uuid[:]), DTypes: dtype.All(), Costs: gpu.Costs(),
+		Handle: uintptr(id) + 1, UUID: gpu.FormatUUID(uuid[:]), DTypes: dtype.Reals(), Costs: gpu.Costs(),
 		Memory: memory, InHostMemory: ask(cu.Integrated) != 0, Pins: true, Domain: pinnedDomain{},
 	}
 	switch {

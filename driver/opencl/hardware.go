@@ -65,7 +65,7 @@ func describe(ofPlatform, ofDevice func(cl.Param) (cl.Value, error)) (hardware, 
 	kind, floats := kindOf(d.bits(cl.DeviceType)), d.bits(cl.DeviceSingleFPConfig)
 	h.info = driver.Info{
 		Type: driver.OpenCL, Kind: kind, Variant: platform, Model: h.info.Model, Emulated: platform == simulator,
-		DTypes: dtype.All(), Memory: d.size(cl.DeviceGlobalMemSize), MaxAllocation: d.size(cl.DeviceMaxMemAllocSize),
+		DTypes: dtype.Reals(), Memory: d.size(cl.DeviceGlobalMemSize), MaxAllocation: d.size(cl.DeviceMaxMemAllocSize),
 		Deviations: deviations(floats), Pins: true, InHostMemory: kind == driver.KindCPU,
 	}
 	h.info.Costs = gpu.Costs()

@@ -61,7 +61,7 @@ func TestModestDevice(t *testing.T) {
 	h, err := describeFacts(nil)
 	succeeds(t, err)
 	if i := h.info; i.Kind != driver.KindGPU || i.Model() != "Anvil" || i.Memory != 1<<30 || i.MaxAllocation != 1<<28 || i.UUID != "" ||
-		i.Emulated || i.InHostMemory || len(i.DTypes) != len(dtype.All())-1 || slices.Contains(i.DTypes, dtype.Float64) ||
+		i.Emulated || i.InHostMemory || len(i.DTypes) != len(dtype.Reals())-1 || slices.Contains(i.DTypes, dtype.Float64) ||
 		i.Deviations != driver.FlushesSubnormals|driver.InexactDivision|driver.NoFMA {
 		t.Errorf("got %+v", i)
 	}

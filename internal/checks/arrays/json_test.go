@@ -21,7 +21,7 @@ func decode(text string) (x *weft.Array, err error) {
 func TestJSONKeepsEveryBit(t *testing.T) {
 	wefttest.EachPair(t, func(t *testing.T, _, rt *weft.Runtime) {
 		r := rand.New(rand.NewPCG(1, 2))
-		for _, typ := range dtype.All() {
+		for _, typ := range dtype.Reals() {
 			for _, shape := range [][]int{{}, {0, 3}, {2, 0}, {1}, {3, 5, 40}} {
 				x := weft.FromRaw(rt, typ, shape, func(data []byte) error {
 					for i := range data {

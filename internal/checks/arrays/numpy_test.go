@@ -107,7 +107,7 @@ func (w wire) differsFrom(want wire) string {
 }
 
 // numpyTypes are those that NumPy has too.
-var numpyTypes = slices.DeleteFunc(dtype.All(), func(t weft.DType) bool { return t == weft.BFloat16 })
+var numpyTypes = slices.DeleteFunc(dtype.Reals(), func(t weft.DType) bool { return t == weft.BFloat16 })
 
 // edges returns awkward values of type t.
 func edges(rt *weft.Runtime, t weft.DType) *weft.Array {

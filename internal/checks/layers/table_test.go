@@ -44,7 +44,7 @@ var layers = []string{
 	"internal/lower/pipeline",
 	"internal/lower/pack",
 	"internal/lower/tile",
-	"internal/lower/expand internal/lower/fuse internal/lower/legalise",
+	"internal/lower/decompose internal/lower/expand internal/lower/fuse internal/lower/legalise",
 	"internal/lower/target",
 
 	"internal/front/custom",

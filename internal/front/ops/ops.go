@@ -39,6 +39,7 @@ type definition struct {
 
 	id      uint64 // unique in the process
 	scalars scalarRule
+	complex bool // it takes complex operands
 	build   func(b builder, in []node, attrs []byte) node
 	// buildAll is set in place of build if the operation has several results.
 	buildAll func(b builder, in []node, attrs []byte) []node
@@ -53,6 +54,27 @@ func newDefinition(name string, scalars scalarRule, build func(b builder, in []n
 // define defines an operation that has no attributes.
 func define(name string, scalars scalarRule, build func(b builder, in []node) node) Op {
 	return Op{definition: newDefinition(name, scalars, func(b builder, in []node, _ []byte) node { return build(b, in) })}
+}
+
+// takingComplex marks an operation as right for complex operands. All others refuse them.
+func (op Op) takingComplex() Op {
+	op.complex = true
+	return op
+}
+
+// takingComplex is that of [Op].
+func (f Family[A]) takingComplex() Family[A] {
+	f.complex = true
+	return f
+}
+
+// checkOperands refuses complex operands, unless the operation takes them.
+func (d *definition) checkOperands(in []node) {
+	for _, x := range in {
+		if x.Type.IsComplex() && !d.complex {
+			refuse(fault.DType, "not defined for %v; take the real part, the imaginary part or the absolute value first", x.Type)
+		}
+	}
 }
 
 // AppendKey appends bytes that identify the operation and its attributes within
@@ -89,6 +111,7 @@ func (op Op) ApplyAll(g *graph.Graph, in []*graph.Node) (results []*graph.Node, 
 		}
 	}()
 	g.Origin = &graph.Origin{Name: op.Name, Site: g.Site}
+	op.checkOperands(in)
 	if op.buildAll != nil {
 		return op.buildAll(builder{g}, in, op.attrs.bytes()), nil
 	}

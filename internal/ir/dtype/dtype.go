@@ -30,6 +30,8 @@ const (
 	BFloat16
 	Float32
 	Float64
+	Complex64
+	Complex128
 )
 
 var table = [...]struct {
@@ -40,22 +42,26 @@ var table = [...]struct {
 	Int8: {"int8", 1}, Int16: {"int16", 2}, Int32: {"int32", 4}, Int64: {"int64", 8},
 	Uint8: {"uint8", 1}, Uint16: {"uint16", 2}, Uint32: {"uint32", 4}, Uint64: {"uint64", 8},
 	Float16: {"float16", 2}, BFloat16: {"bfloat16", 2}, Float32: {"float32", 4}, Float64: {"float64", 8},
+	Complex64: {"complex64", 8}, Complex128: {"complex128", 16},
 }
 
 // Count is the length of an array that is indexed by type.
 const Count = len(table)
 
 // All returns every valid type.
-func All() []DType {
-	all := make([]DType, 0, Float64)
+func All() []DType { return append(Reals(), Complex64, Complex128) }
+
+// Reals returns every type but the complex ones. These are the types that kernels compute in.
+func Reals() []DType {
+	reals := make([]DType, 0, Float64)
 	for t := Bool; t <= Float64; t++ {
-		all = append(all, t)
+		reals = append(reals, t)
 	}
-	return all
+	return reals
 }
 
 // Valid reports whether t is one of the element types.
-func Valid(t DType) bool { return Bool <= t && t <= Float64 }
+func Valid(t DType) bool { return Bool <= t && t <= Complex128 }
 
 // Check returns an error unless t is valid.
 func Check(t DType) error {
@@ -81,8 +87,30 @@ func (t DType) Size() int {
 	return table[t].size
 }
 
-// IsFloat reports whether t is a floating-point type.
+// IsFloat reports whether t is a real floating-point type.
 func (t DType) IsFloat() bool { return Float16 <= t && t <= Float64 }
+
+// IsComplex reports whether t is a complex type.
+func (t DType) IsComplex() bool { return t == Complex64 || t == Complex128 }
+
+// IsInexact reports whether t is a floating-point type, real or complex. Only those have gradients.
+func IsInexact(t DType) bool { return t.IsFloat() || t.IsComplex() }
+
+// RealOf returns the type of each part of a complex type, and any other type as it is.
+func RealOf(t DType) DType {
+	if t.IsComplex() {
+		return t - Complex64 + Float32
+	}
+	return t
+}
+
+// ComplexOf returns the narrowest complex type that t promotes to.
+func ComplexOf(t DType) DType {
+	if Promote(RealOf(t), Float32) == Float32 {
+		return Complex64
+	}
+	return Complex128
+}
 
 // IsInteger reports whether t is a signed or unsigned integer type.
 func (t DType) IsInteger() bool { return Int8 <= t && t <= Uint64 }

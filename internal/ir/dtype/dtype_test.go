@@ -16,7 +16,7 @@ import (
 )
 
 func TestNames(t *testing.T) {
-	for _, typ := range dtype.All() {
+	for _, typ := range dtype.Reals() {
 		name := typ.String()
 		if got, err := dtype.Parse(strings.ToUpper(name)); got != typ || err != nil {
 			t.Errorf("%s parses as %v, %v", name, got, err)
@@ -33,7 +33,7 @@ func TestNames(t *testing.T) {
 
 // The root package checks the other types against NumPy, which lacks this one.
 func TestPromotionOfBFloat16(t *testing.T) {
-	for _, other := range dtype.All() {
+	for _, other := range dtype.Reals() {
 		want := dtype.Float64
 		switch {
 		case other.Size() == 1 || other == dtype.BFloat16:
@@ -126,10 +126,10 @@ func nearTies(r *rand.Rand, t dtype.DType) dtype.Scalar {
 
 func TestCastsAgreeWithExactArithmetic(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
-	for _, from := range dtype.All()[1:] {
+	for _, from := range dtype.Reals()[1:] {
 		for range 3000 {
 			s := nearTies(r, from)
-			for _, to := range dtype.All()[1:] {
+			for _, to := range dtype.Reals()[1:] {
 				checkCast(t, s, to)
 			}
 		}

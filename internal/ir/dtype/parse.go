@@ -17,14 +17,15 @@ var spellings = [...]string{
 	Uint8: "ubyte u1 ui8", Uint16: "ushort u2 u16 ui16", Uint32: "uintc u4 u32 ui32", Uint64: "uint ulong ulonglong uintp u64 ui64",
 	Float16: "half f2 f16 fp16", BFloat16: "bf16 bfloat",
 	Float32: "single f4 f32 fp32 flex32", Float64: "float double f8 f64 fp64",
+	Complex64: "csingle cfloat c8 c64", Complex128: "complex cdouble c16 c128",
 }
 
 // unsupportedNames matches the names of types that other libraries have and weft lacks, by
 // the kind of type, so that the error can say more than "unknown".
 var unsupportedNames = sync.OnceValue(func() map[string]*regexp.Regexp {
 	return map[string]*regexp.Regexp{
-		"complex":   regexp.MustCompile(`^(complex\d*|c(8|16|32|64|128)|c(half|float|single|double|longdouble))$`),
-		"quantised": regexp.MustCompile(`^(qu?int\d.*|u?int[124]|(float|fp)[468](_.*)?|f8_?e\d.*|nf4|q\d_.+)$`),
+		"half or extended complex": regexp.MustCompile(`^(complex\d+|c32|c(half|longdouble))$`),
+		"quantised":                regexp.MustCompile(`^(qu?int\d.*|u?int[124]|(float|fp)[468](_.*)?|f8_?e\d.*|nf4|q\d_.+)$`),
 	}
 })
 

@@ -10,6 +10,8 @@ func Promote(a, b DType) DType {
 	switch {
 	case a == b || a == Bool:
 		return b
+	case b.IsComplex():
+		return max(b, ComplexOf(a))
 	case a.IsFloat():
 		return max(b, Float32)
 	case b.IsFloat():
@@ -29,12 +31,16 @@ func Promote(a, b DType) DType {
 
 // PromoteWeak returns the type of an operation on an array of type t and a weak scalar,
 // which is a Go number. The array keeps its type unless the scalar is of a higher kind, in
-// the order bool, integer, float. So int8 + 1 is int8, but int8 + 1.5 is float64.
+// the order bool, integer, float, complex. So int8 + 1 is int8, but int8 + 1.5 is float64.
 func PromoteWeak(t DType, s Scalar) DType {
 	switch {
 	case t == Invalid:
 		return s.Type
-	case s.Type.IsFloat() && !t.IsFloat():
+	case s.Type.IsComplex() && IsInexact(t):
+		return ComplexOf(t)
+	case s.Type.IsComplex():
+		return Complex128
+	case s.Type.IsFloat() && !IsInexact(t):
 		return Float64
 	case s.Type.IsInteger() && t == Bool:
 		return Int64
@@ -43,10 +49,10 @@ func PromoteWeak(t DType, s Scalar) DType {
 }
 
 // ToFloat returns the type in which NumPy computes a floating-point function
-// of t: the smallest that holds its values, or else Float64.
+// of t: the smallest that holds its values, or else Float64. A complex type stays as it is.
 func ToFloat(t DType) DType {
 	switch {
-	case t.IsFloat():
+	case IsInexact(t):
 		return t
 	case t.Size() == 1:
 		return Float16

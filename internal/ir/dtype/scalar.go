@@ -13,7 +13,8 @@ import (
 // Scalar is one element: its type and its bits as stored, zero-extended.
 type Scalar struct {
 	Type DType
-	Bits uint64
+	Bits uint64 // of the real part, if it is complex
+	Imag uint64 // the bits of the imaginary part, or 0
 }
 
 // BF16 is a bfloat16 value, held as the upper half of a float32's bits.
@@ -26,21 +27,39 @@ func (h BF16) Float32() float32 { return math.Float32frombits(uint32(h) << 16) }
 func (h BF16) String() string { return strconv.FormatFloat(float64(h.Float32()), 'g', -1, 32) }
 
 // Int returns an Int64 scalar.
-func Int(v int64) Scalar { return Scalar{Int64, uint64(v)} }
+func Int(v int64) Scalar { return Scalar{Type: Int64, Bits: uint64(v)} }
 
 // Float returns a Float64 scalar.
-func Float(v float64) Scalar { return Scalar{Float64, math.Float64bits(v)} }
+func Float(v float64) Scalar { return Scalar{Type: Float64, Bits: math.Float64bits(v)} }
+
+// Complex returns a Complex128 scalar.
+func Complex(v complex128) Scalar { return FromParts(Float(real(v)), Float(imag(v))) }
+
+// FromParts returns the complex scalar with two parts, which are both Float32 or both Float64.
+func FromParts(re, im Scalar) Scalar { return Scalar{ComplexOf(re.Type), re.Bits, im.Bits} }
+
+// Parts returns the real and imaginary parts of s. For a real, those are itself and 0.
+func (s Scalar) Parts() (re, im Scalar) {
+	t := RealOf(s.Type)
+	return Scalar{Type: t, Bits: s.Bits}, Scalar{Type: t, Bits: s.Imag}
+}
+
+// Complex returns the value, rounded if it is a large integer.
+func (s Scalar) Complex() complex128 {
+	re, im := s.Parts()
+	return complex(re.Float(), im.Float())
+}
 
 // Truth returns a Bool scalar.
 func Truth(v bool) Scalar {
 	if v {
-		return Scalar{Bool, 1}
+		return Scalar{Type: Bool, Bits: 1}
 	}
-	return Scalar{Bool, 0}
+	return Scalar{Type: Bool}
 }
 
-// Weak returns a Go number as a Bool, Int64 or Float64 scalar, or as a Uint64 if only that
-// holds it. A Scalar stays as it is. It reports false if v is not a number.
+// Weak returns a Go number as a Bool, Int64, Float64 or Complex128 scalar, or as a Uint64 if only
+// that holds it. A Scalar stays as it is. It reports false if v is not a number.
 //
 // Such a scalar is "weak" in NumPy's sense: its kind counts in promotion, but its size does
 // not.
@@ -64,21 +83,37 @@ func Weak(v any) (Scalar, bool) {
 		return Truth(r.Bool()), true
 	case r.CanFloat():
 		return Float(r.Float()), true
+	case r.CanComplex():
+		return Complex(r.Complex()), true
 	case r.CanInt():
 		return Int(r.Int()), true
 	case r.CanUint() && r.Uint() > math.MaxInt64:
-		return Scalar{Uint64, r.Uint()}, true
+		return Scalar{Type: Uint64, Bits: r.Uint()}, true
 	case r.CanUint():
-		return Scalar{Int64, r.Uint()}, true
+		return Scalar{Type: Int64, Bits: r.Uint()}, true
 	}
 	return Scalar{}, false
 }
 
 // Read returns the element of type t at the start of data.
 func Read(t DType, data []byte) Scalar {
+	if part := RealOf(t); part != t {
+		return FromParts(Read(part, data), Read(part, data[part.Size():]))
+	}
 	var word [8]byte
 	copy(word[:], data[:t.Size()])
-	return Scalar{t, binary.LittleEndian.Uint64(word[:])}
+	return Scalar{Type: t, Bits: binary.LittleEndian.Uint64(word[:])}
+}
+
+// Append appends s to data as it is stored.
+func (s Scalar) Append(data []byte) []byte {
+	if s.Type.IsComplex() {
+		re, im := s.Parts()
+		return im.Append(re.Append(data))
+	}
+	var word [8]byte
+	binary.LittleEndian.PutUint64(word[:], s.Bits)
+	return append(data, word[:s.Type.Size()]...)
 }
 
 // Lowest returns the least value of t, which for a float is -Inf.
@@ -103,12 +138,12 @@ func (s Scalar) Int() int64 {
 	return int64(s.Bits)
 }
 
-// Float returns the value, rounded if it is a large integer.
+// Float returns the value, rounded if it is a large integer, or the real part of a complex one.
 func (s Scalar) Float() float64 {
 	switch s.Type {
-	case Float64:
+	case Float64, Complex128:
 		return math.Float64frombits(s.Bits)
-	case Float32:
+	case Float32, Complex64:
 		return float64(math.Float32frombits(uint32(s.Bits)))
 	case Float16:
 		return float64(float16.Frombits(uint16(s.Bits)).Float32())
@@ -129,23 +164,30 @@ func (s Scalar) Fits(t DType) bool {
 func (s Scalar) negative() bool { return s.Type.IsSigned() && s.Int() < 0 }
 
 // To casts s: integers wrap, floats round once to nearest even, and a float
-// becomes an integer by truncating and saturating, with NaN as 0.
+// becomes an integer by truncating and saturating, with NaN as 0. A complex number
+// loses its imaginary part, unless t is complex or Bool.
 func (s Scalar) To(t DType) Scalar {
 	switch {
 	case t == s.Type:
 		return s
 	case t == Bool:
-		return Truth(s.Float() != 0)
+		return Truth(s.Complex() != 0)
+	case t.IsComplex():
+		re, im := s.Parts()
+		return FromParts(re.To(RealOf(t)), im.To(RealOf(t)))
+	case s.Type.IsComplex():
+		re, _ := s.Parts()
+		return re.To(t)
 	case t == Float64:
 		return Float(s.Float())
 	case t.IsFloat():
-		return Scalar{t, narrow(s.roundToOdd(), t)}
+		return Scalar{Type: t, Bits: narrow(s.roundToOdd(), t)}
 	}
 	v := uint64(s.Int())
 	if s.Type.IsFloat() {
 		v = saturate(s.Float(), t)
 	}
-	return Scalar{t, v & (math.MaxUint64 >> (64 - 8*t.Size()))}
+	return Scalar{Type: t, Bits: v & (math.MaxUint64 >> (64 - 8*t.Size()))}
 }
 
 // roundToOdd returns s as a float64 whose last bit is set if the conversion lost any bits.
@@ -214,6 +256,8 @@ func (s Scalar) String() string {
 		return strconv.FormatBool(s.Bits != 0)
 	case s.Type.IsFloat():
 		return strconv.FormatFloat(s.Float(), 'g', -1, max(8*s.Type.Size(), 32))
+	case s.Type.IsComplex():
+		return strconv.FormatComplex(s.Complex(), 'g', -1, 8*s.Type.Size())
 	case s.Type == Uint64:
 		return strconv.FormatUint(s.Bits, 10)
 	}

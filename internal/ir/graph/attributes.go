@@ -56,7 +56,7 @@ func (a paramAttrs) String() string {
 
 type constAttrs dtype.Scalar
 
-func (a constAttrs) appendKey(key []byte) []byte { return binary.AppendUvarint(key, a.Bits) }
+func (a constAttrs) appendKey(key []byte) []byte { return dtype.Scalar(a).Append(key) }
 func (a constAttrs) String() string              { return fmt.Sprint(dtype.Scalar(a)) }
 
 type mapAttrs kernel.Op

@@ -105,6 +105,10 @@ func checkMap(n *Node) error {
 	switch {
 	case op == kernel.Cast:
 		return nil
+	case op == kernel.Imag:
+		return require(t.IsComplex() && n.Type == dtype.RealOf(t), "it should be a part of a complex number")
+	case op == kernel.Complex:
+		return require(n.Type.IsComplex() && t == dtype.RealOf(n.Type) && t == operands[0].Type, "its arguments should be the parts of a complex number")
 	case op == kernel.Bitcast:
 		return require(t.Size() == n.Type.Size() && t != dtype.Bool && n.Type != dtype.Bool, "a bitcast needs two numbers of one size")
 	case hasCondition && operands[0].Type != dtype.Bool:

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/layout"
 )
 
@@ -22,6 +23,7 @@ const (
 	Window                 // Args[0] through a view that may have sliding windows, and padding [View, Fill]
 	OverlapAdd             // the transpose of a Window: each of Args[0], added where the view puts it [View]
 	Reshape                // Args[0] in row-major order
+	Pairs                  // the memory of Args[0], with each complex number seen as a last axis of 2 reals, or the reverse
 	Reduce                 // the tuple of Args, merged along some axes [Reducer, Axes, Guard]
 	Result                 // one array of the tuple Args[0] [Slot]
 	Contract               // a sum of products of Args[0] and Args[1] [Contraction]
@@ -63,6 +65,7 @@ func init() {
 		Window:     {name: "window", check: checkWindow},
 		OverlapAdd: {name: "overlap-add", works: true, check: checkOverlapAdd},
 		Reshape:    {name: "reshape", check: checkReshape},
+		Pairs:      {name: "pairs", check: checkPairs},
 		Reduce:     {name: "reduce", works: true, results: reduceResult, check: checkReduce},
 		Result:     {name: "result", check: checkResult},
 		Contract:   {name: "contract", works: true, check: checkContract},
@@ -106,7 +109,7 @@ func (n *Node) Number() *Node {
 // IsOrderSensitive reports whether n merges floats in an order that depends on its kernel.
 // Two kernels that compute it may round differently, so a call must have only one of them.
 func (n *Node) IsOrderSensitive() bool {
-	return (n.Kind == Contract || n.Kind == OverlapAdd) && n.Type.IsFloat() || (n.Kind == Reduce || n.Kind == Scan) && !n.Reducer().Exact
+	return (n.Kind == Contract || n.Kind == OverlapAdd) && dtype.IsInexact(n.Type) || (n.Kind == Reduce || n.Kind == Scan) && !n.Reducer().Exact
 }
 
 // Output returns the dense layout of one array of a tuple, or else of n itself.

@@ -22,6 +22,16 @@ func (n *Node) Bodies() []Body {
 	return nil
 }
 
+// WithBodies returns the results of a loop or a branch like n, but with other bodies that take and return the same.
+func (g *Graph) WithBodies(n *Node, bodies []Body, args ...*Node) []*Node {
+	if n.Kind == Branch {
+		return g.Branch(args[0], bodies[0], bodies[1], args[1:]...)
+	}
+	l := *n.Loop()
+	l.Body = bodies[0]
+	return g.Loop(&l, args...)
+}
+
 // BodyArgs returns the arguments that a loop or a branch passes to its bodies, which are all but a branch's condition.
 func (n *Node) BodyArgs() []*Node {
 	if n.Kind == Branch {

@@ -17,6 +17,8 @@ type Rewrite struct {
 	// Replace is offered each node, with what its arguments have become in g. It
 	// returns what is to stand for the node, or nil to keep it.
 	Replace func(g *Graph, n *Node, args []*Node) *Node
+	// Expand is Replace for tuples. It returns what is to stand for each of the results.
+	Expand func(g *Graph, n *Node, args []*Node) []*Node
 }
 
 // Rewrite returns a changed copy of b in a new graph, and leaves b as it is. The
@@ -40,6 +42,7 @@ func (b Body) Rewrite(m *meter.Meter, r Rewrite) (Body, error) {
 		copies[b.Params[i].ID] = p
 	}
 	live := b.LiveAbove(func(n *Node) bool { return copies[n.ID] != nil })
+	expanded := make(map[*Node][]*Node)
 	for _, n := range r.Order {
 		if !live[n.ID] || copies[n.ID] != nil {
 			continue
@@ -48,7 +51,14 @@ func (b Body) Rewrite(m *meter.Meter, r Rewrite) (Body, error) {
 			return Body{}, err
 		}
 		args := copies.Of(n.Args)
-		if g.Origin = n.Origin; r.Replace != nil {
+		if g.Origin = n.Origin; r.Expand != nil && n.IsTuple() {
+			if expanded[n] = r.Expand(g, n, args); expanded[n] != nil {
+				continue
+			}
+		}
+		if n.Kind == Result && expanded[n.Args[0]] != nil {
+			copies[n.ID] = expanded[n.Args[0]][n.Slot()]
+		} else if r.Replace != nil {
 			copies[n.ID] = r.Replace(g, n, args)
 		}
 		if copies[n.ID] == nil {

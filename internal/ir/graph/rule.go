@@ -1,6 +1,9 @@
 package graph
 
-import "github.com/weft/weft/internal/ir/layout"
+import (
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/layout"
+)
 
 // Rule says that a node is to be differentiated as a known function of some of the
 // nodes before it, and not by the steps that computed it. Those may
@@ -67,7 +70,7 @@ func (g *Graph) DerivingAlong(n *Node, as Function, axes []int, args ...*Node) *
 // Marked is Deriving for a node of any kind. It returns a view of all of x, which
 // holds the rule and is dropped when the graph is compiled.
 func (g *Graph) Marked(x *Node, rule Rule) *Node {
-	if !x.Type.IsFloat() {
+	if !dtype.IsInexact(x.Type) {
 		return x
 	}
 	return g.add(Node{Kind: View, Type: x.Type, Shape: x.Shape, Args: []*Node{x}, attrs: viewAttrs{layout.Identity(x.Shape)}, Rule: &rule})

@@ -2,7 +2,6 @@ package graph
 
 import (
 	"cmp"
-	"encoding/binary"
 	"fmt"
 
 	"github.com/weft/weft/internal/ir/dtype"
@@ -16,11 +15,11 @@ type windowAttrs struct {
 }
 
 func (a windowAttrs) appendKey(key []byte) []byte {
-	return binary.AppendUvarint(a.viewAttrs.appendKey(key), a.fill.Bits)
+	return a.fill.Append(a.viewAttrs.appendKey(key))
 }
 
 func (a windowAttrs) String() string {
-	if a.fill.Bits == 0 {
+	if a.fill == (dtype.Scalar{Type: a.fill.Type}) {
 		return a.viewAttrs.String()
 	}
 	return fmt.Sprint(a.viewAttrs, " or ", a.fill)
@@ -41,7 +40,7 @@ func (g *Graph) Window(x *Node, v *layout.View, fill dtype.Scalar) *Node {
 		return g.Broadcast(g.Const(fill), v.Shape)
 	}
 	if v.Leaving(x.Shape) == nil {
-		if fill.Bits = 0; !v.Slides() {
+		if fill = (dtype.Scalar{Type: x.Type}); !v.Slides() {
 			return g.View(x, v)
 		}
 	}

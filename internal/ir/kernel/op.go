@@ -108,6 +108,10 @@ const (
 	DotInt16
 	DotBFloat16 // it takes subnormal elements and sums as zero
 	WidenPair   // the Uint32 whose halves are the two low bytes of an integer, extended by their signs if that is signed
+
+	// Ops on complex numbers, which only graphs have. The real part is a Cast.
+	Imag    // the imaginary part
+	Complex // Args[0] + i×Args[1]
 	opCount
 )
 
@@ -208,6 +212,9 @@ var ops = [opCount]info{
 	DotInt16:    {"dot_int16", 2, 1},
 	DotBFloat16: {"dot_bfloat16", 2, 1},
 	WidenPair:   {"widen_pair", 1, 1},
+
+	Imag:    {"imag", 1, 0},
+	Complex: {"complex", 2, 0},
 }
 
 // String returns the op's name, which is NumPy's where it has one.

@@ -12,7 +12,7 @@ import (
 )
 
 func TestScalars(t *testing.T) {
-	for _, typ := range dtype.All() {
+	for _, typ := range dtype.Reals() {
 		for _, to := range []dtype.DType{typ, widest(typ), dtype.BFloat16} {
 			param := compile(t, elementwise(nil, func(b *kernel.Builder, _ []kernel.Value) kernel.Value {
 				return b.Typed(kernel.Cast, to, b.Param(typ, 0))
@@ -34,7 +34,7 @@ func TestScalars(t *testing.T) {
 }
 
 func TestCopyKeepsEveryBit(t *testing.T) {
-	for _, typ := range dtype.All() {
+	for _, typ := range dtype.Reals() {
 		xs := operands(*samples, typ)[0]
 		k := elementwise([]dtype.DType{typ}, func(_ *kernel.Builder, args []kernel.Value) kernel.Value { return args[0] })
 		if !slices.Equal(compile(t, k, expand.Target{}).run(len(xs), xs), xs) {
@@ -83,7 +83,7 @@ func reduction(r *kernel.Reducer) *kernel.Kernel {
 
 func TestReductions(t *testing.T) {
 	r := newRand()
-	for _, typ := range dtype.All() {
+	for _, typ := range dtype.Reals() {
 		ops := []kernel.Op{kernel.Add, kernel.Mul, kernel.Min, kernel.Max}
 		if !typ.IsFloat() {
 			ops = append(ops, kernel.And, kernel.Or)

@@ -79,7 +79,7 @@ func verifyHeld(t *testing.T, columns [][]dtype.Scalar, f func(*kernel.Builder, 
 }
 
 func TestExactOps(t *testing.T) {
-	for _, typ := range dtype.All() {
+	for _, typ := range dtype.Reals() {
 		for _, op := range exactOps(typ) {
 			t.Run(fmt.Sprint(op, "/", typ), func(t *testing.T) {
 				verifyHeld(t, operands(*samples, operandTypes(op, typ)...),
@@ -91,9 +91,9 @@ func TestExactOps(t *testing.T) {
 }
 
 func TestCast(t *testing.T) {
-	for _, from := range dtype.All() {
+	for _, from := range dtype.Reals() {
 		columns := operands(2**samples, from)
-		for _, to := range dtype.All() {
+		for _, to := range dtype.Reals() {
 			t.Run(fmt.Sprint(from, "/", to), func(t *testing.T) {
 				verifyHeld(t, columns,
 					func(b *kernel.Builder, args []kernel.Value) kernel.Value { return b.Typed(kernel.Cast, to, args[0]) },
@@ -126,8 +126,8 @@ func TestCastRoundsOnce(t *testing.T) {
 }
 
 func TestBitcast(t *testing.T) {
-	for _, from := range dtype.All()[1:] {
-		for _, to := range dtype.All()[1:] {
+	for _, from := range dtype.Reals()[1:] {
+		for _, to := range dtype.Reals()[1:] {
 			if from.Size() != to.Size() {
 				continue
 			}
@@ -177,7 +177,7 @@ func TestFmodByLongFractions(t *testing.T) {
 }
 
 func TestConstantsChangeNoResult(t *testing.T) {
-	for _, typ := range dtype.All() {
+	for _, typ := range dtype.Reals() {
 		ops, values := exactOps(typ), edges(typ)
 		if typ.IsFloat() {
 			ops = append(ops, functions...)
@@ -223,7 +223,7 @@ func TestConstantsChangeNoResult(t *testing.T) {
 
 // Chains pass values between ops in forms that no single op meets.
 func TestChains(t *testing.T) {
-	r, all := newRand(), dtype.All()
+	r, all := newRand(), dtype.Reals()
 	for range *samples / 2 {
 		type link struct {
 			op      kernel.Op

@@ -42,7 +42,7 @@ func Lacks(b graph.Body, t *target.Target) []Lack {
 			lacks = append(lacks, lack)
 		}
 	}
-	if b.Has(func(n *graph.Node) bool { return !CanRun(n, t) }) {
+	if b.Has(func(n *graph.Node) bool { return !CanRun(n, t, func(string) bool { return false }) }) {
 		findLacks(b, t, add)
 	}
 	return lacks
@@ -64,9 +64,10 @@ func findLacks(b graph.Body, t *target.Target, add func(Lack)) {
 }
 
 // CanRun reports whether t has the types and the routines of n itself, and of any bodies that it calls.
-func CanRun(n *graph.Node, t *target.Target) bool {
+// It does not need the routines that a later stage replaces.
+func CanRun(n *graph.Node, t *target.Target, replaced func(routine string) bool) bool {
 	can := true
-	nodeLacks(n, t, func(Lack) { can = false })
+	nodeLacks(n, t, func(l Lack) { can = can && replaced(l.Routine) })
 	return can
 }
 

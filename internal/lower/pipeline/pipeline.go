@@ -11,6 +11,7 @@ import (
 
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/lower/decompose"
 	"github.com/weft/weft/internal/lower/fuse"
 	"github.com/weft/weft/internal/lower/legalise"
 	"github.com/weft/weft/internal/lower/target"
@@ -38,6 +39,7 @@ func init() {
 		{"loops", pass(loops.Run)},                         // drop what loops and branches compute in vain; hoist what does not change
 		{"narrow", (*compilation).narrow},                  // keep narrow weights narrow, and take zero points out of their products
 		{"fold", (*compilation).fold},                      // take out work on constants, to be done once
+		{"decompose", (*compilation).decompose},            // write factorisations and transforms in terms of primitives
 		{"simplify", pass(simplify.Run)},                   // drop nodes that hand on what is already there
 		{"overlap", pass(overlap.Run)},                     // turn transposed windows into sums over windows
 		{"tile", (*compilation).tile},                      // reduce a large product a tile at a time, as attention does
@@ -133,8 +135,13 @@ func (c *compilation) narrow() (err error) {
 }
 
 func (c *compilation) fold() error {
-	s, err := fold.Run(c.meter, c.body, len(c.Constants), func(n *graph.Node) bool { return legalise.CanRun(n, c.target) })
+	s, err := fold.Run(c.meter, c.body, len(c.Constants), func(n *graph.Node) bool { return legalise.CanRun(n, c.target, decompose.Knows) })
 	c.Source, c.body, c.Folded, c.Constants = c.body, s.Rest, s.Rest, slices.Clip(s.Constants)
+	return err
+}
+
+func (c *compilation) decompose() (err error) {
+	c.body, err = decompose.Run(c.meter, c.body, c.target)
 	return err
 }
 

@@ -56,7 +56,7 @@ func compile(t *testing.T, f Function, on *target.Target) Result {
 func TestWhatIsFolded(t *testing.T) {
 	noSort, noDoubles := target.Complete(), target.Complete()
 	noSort.Routines = nil
-	noDoubles.DTypes = slices.DeleteFunc(dtype.All(), func(d dtype.DType) bool { return d == dtype.Float64 })
+	noDoubles.DTypes = slices.DeleteFunc(dtype.Reals(), func(d dtype.DType) bool { return d == dtype.Float64 })
 	for _, c := range []struct {
 		why, want string
 		of        dtype.DType

@@ -89,11 +89,11 @@ func Baseline() Costs {
 
 // Complete returns the target that lacks nothing, for studying a plan that need not run.
 func Complete() *Target {
-	return &Target{DTypes: dtype.All(), Routines: []string{kernel.Sort{}.Name()}, Costs: Baseline()}
+	return &Target{DTypes: dtype.Reals(), Routines: []string{kernel.Sort{}.Name()}, Costs: Baseline()}
 }
 
-// Supports reports whether the target computes in a type.
-func (t *Target) Supports(d dtype.DType) bool { return slices.Contains(t.DTypes, d) }
+// Supports reports whether the target computes in a type. A complex type needs only that of its parts.
+func (t *Target) Supports(d dtype.DType) bool { return slices.Contains(t.DTypes, dtype.RealOf(d)) }
 
 // Has reports whether the target has the routine with some name.
 func (t *Target) Has(routine string) bool { return slices.Contains(t.Routines, routine) }

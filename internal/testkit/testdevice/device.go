@@ -69,7 +69,7 @@ func New(c Config) *Device {
 	info.Variant, info.Memory = cmp.Or(info.Variant, "scalar"), cmp.Or(info.Memory, 1<<30)
 	info.Handle, info.Emulated = cmp.Or(info.Handle, lastHandle.Add(1)), !c.Hardware
 	if info.DTypes == nil {
-		info.DTypes = dtype.All()
+		info.DTypes = dtype.Reals()
 	}
 	if info.Routines == nil {
 		info.Routines = []string{kernel.Sort{}.Name()}

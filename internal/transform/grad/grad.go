@@ -156,6 +156,7 @@ func init() {
 		graph.Window:     step.window,
 		graph.OverlapAdd: step.overlapAdd,
 		graph.Reshape:    step.reshape,
+		graph.Pairs:      func(s step) ([]node, error) { return []node{s.Pairs(s.g)}, nil },
 		graph.Reduce:     step.reduce,
 		graph.Contract:   step.contract,
 		graph.Gather:     step.gather,

@@ -90,7 +90,9 @@ func measures(n *graph.Node) (all []int) {
 			}
 		}
 		if n.Kind == graph.Window {
-			all = append(all, int(n.Fill().Bits>>32), int(uint32(n.Fill().Bits)))
+			for _, b := range n.Fill().Append(nil) {
+				all = append(all, int(b))
+			}
 		}
 	case graph.Assemble:
 		for _, part := range n.Parts() {

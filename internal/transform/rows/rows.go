@@ -100,6 +100,7 @@ func init() {
 		graph.Window:     following(viewAxis, windowed),
 		graph.OverlapAdd: following(overlapAxis, uncovered(overlapAxis)),
 		graph.Reshape:    reshaped,
+		graph.Pairs:      following(pairsAxis, func(n *graph.Node) axisSet { return everyAxis << len(n.Args[0].Shape) }),
 		graph.Reduce:     following(reduceAxis, nil),
 		graph.Result:     picked,
 		graph.Contract:   following(contractAxis, nil),
@@ -243,6 +244,13 @@ func readsThroughView(n *graph.Node, i int) bool {
 }
 
 func sameAxis(_ *graph.Node, _, a int) int { return a }
+
+func pairsAxis(n *graph.Node, _, a int) int {
+	if a == len(n.Shape) {
+		return -1
+	}
+	return a
+}
 
 func viewAxis(n *graph.Node, i, a int) int {
 	if !readsThroughView(n, i) {

@@ -39,6 +39,7 @@ func init() {
 		graph.Window:     array(step.window),
 		graph.OverlapAdd: array(step.overlapAdd),
 		graph.Reshape:    array(step.reshape),
+		graph.Pairs:      array(func(s step) node { return s.Pairs(s.args[0].Node) }),
 		graph.Reduce:     tuple(step.reduce),
 		graph.Contract:   array(step.contract),
 		graph.Gather:     array(step.gather),

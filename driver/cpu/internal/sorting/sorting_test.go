@@ -177,7 +177,7 @@ func checkOn(t *testing.T, b *vec.Backend, element dtype.DType, rows, n int, s s
 func TestShortRows(t *testing.T) {
 	for name, s := range sources {
 		t.Run(name, func(t *testing.T) {
-			for _, element := range dtype.All() {
+			for _, element := range dtype.Reals() {
 				for _, n := range []int{1, 2, few, few + 1, 100, 700} {
 					check(t, element, 2, n, s, false)
 					check(t, element, 2, n, s, true)
@@ -192,7 +192,7 @@ func TestShortRows(t *testing.T) {
 func TestManyShortRows(t *testing.T) {
 	for _, b := range backends() {
 		t.Run(b.Name, func(t *testing.T) {
-			for i, element := range dtype.All() {
+			for i, element := range dtype.Reals() {
 				checkOn(t, b, element, worthCompiling+i, 1+i, anyBits, i%2 == 0)
 				if p := checkOn(t, b, element, worthCompiling+i, 14-i, special, i%2 == 1); b.Shuffles && p.network == nil {
 					t.Errorf("rows of %d %v get no network, but %s", 14-i, element, p.Describe())

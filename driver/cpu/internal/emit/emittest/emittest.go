@@ -42,7 +42,7 @@ func Fused(op ops.Op, inputs ...*layout.Layout) (all []*kernel.Kernel) {
 
 // Kernels returns a sample of the operations, types and layouts.
 func Kernels() (all []*kernel.Kernel) {
-	types := dtype.All()
+	types := dtype.Reals()
 	if testing.Short() {
 		types = []dtype.DType{dtype.Uint8, dtype.Float16, dtype.Int64}
 	}
@@ -67,7 +67,7 @@ func kernels(elem dtype.DType, rows, columns int) (all []*kernel.Kernel) {
 	for _, strides := range [][]int64{{1, int64(rows)}, {0, -1}, {1 << 33, 3}, {1, 1 << 31}} {
 		add(ops.Add, dense, layout.New(elem, dense.Shape, strides))
 	}
-	for _, to := range dtype.All() {
+	for _, to := range dtype.Reals() {
 		add(ops.Cast.With(to), dense)
 	}
 	for axis := range 2 {
