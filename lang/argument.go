@@ -247,3 +247,10 @@ func (a argument) tuple(results ...*array) *sequence {
 	}
 	return a.e.sequence(a.pos, items, false)
 }
+
+// namedTuple is tuple for results that are also attributes, as in linalg.slogdet(a).sign.
+func (a argument) namedTuple(names []string, results ...*array) *sequence {
+	tuple := a.tuple(results...)
+	tuple.names = names
+	return tuple
+}

@@ -112,9 +112,7 @@ func uniqueParts(a []argument, c weft.UniqueConfig, axis int, names []string) va
 	if parts[0] = parts[0].MoveAxis(0, axis); len(names) == 1 {
 		return parts[0]
 	}
-	tuple := a[0].tuple(mapped(names, func(name string) *array { return parts[slices.Index(uniqueFields, name)] })...)
-	tuple.names = names
-	return tuple
+	return a[0].namedTuple(names, mapped(names, func(name string) *array { return parts[slices.Index(uniqueFields, name)] })...)
 }
 
 func binCount(_ *weft.Runtime, a []argument) value {

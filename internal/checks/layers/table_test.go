@@ -13,7 +13,7 @@ var layers = []string{
 
 	"cmd/weft examples/...",
 	"lang internal/bench",
-	"nn optim",
+	"linalg nn optim",
 	"arrayio mpi random tree",
 	"arrayio/internal/csv arrayio/internal/npz arrayio/internal/safetensors mpi/internal/libmpi",
 	"arrayio/internal/npy",

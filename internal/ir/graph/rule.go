@@ -42,6 +42,12 @@ const (
 	Softmax    // Args[1] is each row's maximum, and Args[2] is exp(Args[0] - Args[1])
 	LogSumExp  // with the same arguments
 	LogSoftmax // with one more: the sum of all those exponentials but the greatest
+
+	// These are functions of the matrices of Args[0]. The other arguments are the factors, the order and the pivots from kernel.LU.
+
+	Determinant
+	LogDeterminant  // the logarithm of its magnitude
+	DeterminantSign // which has a slope if it is complex
 )
 
 // IsOfRows reports whether f is a function of rows, and not of each element.
@@ -52,6 +58,7 @@ func (f Function) String() string {
 	return [...]string{
 		"flat", "opaque", "same", "chosen", "relu", "sigmoid", "sigmoid_slope", "gated", "multiply", "logaddexp", "copysign", "sort_down",
 		"sloped", "product", "softmax", "logsumexp", "log_softmax",
+		"determinant", "log_determinant", "determinant_sign",
 	}[f]
 }
 

@@ -29,7 +29,9 @@ type builder struct {
 type rule func(b builder, r kernel.Routine, args []node) []node
 
 // rules has the rule for each routine, by name.
-var rules = map[string]rule{}
+var rules = map[string]rule{
+	kernel.Status{}.Name(): decomposeStatus,
+}
 
 // Knows reports whether the routine with some name has a decomposition.
 func Knows(routine string) bool { return rules[routine] != nil }

@@ -30,6 +30,16 @@ var (
 	Unsupported = errors.New("unsupported")
 )
 
+// The kinds of Argument that a matrix's values can be. Package linalg exports and documents them.
+//
+//nolint:staticcheck // as above
+var (
+	NotFinite           = New(Argument, "matrix is not finite")
+	Singular            = New(Argument, "matrix is singular")
+	NotPositiveDefinite = New(Argument, "matrix is not positive definite")
+	NoConvergence       = New(Argument, "no convergence")
+)
+
 // New returns an error that matches kind with errors.Is and prints only the
 // formatted message, which is expected to say more than the kind does.
 func New(kind error, format string, args ...any) error {

@@ -30,6 +30,11 @@ const (
 	NotProbability
 	LengthOutsideSteps
 	LengthOutsideKeys
+	MatrixNotFinite
+	MatrixSingular
+	MatrixIndefinite
+	MatrixNotConverged
+	RightSideNotFinite
 )
 
 // reasons has the kind and the message of each, in which # stands for the number.
@@ -53,6 +58,11 @@ var reasons = [...]struct {
 	NotProbability:     {Argument, "the inputs and targets of a binary cross-entropy must be from 0 to 1"},
 	LengthOutsideSteps: {Index, "a sequence's length is #, which is negative or more than the input's number of steps"},
 	LengthOutsideKeys:  {Index, "attention was given a length that is negative, or beyond the # positions of its keys"},
+	MatrixNotFinite:    {NotFinite, "matrix # of the batch has a NaN or an infinity"},
+	MatrixSingular:     {Singular, "matrix # of the batch is singular"},
+	MatrixIndefinite:   {NotPositiveDefinite, "matrix # of the batch is not positive definite"},
+	MatrixNotConverged: {NoConvergence, "the iteration did not converge for matrix # of the batch"},
+	RightSideNotFinite: {NotFinite, "right-hand side # of the batch has a NaN or an infinity"},
 }
 
 func (r Reason) err(detail int64) error {

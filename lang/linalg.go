@@ -1,0 +1,4 @@
+package lang
+
+// solvers has the functions of numpy.linalg that rest on elimination.
+var solvers = table{}
