@@ -20,6 +20,18 @@ func (x *Array) VecDot(y *Array, axis int) *Array {
 	return apply(ops.VecDot.With(ops.AxisAttrs{Axis: axis}), x, y)
 }
 
+// Cross returns the cross products of the vectors along an axis of x and of y, which must have length 3.
+// The other axes broadcast, and the result has its vectors along the same axis.
+func (x *Array) Cross(y *Array, axis int) *Array {
+	return apply(ops.Cross.With(ops.AxisAttrs{Axis: axis}), x, y)
+}
+
+// Outer returns the matrix of the products of each element of x with each of y, in row-major order.
+func (x *Array) Outer(y *Array) *Array { return apply(ops.Outer, x, y) }
+
+// Kron returns the Kronecker product. It has a block for each element of x, which is y times that element.
+func (x *Array) Kron(y *Array) *Array { return apply(ops.Kron, x, y) }
+
 // TensorDot sums the products of x and y over pairs of axes. The result has the
 // other axes of x, and then those of y.
 func (x *Array) TensorDot(y *Array, xAxes, yAxes []int) *Array {
@@ -43,6 +55,13 @@ func (x *Array) Triu(k int) *Array { return apply(ops.Triu.With(ops.DiagonalAttr
 // Diagonal returns the view of the k-th diagonal of each matrix of x.
 func (x *Array) Diagonal(k int) *Array {
 	return x.view("diagonal", func(s layout.Shape) (*layout.View, error) { return layout.Diagonal(s, k) })
+}
+
+// Trace returns the sum of the k-th diagonal of each matrix of x.
+func (x *Array) Trace(k int) *Array {
+	diagonal := x.Diagonal(k)
+	defer diagonal.Free()
+	return diagonal.Sum(-1)
 }
 
 // Diag is numpy.diag. For a vector it returns the square matrix that has x on its

@@ -28,6 +28,38 @@ func (x *Array) Average(weights *Array, c ReduceConfig) *Array {
 	return x.reduceWith(ops.Average.With(c.attrs()), c, weights)
 }
 
+// CovConfig holds the options of [Array.Cov] and [Array.CorrCoef].
+type CovConfig struct {
+	// Columns says that each column is a variable and each row an observation, as in a table.
+	// It is NumPy's rowvar=False.
+	Columns bool
+	// Y has more variables, laid out as x is. They come after those of x.
+	Y *Array
+	// Correction is NumPy's ddof: the integer that the divisor lacks of the number of observations.
+	// Nil means 1, which gives the unbiased estimate. 0 is NumPy's bias=True.
+	Correction Operand
+	// FWeights says how often each observation was made, and AWeights how much each one counts.
+	// Each is a vector. A negative weight, or a frequency that is not whole, is [ErrArgument].
+	FWeights, AWeights *Array
+	// DType is the type to compute in, and that of the result. As in NumPy, the default is float64,
+	// or complex128 for complex variables.
+	DType DType
+}
+
+// Cov returns the matrix of covariances between the rows of x. Each row is a variable, and each column an
+// observation. A vector is one variable, and the result for one variable has no axes.
+func (x *Array) Cov(c CovConfig) *Array { return x.ofCovariance(ops.Cov, c) }
+
+// CorrCoef returns the matrix of Pearson's correlations, which is [Array.Cov] divided by the
+// variables' standard deviations. A variable that is constant has correlations of NaN.
+func (x *Array) CorrCoef(c CovConfig) *Array { return x.ofCovariance(ops.CorrCoef, c) }
+
+func (x *Array) ofCovariance(op ops.Family[ops.CovAttrs], c CovConfig) *Array {
+	given, operands := optionalOperands(c.Y, c.FWeights, c.AWeights)
+	attrs := ops.CovAttrs{Given: given, Columns: c.Columns, Correction: ops.OptionOf(c.Correction), Type: c.DType, Float: x.Runtime().widestFloat()}
+	return apply(op.With(attrs), append([]Operand{x}, operands...)...)
+}
+
 // NanSum is [Array.Sum] of the elements that are not NaN.
 func (x *Array) NanSum(axes ...int) *Array { return x.reduce(ReduceNanSum, axes) }
 

@@ -12,7 +12,9 @@ var products = table{
 	"dot":                  ofPair(func(x, y *array) *array { return contract(x, y, max(y.Rank()-2, 0)) }),
 	"inner":                ofPair(func(x, y *array) *array { return contract(x, y, -1) }),
 	"vdot":                 ofPair(func(x, y *array) *array { return flat(x).VecDot(flat(y), 0) }),
-	"outer":                ofPair(func(x, y *array) *array { return flat(x).ExpandDims(1).Mul(flat(y)) }),
+	"outer":                ofPair((*array).Outer),
+	"kron":                 ofPair((*array).Kron),
+	"cross":                {"x1|a, x2|b, axisa?, axisb?, axisc?, axis?", cross, false},
 	"vecdot linalg.vecdot": {"x1, x2, *, axis?", vecDot, false},
 	"tensordot":            {"x1|a, x2|b, axes?", tensorDot, false},
 	"einsum":               {"subscripts, *operands, *, optimize?", einsum, false},
@@ -50,6 +52,15 @@ func contract(x, y *array, axis int) *array {
 
 func vecDot(_ *weft.Runtime, a []argument) value {
 	return a[0].array().VecDot(a[1].array(), a[2].integerOr(-1))
+}
+
+func cross(_ *weft.Runtime, a []argument) value {
+	x, y := a[0].array(), a[1].array()
+	if a[5].value != nil {
+		return x.Cross(y, a[5].integer())
+	}
+	x, y = x.MoveAxis(a[2].axisOf(x, -1), -1), y.MoveAxis(a[3].axisOf(y, -1), -1)
+	return a[0].checked("cross", x.Cross(y, -1)).MoveAxis(-1, a[4].integerOr(-1))
 }
 
 func tensorDot(_ *weft.Runtime, a []argument) value {

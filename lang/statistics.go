@@ -9,6 +9,9 @@ var statistics = table{
 	"quantile":   quantiles(1),
 	"percentile": quantiles(100),
 
+	"cov":      {"x|m, y?, rowvar?, bias?, ddof?, fweights?, aweights?, *, dtype?", covariance, false},
+	"corrcoef": {"x, y?, rowvar?, *, dtype?", correlations, false},
+
 	"nansum":  reduction(weft.ReduceNanSum),
 	"nanprod": reduction(weft.ReduceNanProd),
 	"nanmean": reduction(weft.ReduceNanMean),
@@ -29,6 +32,26 @@ func average(_ *weft.Runtime, a []argument) value {
 		return x.Reduce(weft.ReduceMean, c)
 	}
 	return x.Average(a[2].array(), c)
+}
+
+func covariance(_ *weft.Runtime, a []argument) value {
+	c := observations(a[1], a[2], a[7])
+	if a[4].value != nil {
+		c.Correction = a[4].integer()
+	} else if a[3].flag() {
+		c.Correction = 0
+	}
+	c.FWeights, c.AWeights = a[5].arrayOrNil(), a[6].arrayOrNil()
+	return a[0].array().Cov(c)
+}
+
+func correlations(_ *weft.Runtime, a []argument) value {
+	return a[0].array().CorrCoef(observations(a[1], a[2], a[3]))
+}
+
+// observations returns the options that cov and corrcoef share.
+func observations(y, rowvar, dtype argument) weft.CovConfig {
+	return weft.CovConfig{Y: y.arrayOrNil(), Columns: !rowvar.or(true).flag(), DType: dtype.dtypeOr(0)}
 }
 
 // quantiles defines quantile or percentile, whose q goes from 0 to whole.

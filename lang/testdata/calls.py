@@ -129,7 +129,7 @@ def main() -> None:
             try:
                 exec(body, NAMES, scope)
                 print(json.dumps(encode(eval(result, NAMES, scope))))
-            except (ArithmeticError, IndexError, TypeError, ValueError):
+            except (ArithmeticError, IndexError, RuntimeError, TypeError, ValueError):
                 print("null")
 
 

@@ -20,6 +20,11 @@ const (
 	RangeReversed
 	BinsTooNarrow
 	EdgesFall
+	PointsFall
+	ZeroPeriod
+	NegativeWeight
+	FrequencyNotWhole
+	WeightsSumToZero
 	ZeroStep
 	NoSteps
 	IntegerOverflow
@@ -48,6 +53,11 @@ var reasons = [...]struct {
 	RangeReversed:      {Argument, "the range of a histogram ends before it starts"},
 	BinsTooNarrow:      {Argument, "the range of a histogram cannot be cut into # bins whose edges are finite and differ"},
 	EdgesFall:          {Argument, "the edges of a histogram's bins must not decrease"},
+	PointsFall:         {Argument, "the points to interpolate between must not decrease or be NaN; sort them first"},
+	ZeroPeriod:         {Argument, "the period must not be zero"},
+	NegativeWeight:     {Argument, "the weights of observations must not be negative"},
+	FrequencyNotWhole:  {Argument, "frequency weights must be whole numbers"},
+	WeightsSumToZero:   {Argument, "the weights of the observations sum to zero"},
 	ZeroStep:           {Argument, "the step of a range is zero"},
 	NoSteps:            {Argument, "the loop on line # took no steps, so a variable that only it assigns has no value; assign that before the loop"},
 	IntegerOverflow:    {DType, "an integer that a loop computed does not fit in # bits; use a float, or a wider type"},
