@@ -131,7 +131,8 @@ func (x *Array) logContents() slog.Attr {
 //	{"dtype":"float32","shape":[2,2],"data":[0.5,1.0,"NaN","-Infinity"]}
 //
 // The data is flat, in row-major order. Integers are exact, and a float has the fewest digits
-// that read back as the same value. For nested lists, marshal the result of [ToNested].
+// that read back as the same value. A complex number is the list of its two parts, such as [1.0,-2.5].
+// For nested lists of reals, marshal the result of [ToNested].
 func (x *Array) MarshalJSON() ([]byte, error) {
 	var text bytes.Buffer
 	err := x.with(context.Background(), "marshal_json", func(v exec.Value) error {

@@ -41,8 +41,8 @@ func encodeAll(t testing.TB, f arrayio.Format, all arrays, opts ...arrayio.Optio
 // assortment has every type that f keeps, as a scalar, an empty array and a view.
 func assortment(rt *weft.Runtime, f arrayio.Format) arrays {
 	all := arrays{"layer/ü.npy": random(rt, weft.Uint8, 3)}
-	for _, dt := range dtype.Reals() {
-		if dt != weft.BFloat16 || f == arrayio.Safetensors {
+	for _, dt := range dtype.All() {
+		if f == arrayio.Safetensors && dt != weft.Complex128 || f != arrayio.Safetensors && dt != weft.BFloat16 {
 			for i, x := range []*weft.Array{random(rt, dt), random(rt, dt, 0, 3), random(rt, dt, 3, 5, 7).Transpose(1, 2, 0).Flip(0)} {
 				all[fmt.Sprint(dt, "-", i)] = x
 			}

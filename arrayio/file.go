@@ -43,7 +43,7 @@ type Member struct {
 	DType weft.DType
 	Shape []int // nil for CSV and TSV, whose size is known only once they are loaded
 
-	// Err says why this member cannot be loaded, such as that it is complex or
+	// Err says why this member cannot be loaded, such as that it holds strings or is
 	// pickled. Its DType is then zero, and its Shape may be nil.
 	Err error
 }

@@ -59,7 +59,7 @@ func TestNPYRefusals(t *testing.T) {
 		{[]byte("\x80\x04\x95....."), weft.ErrUnsupported, "pickle"},
 		{[]byte("\x93NUMPY\x04\x00...."), weft.ErrUnsupported, "version 4.0"},
 		{[]byte("\x93NUMPY\x02\x00\xff\xff\xff\xff"), weft.ErrArgument, "limit of 1.0 MiB"},
-		{described("'<c8'", "(1,)"), weft.ErrUnsupported, "complex64"},
+		{described("'<c32'", "(1,)"), weft.ErrUnsupported, "complex256"},
 		{described("'<f16'", "(1,)"), weft.ErrUnsupported, "float128"},
 		{described("'|O'", "(1,)"), weft.ErrUnsupported, "pickled"},
 		{described("'<U3'", "(1,)"), weft.ErrUnsupported, "strings"},

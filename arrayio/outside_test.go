@@ -87,10 +87,6 @@ func (e expectation) check(t *testing.T) {
 	defer f.Close()
 	for _, want := range e.Arrays {
 		got, err := arrayio.Read(t.Context(), rt, f, arrayio.NPY)
-		if strings.HasPrefix(want.DType, "complex") {
-			wantError(t, err, weft.ErrUnsupported, want.DType)
-			return
-		}
 		must(t, err)
 		data, err := hex.DecodeString(want.Hex)
 		must(t, err)
@@ -136,11 +132,13 @@ func TestExchangeWithNumPy(t *testing.T) {
 		saved[name] = x
 		must(t, arrayio.Save(t.Context(), filepath.Join(dir, name), x))
 	}
-	for _, dt := range dtype.Reals() {
+	for _, dt := range dtype.All() {
 		for i, x := range []*weft.Array{random(rt, dt), random(rt, dt, 0, 3), random(rt, dt, 2, 3, 4).Transpose(1, 2, 0).Flip(0)} {
 			save(fmt.Sprintf("%v-%d.npy", dt, i), x)
 		}
-		save(dt.String()+"-table.csv", random(rt, dt, 200, 3))
+		if !dt.IsComplex() {
+			save(dt.String()+"-table.csv", random(rt, dt, 200, 3))
+		}
 	}
 	if out, err := exec.CommandContext(t.Context(), interpreter, filepath.Join("testdata", "exchange.py"), dir).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)

@@ -73,7 +73,7 @@ func TestSafetensorsRefusals(t *testing.T) {
 		{of(tensor("a", "U8", "8", "0,8"), tensor("b", "U8", "4", "4,8")), weft.ErrArgument, `"b" begins at offset 4`},
 		{of(tensor("a", "U8", "4", "4,8")), weft.ErrArgument, "ends at 0"},
 		{of(tensor("a", "U8", "4", "0,4")), weft.ErrArgument, "last 4 bytes"},
-		{of(tensor("a", "C64", "1", "0,8")), weft.ErrUnsupported, "complex64"},
+		{of(tensor("a", "C128", "1", "0,8")), weft.ErrUnsupported, "C128"},
 		{of(tensor("a", "F8_E5M2", "8", "0,8")), weft.ErrUnsupported, `float8 numbers (dtype "F8_E5M2")`},
 	} {
 		_, err := arrayio.ReadAll(t.Context(), rt, bytes.NewReader(c.file), arrayio.Safetensors)

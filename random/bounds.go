@@ -10,7 +10,7 @@ import (
 
 // rounded converts a number to t on the host, so that the device needs no float64.
 func rounded(o weft.Operand, t weft.DType) weft.Operand {
-	if s, ok := dtype.Weak(o); ok {
+	if s, ok := dtype.Weak(o); ok && !s.Type.IsComplex() { // the op refuses a complex one
 		return s.To(t)
 	}
 	return o

@@ -63,7 +63,7 @@ func gradients(leaves []*weft.Array, f func(...*weft.Array) []*weft.Array) (resu
 	for i, x := range leaves {
 		if hasFailed(x) {
 			return []*weft.Array{x}, nil
-		} else if x.DType().IsFloat() {
+		} else if t := x.DType(); t.IsFloat() || t.IsComplex() {
 			floats = append(floats, i)
 		}
 	}

@@ -27,6 +27,8 @@ func NewWriter(w io.Writer, t dtype.DType, shape layout.Shape, o Options) (io.Wr
 	switch err := o.check(); {
 	case err != nil:
 		return nil, err
+	case t.IsComplex():
+		return nil, fault.New(fault.Unsupported, "a table holds real numbers, and the array is %v; save its real and imaginary parts as columns, or use .npy", t)
 	case len(shape) > 2:
 		return nil, fault.New(fault.Shape, "a table has at most 2 axes, and the array has shape %v; reshape it, or use .npy", shape)
 	case o.Delimiter == ',' && o.Decimal == ',':

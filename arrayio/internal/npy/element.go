@@ -16,12 +16,13 @@ var codes = map[dtype.DType]string{
 	dtype.Bool: "b1",
 	dtype.Int8: "i1", dtype.Int16: "i2", dtype.Int32: "i4", dtype.Int64: "i8",
 	dtype.Uint8: "u1", dtype.Uint16: "u2", dtype.Uint32: "u4", dtype.Uint64: "u8",
-	dtype.Float16: "f2", dtype.Float32: "f4", dtype.Float64: "f8",
+	dtype.Float16: "f2", dtype.Float32: "f4", dtype.Float64: "f8", dtype.Complex64: "c8", dtype.Complex128: "c16",
 }
 
 // letters are the codes of C's types, but for long, whose size depends on who wrote the file.
 var letters = map[string]string{
 	"?": "b1", "b": "i1", "h": "i2", "i": "i4", "q": "i8", "B": "u1", "H": "u2", "I": "u4", "Q": "u8", "e": "f2", "f": "f4", "d": "f8",
+	"F": "c8", "D": "c16",
 }
 
 // refusedKinds names NumPy's other kinds of element by their letter.

@@ -20,6 +20,7 @@ var codes = map[dtype.DType]string{
 	dtype.Int8: "I8", dtype.Int16: "I16", dtype.Int32: "I32", dtype.Int64: "I64",
 	dtype.Uint8: "U8", dtype.Uint16: "U16", dtype.Uint32: "U32", dtype.Uint64: "U64",
 	dtype.Float16: "F16", dtype.BFloat16: "BF16", dtype.Float32: "F32", dtype.Float64: "F64",
+	dtype.Complex64: "C64",
 }
 
 // entry is a tensor as JSON.
@@ -105,8 +106,6 @@ func parseCode(code string) (dtype.DType, error) {
 	}
 	kind := "values of an unknown type"
 	switch width, _, _ := strings.Cut(code, "_"); width {
-	case "C64":
-		kind = "complex64 numbers"
 	case "F4", "F6", "F8":
 		kind = "quantised float" + width[1:] + " numbers"
 	}

@@ -29,6 +29,9 @@ func (h *Header) Encode() ([]byte, error) {
 		if t.Name == metadataKey || !utf8.ValidString(t.Name) {
 			return nil, fault.New(fault.Argument, "a tensor cannot be named %.80q", t.Name)
 		}
+		if codes[t.DType] == "" {
+			return nil, fault.New(fault.Unsupported, "safetensors has no %v, which is the type of %.80q; convert it to complex64, or use .npz", t.DType, t.Name)
+		}
 		t.Offset, t.size = end, t.Bytes()
 		if end += t.size; end < 0 {
 			return nil, fault.New(fault.Shape, "the arrays together are larger than any file can be")

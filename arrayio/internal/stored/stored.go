@@ -86,9 +86,10 @@ func (a Array) lookUp(data []byte, src *source.Source) error {
 }
 
 // normalize turns stored elements into weft's: little-endian, and a bool 0 or 1.
+// The two parts of a complex number keep their order.
 func (a Array) normalize(data []byte) {
 	big, little := binary.BigEndian, binary.LittleEndian
-	switch size := a.DType.Size(); {
+	switch size := dtype.RealOf(a.DType).Size(); {
 	case a.DType == dtype.Bool:
 		for i, b := range data {
 			data[i] = byte((uint(b) + 0xff) >> 8)

@@ -100,6 +100,9 @@ func (r *Reduction[A]) merge(axes []int, in []A) (merged []A, types []dtype.DTyp
 		return nil, nil, err
 	}
 	types = typesOf(terms)
+	if i := slices.IndexFunc(types, dtype.DType.IsComplex); i >= 0 {
+		return nil, nil, fault.New(fault.DType, "accumulator %d is %v, but must be real; give its real and imaginary parts one each", i, types[i])
+	}
 	for i, x := range terms {
 		if dtype.IsHalf(x.DType()) {
 			x = x.AsType(dtype.Float32)

@@ -23,17 +23,25 @@ type Style func(elements []dtype.Scalar) []string
 
 // column is the style of NumPy's str.
 func column(elements []dtype.Scalar) []string {
-	words, width := make([]string, len(elements)), 0
+	switch t := elements[0].Type; {
+	case t.IsComplex():
+		return complexColumn(elements)
+	case t == dtype.Bool:
+		return align(wordsOf(elements), len("False"), false)
+	}
+	return align(wordsOf(elements), 0, false)
+}
+
+// wordsOf returns a word for each real element. The words of floats line up if they are aligned on the right.
+func wordsOf(elements []dtype.Scalar) []string {
+	words := make([]string, len(elements))
 	for i, s := range elements {
 		words[i] = string(AppendScalar(nil, s))
 	}
-	switch t := elements[0].Type; {
-	case t == dtype.Bool:
-		width = len("False")
-	case t.IsFloat():
+	if elements[0].Type.IsFloat() {
 		alignFloats(words, elements)
 	}
-	return align(words, width, false)
+	return words
 }
 
 // align pads words to the width of the longest, and to at least the given one.

@@ -30,7 +30,7 @@ func TestAgainstNumPy(t *testing.T) {
 	if python == "" {
 		testenv.Skip(t, "WEFT_PYTHON does not name a Python with NumPy")
 	}
-	const arrays = 2000
+	const arrays = 2600
 	out, err := exec.CommandContext(t.Context(), python, "testdata/cases.py", strconv.Itoa(arrays)).Output()
 	if err != nil {
 		t.Fatal(err)

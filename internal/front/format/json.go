@@ -45,9 +45,13 @@ func (e *jsonElements) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// AppendJSON appends s as a JSON value. A float that is not finite becomes a string.
+// AppendJSON appends s as a JSON value. A float that is not finite becomes a string,
+// and a complex number the list of its real and imaginary parts.
 func AppendJSON(dst []byte, s dtype.Scalar) []byte {
 	switch v := s.Float(); {
+	case s.Type.IsComplex():
+		re, im := s.Parts()
+		return append(AppendJSON(append(AppendJSON(append(dst, '['), re), ','), im), ']')
 	case s.Type == dtype.Bool:
 		return strconv.AppendBool(dst, v != 0)
 	case math.IsNaN(v):

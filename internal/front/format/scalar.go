@@ -15,6 +15,8 @@ const leastPositional = 1e-4
 // tell it from the other values of its type.
 func AppendScalar(dst []byte, s dtype.Scalar) []byte {
 	switch {
+	case s.Type.IsComplex():
+		return appendComplex(dst, s)
 	case s.Type == dtype.Bool && s.Bits != 0:
 		return append(dst, "True"...)
 	case s.Type == dtype.Bool:

@@ -28,6 +28,10 @@ func operand(s dtype.Scalar, verb rune, shortest bool) any {
 	switch {
 	case s.Type == dtype.Bool && (verb == 't' || verb == 'v'):
 		return s.Bits != 0
+	case s.Type == dtype.Complex128:
+		return s.Complex()
+	case s.Type == dtype.Complex64:
+		return complex64(s.Complex())
 	case s.Type == dtype.Float64:
 		return s.Float()
 	case dtype.IsHalf(s.Type) && isFinite(s) && shortest:

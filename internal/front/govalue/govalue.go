@@ -49,6 +49,10 @@ func elementType(t reflect.Type) (dtype.DType, bool) {
 		return dtype.Float32, true
 	case reflect.Float64:
 		return dtype.Float64, true
+	case reflect.Complex64:
+		return dtype.Complex64, true
+	case reflect.Complex128:
+		return dtype.Complex128, true
 	}
 	return 0, false
 }

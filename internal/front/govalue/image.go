@@ -119,6 +119,8 @@ func putSamples(dst []byte, samples []uint16, t dtype.DType) []byte {
 // CheckImage returns an error unless an array can become an image, and there is the memory for that.
 func CheckImage(l *layout.Layout) error {
 	switch t, shape := l.Type, l.Shape; {
+	case t.IsComplex():
+		return fault.New(fault.DType, "an image cannot be made of %v; take the absolute value, the angle or a part first", t)
 	case t.IsInteger() && t != dtype.Uint8 && t != dtype.Uint16:
 		return fault.New(fault.DType, "an image is made of uint8, uint16, bools or floats, not %v; convert the array with AsType", t)
 	case len(shape) != 2 && (len(shape) != 3 || shape[2] != 1 && shape[2] != 3 && shape[2] != 4):

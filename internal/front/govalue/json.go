@@ -47,6 +47,9 @@ func FromJSON(text []byte) (Data, error) {
 	if err == nil && object.DType != nil {
 		t, err = dtype.Parse(*object.DType)
 	}
+	if err == nil && t.IsComplex() {
+		shape, err = withoutPairs(shape, t)
+	}
 	if err == nil && object.Shape != nil {
 		shape, err = statedShape(shape, *object.Shape)
 	}
@@ -54,6 +57,17 @@ func FromJSON(text []byte) (Data, error) {
 		return Data{}, err
 	}
 	return readValues(object.Data, t, shape)
+}
+
+// withoutPairs returns the shape of complex data, whose innermost lists each have a real and an imaginary part.
+func withoutPairs(found layout.Shape, t dtype.DType) (layout.Shape, error) {
+	switch last := len(found) - 1; {
+	case last >= 0 && found[last] == 2:
+		return found[:last], nil
+	case last >= 0 && found[last] == 0: // there are no elements
+		return found, nil
+	}
+	return nil, fault.New(fault.Shape, "each element of %v must be a list of its real and imaginary parts, but the data has shape %v", t, found)
 }
 
 // statedShape returns the shape that an object gives, if its data is flat or has that shape too.
@@ -73,13 +87,14 @@ func readValues(data []byte, t dtype.DType, shape layout.Shape) (Data, error) {
 	if err := hostmem.Check(int64(size)); err != nil {
 		return Data{}, err
 	}
-	out := pages.Aligned(size + 8)[:0] // each element is written as 8 bytes
+	out := pages.Aligned(size + 8)[:0] // each value is written as 8 bytes
+	part := dtype.RealOf(t)
 	_, err := eachValue(data, func(value []byte) error {
-		s, err := parseValue(value, t)
+		s, err := parseValue(value, part)
 		if err != nil {
 			return fault.New(fault.DType, "element %d is %.40s, which %w", len(out)/t.Size(), value, err)
 		}
-		out = binary.LittleEndian.AppendUint64(out, s.Bits)[:len(out)+t.Size()]
+		out = binary.LittleEndian.AppendUint64(out, s.Bits)[:len(out)+part.Size()]
 		return nil
 	})
 	return Data{t, shape, out}, err

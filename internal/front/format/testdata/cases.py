@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 INTEGERS = ["int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"]
 FLOATS = ["float16", "float32", "float64"]
+COMPLEX = ["complex64", "complex128"]
 EDGES = [0.0, -0.0, np.nan, np.inf, -np.inf, 1e-4, 1e3, 1e6, 1e8, 1e16, 0.999999999]
 
 rng = np.random.default_rng(1)
@@ -42,7 +43,11 @@ def random_floats(size: int) -> NDArray[np.float64]:
 def random_array() -> NDArray[Any]:
     shape = random_shape()
     size = int(np.prod(shape))
-    dtype = np.dtype(rng.choice(["bool", *INTEGERS, *FLOATS * 6]))
+    dtype = np.dtype(rng.choice(["bool", *INTEGERS, *FLOATS * 6, *COMPLEX * 4]))
+    if dtype.kind == "c":
+        z = np.empty(size, dtype)
+        z.real, z.imag = random_floats(size), random_floats(size)
+        return z.reshape(shape)
     if dtype.kind == "f":
         return random_floats(size).astype(dtype).reshape(shape)
     bits = rng.integers(-(2**63), 2**63, size) >> rng.integers(64)
