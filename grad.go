@@ -170,8 +170,8 @@ func (c GradConfig) trace(f func(...*Array) []*Array, in []*Array) (closure, err
 	for _, i := range c.Args {
 		if i < 0 || i >= len(in) {
 			return closure{}, fault.New(fault.Argument, "there is no argument %d among %d", i, len(in))
-		} else if t := in[i].layout.Type; !t.IsFloat() {
-			return closure{}, fault.New(fault.DType, "argument %d is %v, and only floats have gradients", i, t)
+		} else if t := in[i].layout.Type; !dtype.IsInexact(t) {
+			return closure{}, fault.New(fault.DType, "argument %d is %v, and only floats and complex numbers have gradients", i, t)
 		}
 	}
 	return home.enclose(context.Background(), f, layoutsOf(in))
@@ -185,6 +185,8 @@ func checkLoss(outputs []*graph.Node) error {
 		return errNoResult
 	case len(outputs[0].Shape) > 0:
 		return fault.New(fault.Shape, "the first result must have no axes, not shape %v; sum it, or use VJP", outputs[0].Shape)
+	case outputs[0].Type.IsComplex():
+		return fault.New(fault.DType, "the first result must be real, not %v; take its Real or its Abs, or use VJP", outputs[0].Type)
 	case !outputs[0].Type.IsFloat():
 		return fault.New(fault.DType, "the first result must be a float, not %v", outputs[0].Type)
 	}

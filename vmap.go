@@ -136,7 +136,7 @@ func (c GradConfig) jacobians(g *graph.Graph, body graph.Body, args []*graph.Nod
 	shared := slices.Concat(args, g.ParamsLike(body.Params)) // so that all rows draw the same numbers
 	for slot, out := range body.Outputs {
 		if !out.Type.IsFloat() {
-			return nil, fault.New(fault.DType, "result %d is %v, and only floats have derivatives", slot, out.Type)
+			return nil, fault.New(fault.DType, "result %d is %v, and only real floats have Jacobians", slot, out.Type)
 		}
 		back, seeds := graph.NewBody(graph.Layouts(shared)), make([]*graph.Node, slot+1)
 		in := slices.Clone(back.Inputs)

@@ -139,7 +139,9 @@ func (d *Device) IsEmulated() bool { return d.described().info.Emulated }
 func (d *Device) DTypes() []DType { return slices.Clone(d.described().info.DTypes) }
 
 // Supports reports whether t is one of the device's types.
-func (d *Device) Supports(t DType) bool { return slices.Contains(d.described().info.DTypes, dtype.RealOf(t)) }
+func (d *Device) Supports(t DType) bool {
+	return slices.Contains(d.described().info.DTypes, dtype.RealOf(t))
+}
 
 // CanSort reports whether the device runs the ops that order elements, such as sort and top-k.
 func (d *Device) CanSort() bool {

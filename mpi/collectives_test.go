@@ -21,7 +21,7 @@ import (
 type arrays = []*weft.Array
 
 func init() {
-	launched["types"] = func(r rank) { r.everyType(1, dtype.Reals()...) }
+	launched["types"] = func(r rank) { r.everyType(1, dtype.All()...) }
 	launched["pairs"] = func(r rank) { r.everyType(2, weft.Float32, weft.BFloat16) }
 	launched["uneven"] = uneven
 	launched["staged"] = staged

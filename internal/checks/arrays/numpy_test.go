@@ -70,7 +70,8 @@ func (c *comparison) add(result *weft.Array, format string, args ...any) {
 	c.Expressions, c.results = append(c.Expressions, fmt.Sprintf(format, args...)), append(c.results, toWire(c.t, result))
 }
 
-func (c *comparison) check() {
+// ask returns NumPy's result for each expression.
+func (c *comparison) ask() []wire {
 	request, _ := json.Marshal(c)
 	peer := exec.CommandContext(c.t.Context(), c.python, "testdata/numpy_peer.py")
 	peer.Stdin, peer.Stderr = bytes.NewReader(request), c.t.Output()
@@ -82,6 +83,11 @@ func (c *comparison) check() {
 	if err != nil {
 		c.t.Fatal(err)
 	}
+	return want
+}
+
+func (c *comparison) check() {
+	want := c.ask()
 	for i, got := range c.results {
 		if got.DType == "bool" && strings.Contains(want[i].Error, "too large to convert") {
 			continue // weft compares any two integers, and tests any for truth

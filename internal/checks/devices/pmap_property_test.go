@@ -65,7 +65,7 @@ func (p *mappedProgram) add(text string, traced func(weft.Axis, arrays) *weft.Ar
 func (p *mappedProgram) pick() int { return max(p.IntN(len(p.steps)), p.IntN(len(p.steps))) }
 
 func (p *mappedProgram) local() {
-	i, j, a, t := p.pick(), p.pick(), p.IntN(3)-1, wefttest.OneOf(p.Rand, dtype.Reals()...)
+	i, j, a, t := p.pick(), p.pick(), p.IntN(3)-1, wefttest.OneOf(p.Rand, dtype.All()...)
 	type array = *weft.Array
 	moves := []func(x, y array) array{
 		func(x, y array) array { return x.Add(y) },
@@ -215,7 +215,7 @@ func checkMappedProgram(t *testing.T, rt *weft.Runtime, g *weft.Group, seed uint
 			t.Log("\n", p.listing(0))
 		}
 	}()
-	shape, types, steps := make([]int, p.IntN(3)), dtype.Reals(), 2+p.IntN(14)
+	shape, types, steps := make([]int, p.IntN(3)), dtype.All(), 2+p.IntN(14)
 	for i := range shape {
 		shape[i] = wefttest.OneOf(p.Rand, 0, 1, 2, 3, 3, 17, p.n, p.n, p.n, 2*p.n)
 	}

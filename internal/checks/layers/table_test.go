@@ -6,7 +6,7 @@ var layers = []string{
 	// What only tests use comes first, so that nothing else can import it.
 	"internal/checks/...",
 	"driver/cpu/internal/emit/emittest driver/cpu/internal/kerneltest internal/testkit/conformance internal/testkit/headertest internal/testkit/gputest",
-	"internal/testkit/extremes internal/testkit/gradtest internal/testkit/imagetest internal/testkit/looptest internal/testkit/mpitest internal/testkit/nvtest internal/testkit/proptest internal/testkit/tiletest internal/testkit/torchtest internal/testkit/tunetest internal/testkit/vectors",
+	"internal/testkit/complextest internal/testkit/extremes internal/testkit/gradtest internal/testkit/imagetest internal/testkit/looptest internal/testkit/mpitest internal/testkit/nvtest internal/testkit/proptest internal/testkit/tiletest internal/testkit/torchtest internal/testkit/tunetest internal/testkit/vectors",
 	"internal/testkit/wefttest",
 	"internal/testkit/testrt",
 	"internal/testkit/plantest internal/testkit/testdevice internal/testkit/testenv",
@@ -44,7 +44,7 @@ var layers = []string{
 	"internal/lower/pipeline",
 	"internal/lower/pack",
 	"internal/lower/tile",
-	"internal/lower/decompose internal/lower/expand internal/lower/fuse internal/lower/legalise",
+	"internal/lower/decompose internal/lower/expand internal/lower/fuse internal/lower/legalise internal/lower/pairs",
 	"internal/lower/decompose/blocked internal/lower/target",
 
 	"internal/front/custom",

@@ -18,8 +18,8 @@ func primitive(op kernel.Op, scalars scalarRule, resultType typeRule) Op {
 func rounding(op kernel.Op) Op {
 	return define(op.String(), weakPromoted, func(b builder, in []node) node {
 		switch x := in[0]; {
-		case x.Type.IsFloat():
-			return b.Map(op, x)
+		case dtype.IsInexact(x.Type):
+			return b.byParts(x, func(x node) node { return b.Map(op, x) })
 		case x.Type == dtype.Bool && op == kernel.Round: // as NumPy does
 			return b.Cast(x, dtype.Float16)
 		default:
@@ -38,7 +38,7 @@ var (
 	Mod      = primitive(kernel.Mod, weakPromoted, boolAsInt8)
 	Pow      = primitive(kernel.Pow, weakPromoted, boolAsInt8)
 	Neg      = primitive(kernel.Neg, weakPromoted, notBool)
-	Abs      = primitive(kernel.Abs, weakPromoted, anyType)
+	Abs      = define("abs", weakPromoted, func(b builder, in []node) node { return b.abs(in[0]) })
 	Minimum  = primitive(kernel.Min, weakPromoted, anyType)
 	Maximum  = primitive(kernel.Max, weakPromoted, anyType)
 
@@ -71,11 +71,12 @@ var Cast = defineWith("astype", weakOwn, func(b builder, in []node, to dtype.DTy
 // exponents have forms that are cheaper than Pow.
 func PowBy(t dtype.DType, exponent dtype.Scalar) Op {
 	switch e := exponent.Float(); {
+	case exponent.Type.IsComplex():
 	case e == 0.5:
 		return powHalf
 	case e == -1 || e == 0 || e == 1 || e == 2 || e == 3 || e == 4:
 		return powWhole.With(int(e))
-	case e < 0 && !dtype.PromoteWeak(t, exponent).IsFloat():
+	case e < 0 && !dtype.IsInexact(dtype.PromoteWeak(t, exponent)):
 		return powWhole.With(-1)
 	}
 	return Pow
@@ -91,7 +92,7 @@ var powWhole = defineWith("pow", weakPromoted, func(b builder, in []node, expone
 	square := func() node { return b.Map(kernel.Mul, x, x) }
 	switch exponent {
 	case -1:
-		if !t.IsFloat() {
+		if !dtype.IsInexact(t) {
 			refuse(fault.Argument, "integers cannot be raised to a negative power; cast them to a float type")
 		}
 		x = b.Map(kernel.Div, b.constLike(x, 1), x)
@@ -119,7 +120,7 @@ var (
 
 	Reciprocal = define("reciprocal", weakPromoted, func(b builder, in []node) node {
 		x := b.Cast(in[0], boolAsInt8(in[0].Type))
-		if x.Type.IsFloat() {
+		if dtype.IsInexact(x.Type) {
 			return b.Map(kernel.Div, b.constLike(x, 1), x)
 		}
 		return b.Map(kernel.Select, b.Map(kernel.Eq, b.Map(kernel.Abs, x), b.constLike(x, 1)), x, b.constLike(x, 0))
@@ -127,6 +128,9 @@ var (
 
 	Sign = define("sign", weakPromoted, func(b builder, in []node) node {
 		x := in[0]
+		if x.Type.IsComplex() {
+			return b.direction(x)
+		}
 		if !notBool(x.Type).IsFloat() { // -1 is 0 as an unsigned constant
 			return b.withConst(kernel.Min, b.withConst(kernel.Max, x, -1), 1)
 		}

@@ -99,7 +99,6 @@ func (b builder) div(x, y node) node      { return b.Map(kernel.Div, x, y) }
 func (b builder) and(x, y node) node      { return b.Map(kernel.And, x, y) }
 func (b builder) or(x, y node) node       { return b.Map(kernel.Or, x, y) }
 func (b builder) square(x node) node      { return b.mul(x, x) }
-func (b builder) abs(x node) node         { return b.Map(kernel.Abs, x) }
 func (b builder) where(c, x, y node) node { return b.Map(kernel.Select, c, x, y) }
 
 func (b builder) times(x node, v float64) node   { return b.withConst(kernel.Mul, x, v) }

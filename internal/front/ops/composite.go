@@ -28,7 +28,7 @@ func (b builder) step(op Op, operands ...any) node {
 	}
 	defer func(outer *graph.Origin) { b.Origin = outer }(b.Origin)
 	b.Origin = &graph.Origin{Name: op.Name, Site: b.Site}
-	return op.build(b, in, op.attrs.bytes())
+	return op.build(b, op.checkComplex(in...), op.attrs.bytes())
 }
 
 // asType is the step that casts x.

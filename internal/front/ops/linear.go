@@ -17,7 +17,7 @@ var MatMul = define("matmul", weakPromoted, func(b builder, in []node) node { re
 // MatMulAs is MatMul of operands that are first cast to a type. As in NumPy, that must not be of a lower kind.
 var MatMulAs = defineWith("matmul", weakOwn, func(b builder, in []node, t dtype.DType) node {
 	kind := func(t dtype.DType) int {
-		return slices.Index([]bool{t == dtype.Bool, t.IsUnsigned(), t.IsSigned(), t.IsFloat()}, true)
+		return slices.Index([]bool{t == dtype.Bool, t.IsUnsigned(), t.IsSigned(), t.IsFloat(), t.IsComplex()}, true)
 	}
 	for _, x := range in {
 		if kind(x.Type) > kind(validType(t)) {
@@ -58,14 +58,14 @@ func (b builder) matmul(left, right node, t dtype.DType) node {
 	return b.Cast(product, t)
 }
 
-// VecDot sums the products of its operands along an axis of their common shape.
+// VecDot sums the products of its operands along an axis of their common shape. The first is conjugated.
 var VecDot = defineWith("vecdot", weakPromoted, func(b builder, in []node, a AxisAttrs) node {
 	t, x, y := commonType(in...), in[0], in[1]
 	i, j := must(layout.Axis(a.Axis, len(x.Shape))), must(layout.Axis(a.Axis, len(y.Shape)))
 	if x.Shape[i] != y.Shape[j] {
 		refuse(fault.Shape, "shapes %v and %v differ along axis %d", x.Shape, y.Shape, a.Axis)
 	}
-	terms := b.elementwise(kernel.Mul, b.castAll(computeType(t), b.castAll(t, b.toEnd(x, i), b.toEnd(y, j))...)...)
+	terms := b.elementwise(kernel.Mul, b.castAll(computeType(t), b.castAll(t, b.Conj(b.toEnd(x, i)), b.toEnd(y, j))...)...)
 	return b.Cast(b.fold(kernel.Add, terms, []int{len(terms.Shape) - 1}), t)
 })
 

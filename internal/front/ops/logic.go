@@ -21,9 +21,9 @@ var (
 	LogicalXor = logical("logical_xor", kernel.Xor)
 	LogicalNot = logical("logical_not", kernel.Not)
 
-	IsNaN    = classify("isnan", false, func(b builder, x node) node { return b.Map(kernel.Ne, x, x) })
-	IsInf    = classify("isinf", false, func(b builder, x node) node { return b.compareToInfinity(kernel.Eq, x) })
-	IsFinite = classify("isfinite", true, func(b builder, x node) node { return b.compareToInfinity(kernel.Lt, x) })
+	IsNaN    = classify("isnan", kernel.Or, func(b builder, x node) node { return b.Map(kernel.Ne, x, x) })
+	IsInf    = classify("isinf", kernel.Or, func(b builder, x node) node { return b.compareToInfinity(kernel.Eq, x) })
+	IsFinite = classify("isfinite", kernel.And, func(b builder, x node) node { return b.compareToInfinity(kernel.Lt, x) })
 )
 
 // Where takes its second operand where the first is true, and else its third.
@@ -48,7 +48,7 @@ var IsClose = defineWith("isclose", weakFloat, func(b builder, in []node, a Clos
 	}
 	near := within(x, y, tolerances[1])
 	if a.RTol == (Setting{}) || a.RTol.Float() > 1 { // both sides can overflow, but half of the difference cannot
-		halved := within(b.step(Mul, x, 0.5), b.step(Mul, y, 0.5), b.step(Mul, tolerances[1], b.constLike(x, 0.5)))
+		halved := within(b.step(Mul, x, 0.5), b.step(Mul, y, 0.5), b.step(Mul, tolerances[1], b.Real(b.constLike(x, 0.5))))
 		near = b.step(Where, b.step(IsInf, b.step(Sub, x, y)), b.step(And, halved, b.step(IsFinite, x)), near)
 	}
 	near = b.step(And, near, b.step(IsFinite, y))
@@ -84,12 +84,17 @@ func logical(name string, op kernel.Op) Op {
 	return define(name, weakOwn, func(b builder, in []node) node { return b.elementwise(op, b.castAll(dtype.Bool, in...)...) })
 }
 
-func classify(name string, ofIntegers bool, test func(b builder, x node) node) Op {
+// classify defines a test of floats. Join says whether a complex number needs one part to pass, or both. Only the second kind of test holds for integers.
+func classify(name string, join kernel.Op, test func(b builder, x node) node) Op {
 	return define(name, weakPromoted, func(b builder, in []node) node {
-		if !in[0].Type.IsFloat() {
-			return b.full(dtype.Truth(ofIntegers), in[0].Shape)
+		switch x := in[0]; {
+		case x.Type.IsComplex():
+			return b.Map(join, test(b, b.Real(x)), test(b, b.Imag(x)))
+		case x.Type.IsFloat():
+			return test(b, x)
+		default:
+			return b.full(dtype.Truth(join == kernel.And), x.Shape)
 		}
-		return test(b, in[0])
 	})
 }
 

@@ -13,13 +13,19 @@ var (
 	NanProd = nanFold("nanprod", Prod, 1)
 	NanMax  = nanExtreme("nanmax", Max, math.Inf(-1))
 	NanMin  = nanExtreme("nanmin", Min, math.Inf(1))
-	NanVar  = nanSpread("nanvar", Var, builder.variance)
-	NanStd  = nanSpread("nanstd", Std, builder.standardDeviation)
+	NanVar  = nanSpread("nanvar", Var, builder.variance, kernel.Add)
+	NanStd  = nanSpread("nanstd", Std, builder.standardDeviation, kernel.Hypot)
 
 	NanMean = defineWith("nanmean", weakOwn, func(b builder, in []node, a ReduceAttrs) node {
-		return b.reduceFloats(in[0], a, func(x node, axes []int) node {
-			mean, _ := b.nanMean(x, axes)
-			return mean
+		x := in[0]
+		if x.Type.IsComplex() || a.Type.IsComplex() {
+			x, a.Type = b.spreadNaN(b.Cast(x, typeOr(a.Type, x.Type))), dtype.Invalid
+		}
+		return b.byParts(x, func(x node) node {
+			return b.reduceFloats(x, a, func(x node, axes []int) node {
+				mean, _ := b.nanMean(x, axes)
+				return mean
+			})
 		})
 	})
 )
@@ -27,13 +33,15 @@ var (
 // NanToNumAttrs holds the values that NanToNum puts in.
 type NanToNumAttrs struct{ NaN, PosInf, NegInf Setting }
 
-// NanToNum replaces NaN and the infinities in its first operand, which is a float.
+// NanToNum replaces NaN and the infinities in its first operand, or in each part if that is complex.
 var NanToNum = defineWith("nan_to_num", weakOwn, func(b builder, in []node, a NanToNumAttrs) node {
-	x, by := in[0], settings(in[1:], a.NaN, a.PosInf, a.NegInf)
-	y := b.step(Where, b.step(IsNaN, x), by[0], x)
-	y = b.step(Where, b.step(Equal, x, math.Inf(1)), by[1], y)
-	y = b.step(Where, b.step(Equal, x, math.Inf(-1)), by[2], y)
-	return b.asType(y, x.Type)
+	by := settings(in[1:], a.NaN, a.PosInf, a.NegInf)
+	return b.byParts(in[0], func(x node) node {
+		y := b.step(Where, b.step(IsNaN, x), by[0], x)
+		y = b.step(Where, b.step(Equal, x, math.Inf(1)), by[1], y)
+		y = b.step(Where, b.step(Equal, x, math.Inf(-1)), by[2], y)
+		return b.asType(y, x.Type)
+	})
 })
 
 // FMin and FMax are Minimum and Maximum, except that they give NaN only where both operands are NaN.
@@ -51,7 +59,7 @@ func nanChoice(name string, choose Op) Op {
 }
 
 func (b builder) replaceNaN(x node, by float64) node {
-	if !x.Type.IsFloat() {
+	if !dtype.IsInexact(x.Type) {
 		return x
 	}
 	return b.step(Where, b.step(IsNaN, x), by, x)
@@ -92,12 +100,12 @@ func (b builder) nanMean(x node, axes []int) (mean, count node) {
 
 // nanSpread defines a function of the variance of the elements that are not NaN.
 // It is NaN where their number does not exceed the correction.
-func nanSpread(name string, ordinary Family[ReduceAttrs], measure func(builder, sample) node) Family[ReduceAttrs] {
-	return defineWith(name, weakOwn, func(b builder, in []node, a ReduceAttrs) node {
-		if !in[0].Type.IsFloat() {
-			return b.step(ordinary.With(a), in[0])
+func nanSpread(name string, ordinary Family[ReduceAttrs], measure func(builder, sample) node, join kernel.Op) Family[ReduceAttrs] {
+	return defineSpread(name, join, func(b builder, x node, a ReduceAttrs) node {
+		if !x.Type.IsFloat() {
+			return b.step(ordinary.With(a), x)
 		}
-		return b.reduceFloats(in[0], a, func(x node, axes []int) node {
+		return b.reduceFloats(x, a, func(x node, axes []int) node {
 			mean, count := b.nanMean(x, axes)
 			s := sample{mean: b.restore(mean, axes, x.Shape), axes: axes, count: count}
 			s.x, s.withNaN = b.where(b.Map(kernel.Ne, x, x), s.mean, x), x // a NaN then deviates by nothing

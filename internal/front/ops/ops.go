@@ -68,13 +68,14 @@ func (f Family[A]) takingComplex() Family[A] {
 	return f
 }
 
-// checkOperands refuses complex operands, unless the operation takes them.
-func (d *definition) checkOperands(in []node) {
-	for _, x := range in {
+// checkComplex refuses complex operands or results, unless the operation takes them. It returns the nodes.
+func (d *definition) checkComplex(nodes ...node) []node {
+	for _, x := range nodes {
 		if x.Type.IsComplex() && !d.complex {
 			refuse(fault.DType, "not defined for %v; take the real part, the imaginary part or the absolute value first", x.Type)
 		}
 	}
+	return nodes
 }
 
 // AppendKey appends bytes that identify the operation and its attributes within
@@ -111,11 +112,11 @@ func (op Op) ApplyAll(g *graph.Graph, in []*graph.Node) (results []*graph.Node, 
 		}
 	}()
 	g.Origin = &graph.Origin{Name: op.Name, Site: g.Site}
-	op.checkOperands(in)
+	op.checkComplex(in...)
 	if op.buildAll != nil {
-		return op.buildAll(builder{g}, in, op.attrs.bytes()), nil
+		return op.checkComplex(op.buildAll(builder{g}, in, op.attrs.bytes())...), nil
 	}
-	return []node{op.build(builder{g}, in, op.attrs.bytes())}, nil
+	return op.checkComplex(op.build(builder{g}, in, op.attrs.bytes())), nil
 }
 
 // refusal is a mistake in a user's arguments. refuse, check and must panic with

@@ -20,7 +20,7 @@ type Option struct {
 // OptionOf returns the option for a Go number or nil. The operation refuses anything else.
 func OptionOf(v any) Option {
 	s, ok := dtype.Weak(v)
-	if v != nil && (!ok || s.Type == dtype.Bool) {
+	if v != nil && (!ok || s.Type == dtype.Bool || s.Type.IsComplex()) {
 		return Option{Wrong: fmt.Sprintf("%T", v)}
 	}
 	return Option{Number: s}

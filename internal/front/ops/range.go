@@ -100,6 +100,9 @@ func isInteger(x node, v uint64) bool {
 // Arange returns the range of type t that goes from start towards stop. Integer bounds are followed
 // exactly. Others are computed in float, the device's widest type.
 func Arange(t dtype.DType, start, stop, step dtype.Scalar, float dtype.DType) (Range, error) {
+	if start.Type.IsComplex() || stop.Type.IsComplex() || step.Type.IsComplex() {
+		return Range{}, fault.New(fault.DType, "the bounds and the step cannot be complex")
+	}
 	if step.Float() == 0 {
 		return Range{}, fault.New(fault.Argument, "the step is zero")
 	}

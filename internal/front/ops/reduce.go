@@ -72,6 +72,9 @@ func (b builder) fold(op kernel.Op, x node, axes []int) node {
 }
 
 func (b builder) mean(x node, axes []int) node {
+	if x.Type.IsComplex() {
+		return b.byParts(x, func(part node) node { return b.mean(part, axes) })
+	}
 	sum := b.Cast(b.fold(kernel.Add, x, axes), divisionType(x.Type))
 	n := b.constLike(sum, float64(x.Shape.Pick(axes).Size()))
 	if !needsGuard(x) || x.Shape.Pick(axes).Size() <= 1 {

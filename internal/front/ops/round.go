@@ -12,8 +12,10 @@ import (
 var RoundTo = defineWith("round", weakOwn, func(b builder, in []node, decimals int) node {
 	x, t := in[0], in[0].Type
 	switch {
-	case decimals == 0 || decimals > 0 && !t.IsFloat():
+	case decimals == 0 || decimals > 0 && !dtype.IsInexact(t):
 		return b.step(Round, x)
+	case t.IsComplex():
+		return b.byParts(x, func(part node) node { return b.Stop(b.roundFloat(part, decimals)) })
 	case t.IsFloat():
 		return b.Cast(b.Stop(b.roundFloat(b.Cast(x, computeType(t)), decimals)), t)
 	}

@@ -34,10 +34,10 @@ func (d *definition) Resolve(operands []Operand) error {
 		operands = operands[1:]
 	}
 	t := ResultType(operands)
-	if first := operands[0].Type; d.scalars == weakAssigned || d.scalars == weakMerged && (first.IsFloat() || !operands[1].Type.IsFloat()) {
+	if first := operands[0].Type; d.scalars == weakAssigned || d.scalars == weakMerged && (dtype.IsInexact(first) || !operands[1].Type.IsFloat()) {
 		t = first
 	}
-	if d.scalars == weakFloat && !t.IsFloat() {
+	if d.scalars == weakFloat && !dtype.IsInexact(t) {
 		t = dtype.Float64
 	}
 	for i := range operands {
@@ -76,10 +76,13 @@ func ResultType(operands []Operand) dtype.DType {
 }
 
 // Convert returns a user's number as type t. It is an error if t is an integer
-// type that cannot hold the number's whole part.
+// type that cannot hold the number's whole part, or if the number is complex and t is not.
 func Convert(s dtype.Scalar, t dtype.DType) (dtype.Scalar, error) {
 	if err := dtype.Check(t); err != nil {
 		return s, err
+	}
+	if s.Type.IsComplex() && !t.IsComplex() && t != dtype.Bool {
+		return s, fault.New(fault.DType, "%v cannot hold the complex number %v", t, s)
 	}
 	converted := s.To(t)
 	if !t.IsInteger() || s.Type == dtype.Bool {

@@ -228,7 +228,7 @@ var averageGuard = guard{
 // needsGuard reports whether sums of x, or of its squares, can leave the range of its type.
 // They cannot if x was widened from float16, or to float64.
 func needsGuard(x node) bool {
-	if x.Op() == kernel.Cast && x.Args[0].Type != x.Type {
+	if x.Op() == kernel.Cast && dtype.RealOf(x.Args[0].Type) != x.Type {
 		return x.Type == dtype.Float32 && x.Args[0].Type != dtype.Float16
 	}
 	return x.Type.IsFloat()

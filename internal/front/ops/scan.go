@@ -54,6 +54,8 @@ func needsBlocks(shape layout.Shape, axis, block int) bool {
 func (b builder) scan(op kernel.Op, x node, axis int) node {
 	r := kernel.Fold(op, x.Type)
 	switch {
+	case op == kernel.Add && x.Type.IsComplex():
+		return b.byParts(x, func(part node) node { return b.scan(op, part, axis) })
 	case op == kernel.Mul && x.Type.IsFloat():
 		return b.runningProduct(x, axis)
 	case !needsBlocks(x.Shape, axis, scanBlock):

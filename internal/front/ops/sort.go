@@ -55,6 +55,14 @@ var Chosen = define("top_k", weakOwn, func(b builder, in []node) node {
 
 // sortAlong sorts x along an axis, and returns the first keep elements and their positions.
 func (b builder) sortAlong(x node, axis, keep int, descending bool) [2]node {
+	if x.Type.IsComplex() { // which TopK refuses, so all are kept
+		keys := b.Stop(b.toEnd(x, axis))
+		if descending {
+			keys = b.Map(kernel.Neg, keys)
+		}
+		indices := b.fromEnd(b.complexOrder(keys), axis)
+		return [2]node{b.takeAlong(x, indices, axis), indices}
+	}
 	values, indices := b.Sort(b.toEnd(x, axis), keep, descending)
 	return [2]node{b.fromEnd(values, axis), b.fromEnd(indices, axis)}
 }
@@ -95,8 +103,15 @@ func (b builder) binarySearch(sorted, x node, after bool) node {
 
 // precedes is x < y, with NaN as the greatest value.
 func (b builder) precedes(x, y node) node {
-	less := b.compare(kernel.Lt, x, y)
-	if !y.Type.IsFloat() {
+	var less node
+	if x.Type.IsComplex() || y.Type.IsComplex() { // by the real parts, and then by the imaginary ones
+		x, y = b.spreadNaN(b.Cast(x, commonType(x, y))), b.spreadNaN(b.Cast(y, commonType(x, y)))
+		tied := b.elementwise(kernel.And, b.compare(kernel.Eq, b.Real(x), b.Real(y)), b.compare(kernel.Lt, b.Imag(x), b.Imag(y)))
+		less = b.elementwise(kernel.Or, b.compare(kernel.Lt, b.Real(x), b.Real(y)), tied)
+	} else {
+		less = b.compare(kernel.Lt, x, y)
+	}
+	if !dtype.IsInexact(y.Type) {
 		return less
 	}
 	return b.elementwise(kernel.Or, less, b.elementwise(kernel.And, b.Map(kernel.Ne, y, y), b.Map(kernel.Eq, x, x)))

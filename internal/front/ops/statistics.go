@@ -11,8 +11,8 @@ import (
 
 // Reductions that are made of others.
 var (
-	Var = spread("var", builder.variance)
-	Std = spread("std", builder.standardDeviation)
+	Var = spread("var", builder.variance, kernel.Add)
+	Std = spread("std", builder.standardDeviation, kernel.Hypot)
 
 	CountNonzero = defineWith("count_nonzero", weakOwn, func(b builder, in []node, a ReduceAttrs) node {
 		return b.reduceOver(in[0], a, func(axes []int) node {
@@ -38,6 +38,12 @@ var Average = defineWith("average", weakOwn, func(b builder, in []node, a Reduce
 			refuse(fault.Shape, "the weights must have shape %v, or be a vector as long as the one axis, not shape %v", x.Shape, weights.Shape)
 		}
 		weights = b.Broadcast(b.expandDims(weights, x.Shape.Others(axes)), x.Shape)
+	}
+	if t := typeOr(a.Type, commonType(x, weights)); t.IsComplex() {
+		x, weights = b.Cast(x, t), b.Cast(weights, t)
+		return b.reduceOver(x, a, func(axes []int) node {
+			return b.div(b.fold(kernel.Add, b.mul(x, weights), axes), b.fold(kernel.Add, weights, axes))
+		})
 	}
 	x = b.asType(x, floatResult(a.Type, x.Type))
 	t := typeOr(a.Type, commonType(x, weights))
@@ -148,10 +154,11 @@ type sample struct {
 
 // spread defines a function of the variance. It finds the mean first and then the
 // squared deviations, because the one-pass formula loses digits to cancellation.
-func spread(name string, measure func(builder, sample) node) Family[ReduceAttrs] {
-	return defineWith(name, weakOwn, func(b builder, in []node, a ReduceAttrs) node {
-		t := floatResult(a.Type, in[0].Type)
-		x := b.Cast(in[0], computeType(t))
+// Join makes the result for complex numbers from those for their parts.
+func spread(name string, measure func(builder, sample) node, join kernel.Op) Family[ReduceAttrs] {
+	return defineSpread(name, join, func(b builder, x node, a ReduceAttrs) node {
+		t := floatResult(a.Type, x.Type)
+		x = b.Cast(x, computeType(t))
 		return b.reduceOver(x, a, func(axes []int) node {
 			n := float64(x.Shape.Pick(axes).Size())
 			return b.Cast(measure(b, sample{
@@ -159,6 +166,18 @@ func spread(name string, measure func(builder, sample) node) Family[ReduceAttrs]
 				count: b.constLike(x, n), freedom: b.constLike(x, max(n-a.Correction, 0)),
 			}), t)
 		})
+	})
+}
+
+// defineSpread extends a measure of the spread of reals to complex numbers.
+func defineSpread(name string, join kernel.Op, ofReals func(b builder, x node, a ReduceAttrs) node) Family[ReduceAttrs] {
+	return defineWith(name, weakOwn, func(b builder, in []node, a ReduceAttrs) node {
+		z := in[0]
+		if !z.Type.IsComplex() {
+			return ofReals(b, z, a)
+		}
+		a.Type, z = dtype.RealOf(a.Type), b.spreadNaN(z)
+		return b.Map(join, ofReals(b, b.Real(z), a), ofReals(b, b.Imag(z), a))
 	})
 }
 

@@ -94,7 +94,7 @@ func shiftType(t dtype.DType) dtype.DType { return boolAsInt8(notFloat(t)) }
 
 // divisionType makes integers and bools float64.
 func divisionType(t dtype.DType) dtype.DType {
-	if t.IsFloat() {
+	if dtype.IsInexact(t) {
 		return t
 	}
 	return dtype.Float64
@@ -103,7 +103,7 @@ func divisionType(t dtype.DType) dtype.DType {
 // sumType widens integers and bools to 64 bits.
 func sumType(t dtype.DType) dtype.DType {
 	switch {
-	case t.IsFloat():
+	case dtype.IsInexact(t):
 		return t
 	case t.IsUnsigned():
 		return dtype.Uint64

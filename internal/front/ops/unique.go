@@ -41,7 +41,7 @@ var RunStarts = defineWith("unique", weakOwn, func(b builder, in []node, equalNa
 	differs := b.Map(kernel.Ne, before, b.slice(in[0], 0, 1, n-1))
 	if rank := len(before.Shape); rank > 1 {
 		differs = b.fold(kernel.Or, differs, layout.Span(1, rank-1))
-	} else if equalNaN && before.Type.IsFloat() { // only NaNs follow a NaN
+	} else if equalNaN && dtype.IsInexact(before.Type) { // only NaNs follow a NaN
 		differs = b.and(differs, b.Map(kernel.Eq, before, before))
 	}
 	return b.concat(0, b.full(dtype.Truth(true), layout.Shape{1}), differs)

@@ -32,7 +32,7 @@ func update(name string, op kernel.Op) Family[[]layout.Spec] {
 		rule = weakMerged
 	}
 	return defineWith(name, rule, func(b builder, in []node, specs []layout.Spec) node {
-		if op != kernel.Invalid && in[1].Type.IsFloat() && !in[0].Type.IsFloat() {
+		if op != kernel.Invalid && in[1].Type.IsFloat() && !dtype.IsInexact(in[0].Type) {
 			refuse(fault.DType, "cannot merge %v into %v; cast one of them", in[1].Type, in[0].Type)
 		}
 		x, arrays := b.unmask(in[0], specs, in[2:])
@@ -72,6 +72,9 @@ func (b builder) fitValues(values node, t dtype.DType, shape layout.Shape) node 
 func (b builder) scatter(op kernel.Op, x, values node, v *layout.View, axes []int, indices ...node) node {
 	if op == kernel.Invalid {
 		return b.Scatter(nil, x, values, v, axes, indices...)
+	}
+	if op == kernel.Mul && x.Type.IsComplex() {
+		refuse(fault.Unsupported, "complex numbers cannot be multiplied at arrays of indices; read them, multiply and set them")
 	}
 	return b.Scatter(kernel.Fold(op, x.Type), x, values, v, axes, indices...)
 }

@@ -260,6 +260,6 @@ func (g *Graph) AddCompensated(sum, excess, x *Node) (newSum, newExcess *Node) {
 	y := g.Map(kernel.Sub, x, excess)
 	total := g.Map(kernel.Add, sum, y)
 	excess = g.Map(kernel.Sub, g.Map(kernel.Sub, total, sum), y)
-	finite := g.Map(kernel.Lt, g.Map(kernel.Abs, excess), g.Const(dtype.Highest(x.Type)))
+	finite := g.Map(kernel.Eq, g.Map(kernel.Sub, excess, excess), g.Const(dtype.Scalar{Type: x.Type}))
 	return total, g.Stop(g.Map(kernel.Select, finite, excess, g.Const(dtype.Scalar{Type: x.Type})))
 }

@@ -1,6 +1,10 @@
 package graph
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/ir/dtype"
+)
 
 // Uniform reports, by node, whether it is sure to have the same bits in every
 // replica, given which inputs have. Floats that are merged are not: the order is each device's own.
@@ -55,9 +59,9 @@ func (u *uniformity) update() {
 				same = u.isResultUniform(n.Args[0], n.Slot())
 			}
 		case Reduce, Scan:
-			same = same && (!u.exact || !slices.ContainsFunc(n.Args, func(arg *Node) bool { return arg.Type.IsFloat() }))
+			same = same && (!u.exact || !slices.ContainsFunc(n.Args, func(arg *Node) bool { return dtype.IsInexact(arg.Type) }))
 		case Contract:
-			same = same && (!u.exact || !n.Type.IsFloat())
+			same = same && (!u.exact || !dtype.IsInexact(n.Type))
 		case Exchange:
 			c := n.Collective()
 			same = c.Pattern == AllReduce || c.Pattern == AllGather || c.Pattern == Permute && slices.Min(c.Sources) == slices.Max(c.Sources)

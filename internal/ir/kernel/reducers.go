@@ -5,7 +5,7 @@ import "github.com/weft/weft/internal/ir/dtype"
 // Fold returns the reducer that merges values of type t with op, which is Add,
 // Mul, Min, Max, And or Or.
 func Fold(op Op, t dtype.DType) *Reducer {
-	r := &Reducer{Exact: !t.IsFloat()}
+	r := &Reducer{Exact: !dtype.IsInexact(t)}
 	identity := dtype.Int(0).To(t)
 	switch op {
 	case Add:

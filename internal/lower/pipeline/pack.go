@@ -19,8 +19,10 @@ func (r *Result) Pack(ctx context.Context, provide func([]*pack.Reader) ([]*pack
 	}
 	packer, readers := pack.New(r.Plan, r.target.Panels), make([]*pack.Reader, len(r.Constants))
 	if first := r.Plan.Inputs - len(readers); len(readers) > 0 {
-		for i := range readers {
-			readers[i] = packer.Find(first + i)
+		for i, n := range r.Constants {
+			if !n.Type.IsComplex() { // a copy has one type, and kernels read these as reals
+				readers[i] = packer.Find(first + i)
+			}
 		}
 		forms, err := provide(readers)
 		if err != nil {

@@ -7,6 +7,7 @@ package pipeline
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/weft/weft/internal/ir/dtype"
@@ -14,6 +15,7 @@ import (
 	"github.com/weft/weft/internal/lower/decompose"
 	"github.com/weft/weft/internal/lower/fuse"
 	"github.com/weft/weft/internal/lower/legalise"
+	"github.com/weft/weft/internal/lower/pairs"
 	"github.com/weft/weft/internal/lower/target"
 	"github.com/weft/weft/internal/lower/tile"
 	"github.com/weft/weft/internal/sys/meter"
@@ -40,6 +42,7 @@ func init() {
 		{"narrow", (*compilation).narrow},                  // keep narrow weights narrow, and take zero points out of their products
 		{"fold", (*compilation).fold},                      // take out work on constants, to be done once
 		{"decompose", (*compilation).decompose},            // write factorisations and transforms in terms of primitives
+		{"pairs", pass(pairs.Run)},                         // turn complex numbers into pairs of reals
 		{"simplify", pass(simplify.Run)},                   // drop nodes that hand on what is already there
 		{"overlap", pass(overlap.Run)},                     // turn transposed windows into sums over windows
 		{"tile", (*compilation).tile},                      // reduce a large product a tile at a time, as attention does
@@ -83,8 +86,24 @@ type compilation struct {
 // before it would exhaust the process's memory. If t lacks something, the error is a [*legalise.Lack].
 func Compile(ctx context.Context, f Function, t *target.Target) (Result, error) {
 	c := start(meter.New(ctx), f, t)
-	err := c.runUntil("")
-	return c.Result, err
+	if err := c.runUntil(""); err != nil {
+		return Result{}, err
+	}
+	return c.Result, restoreComplex(c.Plan, f.Outputs)
+}
+
+// restoreComplex makes complex numbers again of the plan's outputs that the stage pairs turned into reals.
+func restoreComplex(p *fuse.Plan, outputs []*graph.Node) error {
+	for i, n := range outputs {
+		if out := &p.Outputs[i]; n.Type.IsComplex() {
+			l := out.Layout.Complex()
+			if l == nil || out.Offset%2 != 0 {
+				return fmt.Errorf("the parts of complex result %d do not lie side by side", i)
+			}
+			out.Layout, out.Offset = l, out.Offset/2
+		}
+	}
+	return nil
 }
 
 // Lacks lists all that t lacks to run f.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weft/weft/hal"
 	"github.com/weft/weft/internal/front/ops"
+	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/sys/cache"
 )
@@ -59,6 +60,9 @@ func (e *Engine) Prepare(
 	for _, o := range operands {
 		if o.Weak {
 			key, params = append(key, 0, byte(o.Type)), append(params, o.Bits)
+			if o.Type.IsComplex() {
+				params = append(params, o.Imag)
+			}
 		} else {
 			key, next = append(key, values[next].Layout.Key...), next+1
 		}
@@ -79,10 +83,13 @@ func (e *Engine) trace(ctx context.Context, key string, op ops.Op, operands []op
 	return e.eager.Load(ctx, key, func() (*Portable, error) {
 		g, in := new(graph.Graph), make([]*graph.Node, len(operands))
 		for i, o := range operands {
-			if o.Weak {
-				in[i] = g.Param(o.Type)
-			} else {
+			switch part := dtype.RealOf(o.Type); {
+			case !o.Weak:
 				in[i] = g.Input(values[len(g.Inputs)].Layout)
+			case o.Type.IsComplex():
+				in[i] = g.Complex(g.Param(part), g.Param(part))
+			default:
+				in[i] = g.Param(o.Type)
 			}
 		}
 		out, err := op.ApplyAll(g, in)

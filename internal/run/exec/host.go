@@ -179,8 +179,10 @@ func copyStrided(dst, src []byte, at, step int64, size int) {
 			*(*[4]byte)(dst) = [4]byte(src[at:])
 		case 2:
 			*(*[2]byte)(dst) = [2]byte(src[at:])
-		default:
+		case 1:
 			dst[0] = src[at]
+		default:
+			copy(dst[:size], src[at:])
 		}
 	}
 }

@@ -166,6 +166,8 @@ func Blame(d *hal.Device, err error) error {
 	instead := "Int32"
 	if lack.Type.IsFloat() {
 		instead = "Float32"
+	} else if lack.Type.IsComplex() {
+		instead = "Complex64"
 	}
 	return fault.New(fault.Unsupported, "%v has no %v%s; cast with AsType(%s)", d, lack.Type, user, instead)
 }

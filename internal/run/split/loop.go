@@ -61,7 +61,7 @@ func (l *Loop) carried() (carried []*layout.Layout) {
 // words returns how many outputs of a step stand for one result, which is the first of them.
 func (l *Loop) words(slot int) int {
 	const few = 16
-	if l.Out[slot] == graph.NoAxis && l.Runs[0].Outputs[slot].Type.IsFloat() && l.Calls() > few {
+	if l.Out[slot] == graph.NoAxis && dtype.IsInexact(l.Runs[0].Outputs[slot].Type) && l.Calls() > few {
 		return 2
 	}
 	return 1

@@ -105,7 +105,7 @@ func (j *Job) axis(slot int, outputs []*graph.Node) (int, error) {
 
 func (j *Job) typeOf(t dtype.DType) dtype.DType {
 	switch {
-	case j.Mode == Mean && !t.IsFloat():
+	case j.Mode == Mean && !dtype.IsInexact(t):
 		return dtype.Float64
 	case j.Mode == Sum && t == dtype.Bool:
 		return dtype.Int64

@@ -48,7 +48,7 @@ func ExpectSame(t testing.TB, got, want *weft.Array) {
 		t.Fatalf("got %v%v, want %v%v", got.DType(), got.Shape(), typ, want.Shape())
 	}
 	for at := 0; at < len(w); at += typ.Size() {
-		if a, b := dtype.Read(typ, g[at:]), dtype.Read(typ, w[at:]); a != b && (!math.IsNaN(a.Float()) || !math.IsNaN(b.Float())) {
+		if a, b := dtype.Read(typ, g[at:]), dtype.Read(typ, w[at:]); a != b && a.String() != b.String() {
 			t.Fatalf("element %d is %v, want %v", at/typ.Size(), a, b)
 		}
 	}

@@ -3,6 +3,7 @@ package grad
 import (
 	"slices"
 
+	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
@@ -90,7 +91,7 @@ func isZeros(x node) bool {
 	if x.Kind == graph.View {
 		x = x.Args[0]
 	}
-	return x.IsConst() && x.Scalar().Bits == 0
+	return x.IsConst() && x.Scalar() == dtype.Scalar{Type: x.Type}
 }
 
 // addInto returns the sum of x and a sparse gradient, as an update of x.

@@ -3,6 +3,7 @@ package grad
 import (
 	"math/big"
 
+	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/kernel"
 )
@@ -18,7 +19,7 @@ func propagate[T any](b graph.Body, input func(slot int) T, union func(x, y T) T
 	values, reaches := make([]T, len(b.Nodes)), make(map[node][]set)
 	for _, n := range b.Nodes {
 		switch {
-		case !n.IsTuple() && !n.Type.IsFloat() || isStepped(n):
+		case !n.IsTuple() && !dtype.IsInexact(n.Type) || isStepped(n):
 		case n.Kind == graph.Input:
 			values[n.ID] = input(n.Slot())
 		case n.Kind == graph.Result && n.Args[0].IsControl():
@@ -64,7 +65,7 @@ func reach(n node) []set {
 	}
 	l := n.Loop()
 	for carry := range l.Carries { // Warshall's transitive closure
-		if l.Steps == graph.Unbounded && l.Inputs[carry].Type.IsFloat() { // it may take no step
+		if l.Steps == graph.Unbounded && dtype.IsInexact(l.Inputs[carry].Type) { // it may take no step
 			reached[carry] = reached[carry].union(single(carry))
 		}
 		for slot := range reached {

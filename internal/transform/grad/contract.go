@@ -7,12 +7,12 @@ import (
 	"github.com/weft/weft/internal/ir/layout"
 )
 
-// contract gives g·rightᵀ for the left operand, and leftᵀ·g for the right one.
+// contract gives g·rightᴴ for the left operand, and leftᴴ·g for the right one.
 func (s step) contract() ([]node, error) {
 	c, left, right := s.Contraction(), s.Args[0], s.Args[1]
 	rows, columns := len(left.Shape)-c.Batch-c.Depth, len(right.Shape)-c.Batch-c.Depth
-	forLeft := s.Contract(graph.Contraction{Batch: c.Batch, Depth: columns}, s.Type, s.g, s.transposed(right, c.Batch, c.Depth))
-	forRight := s.Contract(graph.Contraction{Batch: c.Batch, Depth: rows}, s.Type, s.transposed(left, c.Batch, rows), s.g)
+	forLeft := s.Contract(graph.Contraction{Batch: c.Batch, Depth: columns}, s.Type, s.g, s.transposed(s.Conj(right), c.Batch, c.Depth))
+	forRight := s.Contract(graph.Contraction{Batch: c.Batch, Depth: rows}, s.Type, s.transposed(s.Conj(left), c.Batch, rows), s.g)
 	return []node{s.Cast(forLeft, left.Type), s.Cast(forRight, right.Type)}, nil
 }
 

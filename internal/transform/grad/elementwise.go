@@ -13,6 +13,10 @@ func (s step) elementwise() ([]node, error) {
 	switch s.Op() {
 	case kernel.Cast:
 		return []node{s.Cast(g, x.Type)}, nil
+	case kernel.Imag:
+		return []node{s.Complex(zero, g)}, nil
+	case kernel.Complex:
+		return []node{s.Real(g), s.Imag(g)}, nil
 	case kernel.Select:
 		return []node{nil, s.where(x, g, zero), s.where(x, zero, g)}, nil
 	case kernel.Add:
@@ -20,7 +24,7 @@ func (s step) elementwise() ([]node, error) {
 	case kernel.Sub:
 		return []node{g, s.neg(g)}, nil
 	case kernel.Mul:
-		return []node{s.mul(g, y), s.mul(g, x)}, nil
+		return []node{s.mul(g, s.Conj(y)), s.mul(g, s.Conj(x))}, nil
 	case kernel.Neg:
 		return []node{s.neg(g)}, nil
 	case kernel.Abs:
@@ -28,6 +32,9 @@ func (s step) elementwise() ([]node, error) {
 	case kernel.Min, kernel.Max: // a tie is shared
 		share, lost := s.where(s.eq(x, y), s.times(0.5, g), g), s.nanOnly(s.isNaN(z), g)
 		return []node{s.where(s.eq(x, z), share, lost), s.where(s.eq(y, z), share, lost)}, nil
+	}
+	if z.Type.IsComplex() {
+		return s.holomorphic(s.Op(), g, s.Conj(x), s.Conj(y), s.Conj(z)), nil
 	}
 	grads := s.smooth(s.Op(), s.wide(g), s.wide(x), s.wide(y), s.wideResult())
 	if grads[0] == nil {

@@ -27,7 +27,7 @@ func (s step) byRule() ([]node, error) {
 		gate, _ := s.sigmoids(in[1])
 		return []node{s.mul(g, gate), s.mul(g, s.mul(in[2], s.sigmoidSlope(in[1])))}, nil
 	case graph.Multiply:
-		return []node{s.product(g, in[1]), s.product(g, in[0])}, nil
+		return []node{s.product(g, s.Conj(in[1])), s.product(g, s.Conj(in[0]))}, nil
 	case graph.LogAddExp:
 		x, y := in[0], in[1]
 		gap := s.sub(x, y)

@@ -144,12 +144,12 @@ func (w *sumWalk) combine(n *graph.Node, args []form) form {
 		return form{summed: args[0].summed, power: args[0].power - args[1].power}
 	case op == kernel.Select:
 		first, linear = 1, 2
-	case op == kernel.Add, op == kernel.Sub, n.Kind == graph.Scatter && isSum(n):
+	case op == kernel.Add, op == kernel.Sub, op == kernel.Complex, n.Kind == graph.Scatter && isSum(n):
 		linear = 2
 	case n.Kind == graph.Assemble:
 		linear = len(args)
-	case op == kernel.Neg, op == kernel.Cast && (n.Type.IsFloat() || n.Type.IsInteger() && n.Args[0].Type.IsInteger()),
-		n.Kind == graph.View, n.Kind == graph.Window && n.Fill().Float() == 0, n.Kind == graph.OverlapAdd, n.Kind == graph.Gather, n.Kind == graph.Result, isSum(n):
+	case op == kernel.Neg, op == kernel.Imag, n.Kind == graph.Pairs, op == kernel.Cast && (dtype.IsInexact(n.Type) || n.Type.IsInteger() && n.Args[0].Type.IsInteger()),
+		n.Kind == graph.View, n.Kind == graph.Window && n.Fill().Complex() == 0, n.Kind == graph.OverlapAdd, n.Kind == graph.Gather, n.Kind == graph.Result, isSum(n):
 		linear = 1
 	}
 	for i, arg := range args {

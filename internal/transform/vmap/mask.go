@@ -58,7 +58,7 @@ func (b batcher) needsShield(x node) bool {
 	for x.Kind == graph.View && x.Rule == nil {
 		x = x.Args[0]
 	}
-	return b.inSide && x.Type.IsFloat() && !x.IsConst() && x.Kind != graph.Empty
+	return b.inSide && dtype.IsInexact(x.Type) && !x.IsConst() && x.Kind != graph.Empty
 }
 
 // shielded returns v, but with no gradient from the members that are not active. This costs
