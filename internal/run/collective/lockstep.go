@@ -61,7 +61,7 @@ func (r *run) operand(replica int, step *fuse.Step, j int) (exec.Value, error) {
 // operandOf returns what a step sees of the value in its jth buffer.
 func operandOf(v exec.Value, step *fuse.Step, j int) exec.Value {
 	l := step.Operands[j].Layout
-	return exec.Value{Buffer: v.Buffer, Offset: v.Offset + step.Offsets[j]/int64(l.Type.Size()), Layout: l, Ready: v.Ready}
+	return exec.Value{Buffer: v.Buffer, Offset: v.OffsetIn(l.Type) + step.Offsets[j]/int64(l.Type.Size()), Layout: l, Ready: v.Ready}
 }
 
 func (r *run) branch(step *fuse.Step, sides []*Program, values [][]exec.Value) error {

@@ -118,7 +118,7 @@ func (p *Program) launch(ctx context.Context, args []Value, params []uint64, res
 		place, v := &p.plan.Outputs[i], &results[i]
 		v.Buffer, v.Offset, v.Layout, v.Ready = table[slot].Buffer, place.Offset+v.Offset, place.Layout, ready
 		if slot < len(args) {
-			v.Offset, v.Ready = v.Offset+args[slot].Offset, args[slot].Ready
+			v.Offset, v.Ready = v.Offset+args[slot].OffsetIn(place.Layout.Type), args[slot].Ready
 		}
 		if p.repeats[i] {
 			_ = v.Buffer.Retain() // cannot fail, as the caller or an earlier result holds it

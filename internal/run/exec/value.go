@@ -11,6 +11,7 @@ import (
 	"context"
 
 	"github.com/weft/weft/hal"
+	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/layout"
 )
 
@@ -79,6 +80,9 @@ func (v Value) View(view *layout.View) Value {
 	v.Layout, v.Offset = l, v.Offset+offset
 	return v
 }
+
+// OffsetIn returns v's offset in elements of some type. That is v's own, unless one of the two is complex and the other the type of its parts.
+func (v Value) OffsetIn(t dtype.DType) int64 { return v.byteOffset() / int64(t.Size()) }
 
 func (v Value) byteOffset() int64 { return v.Offset * int64(v.Layout.Type.Size()) }
 

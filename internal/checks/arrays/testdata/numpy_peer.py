@@ -32,7 +32,9 @@ def precise(name: str, z: np.ndarray) -> np.ndarray:
         near = np.log1p(2 * x + x * x + y * y) / 2
         result.real = np.where(abs(wide) < 0.5, near, result.real)
     elif name == "reciprocal":
-        result = 1 / wide
+        result, narrow = (1 / wide).astype(z.dtype), 1 / z
+        for part, signed in (result.real, narrow.real), (result.imag, narrow.imag):
+            np.copysign(part, signed, out=part, where=(part == 0) & ~np.isnan(signed))
     elif name == "acosh":
         result.imag = np.where(x == 0, np.copysign(np.arccos(x), y), result.imag)
     elif name == "exp2":  # the angle is rounded to the type of z, as NumPy rounds it
