@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weft/weft/driver/cpu/internal/fourier"
 	"github.com/weft/weft/driver/cpu/internal/sorting"
 	"github.com/weft/weft/driver/cpu/internal/vec"
 	"github.com/weft/weft/driver/cpu/internal/workers"
@@ -59,7 +60,7 @@ var lastHandle atomic.Uintptr
 func (d *device) Info() driver.Info {
 	return driver.Info{
 		Type: driver.CPU, Kind: driver.KindCPU, Variant: d.backend.Name, Model: sysinfo.Model, Handle: d.handle,
-		DTypes: dtype.Reals(), Routines: []string{kernel.Sort{}.Name(), new(kernel.Tiling).Name()}, Costs: d.costs(), Memory: hostmem.Budget(), OnHost: true,
+		DTypes: dtype.Reals(), Routines: []string{kernel.Sort{}.Name(), new(kernel.Tiling).Name(), kernel.LineFourier{}.Name()}, Costs: d.costs(), Memory: hostmem.Budget(), OnHost: true,
 		Generator: fmt.Sprintf("%d for %d cores", generator, sysinfo.Workers()),
 	}
 }
@@ -111,6 +112,10 @@ func (d *device) Compile(k *kernel.Kernel, r driver.Request) (driver.Executable,
 	if t := k.Tiling(); t != nil {
 		return compileTiling(t, d.backend)
 	}
+	if k.Call != nil && k.Call.Name() == (kernel.LineFourier{}).Name() {
+		p, err := fourier.New(k, d.backend)
+		return transformer{p}, err
+	}
 	if k.Call != nil {
 		p, err := sorting.New(k, d.backend)
 		return sorter{p}, err
@@ -153,6 +158,8 @@ func (s stream) Launch(ctx context.Context, e driver.Executable, args []driver.R
 	case *recurrence:
 		t, closing = e.executable, s.closing
 	case *tiling:
+		return e.launch(ctx, args)
+	case transformer:
 		return e.launch(ctx, args)
 	case sorter:
 		return e.launch(ctx, args)

@@ -9,12 +9,12 @@ var layers = []string{
 	"internal/testkit/complextest internal/testkit/extremes internal/testkit/gradtest internal/testkit/imagetest internal/testkit/looptest internal/testkit/mpitest internal/testkit/nvtest internal/testkit/proptest internal/testkit/tiletest internal/testkit/torchtest internal/testkit/tunetest internal/testkit/vectors",
 	"internal/testkit/wefttest",
 	"internal/testkit/testrt",
-	"internal/testkit/plantest internal/testkit/testdevice internal/testkit/testenv",
+	"internal/testkit/dfttest internal/testkit/plantest internal/testkit/testdevice internal/testkit/testenv",
 
 	"cmd/weft examples/...",
 	"lang internal/bench",
 	"linalg nn optim",
-	"arrayio mpi random tree",
+	"arrayio fft mpi random tree",
 	"arrayio/internal/csv arrayio/internal/npz arrayio/internal/safetensors mpi/internal/libmpi",
 	"arrayio/internal/npy",
 	"arrayio/internal/stored",
@@ -28,7 +28,7 @@ var layers = []string{
 	"internal/run/profile internal/run/tune",
 
 	"driver/cpu driver/cuda driver/opencl",
-	"driver/cpu/internal/amd64 driver/cpu/internal/arm64 driver/cpu/internal/interp driver/cpu/internal/plan driver/cpu/internal/sorting",
+	"driver/cpu/internal/amd64 driver/cpu/internal/arm64 driver/cpu/internal/fourier driver/cpu/internal/interp driver/cpu/internal/plan driver/cpu/internal/sorting",
 	"driver/cpu/internal/emit driver/cpu/internal/lower",
 	"driver/cpu/internal/native driver/cpu/internal/regalloc",
 	"driver/cpu/internal/vec driver/cpu/internal/workers",
@@ -63,7 +63,7 @@ var layers = []string{
 	"internal/sys/meter",
 	"internal/sys/dynlib internal/sys/hostmem",
 	"internal/sys/pages",
-	"internal/sys/atomicfile internal/sys/cache internal/sys/fault internal/sys/goroutine internal/sys/intmath internal/sys/live internal/sys/site internal/sys/sysinfo",
+	"internal/sys/atomicfile internal/sys/cache internal/sys/dft internal/sys/fault internal/sys/goroutine internal/sys/intmath internal/sys/live internal/sys/site internal/sys/sysinfo",
 }
 
 // keptFromRoot lists, with all beneath them, what the root package must not bring

@@ -30,7 +30,8 @@ type rule func(b builder, r kernel.Routine, args []node) []node
 
 // rules has the rule for each routine, by name.
 var rules = map[string]rule{
-	kernel.Status{}.Name(): decomposeStatus,
+	kernel.Fourier{}.Name(): decomposeFourier,
+	kernel.Status{}.Name():  decomposeStatus,
 }
 
 // Knows reports whether the routine with some name has a decomposition.

@@ -35,6 +35,7 @@ const (
 	NotProbability
 	LengthOutsideSteps
 	LengthOutsideKeys
+	WindowsLeaveGaps
 	MatrixNotFinite
 	MatrixSingular
 	MatrixIndefinite
@@ -68,6 +69,7 @@ var reasons = [...]struct {
 	NotProbability:     {Argument, "the inputs and targets of a binary cross-entropy must be from 0 to 1"},
 	LengthOutsideSteps: {Index, "a sequence's length is #, which is negative or more than the input's number of steps"},
 	LengthOutsideKeys:  {Index, "attention was given a length that is negative, or beyond the # positions of its keys"},
+	WindowsLeaveGaps:   {Argument, "some sample is under no window, or only where that is 0, so it cannot be recovered; use a shorter hop, or centred frames"},
 	MatrixNotFinite:    {NotFinite, "matrix # of the batch has a NaN or an infinity"},
 	MatrixSingular:     {Singular, "matrix # of the batch is singular"},
 	MatrixIndefinite:   {NotPositiveDefinite, "matrix # of the batch is not positive definite"},

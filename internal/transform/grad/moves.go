@@ -32,6 +32,9 @@ func (s step) call() ([]node, error) {
 	if sort, ok := s.Routine().(kernel.Sort); ok {
 		return []node{s.unsort(s.results[0], s.Args[0], sort.Descending)}, nil
 	}
+	if t, ok := s.Routine().(kernel.Fourier); ok {
+		return []node{s.fourier(s.results[0], t)}, nil
+	}
 	return nil, &Error{Origin: s.Origin}
 }
 

@@ -1,0 +1,137 @@
+package decompose
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/dft"
+)
+
+// The butterflies of a pass are one kernel, so their size is limited by what a GPU's thread keeps in registers.
+const maxPassRadix, maxPassPrime = 8, 13
+
+// fourier writes Fourier transforms. Its arrays have the shape (rows, length, columns, parts), as for [kernel.Fourier].
+type fourier struct {
+	*graph.Graph
+	hasLines bool // the target has kernel.LineFourier
+	float    dtype.DType
+}
+
+// pair is complex numbers, as an array for each part.
+type pair = dft.Complex[node]
+
+func decomposeFourier(b builder, r kernel.Routine, args []node) []node {
+	x, result := args[0], r.Results(graph.Layouts(args))[0]
+	f := fourier{b.Graph, b.target.Has(kernel.LineFourier{}.Name()), x.Type}
+	if result.Size == 0 {
+		return []node{f.Broadcast(f.Const(0), result.Shape)}
+	}
+	batch := len(x.Shape) - r.CoreAxes()
+	x = b.Reshape(x, slices.Concat(layout.Shape{x.Shape[:batch].Size()}, x.Shape[batch:]))
+	return []node{b.Reshape(f.transform(x, r.(kernel.Fourier)), result.Shape)}
+}
+
+// transform chooses the algorithm.
+func (f fourier) transform(x node, t kernel.Fourier) node {
+	const fewestColumns = 4 // that are worth the lanes of a vector
+	n, columns := t.Length, x.Shape[2]
+	switch fits := f.hasLines && n > 1 && dft.FitsLines(n); {
+	case fits && (columns == 1 || columns >= fewestColumns && dft.IsLine(n)):
+		return f.CallRoutine(kernel.LineFourier{Fourier: t}, x)[0]
+	case fits:
+		rows := f.MoveAxis(x, 2, 1)
+		y := f.transform(f.Reshape(rows, layout.Shape{x.Shape[0] * columns, x.Shape[1], 1, x.Shape[3]}), t)
+		return f.MoveAxis(f.Reshape(y, layout.Shape{x.Shape[0], columns, y.Shape[1], y.Shape[3]}), 1, 2)
+	case t.Real && t.Inverse:
+		return f.toReal(x, t)
+	case t.Real:
+		return f.fromReal(x, t)
+	case n == 1:
+		return f.scaled(x, t.Scale)
+	case dft.IsSmooth(n, maxPassPrime):
+		return f.pass(x, t)
+	}
+	return f.convolution(x, t)
+}
+
+// pass takes the first two of Cooley and Tukey's steps, as package dft numbers them, for a radix a. It stores y[r, q] with r
+// beside the columns, so that the third step is a transform of a times as many columns, and leaves its results
+// in order. That is Stockham's arrangement. For a length of 32:
+//
+//	(rows, 32, c) → radix 8 → (rows, 4, 8×c) → radix 4 → (rows, 1, 32×c)
+func (f fourier) pass(x node, t kernel.Fourier) node {
+	rows, columns := x.Shape[0], x.Shape[2]
+	a := dft.Radices(t.Length, maxPassRadix)[0]
+	b := t.Length / a
+	parts := f.Reshape(x, layout.Shape{rows, a, b, columns, 2})
+	results, twiddles := make([]pair, a), f.twiddles(a, b)
+	dft.Butterfly(f, a, func(p int) pair {
+		return swappedIf(t.Inverse, f.split(f.pick(parts, 1, p)))
+	}, func(r int, z pair) {
+		if b == 1 {
+			z = pair{Re: f.scaled(z.Re, t.Scale), Im: f.scaled(z.Im, t.Scale)}
+		} else if r > 0 {
+			z = f.alongLength(z, pair{Re: f.pick(twiddles.Re, 0, r), Im: f.pick(twiddles.Im, 0, r)})
+		}
+		results[r] = swappedIf(t.Inverse, z)
+	})
+	y := f.Reshape(f.join(results...), layout.Shape{rows, b, a * columns, 2})
+	if t.Length = b; b > 1 {
+		y = f.transform(y, t)
+	}
+	return f.Reshape(y, x.Shape)
+}
+
+// convolution is Bluestein's algorithm, which [dft.Chirp] describes.
+func (f fourier) convolution(x node, t kernel.Fourier) node {
+	n, long := t.Length, dft.FastLength(2*t.Length-1)
+	chirp := f.chirp(n)
+	// The filter has conj(chirp) at the lags from 1-n to n-1. Negative lags wrap round to the end.
+	lags := f.Reshape(f.interleave(chirp.Re, f.Map(kernel.Neg, chirp.Im)), layout.Shape{1, n, 1, 2})
+	filter := f.concat(lags, f.zeros(lags, long-2*n+1), f.backwards(lags, n-1, n-1))
+	filter = f.transform(filter, kernel.Fourier{Length: long, Scale: t.Scale / float64(long)})
+
+	y := f.join(f.alongLength(swappedIf(t.Inverse, f.split(x)), chirp))
+	y = f.transform(f.concat(y, f.zeros(y, long-n)), kernel.Fourier{Length: long, Scale: 1})
+	y = f.join(f.alongLength(f.split(y), f.split(f.Reshape(filter, layout.Shape{long, 2}))))
+	y = f.transform(y, kernel.Fourier{Length: long, Inverse: true, Scale: 1})
+	return f.join(swappedIf(t.Inverse, f.alongLength(f.split(f.first(y, n)), chirp)))
+}
+
+// fromReal transforms a real signal as a complex one, and keeps half of the spectrum.
+func (f fourier) fromReal(x node, t kernel.Fourier) node {
+	re, bins := f.pick(x, 3, 0), t.Bins()
+	t.Real = false
+	y := f.transform(f.join(pair{Re: re, Im: f.Broadcast(f.Const(0), re.Shape)}), t)
+	return f.join(f.withRealEnds(f.split(f.first(y, bins)), t.Length))
+}
+
+// toReal completes a spectrum by its symmetry, X[n-k] = conj(X[k]), and transforms it as a complex one.
+func (f fourier) toReal(x node, t kernel.Fourier) node {
+	missing := t.Length - t.Bins()
+	y := f.join(f.withRealEnds(f.split(x), t.Length))
+	if missing > 0 {
+		mirror := f.split(f.backwards(x, missing, missing))
+		y = f.concat(y, f.join(pair{Re: mirror.Re, Im: f.Map(kernel.Neg, mirror.Im)}))
+	}
+	t.Real = false
+	y = f.transform(y, t)
+	return f.View(y, layout.Stretch(y.Shape, 3, 0, 1))
+}
+
+// withRealEnds clears the imaginary parts of the bins 0 and n/2, which are their own mirror images.
+func (f fourier) withRealEnds(z pair, n int) pair {
+	k := f.indices(z.Im.Shape[1], n)
+	ends := f.Map(kernel.Or, f.Map(kernel.Eq, k, f.whole(k, 0)), f.Map(kernel.Eq, f.Add(k, k), f.whole(k, n)))
+	return pair{Re: z.Re, Im: f.Map(kernel.Select, f.spread(ends, z.Im.Shape, 1), f.Const(0), z.Im)}
+}
+
+func swappedIf(swap bool, z pair) pair {
+	if swap {
+		return z.Swapped()
+	}
+	return z
+}
