@@ -156,7 +156,7 @@ func (p *parser) named() expr {
 // startsDotted reports whether the name just read begins one such as linalg.norm.
 func (p *parser) startsDotted(t token) bool {
 	ahead := p.scanner
-	return p.sees(".") && (functions[t.text+"."+ahead.scan().text] != nil || t.text == "linalg" && !p.assigned[t.text])
+	return p.sees(".") && (functions[t.text+"."+ahead.scan().text] != nil || (t.text == "linalg" || t.text == "fft") && !p.assigned[t.text])
 }
 
 // qualified reads what follows "np", which may have several dots.

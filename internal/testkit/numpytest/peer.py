@@ -1,7 +1,7 @@
-"""Evaluates lambdas with NumPy and SciPy, for the tests of package linalg.
+"""Evaluates lambdas with NumPy and SciPy, for package numpytest.
 
 Each line of standard input is a request, and gets one line of standard output. Both are JSON,
-with the fields of the types in peer_test.go.
+with the fields of the types in numpytest.go.
 """
 
 import base64
