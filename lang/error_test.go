@@ -38,7 +38,7 @@ var mistakes = map[error][][2]string{
 		{"§torch.cov(m)", `there is no module torch, and "cov" is no function`},
 		{"m.§add_(1)", "arrays never change"},
 		{"np.§lib.stride_tricks.sum(m)", `unknown function "lib.stride_tricks.sum"`},
-		{"np.§linalg.det(m)", `unknown function "linalg.det"`},
+		{"np.§linalg.expm(m)", `unknown function "linalg.expm"`},
 		{"m.§shpae", `did you mean "shape"?`},
 		{"m.§sum + 1", "call it with parentheses"},
 		{"m.§where(1, 2)", "not a method"},

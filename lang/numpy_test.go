@@ -176,7 +176,7 @@ func askNumPy(t *testing.T, all []trial, inputs map[weft.DType]map[string]*array
 			answers[typ] = results
 		}
 		for i, x := range answers[weft.Float32] {
-			if answers[weft.Float16][i].DType == "float16" {
+			if halves := answers[weft.Float16]; halves != nil && halves[i].DType == "float16" { // numpy.linalg takes none
 				x = x.toBFloat16()
 			}
 			answers[weft.BFloat16] = append(answers[weft.BFloat16], x)

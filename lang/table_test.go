@@ -102,8 +102,8 @@ func TestTableHasGoThatCompiles(t *testing.T) {
 	}
 	files := gotoken.NewFileSet()
 	file, err := goparser.ParseFile(files, "", `package table
-		import ("math"; "github.com/weft/weft")
-		var (x, y, i, mask *weft.Array; rt *weft.Runtime; t weft.DType; n, k, axis int; axes, shape []int; _ = math.Pi)`, 0)
+		import ("math"; "github.com/weft/weft"; "github.com/weft/weft/linalg")
+		var (x, y, i, mask *weft.Array; rt *weft.Runtime; t weft.DType; n, k, axis int; axes, shape []int; _ = math.Pi; _ = linalg.Solve)`, 0)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -13,6 +13,7 @@ import sys
 import warnings
 from collections.abc import Callable
 from statistics import NormalDist
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,13 @@ def put_along_axis(x: np.ndarray, indices: np.ndarray, values: np.ndarray, axis:
     return x
 
 
+def solve_triangular(a: np.ndarray, b: np.ndarray, trans: int | str, lower: bool, unit_diagonal: bool) -> object:
+    t = np.tril(a) if lower else np.triu(a)
+    if unit_diagonal:
+        np.fill_diagonal(t, 1)
+    return np.linalg.solve({0: t, 1: t.T, "C": t.T.conj()}[trans], b)
+
+
 class At:
     """What x.at stands for, through assignment and ufunc.at."""
 
@@ -83,6 +91,7 @@ class At:
 
 NAMES: dict[str, Any] = {name: getattr(np, name) for name in np.__all__} | {
     "np": np,
+    "linalg": SimpleNamespace(**vars(np.linalg), solve_triangular=solve_triangular),
     "At": At,
     "erf": pointwise(math.erf),
     "erfc": pointwise(math.erfc),

@@ -45,7 +45,7 @@ var layers = []string{
 	"internal/lower/pack",
 	"internal/lower/tile",
 	"internal/lower/decompose internal/lower/expand internal/lower/fuse internal/lower/legalise internal/lower/pairs",
-	"internal/lower/decompose/blocked internal/lower/target",
+	"internal/lower/decompose/blocked internal/lower/decompose/lanes internal/lower/target",
 
 	"internal/front/custom",
 	"internal/front/trace",

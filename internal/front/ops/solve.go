@@ -30,7 +30,12 @@ var Inv = define("inv", weakOwn, func(b builder, in []node) node { return b.inve
 func (b builder) inverse(a node) node {
 	a = b.castForFactorising(a)[0]
 	f := b.factorise(a)
-	return b.providedStatus(f.status, b.CallRoutine(kernel.SolveLU{}, a, f.factors, f.order, b.Identity(a.Type, a.Shape))[0], 2)
+	return b.providedStatus(f.status, b.CallRoutine(kernel.SolveLU{}, a, f.factors, f.order, b.identities(a))[0], 2)
+}
+
+// identities returns an identity matrix for each of a's. They are views of one, so that only one is ever stored.
+func (b builder) identities(a node) node {
+	return b.Broadcast(b.Identity(a.Type, a.Shape[len(a.Shape)-2:]), a.Shape)
 }
 
 // TriangularAttrs is the attributes of SolveTriangular.
@@ -67,7 +72,6 @@ func (b builder) solveWith(solver kernel.ByColumn, system []node, status, given 
 		refuse(fault.Shape, "matrices of shape %v need a right-hand side of shape (%d,) or (..., %d, k), not %v", system[0].Shape, n, n, given.Shape)
 	}
 	batch := commonBatch(system[0], sides)
-	status = b.firstFault(status, b.statusUnless(b.AllFinite(sides, matrixAxes(sides)), fault.RightSideNotFinite))
 
 	// Along an axis where the system is broadcast, the right-hand sides are only more columns for one matrix.
 	var shared []int
@@ -83,6 +87,7 @@ func (b builder) solveWith(solver kernel.ByColumn, system []node, status, given 
 		}
 		return b.CallRoutine(solver, append(args, wide)...)[0]
 	})
+	status = b.firstFault(status, b.statusUnless(b.AllFinite(sides, matrixAxes(sides)), fault.RightSideNotFinite))
 	x = b.providedStatus(status, x, 2)
 	if len(given.Shape) == 1 {
 		return b.View(x, layout.Pick(x.Shape, len(batch)+1, 0))

@@ -30,8 +30,13 @@ type rule func(b builder, r kernel.Routine, args []node) []node
 
 // rules has the rule for each routine, by name.
 var rules = map[string]rule{
-	kernel.Fourier{}.Name(): decomposeFourier,
-	kernel.Status{}.Name():  decomposeStatus,
+	kernel.Fourier{}.Name():         decomposeFourier,
+	kernel.Status{}.Name():          decomposeStatus,
+	kernel.LU{}.Name():              unlessEmpty(decomposeLU),
+	elimination{}.Name():            decomposeElimination,
+	kernel.SolveLU{}.Name():         unlessEmpty(decomposeSolveLU),
+	kernel.SolveTriangular{}.Name(): unlessEmpty(decomposeSolveTriangular),
+	kernel.Cholesky{}.Name():        unlessEmpty(decomposeCholesky),
 }
 
 // Knows reports whether the routine with some name has a decomposition.
@@ -61,7 +66,10 @@ type pass struct {
 }
 
 func (p *pass) rewrite(b graph.Body) graph.Body {
-	rewritten, err := b.Rewrite(p.meter, graph.Rewrite{Expand: p.expand})
+	rewritten, err := dropFactors(p.meter, b)
+	if err == nil {
+		rewritten, err = rewritten.Rewrite(p.meter, graph.Rewrite{Expand: p.expand})
+	}
 	if err != nil {
 		p.err = err
 		return b

@@ -15,12 +15,17 @@ type requirement struct {
 
 // status returns the result in which a routine reports, for each matrix, the first requirement that does not hold.
 func (b builder) status(requirements ...requirement) node {
+	return b.statusOf(b.reasons(requirements...))
+}
+
+// reasons is status without the positions, for a function that sees only a part of the batch.
+func (b builder) reasons(requirements ...requirement) node {
 	reasons := b.Const(dtype.Int(0))
 	for i := range requirements {
 		r := requirements[len(requirements)-1-i]
 		reasons = b.Map(kernel.Select, r.holds, reasons, b.Const(dtype.Int(int64(r.reason))))
 	}
-	return b.statusOf(reasons)
+	return reasons
 }
 
 // finite is the requirement that each matrix of x has no NaN and no infinity.

@@ -46,6 +46,7 @@ func init() {
 		{"simplify", pass(simplify.Run)},                   // drop nodes that hand on what is already there
 		{"overlap", pass(overlap.Run)},                     // turn transposed windows into sums over windows
 		{"tile", (*compilation).tile},                      // reduce a large product a tile at a time, as attention does
+		{"batches", (*compilation).batches},                // take a tile of small matrices through all the kernels of a factorisation
 		{"flatten", (*compilation).flatten},                // make a small nest of loops one loop, which fits a kernel
 		{"legalise", (*compilation).legalise},              // refuse what the target lacks; rewrite what no kernel does
 		{"reads first", pass(schedule.ReadsFirst)},         // read an array before it is updated
@@ -166,6 +167,11 @@ func (c *compilation) decompose() (err error) {
 
 func (c *compilation) tile() (err error) {
 	c.body, err = tile.Config{Target: c.target, Meter: c.meter}.Run(c.body)
+	return err
+}
+
+func (c *compilation) batches() (err error) {
+	c.body, err = tile.PlanBatches(c.meter, c.body, c.planBody)
 	return err
 }
 

@@ -284,36 +284,17 @@ func (r *tiler) chain(extents map[*dim]int, to []place, build func(e *emitter, l
 }
 
 // plan compiles a graph whose inputs and outputs are at some places.
-func (r *tiler) plan(body graph.Body, from, to []place) (chain kernel.Chain) {
+func (r *tiler) plan(body graph.Body, from, to []place) kernel.Chain {
 	fuser := fuse.Config{Costs: r.Target.Costs, Meter: r.Meter}
 	fuser.MaxStridedRow = fuser.MaxRow // a whole tile stays in the cache
 	plan, err := fuser.Fuse(body)
 	if r.err = cmp.Or(r.err, err); err != nil {
 		return nil
 	}
-	places := make(map[int]place)
-	maps.Insert(places, slices.All(from))
-	for i, out := range plan.Outputs {
-		places[out.Buffer] = to[i]
-	}
-	local := r.scratch
-	for i, home := range plan.Homes {
-		if _, ok := places[plan.Inputs+i]; !ok {
-			if local == len(r.Locals) {
-				r.Locals = append(r.Locals, 0)
-			}
-			places[plan.Inputs+i], r.Locals[local] = place{buffer: len(r.Strides) + local}, max(r.Locals[local], home.Bytes())
-			local++
-		}
-	}
 	for _, step := range plan.Steps {
-		link := kernel.Link{Kernel: step.Kernel, Params: step.Params}
-		for j, b := range step.Buffers {
-			link.Buffers, link.Offsets = append(link.Buffers, places[b].buffer), append(link.Offsets, places[b].offset+step.Offsets[j])
-		}
-		chain, r.origins = append(chain, link), append(r.origins, step.Origins...)
+		r.origins = append(r.origins, step.Origins...)
 	}
-	return chain
+	return link(&r.Tiling, plan, r.scratch, from, to)
 }
 
 // origin returns one that stands for all the operations in the chains.

@@ -44,6 +44,8 @@ func (s step) byRule() ([]node, error) {
 		return []node{s.mul(s.across(g), s.weights())}, nil
 	case graph.LogSoftmax:
 		return []node{s.logSoftmax()}, nil
+	case graph.Determinant, graph.LogDeterminant, graph.DeterminantSign:
+		return s.determinant(), nil
 	case graph.SortDown:
 		last := len(z.Shape) - 1
 		return []node{s.flipped(s.unsort(g, s.neg(s.flipped(in[0], last)), false), last)}, nil

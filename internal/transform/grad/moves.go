@@ -29,8 +29,15 @@ func (s step) gather() ([]node, error) {
 }
 
 func (s step) call() ([]node, error) {
-	if sort, ok := s.Routine().(kernel.Sort); ok {
-		return []node{s.unsort(s.results[0], s.Args[0], sort.Descending)}, nil
+	switch r := s.Routine().(type) {
+	case kernel.Sort:
+		return []node{s.unsort(s.results[0], s.Args[0], r.Descending)}, nil
+	case kernel.SolveLU:
+		return s.solveLU(r), nil
+	case kernel.SolveTriangular:
+		return s.solveTriangular(r), nil
+	case kernel.Cholesky:
+		return s.cholesky(), nil
 	}
 	if t, ok := s.Routine().(kernel.Fourier); ok {
 		return []node{s.fourier(s.results[0], t)}, nil

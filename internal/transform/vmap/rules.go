@@ -242,7 +242,16 @@ func (s step) scatter() node {
 }
 
 // routine needs no more than batched arguments, since a routine takes any leading axes as a batch.
-func (s step) routine() []node { return s.CallRoutine(s.n.Routine(), s.stackAll(s.args)...) }
+// routine gives every argument the members' axis. If they share a solver's matrix, they are instead more columns of one system.
+func (s step) routine() []node {
+	last := len(s.args) - 1
+	if _, ok := s.n.Routine().(kernel.ByColumn); !ok || anyBatched(s.args[:last]) || s.inSide {
+		return s.CallRoutine(s.n.Routine(), s.stackAll(s.args)...)
+	}
+	return []node{s.AsColumns(s.args[last].Node, []int{0}, func(wide node) node {
+		return s.CallRoutine(s.n.Routine(), append(nodesOf(s.args[:last]), wide)...)[0]
+	})}
+}
 
 func (s step) assemble() node {
 	parts := slices.Clone(s.n.Parts())
