@@ -6,6 +6,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/hal"
+	"github.com/weft/weft/internal/testkit/complextest"
 	"github.com/weft/weft/internal/testkit/conformance"
 	"github.com/weft/weft/internal/testkit/extremes"
 	"github.com/weft/weft/internal/testkit/gradtest"
@@ -34,6 +35,13 @@ func TestExtremes(t *testing.T) {
 	t.Parallel()
 	rt, _ := openRuntime(t)
 	extremes.Run(t, rt, extremes.Config{Every: testenv.Scale(100, 1), Shapes: testenv.Scale(0, 8)})
+}
+
+func TestComplexNumbers(t *testing.T) {
+	t.Parallel()
+	rt, _ := openRuntime(t)
+	complextest.Programs(t, rt, testrt.Open(t, weft.WithDefaultDevice("cpu")), testenv.Scale(1, 12))
+	complextest.Functions(t, rt, testenv.Scale(2, len(complextest.All)))
 }
 
 func TestMappedGradients(t *testing.T) {

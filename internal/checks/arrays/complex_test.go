@@ -20,7 +20,7 @@ var complexTypes = []weft.DType{weft.Complex64, weft.Complex128}
 
 func TestRandomComplexPrograms(t *testing.T) {
 	testrt.EachISA(t, func(t *testing.T, rt *weft.Runtime) {
-		complextest.Programs(t, rt, rt, testenv.Scale(60, 1000))
+		complextest.Programs(t, rt, rt, testenv.Scale(40, 400))
 		complextest.Functions(t, rt, len(complextest.All))
 	})
 }

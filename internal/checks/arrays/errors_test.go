@@ -32,7 +32,7 @@ var refusals = []refusal{
 	{"add", weft.ErrArgument, "string", func(x *weft.Array) *weft.Array { return x.Add("1") }},
 	{"add", weft.ErrArgument, "DType", func(x *weft.Array) *weft.Array { return x.Add(weft.Int8) }},
 	{"add", weft.ErrArgument, "nil", func(x *weft.Array) *weft.Array { return x.Add(nil) }},
-	{"add", weft.ErrArgument, "complex", func(x *weft.Array) *weft.Array { return x.Add(1i) }},
+	{"add", weft.ErrArgument, "[]int", func(x *weft.Array) *weft.Array { return x.Add([]int{1}) }},
 	{"add", weft.ErrDType, "128 is out of range for int8", func(x *weft.Array) *weft.Array { return ints(x).Add(128) }},
 	{"subtract", weft.ErrArgument, "array", func(*weft.Array) *weft.Array { return weft.Sub(1, 2) }},
 	{"negative", weft.ErrDType, "bool", func(x *weft.Array) *weft.Array { return x.Less(1).Neg() }},

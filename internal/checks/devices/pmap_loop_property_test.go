@@ -45,6 +45,9 @@ func (p *mappedProgram) body(seed uint64, alone bool, params []arrays, carries, 
 func (p *mappedProgram) next(carry, other int) int {
 	type array = *weft.Array
 	fit := func(x, like array) array {
+		if !like.DType().IsComplex() {
+			x = x.Real()
+		}
 		joined := weft.Concat(0, x.Reshape(x.Size()).AsType(like.DType()), like.Reshape(like.Size()))
 		return joined.Slice(weft.Until(like.Size())).Reshape(like.Shape()...)
 	}
@@ -169,7 +172,9 @@ func (p *mappedProgram) scan(init []int, carries []arrays) {
 // way to trace it. Unless alone is set, a collective makes them all the same.
 func (p *mappedProgram) counts(limit int, alone bool) (plain []int32, traced func(weft.Axis, arrays) *weft.Array) {
 	i := p.pick()
-	count := func(x *weft.Array) *weft.Array { return x.AsType(weft.Int32).Sum().Mod(limit).AsType(weft.Int32) }
+	count := func(x *weft.Array) *weft.Array {
+		return x.Real().AsType(weft.Int32).Sum().Mod(limit).AsType(weft.Int32)
+	}
 	for _, x := range p.steps[i].plain {
 		n, _ := weft.Item[int32](count(x)) // the traced form would fail too
 		plain = append(plain, n)

@@ -131,7 +131,11 @@ func (p *mappedProgram) collective() {
 		}
 		return x.MoveAxis(a, 0).Slice(weft.Range(x.Dim(a)/n*r, x.Dim(a)/n*(r+1))).MoveAxis(0, a)
 	}
-	switch p.IntN(11) {
+	kind := p.IntN(11)
+	if t.IsComplex() && (kind == 3 || kind == 4) { // these have no order
+		kind = 0
+	}
+	switch kind {
 	case 0, 1:
 		add("sum", weft.Axis.Sum, same(sum(t)))
 	case 2:

@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft/driver/cpu/internal/vec"
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 // pendingLane is a lane of a strided store. It waits for the lanes that are its
@@ -18,7 +19,7 @@ type pendingLane struct {
 
 func (l *lowerer) store(access int, v value) {
 	a, per := l.address(access), l.target.Lanes(v.size)
-	if l.fillsGaps(a) {
+	if l.fillsGaps(access, a) {
 		for i := range l.lanes {
 			l.pending = append(l.pending, pendingLane{a.moved(int64(i) * a.laneStride), l.lane(v, i)})
 		}
@@ -64,7 +65,7 @@ func (l *lowerer) storeTransposed(access int, a address, v value) {
 
 // fillsGaps reports whether the gaps between a's lanes are small, and are all
 // filled by the straight code that is being written.
-func (l *lowerer) fillsGaps(a address) bool {
+func (l *lowerer) fillsGaps(access int, a address) bool {
 	if !l.target.Shuffles || a.laneStride < 2 || a.laneStride > MaxShuffledStride {
 		return false
 	}
@@ -74,7 +75,21 @@ func (l *lowerer) fillsGaps(a address) bool {
 			filled *= int64(l.Kernel.Dims[d])
 		}
 	}
-	return filled == a.laneStride
+	return filled == a.laneStride || filled*SideBySide(l.Kernel, &l.Kernel.Accesses[access], a.laneStride) == a.laneStride
+}
+
+// SideBySide counts the stores that move in step with a, less than some distance from it. A store to a itself is
+// one of them. The real and imaginary parts of complex numbers make two, as do the operands of Stack along the last axis.
+func SideBySide(k *kernel.Kernel, a *kernel.Access, distance int64) (stores int64) {
+	if k.Recurrence != nil { // which may read what it has stored, so its stores cannot wait
+		return 1
+	}
+	for _, s := range k.Stores {
+		if b := &k.Accesses[s.Access]; b.Buffer == a.Buffer && slices.Equal(b.Strides, a.Strides) && intmath.Abs(b.Offset-a.Offset) < distance {
+			stores++
+		}
+	}
+	return stores
 }
 
 func (l *lowerer) write(a address, r vec.Reg, n int, stride int64) {

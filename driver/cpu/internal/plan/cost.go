@@ -339,7 +339,7 @@ func (c *costs) fillsGaps(b *lower.Block, m *move) bool {
 			return false
 		}
 	}
-	return !m.store || m.Strides[b.Lane] > 1 && m.Dims() != 1<<b.Lane
+	return !m.store || m.Strides[b.Lane] > 1 && (m.Dims() != 1<<b.Lane || lower.SideBySide(c.k, m.Access, m.Strides[b.Lane]) == m.Strides[b.Lane])
 }
 
 // packCost returns the cost of computing o and storing it in tiles. Sharers is how many points
