@@ -41,8 +41,5 @@ func signAndLogDet(_ *weft.Runtime, a []argument) value {
 }
 
 func cholesky(_ *weft.Runtime, a []argument) value {
-	if a[1].flag() {
-		return linalg.CholeskyUpper(a[0].array())
-	}
-	return linalg.Cholesky(a[0].array())
+	return linalg.Cholesky(a[0].array(), linalg.CholeskyConfig{Upper: a[1].flag()})
 }

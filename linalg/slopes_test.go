@@ -40,7 +40,7 @@ func expectSlopes(t *testing.T, order int, f function, in ...*weft.Array) {
 	gradients := weft.Grad(func(in ...*weft.Array) []*weft.Array {
 		sum := in[0].Runtime().Zeros(weft.Float64)
 		for i, y := range f(in...) {
-			sum = sum.Add(y.Mul(weights[i]).Sum().AsType(weft.Float64))
+			sum = sum.Add(y.Mul(weights[i]).Sum().Real())
 		}
 		return []*weft.Array{sum}
 	}, weft.GradConfig{Args: layout.Span(0, len(in))})

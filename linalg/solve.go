@@ -25,7 +25,8 @@ type TriangularConfig struct {
 
 // SolveTriangular is [Solve] for triangular matrices, which need no factorising. The other triangle
 // may hold anything, and its gradient is 0. A 0 on the diagonal is [ErrSingular].
-func SolveTriangular(a, b *weft.Array, c TriangularConfig) *weft.Array {
+func SolveTriangular(a, b *weft.Array, config ...TriangularConfig) *weft.Array {
+	a, c := configure("solve_triangular", a, config)
 	return apply(ops.SolveTriangular.With(ops.TriangularAttrs{Lower: c.Lower, Unit: c.UnitDiagonal, Transpose: c.Transpose, Conjugate: c.Conjugate}), a, b)
 }
 
@@ -44,13 +45,17 @@ func SLogDet(a *weft.Array) (sign, logAbsDet *weft.Array) {
 	return out[0], out[1]
 }
 
+// CholeskyConfig holds the options of [Cholesky].
+type CholeskyConfig struct {
+	// Upper reads the upper triangle instead, and returns the upper triangular u for which uᴴ·u = a.
+	Upper bool
+}
+
 // Cholesky returns the lower triangular l for which l·lᴴ = a, for symmetric or Hermitian matrices. It reads
 // only their lower triangles, so the gradient above the diagonal is 0. It fails with [ErrNotPositiveDefinite] or [ErrNotFinite].
-func Cholesky(a *weft.Array) *weft.Array { return apply(ops.Cholesky.With(ops.CholeskyAttrs{}), a) }
-
-// CholeskyUpper is [Cholesky] for the upper triangular u with uᴴ·u = a. It reads only the upper triangles.
-func CholeskyUpper(a *weft.Array) *weft.Array {
-	return apply(ops.Cholesky.With(ops.CholeskyAttrs{Upper: true}), a)
+func Cholesky(a *weft.Array, config ...CholeskyConfig) *weft.Array {
+	a, c := configure("cholesky", a, config)
+	return apply(ops.Cholesky.With(ops.CholeskyAttrs(c)), a)
 }
 
 // MatrixPower raises each square matrix to a whole power, by repeated squaring. The power 0 gives the identity.

@@ -114,7 +114,7 @@ func TestSolveResiduals(t *testing.T) {
 		out, err := weft.Compile(rt, func(in ...*weft.Array) []*weft.Array {
 			x, slopes := weft.ValueAndGrad(func(b ...*weft.Array) []*weft.Array {
 				x := linalg.Solve(in[0], b[0])
-				return []*weft.Array{x.Mul(in[1]).Sum().AsType(weft.Float64), x}
+				return []*weft.Array{x.Mul(in[1]).Sum().Real(), x}
 			}, weft.GradConfig{})(in[1])
 			return []*weft.Array{x[1], slopes[0]}
 		}).Call(t.Context(), a, b)
@@ -185,8 +185,7 @@ func TestCholeskyResiduals(t *testing.T) {
 		a, _ := drawStack(t, rt, typ, size.batch, func(k int) matrix { // with NaN in the triangle that is not read
 			return as[k].scaled(func(i, j int) float64 { return pick(i != j && (j < i) == upper, math.NaN(), 1) })
 		})
-		factorise := pick(upper, linalg.CholeskyUpper, linalg.Cholesky)
-		for k, l := range download(t, factorise(a)) {
+		for k, l := range download(t, linalg.Cholesky(a, linalg.CholeskyConfig{Upper: upper})) {
 			if upper {
 				l = l.adjoint()
 			}

@@ -1,0 +1,116 @@
+package linalg_test
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/internal/testkit/gradtest"
+	"github.com/weft/weft/internal/testkit/testenv"
+	"github.com/weft/weft/internal/testkit/torchtest"
+	"github.com/weft/weft/internal/testkit/wefttest"
+	"github.com/weft/weft/linalg"
+)
+
+// These tests put the solvers under Grad, VMap and Scan.
+
+func TestSolverGradients(t *testing.T) {
+	rt, r := torchtest.Open(t), rand.New(rand.NewPCG(2, 1))
+	for _, c := range solverCases[:pick(testing.Short(), 1, len(solverCases))] {
+		t.Run(c.python, func(t *testing.T) {
+			check := func(order int, typ weft.DType, a, b []int) {
+				expectSlopes(t, order, c.function, drawBenign(rt, r, typ, c.definite, a...), drawArray(rt, r, typ, b...))
+			}
+			check(pick(testing.Short(), 1, 2), weft.Complex128, []int{2, 2}, []int{2})
+			check(1, weft.Float64, []int{2, 1, 3, 3}, []int{2, 3, 2})
+			check(1, weft.Float64, []int{2, 0, 0}, []int{0})
+			if testenv.IsLong() {
+				check(3, weft.Float64, []int{4, 4}, []int{4, 2})
+				check(2, weft.Complex128, []int{50, 7, 7}, []int{7})
+				check(2, weft.Float64, []int{70, 70}, []int{2, 70, 3})
+			}
+		})
+	}
+}
+
+// The gradient of a determinant is the matrix of cofactors, even where there is no inverse.
+func TestGradientsAtSingularMatrices(t *testing.T) {
+	rt := torchtest.Open(t)
+	a := weft.FromSlice(rt, []float64{
+		1, 2, 3, 2, 4, 6, 1, 0, 1, // the last pivot is 0
+		0, 2, 1, 0, 1, 3, 0, 5, 4, // the first one is
+		0, 1, 0, 0, 0, 1, 0, 0, 0, // all are, although the rank is 2
+		1, 2, 4, 2, 4, 8, 4, 8, 16, // the rank is 1
+		0, 0, 0, 0, 0, 0, 0, 0, 0,
+	}, 5, 3, 3)
+	expectSlopes(t, 1, func(in ...*weft.Array) []*weft.Array { return all(linalg.Det(in[0])) }, a)
+
+	logs := func(a *weft.Array) *weft.Array {
+		_, log := linalg.SLogDet(a)
+		return log
+	}
+	if slopes := wefttest.AsDoubles(t, wefttest.SlopeOf(logs)(a)); !math.IsNaN(slopes[0]) {
+		t.Errorf("the slope of log 0 is %v, want NaN", slopes[0])
+	}
+	masked := wefttest.SlopeOf(func(a *weft.Array) *weft.Array { return weft.Where(logs(a).IsFinite(), logs(a), 0) })(a)
+	expectAgree(t, "the slope of a logarithm that is not used", masked, rt.Zeros(weft.Float64, 5, 3, 3), 0)
+}
+
+func TestSolversUnderVMap(t *testing.T) {
+	rt, r := torchtest.Open(t), rand.New(rand.NewPCG(2, 2))
+	for i, c := range solverCases[:pick(testing.Short(), 1, len(solverCases))] {
+		for _, axes := range [][]int{{0, 1}, {weft.NoAxis, 1}, {0, weft.NoAxis}} {
+			if axes[0] != 0 && !strings.HasSuffix(c.python, "b)") || axes[1] != 1 && i > 0 {
+				continue
+			}
+			a := drawBenign(rt, r, weft.Float64, c.definite, pick(axes[0] == 0, []int{2, 3, 3}, []int{3, 3})...)
+			b := drawArray(rt, r, weft.Float64, pick(axes[1] == 1, []int{3, 2}, []int{3})...)
+			mapped := gradtest.Mapped(c.function, axes...)
+			want := gradtest.Looped(c.function, axes...)(a, b)
+			for j, got := range mapped(a, b) {
+				expectAgree(t, fmt.Sprint(c.python, " over axes ", axes), got, want[j], 1e-14)
+			}
+			expectSlopes(t, 1, mapped, a, b)
+		}
+	}
+}
+
+// kalmanStep is one step of a filter whose state takes a random walk, and is measured with noise.
+func kalmanStep(carry, x []*weft.Array) (next, y []*weft.Array) {
+	noise := x[0].Runtime().Eye(x[0].DType(), x[0].Dim(-2))
+	predicted := carry[1].Add(noise.Mul(0.1))
+	gain := linalg.Solve(predicted.Add(noise), predicted).MatrixTranspose()
+	mean := carry[0].Add(gain.MatMul(x[0].Sub(carry[0])))
+	return all(mean, predicted.Sub(gain.MatMul(predicted))), all(mean)
+}
+
+func TestSolveInsideScan(t *testing.T) {
+	rt, r := torchtest.Open(t), rand.New(rand.NewPCG(2, 3))
+	for _, batch := range []int{1, 500}[:pick(testing.Short(), 1, 2)] {
+		args := all(drawArray(rt, r, weft.Float64, batch, 3, 1), drawBenign(rt, r, weft.Float64, true, batch, 3, 3), drawArray(rt, r, weft.Float64, 4, batch, 3, 1))
+		filter := func(in ...*weft.Array) []*weft.Array {
+			_, means := weft.Scan(kalmanStep, in[:2], in[2:], weft.ScanConfig{})
+			return means
+		}
+		_, want := wefttest.UnrolledScan(kalmanStep, args[:2], args[2:], weft.ScanConfig{})
+		expectAgree(t, "the filter", filter(args...)[0], want[0], 1e-14)
+		if batch == 1 && !testing.Short() {
+			expectSlopes(t, 1, filter, args...)
+		}
+		if plan := explain(t, filter, args...); strings.HasPrefix(args[0].Device().String(), "cpu") && strings.Contains(plan, "a loop of") {
+			t.Errorf("%d filters do not run inside a kernel:\n%s", batch, plan)
+		}
+	}
+}
+
+func explain(t *testing.T, f function, args ...*weft.Array) string {
+	t.Helper()
+	plan, err := weft.Compile(args[0].Runtime(), f).Explain(t.Context(), args...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return plan
+}
