@@ -92,10 +92,11 @@ func Pow(a, b Operand) *Array {
 // Neg returns -x.
 func (x *Array) Neg() *Array { return apply(ops.Neg, x) }
 
-// Abs returns the magnitude of x.
+// Abs returns the magnitude of x, which is real even if x is complex.
 func (x *Array) Abs() *Array { return apply(ops.Abs, x) }
 
 // Sign returns -1, 0 or 1 as x is negative, zero or positive, and NaN for NaN.
+// For a complex x other than 0 it is x/|x|.
 func (x *Array) Sign() *Array { return apply(ops.Sign, x) }
 
 // Square returns x * x.
@@ -159,7 +160,8 @@ func setting(operands *[]Operand, given Operand, otherwise float64) ops.Setting 
 }
 
 // AsType converts x to type t. Integers wrap, and a float becomes an integer by
-// truncating and saturating, with NaN as 0.
+// truncating and saturating, with NaN as 0. Complex numbers cannot be converted to
+// a real type other than Bool: take [Array.Real] first.
 func (x *Array) AsType(t DType) *Array { return apply(ops.Cast.With(t), x) }
 
 // Equal returns x == y, as bools.

@@ -15,7 +15,8 @@
 // An [Array] is immutable and safe to share between goroutines. Its ops follow
 // NumPy 2: they broadcast, promote types, treat Go numbers as weak scalars and
 // take negative axes. Integers wrap, integer division by zero gives 0, and a
-// float becomes an integer by saturating, with NaN as 0.
+// float becomes an integer by saturating, with NaN as 0. Elements may be
+// complex. Packages linalg and fft have linear algebra and Fourier transforms.
 //
 // # Errors
 //

@@ -10,6 +10,7 @@ import (
 	"github.com/weft/weft/arrayio"
 	"github.com/weft/weft/hal"
 	"github.com/weft/weft/internal/backend/access"
+	"github.com/weft/weft/internal/testkit/complextest"
 	"github.com/weft/weft/internal/testkit/conformance"
 	"github.com/weft/weft/internal/testkit/gputest"
 	"github.com/weft/weft/internal/testkit/imagetest"
@@ -33,6 +34,7 @@ func TestRandomPrograms(t *testing.T) {
 	rt := openRuntime(t)
 	proptest.Run(t, rt, proptest.Config{Count: testenv.Scale(1, 25)})
 	proptest.Run(t, rt, proptest.Config{Seed: 80_000, Count: testenv.Scale(1, 15), MaxSize: 20_000, Control: true})
+	complextest.Programs(t, rt, testrt.Open(t, weft.WithDefaultDevice("cpu")), testenv.Scale(1, 4))
 }
 
 func TestTemplates(t *testing.T) {
