@@ -13,6 +13,7 @@ import (
 	"github.com/weft/weft/driver/cpu"
 	"github.com/weft/weft/hal"
 	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/sys/fault"
 	"github.com/weft/weft/internal/sys/sysinfo"
@@ -142,12 +143,13 @@ type Support struct {
 
 // Lack is something that a device does not have, with an op that needs it.
 type Lack struct {
-	Device *Device
-	DType  DType  // the type that it lacks, unless Sort is set
-	Sort   bool   // it cannot sort
-	Op     string // "argument" for one that no op uses
-	File   string // where the op was first called; empty if unknown
-	Line   int
+	Device  *Device
+	DType   DType  // the type that it lacks, unless Routine is set
+	Routine string // what it cannot do, such as "sort" or "find eigenvalues"
+	Sort    bool   // that is "sort"
+	Op      string // "argument" for one that no op uses
+	File    string // where the op was first called; empty if unknown
+	Line    int
 }
 
 // String returns a sentence such as "opencl:0 lacks float64 for mean (at fit.go:12)".
@@ -155,6 +157,8 @@ func (l Lack) String() string {
 	text := fmt.Sprintf("%v lacks %v for %s", l.Device, l.DType, l.Op)
 	if l.Sort {
 		text = fmt.Sprintf("%v lacks sorting for %s", l.Device, l.Op)
+	} else if l.Routine != "" {
+		text = fmt.Sprintf("%v cannot %s for %s", l.Device, l.Routine, l.Op)
 	}
 	if l.File != "" {
 		text += fmt.Sprintf(" (at %s:%d)", path.Base(l.File), l.Line)
@@ -199,7 +203,7 @@ func (p *Program) Support(ctx context.Context, args ...ArraySpec) (Support, erro
 			s.Devices = append(s.Devices, d)
 		}
 		for _, need := range unmet {
-			lack := Lack{Device: d, DType: need.Type, Sort: need.Routine != "", Op: "argument"}
+			lack := Lack{Device: d, DType: need.Type, Routine: need.Routine, Sort: need.Routine == kernel.Sort{}.Name(), Op: "argument"}
 			if o := need.Origin; o != nil {
 				lack.Op, lack.File, lack.Line = o.Name, o.Site.File, o.Site.Line
 			}

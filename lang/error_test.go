@@ -147,7 +147,7 @@ var mistakes = map[error][][2]string{
 		{"m.astype(np.§complex128)", "no complex types"},
 		{"m.astype(§qint8)", "no quantised types"},
 		{"np.§fft.fft(m)", "no complex types"},
-		{"linalg.norm(m, §2)", "singular values"},
+		{"linalg.norm(m, §3)", `"nuc", ±1, ±2 or ±inf`},
 		{"unstack(§zeros(10**5))", "65536 arrays"},
 		{"9 §** 9 ** 9", "4096 bits"},
 		{"1 §<< 10**30", "4096 bits"},

@@ -1,10 +1,9 @@
 package lang
 
 import (
-	"math"
-
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/linalg"
 )
 
 var products = table{
@@ -109,12 +108,8 @@ func norm(rt *weft.Runtime, a []argument) value {
 		return vectorNorm(rt, a)
 	case len(axes) != 2:
 		a[2].fail(weft.ErrShape, "%s: it takes one axis or two, not %d", a[2].function, len(axes))
-	case order.value == "fro":
-		return vectorNorm(rt, []argument{a[0], order.with(nil), a[2], a[3]})
-	case !isNumber(order.value) || math.Abs(order.float()) != 1 && !math.IsInf(order.float(), 0):
-		order.mustBe(weft.ErrUnsupported, `"fro", ±1 or ±inf for a matrix, as weft finds no singular values`)
 	}
-	return x.MatrixNorm(order.float(), reducing(a[2], a[3]))
+	return linalg.MatrixNorm(x, linalg.NormConfig{Order: order.matrixOrder(), Axes: axes, KeepDims: a[3].flag()})
 }
 
 // vectorNorm takes the arguments x, ord, axis and keepdims.

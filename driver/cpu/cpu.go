@@ -12,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -22,6 +23,7 @@ import (
 	"github.com/weft/weft/hal"
 	"github.com/weft/weft/internal/backend/access"
 	"github.com/weft/weft/internal/backend/driver"
+	"github.com/weft/weft/internal/backend/host"
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/lower/target"
@@ -57,10 +59,12 @@ type device struct {
 
 var lastHandle atomic.Uintptr
 
+var routines = slices.Concat([]string{kernel.Sort{}.Name(), new(kernel.Tiling).Name(), kernel.LineFourier{}.Name()}, host.Names())
+
 func (d *device) Info() driver.Info {
 	return driver.Info{
 		Type: driver.CPU, Kind: driver.KindCPU, Variant: d.backend.Name, Model: sysinfo.Model, Handle: d.handle,
-		DTypes: dtype.Reals(), Routines: []string{kernel.Sort{}.Name(), new(kernel.Tiling).Name(), kernel.LineFourier{}.Name()}, Costs: d.costs(), Memory: hostmem.Budget(), OnHost: true,
+		DTypes: dtype.Reals(), Routines: routines, Costs: d.costs(), Memory: hostmem.Budget(), OnHost: true,
 		Generator: fmt.Sprintf("%d for %d cores", generator, sysinfo.Workers()),
 	}
 }
@@ -116,6 +120,9 @@ func (d *device) Compile(k *kernel.Kernel, r driver.Request) (driver.Executable,
 		p, err := fourier.New(k, d.backend)
 		return transformer{p}, err
 	}
+	if k.Call != nil && slices.Contains(host.Names(), k.Call.Name()) {
+		return compileHostCall(k.Call)
+	}
 	if k.Call != nil {
 		p, err := sorting.New(k, d.backend)
 		return sorter{p}, err
@@ -160,6 +167,8 @@ func (s stream) Launch(ctx context.Context, e driver.Executable, args []driver.R
 	case *tiling:
 		return e.launch(ctx, args)
 	case transformer:
+		return e.launch(ctx, args)
+	case *hostCall:
 		return e.launch(ctx, args)
 	case sorter:
 		return e.launch(ctx, args)

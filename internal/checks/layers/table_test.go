@@ -16,7 +16,7 @@ var layers = []string{
 	"linalg nn optim",
 	"arrayio fft mpi random tree",
 	"arrayio/internal/csv arrayio/internal/npz arrayio/internal/safetensors mpi/internal/libmpi",
-	"arrayio/internal/npy",
+	"arrayio/internal/npy linalg/internal/spectrum",
 	"arrayio/internal/stored",
 	"arrayio/internal/decimal arrayio/internal/source",
 
@@ -38,7 +38,7 @@ var layers = []string{
 	"internal/backend/gpu internal/backend/nvml",
 	"internal/backend/access internal/backend/crender internal/backend/diskcache",
 	"hal",
-	"internal/backend/driver",
+	"internal/backend/driver internal/backend/host",
 	"internal/backend/event",
 
 	"internal/lower/pipeline",

@@ -50,7 +50,7 @@ var MatrixNorm = defineWith("matrix_norm", weakOwn, func(b builder, in []node, a
 	if math.IsInf(a.Order, 0) {
 		summed = axes[1:]
 	} else if math.Abs(a.Order) != 1 {
-		refuse(fault.Unsupported, "the order must be ±1 or ±Inf, not %v, as weft finds no singular values", a.Order)
+		refuse(fault.Unsupported, "the order must be ±1 or ±Inf, not %v; package linalg has the norms that need singular values", a.Order)
 	}
 	if a.Order < 0 {
 		extreme = Min

@@ -48,6 +48,8 @@ const (
 	Determinant
 	LogDeterminant  // the logarithm of its magnitude
 	DeterminantSign // which has a slope if it is complex
+
+	PseudoInverse // of the matrices of its one argument, at a constant rank
 )
 
 // IsOfRows reports whether f is a function of rows, and not of each element.
@@ -58,7 +60,7 @@ func (f Function) String() string {
 	return [...]string{
 		"flat", "opaque", "same", "chosen", "relu", "sigmoid", "sigmoid_slope", "gated", "multiply", "logaddexp", "copysign", "sort_down",
 		"sloped", "product", "softmax", "logsumexp", "log_softmax",
-		"determinant", "log_determinant", "determinant_sign",
+		"determinant", "log_determinant", "determinant_sign", "pseudo_inverse",
 	}[f]
 }
 

@@ -37,6 +37,8 @@ var rules = map[string]rule{
 	kernel.SolveLU{}.Name():         unlessEmpty(decomposeSolveLU),
 	kernel.SolveTriangular{}.Name(): unlessEmpty(decomposeSolveTriangular),
 	kernel.Cholesky{}.Name():        unlessEmpty(decomposeCholesky),
+	kernel.Eigh{}.Name():            decomposeEigh,
+	kernel.SVD{}.Name():             decomposeSVD,
 }
 
 // Knows reports whether the routine with some name has a decomposition.

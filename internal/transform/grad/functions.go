@@ -17,6 +17,8 @@ func (s step) byRule() ([]node, error) {
 		return []node{g}, nil
 	case graph.Chosen:
 		return []node{s.orNaN(s.isNaN(z), g)}, nil
+	case graph.PseudoInverse:
+		return []node{s.pseudoInverse(in[0], z, g)}, nil
 	case graph.ReLU: // asks the result, which is more likely to be in memory than the argument
 		return []node{s.where(s.Map(kernel.Lt, zero, z), g, s.nanOnly(s.isNaN(z), g))}, nil
 	case graph.Sigmoid:

@@ -38,6 +38,10 @@ func (s step) call() ([]node, error) {
 		return s.solveTriangular(r), nil
 	case kernel.Cholesky:
 		return s.cholesky(), nil
+	case kernel.Eigh:
+		return s.eigh(), nil
+	case kernel.SVD:
+		return s.svd(r), nil
 	}
 	if t, ok := s.Routine().(kernel.Fourier); ok {
 		return []node{s.fourier(s.results[0], t)}, nil
