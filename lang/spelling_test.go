@@ -45,7 +45,7 @@ for prefix, module in [("", np), ("", np.ndarray), ("", np.emath), ("", math), (
 }
 
 func TestOtherLibrariesNamesAreNoMisspellings(t *testing.T) {
-	for name := range set(`cov det inv svd sinc nanmedian nancumsum hsplit modf linalg.qr linalg.cond random.lognormal random.wald
+	for name := range set(`cov det inv svd sinc nanmedian nancumsum hsplit modf linalg.cond random.lognormal random.wald
 		elu selu silu prelu relu6 logsigmoid softmin hardtanh unflatten detach expand_as xlog1py cos_ logical_or_
 		expm sqrtm erfcx erfcinv gmean mode sem dct butter map sorted cot pmap`) {
 		checkNoSuggestion(t, name)

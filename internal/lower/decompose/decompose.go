@@ -37,6 +37,7 @@ var rules = map[string]rule{
 	kernel.SolveLU{}.Name():         unlessEmpty(decomposeSolveLU),
 	kernel.SolveTriangular{}.Name(): unlessEmpty(decomposeSolveTriangular),
 	kernel.Cholesky{}.Name():        unlessEmpty(decomposeCholesky),
+	kernel.QR{}.Name():              decomposeQR,
 	kernel.Eigh{}.Name():            decomposeEigh,
 	kernel.SVD{}.Name():             decomposeSVD,
 }

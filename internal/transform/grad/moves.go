@@ -38,6 +38,8 @@ func (s step) call() ([]node, error) {
 		return s.solveTriangular(r), nil
 	case kernel.Cholesky:
 		return s.cholesky(), nil
+	case kernel.QR:
+		return s.qr(r), nil
 	case kernel.Eigh:
 		return s.eigh(), nil
 	case kernel.SVD:
