@@ -22,16 +22,15 @@ func sizes() []int {
 
 func TestLU(t *testing.T) {
 	eachType(t, sizes(), func(t trial, n int) {
-		width := n + n%4
-		zeroColumn := t.normal(n, width)
+		zeroColumn := t.normal(n, n)
 		for _, row := range zeroColumn {
 			row[n/2] = 0
 		}
-		stack := []matrix{t.normal(n, width), t.graded(n, width, 1e20), t.normal(n, 1+n/3).times(t.normal(1+n/3, width)).rounded(t.typ), zeroColumn}
+		stack := []matrix{t.normal(n, n), t.graded(n, n, 1e20), t.normal(n, 1+n/3).times(t.normal(1+n/3, n)).rounded(t.typ), zeroColumn}
 		results := t.compute(func(g *graph.Graph, in []node) []node {
 			lu, perm, odd := blocked.LU(g, in[0])
 			return []node{lu, perm, odd}
-		}, append(stack, fill(n, width, func(int, int) complex128 { return cmplx.NaN() })))
+		}, append(stack, fill(n, n, func(int, int) complex128 { return cmplx.NaN() })))
 
 		for i, row := range results[1] {
 			var perm []int
@@ -46,8 +45,8 @@ func TestLU(t *testing.T) {
 			}
 			if i < len(stack) {
 				lu := results[0][i]
-				l := lu.left(n).triangle(true, 0).withDiagonal(1)
-				t.expectProduct("L·U", l, lu.triangle(false, 0), fill(n, width, func(r, c int) complex128 { return stack[i][perm[r]][c] }))
+				l := lu.triangle(true, 0).withDiagonal(1)
+				t.expectProduct("L·U", l, lu.triangle(false, 0), fill(n, n, func(r, c int) complex128 { return stack[i][perm[r]][c] }))
 				if slices.ContainsFunc(slices.Concat(l...), func(v complex128) bool { return cmplx.Abs(v) > 1 && !t.typ.IsComplex() || cmplx.Abs(v) > 1.42 }) {
 					t.Errorf("matrix %d: some pivot was not the largest", i)
 				}

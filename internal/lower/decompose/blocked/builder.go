@@ -83,13 +83,16 @@ func (b builder) div(x, y node) node {
 	return b.apply(kernel.Div, x, y)
 }
 
-// subProduct returns z - x×y, as one instruction if the device has that.
-func (b builder) subProduct(z, x, y node) node {
+// addProduct returns z + x×y, as one instruction if the device has that.
+func (b builder) addProduct(z, x, y node) node {
 	if z.Type.IsComplex() {
-		return b.sub(z, b.mul(x, y))
+		return b.add(z, b.mul(x, y))
 	}
-	return b.apply(kernel.MulAdd, b.Map(kernel.Neg, x), y, z)
+	return b.apply(kernel.MulAdd, x, y, z)
 }
+
+// subProduct returns z - x×y. It negates x, which had best be the smaller array.
+func (b builder) subProduct(z, x, y node) node { return b.addProduct(z, b.Map(kernel.Neg, x), y) }
 
 // positions returns 0, 1, 2, … along one axis, as Int32.
 func (b builder) positions(axis, n int) node {

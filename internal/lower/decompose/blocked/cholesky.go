@@ -7,7 +7,7 @@ import (
 	"github.com/weft/weft/internal/ir/layout"
 )
 
-const choleskyBlock, choleskyStage = 16, 64
+const choleskyBlock, choleskyStage = 8, 64
 
 // Cholesky returns the lower triangular L with a = L·Lᴴ. It reads only the lower triangle of a, and the real part of
 // its diagonal. If a is not positive definite, some element of L's diagonal is 0 or NaN.
@@ -24,44 +24,53 @@ func Cholesky(g *graph.Graph, a *graph.Node) *graph.Node {
 			own, all := b.submatrix(l, s.start, 0, s.width(), s.start), b.submatrix(l, s.start, 0, n-s.start, s.start)
 			panel = b.sub(panel, b.MatMul(b.Conj(own), b.transposed(all)))
 		}
-		above := b.zeros(x.Type, resized(x, s.start, s.width()))
-		l = b.update(l, piece{above, 0, s.start}, piece{b.choleskyStage(b.Copy(panel), s), s.start, s.start})
+		square := b.choleskyStage(b.columnRange(panel, 0, s.width()), s)
+		pieces := []piece{{b.zeros(x.Type, resized(x, s.start, s.width())), 0, s.start}, {square, s.start, s.start}}
+		if s.end() < n {
+			below := b.solveLower(b.Conj(square), b.columnRange(panel, s.width(), n-s.start), false, s.width())
+			pieces = append(pieces, piece{b.transposed(below), s.end(), s.start})
+		}
+		l = b.update(l, pieces...)
 	}
 	return b.Reshape(l, a.Shape)
 }
 
-// choleskyStage returns a stage's columns of L, from the diagonal down. The panel has those of the matrix as its rows.
-func (b builder) choleskyStage(panel node, s stage) node {
-	results := b.run(loop{
+// choleskyStage factors the transpose of a stage's square.
+func (b builder) choleskyStage(square node, s stage) node {
+	if s.blocks == 1 {
+		return b.choleskyBlock(square)
+	}
+	return b.lowerTriangle(b.transposed(b.run(loop{
 		steps: s.blocks, stride: s.block,
-		carries: []node{b.zeros(panel.Type, panel.Shape)},
-		slices:  []node{b.split(panel, rowAxis, s.block)},
+		carries: []node{b.zeros(square.Type, square.Shape)},
+		slices:  []node{b.split(square, rowAxis, s.block)},
 	}, func(b builder, start node, carries, slices []node) []node {
-		done, block := carries[0], slices[0]
-		if s.blocks > 1 {
-			block = b.sub(block, b.MatMul(b.adjoint(b.window(done, columnAxis, start, s.block)), done))
-		}
-		below, diagonal := b.choleskyBlock(b.window(block, columnAxis, start, s.block))
-		return []node{b.setWindow(done, rowAxis, start, b.substitute(b.Conj(below), diagonal, block)), diagonal}
-	})
-	l, diagonal := b.transposed(results[0]), b.Cast(b.transposed(b.join(results[1], rowAxis)), panel.Type)
-	row, column := b.indices(l)
-	return b.where(b.less(column, row), l, b.onlyWhere(b.equal(column, row), diagonal))
+		done := carries[0]
+		block := b.sub(slices[0], b.MatMul(b.adjoint(b.window(done, columnAxis, start, s.block)), done))
+		l := b.choleskyBlock(b.window(block, columnAxis, start, s.block))
+		block = b.setWindow(b.substitute(b.Conj(l), block, false), columnAxis, start, b.transposed(l))
+		return []node{b.setWindow(done, rowAxis, start, block)}
+	})[0]))
 }
 
-// choleskyBlock factors the transpose of a small square, and returns L as [builder.substitute] takes it.
-// Like that, each step moves what is left into the corner.
-func (b builder) choleskyBlock(square node) (below, diagonal node) {
+func (b builder) lowerTriangle(x node) node { return b.Triangle(x, true, false) }
+
+// choleskyBlock factors the transpose of a small square. As in [builder.substitute], each step moves what is left into the corner.
+func (b builder) choleskyBlock(square node) node {
 	n := rows(square)
-	results := b.run(loop{steps: n, carries: []node{square}}, func(b builder, _ node, carries, _ []node) []node {
+	skewed := b.join(b.run(loop{steps: n, carries: []node{square}}, func(b builder, _ node, carries, _ []node) []node {
 		moved := func(down, height int) node { // one column to the left, with zeros coming in
 			v := layout.Stretch(square.Shape, rowAxis, down, height)
 			v.From[columnAxis].Start = 1
 			return b.Window(carries[0], v, dtype.Scalar{Type: square.Type})
 		}
 		root := b.Map(kernel.Sqrt, b.Real(b.submatrix(carries[0], 0, 0, 1, 1)))
-		column := b.div(moved(0, 1), root)
-		return []node{b.subProduct(moved(1, n), b.adjoint(column), column), column, root}
-	})
-	return b.join(results[1], rowAxis), b.join(results[2], rowAxis)
+		below := b.div(moved(0, 1), root)
+		column := b.assemble(below.Shape, piece{b.Cast(root, square.Type), 0, 0}, piece{b.columnRange(below, 0, n-1), 0, 1})
+		return []node{b.subProduct(moved(1, n), b.adjoint(below), below), column}
+	})[1], rowAxis)
+	v := layout.Identity(square.Shape) // element (i, j) is skewed[j, i-j], or 0 above the diagonal
+	v.From[rowAxis].Axis = columnAxis
+	v.From[columnAxis] = layout.Source{Axis: rowAxis, Step: 1, Tap: columnAxis, Dilation: -1}
+	return b.Window(skewed, v, dtype.Scalar{Type: square.Type})
 }

@@ -18,13 +18,11 @@ import (
 
 const unranked = -1
 
-const luBlock, luStage = 16, 128
+const luBlock, luStage = 8, 64
 
 // LU factors a by Gaussian elimination with partial pivoting, so that row perm[i] of a is row i of L·U. The result lu has
 // U on and above its diagonal, and L, whose diagonal is ones, below. Perm is Int32, and odd tells whether it is an odd permutation.
 // A column with no pivot leaves 0 on U's diagonal.
-//
-// The shape of a is (…, n, n+r). Any further columns are right-hand sides, which come back permuted and solved with L.
 //
 // To first order, the error in L·U is at most nε|L||U| (Higham, theorem 9.3).
 func LU(g *graph.Graph, a *graph.Node) (lu, perm, odd *graph.Node) {
@@ -45,12 +43,9 @@ func LU(g *graph.Graph, a *graph.Node) (lu, perm, odd *graph.Node) {
 		if perm != nil {
 			later := b.pick(order, rowAxis, b.add(perm, b.number(dtype.Int32, width)))
 			order = b.assemble(order.Shape, piece{b.rowRange(order, 0, width), 0, 0}, piece{later, width, 0})
-			pieces = append(pieces, piece{b.pick(e.lower, rowAxis, later), e.end(), e.start})
+			pieces = append(pieces, piece{b.pick(e.lower, rowAxis, later), e.end(), e.start}, piece{e.upper, e.start, e.end()})
 		}
-		square := b.columnRange(e.upper, 0, width)
-		row, column := b.indices(square)
-		square = b.where(b.less(column, row), b.pick(e.lower, rowAxis, b.rowRange(e.order, 0, width)), square)
-		pieces = append(pieces, piece{square, e.start, e.start}, piece{b.columnRange(e.upper, width, columns(e.upper)), e.start, e.end()})
+		pieces = append(pieces, piece{e.square, e.start, e.start})
 		perm = order
 	}
 	return b.Reshape(b.assemble(x.Shape, pieces...), a.Shape), b.unflatten(perm, a, n), b.unflatten(b.isOdd(perm), a)
@@ -59,10 +54,11 @@ func LU(g *graph.Graph, a *graph.Node) (lu, perm, odd *graph.Node) {
 // eliminated is what one stage makes of the rows and columns that were left.
 type eliminated struct {
 	stage
-	lower node // its columns of L, with the rows as they came
-	upper node // its rows of U
-	order node // a column that lists its pivots' rows, and then the others
-	rest  node // what it leaves, or nil
+	lower  node // its columns of L, with the rows as they came
+	square node // its part of the result on the diagonal
+	upper  node // its rows of U beside that, or nil
+	order  node // a column that lists its pivots' rows, and then the others
+	rest   node // what it leaves, or nil
 }
 
 // luStage eliminates the first columns of a by Crout's method: each block of L's columns, and then of
@@ -73,7 +69,7 @@ func (b builder) luStage(a node, s stage) eliminated {
 		steps: s.blocks, stride: s.block,
 		carries: []node{
 			b.zeros(a.Type, resized(a, width, m)),
-			b.zeros(a.Type, resized(a, width, columns(a))),
+			b.zeros(a.Type, resized(a, width, width)),
 			b.Broadcast(b.number(dtype.Int32, unranked), resized(a, 1, m)),
 		},
 		slices: []node{b.split(b.Copy(b.transposed(b.columnRange(a, 0, width))), rowAxis, s.block)},
@@ -85,19 +81,22 @@ func (b builder) luStage(a node, s stage) eliminated {
 		multipliers, square, rank, pivots := b.luBlock(block, rank, start)
 		lower = b.setWindow(lower, rowAxis, start, multipliers)
 
-		band := b.pick(b.outer(a), rowAxis, pivots)
+		band := b.pick(b.columnRange(b.outer(a), 0, width), rowAxis, pivots)
 		if s.blocks > 1 {
 			band = b.sub(band, b.MatMul(b.pick(b.transposed(lower), rowAxis, pivots), upper))
 		}
-		band = b.solveUnit(b.pick(b.transposed(multipliers), rowAxis, pivots), band)
+		band = b.substitute(b.pick(b.transposed(multipliers), rowAxis, pivots), band, true)
 		// The square is computed twice. The multipliers agree with the first one's rounding.
 		band = b.setWindow(band, columnAxis, start, square)
 		return []node{lower, b.setWindow(upper, rowAxis, start, band), rank}
 	})
-	e := eliminated{stage: s, lower: b.Copy(b.transposed(results[0])), upper: results[1], order: b.orderByRank(results[2], width)}
+	e := eliminated{stage: s, lower: b.Copy(b.transposed(results[0])), order: b.orderByRank(results[2], width)}
+	pivots, others, right := b.rowRange(e.order, 0, width), b.rowRange(e.order, width, m), b.columnRange(a, width, columns(a))
+	row, column := b.indices(results[1])
+	e.square = b.where(b.less(column, row), b.pick(e.lower, rowAxis, pivots), results[1])
 	if m > width {
-		others, right := b.rowRange(e.order, width, m), func(x node) node { return b.columnRange(x, width, columns(a)) }
-		e.rest = b.sub(b.pick(right(a), rowAxis, others), b.MatMul(b.pick(e.lower, rowAxis, others), right(e.upper)))
+		e.upper = b.solveLower(e.square, b.pick(right, rowAxis, pivots), true, width)
+		e.rest = b.sub(b.pick(right, rowAxis, others), b.MatMul(b.pick(e.lower, rowAxis, others), e.upper))
 	}
 	return e
 }

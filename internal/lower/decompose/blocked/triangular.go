@@ -3,10 +3,12 @@ package blocked
 import (
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
-const solveBlock, solveStage = 16, 128
+const solveBlock, solveStage = 32, 64
 
 // SolveTriangular returns the x for which t·x = rhs. It reads only the lower or the upper triangle of t, and takes
 // the diagonal to be ones if unit is set. The shapes are (…, n, n) and (…, n, r), with the same leading axes.
@@ -17,16 +19,17 @@ func SolveTriangular(g *graph.Graph, t, rhs *graph.Node, lower, unit bool) *grap
 	b := builder{Graph: g}
 	x := b.flatten(rhs)
 	if lower {
-		x = b.solveLower(b.flatten(t), x, unit)
+		x = b.solveLower(b.flatten(t), x, unit, solveBlock)
 	} else { // reversing the rows and the columns makes the triangle a lower one
-		x = b.flipped(b.solveLower(b.flipped(b.flatten(t), rowAxis, columnAxis), b.flipped(x, rowAxis), unit), rowAxis)
+		x = b.flipped(b.solveLower(b.flipped(b.flatten(t), rowAxis, columnAxis), b.flipped(x, rowAxis), unit, solveBlock), rowAxis)
 	}
 	return b.Reshape(x, rhs.Shape)
 }
 
-func (b builder) solveLower(l, rhs node, unit bool) node {
+// solveLower is SolveTriangular for a lower triangle.
+func (b builder) solveLower(l, rhs node, unit bool, block int) node {
 	x := b.Empty(rhs.Type, rhs.Shape)
-	for _, s := range stages(rows(l), solveBlock, solveStage) {
+	for _, s := range stages(rows(l), min(block, maxBlock), solveStage) {
 		rest := b.rowRange(rhs, s.start, s.end())
 		if s.start > 0 {
 			rest = b.sub(rest, b.MatMul(b.submatrix(l, s.start, 0, s.width(), s.start), b.rowRange(x, 0, s.start)))
@@ -38,56 +41,62 @@ func (b builder) solveLower(l, rhs node, unit bool) node {
 
 // solveStage is solveLower for the square of one stage.
 func (b builder) solveStage(l, rhs node, s stage, unit bool) node {
-	row, column := b.indices(l)
-	below := b.onlyWhere(b.less(column, row), l) // the rest may hold NaNs
+	if s.blocks == 1 {
+		return b.substitute(l, rhs, unit)
+	}
 	return b.run(loop{
 		steps: s.blocks, stride: s.block,
 		carries: []node{b.zeros(rhs.Type, rhs.Shape)},
-		slices:  []node{b.split(below, rowAxis, s.block), b.split(b.diagonal(l), rowAxis, s.block), b.split(rhs, rowAxis, s.block)},
+		slices:  []node{b.split(l, rowAxis, s.block), b.split(rhs, rowAxis, s.block)},
 	}, func(b builder, start node, carries, slices []node) []node {
-		x, below, diagonal, rhs := carries[0], slices[0], slices[1], slices[2]
-		if unit {
-			diagonal = nil
-		}
-		if s.blocks > 1 {
-			rhs = b.sub(rhs, b.MatMul(below, x))
-		}
-		return []node{b.setWindow(x, rowAxis, start, b.substitute(b.skewed(b.window(below, columnAxis, start, s.block)), diagonal, rhs))}
+		x, l, rhs := carries[0], slices[0], slices[1]
+		before := b.onlyWhere(b.less(b.positions(columnAxis, columns(l)), start), l) // the other triangle may hold NaNs
+		solved := b.substitute(b.window(l, columnAxis, start, s.block), b.sub(rhs, b.MatMul(before, x)), unit)
+		return []node{b.setWindow(x, rowAxis, start, solved)}
 	})[0]
 }
 
-// solveUnit solves with the part of a small square that is below its diagonal, and ones on that.
-func (b builder) solveUnit(l, rhs node) node { return b.substitute(b.skewed(l), nil, rhs) }
-
-// skewed returns a square whose element (j, i) is l[j+1+i, j], or 0 if there is no such row.
+// skewed returns a square whose element (j, i) is l[j+i, j], or 0 if there is no such row.
 func (b builder) skewed(l node) node {
+	n := rows(l)
+	padded := b.assemble(resized(l, 2*n-1, n), piece{l, 0, 0}, piece{b.zeros(l.Type, resized(l, n-1, n)), n, 0})
 	v := layout.Identity(l.Shape)
-	v.From[rowAxis] = layout.Source{Axis: rowAxis, Start: 1, Step: 1, Tap: columnAxis, Dilation: 1}
+	v.From[rowAxis] = layout.Source{Axis: rowAxis, Step: 1, Tap: columnAxis, Dilation: 1}
 	v.From[columnAxis].Axis = rowAxis
-	return b.Window(l, v, dtype.Scalar{Type: l.Type})
+	return b.Window(padded, v, dtype.Scalar{Type: l.Type})
 }
 
-// substitute solves with a small lower triangle. Row j of below has the elements under the diagonal in
-// the triangle's column j, and then anything. The diagonal is a column, or nil for ones.
+// substitute is solveLower for a small triangle.
 //
 // Each step finishes the first row that is left, takes it out of the others, and moves those up. So all steps
 // have the same code, and the loop runs inside one kernel with the right-hand sides in its lanes:
 //
 //	step 0   (b0, b1, b2)                 x0 = b0 / d0
 //	step 1   (b1 - l10 x0, b2 - l20 x0)   x1 = (b1 - l10 x0) / d1
-func (b builder) substitute(below, diagonal, rhs node) node {
-	n := rows(rhs)
-	l := loop{steps: n, carries: []node{rhs}, slices: []node{b.split(below, rowAxis, 1)}}
-	if diagonal != nil {
-		l.slices = append(l.slices, b.split(diagonal, rowAxis, 1))
+func (b builder) substitute(l, rhs node, unit bool) node {
+	n, each := rows(rhs), 1 // rows in one step of the loop
+	if columns(rhs) > 1 && n > 16 {
+		each = intmath.GCD(n, unroll)
 	}
-	return b.join(b.run(l, func(b builder, _ node, carries, slices []node) []node {
-		rest := carries[0]
-		x := b.rowRange(rest, 0, 1)
-		if diagonal != nil {
-			x = b.div(x, slices[1])
+	return b.join(b.run(loop{
+		steps:   n / each,
+		carries: []node{rhs},
+		slices:  []node{b.split(b.skewed(b.Map(kernel.Neg, l)), rowAxis, each)},
+	}, func(b builder, _ node, carries, slices []node) []node {
+		rest, solved := carries[0], make([]piece, each)
+		for j := range solved {
+			column := b.transposed(b.submatrix(slices[0], j, 0, 1, rows(rest)))
+			x := b.rowRange(rest, 0, 1)
+			if !unit {
+				x = b.div(x, b.Map(kernel.Neg, b.rowRange(column, 0, 1)))
+			}
+			rest, solved[j] = b.addProduct(b.rowRange(rest, 1, rows(rest)), b.rowRange(column, 1, rows(rest)), x), piece{x, j, 0}
 		}
-		moved := b.subProduct(b.rowRange(rest, 1, n), b.transposed(b.columnRange(slices[0], 0, n-1)), x)
-		return []node{b.assemble(rest.Shape, piece{moved, 0, 0}, piece{b.zeros(x.Type, x.Shape), n - 1, 0}), x}
+		zeros := b.zeros(rhs.Type, resized(rhs, each, columns(rhs)))
+		return []node{b.assemble(rhs.Shape, piece{rest, 0, 0}, piece{zeros, n - each, 0}), b.assemble(zeros.Shape, solved...)}
 	})[1], rowAxis)
 }
+
+const unroll = 4
+
+const maxBlock = 64
