@@ -119,10 +119,21 @@ func (s *scheduler) cutPanels() {
 		}
 		return
 	}
-	s.Tile = s.panel()
-	s.spread(s.side(s.Lane))
+	if s.Tile = s.panel(); s.isShallow() {
+		s.cover(s.Tile, s.side(s.Lane), extent(s.k.Dims, s.side(s.Lane)))
+	} else {
+		s.spread(s.side(s.Lane))
+	}
 	batch := s.outerDims(slices.Concat(rows, s.side(s.Lane))...)
 	s.grow(append(rows, batch...), s.packedTarget())
+}
+
+// isShallow reports whether a product's result is much larger than its operands, as in an update of low rank. One panel
+// then has all the columns, so that each thread writes a single stretch of memory, which its cache may hold already.
+func (s *scheduler) isShallow() bool {
+	_, depth := s.k.Points()
+	rows, columns := extent(s.k.Dims, s.side(s.Jam)), extent(s.k.Dims, s.side(s.Lane))
+	return depth <= fewRows && rows >= 2*fewRows*s.Cores && depth*columns <= 2*s.panelBudget() && !s.Serial
 }
 
 // spread shortens the tile along some dimensions if there would be too few tasks for the cores.

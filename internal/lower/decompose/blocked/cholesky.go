@@ -27,7 +27,7 @@ func Cholesky(g *graph.Graph, a *graph.Node) *graph.Node {
 		square := b.choleskyStage(b.columnRange(panel, 0, s.width()), s)
 		pieces := []piece{{b.zeros(x.Type, resized(x, s.start, s.width())), 0, s.start}, {square, s.start, s.start}}
 		if s.end() < n {
-			below := b.solveLower(b.Conj(square), b.columnRange(panel, s.width(), n-s.start), false, s.width())
+			below := b.solveLower(b.Conj(square), b.columnRange(panel, s.width(), n-s.start), false)
 			pieces = append(pieces, piece{b.transposed(below), s.end(), s.start})
 		}
 		l = b.update(l, pieces...)
@@ -40,7 +40,7 @@ func (b builder) choleskyStage(square node, s stage) node {
 	if s.blocks == 1 {
 		return b.choleskyBlock(square)
 	}
-	return b.lowerTriangle(b.transposed(b.run(loop{
+	done := b.run(loop{
 		steps: s.blocks, stride: s.block,
 		carries: []node{b.zeros(square.Type, square.Shape)},
 		slices:  []node{b.split(square, rowAxis, s.block)},
@@ -50,15 +50,14 @@ func (b builder) choleskyStage(square node, s stage) node {
 		l := b.choleskyBlock(b.window(block, columnAxis, start, s.block))
 		block = b.setWindow(b.substitute(b.Conj(l), block, false), columnAxis, start, b.transposed(l))
 		return []node{b.setWindow(done, rowAxis, start, block)}
-	})[0]))
+	})[0]
+	return b.Triangle(b.transposed(done), true, false)
 }
-
-func (b builder) lowerTriangle(x node) node { return b.Triangle(x, true, false) }
 
 // choleskyBlock factors the transpose of a small square. As in [builder.substitute], each step moves what is left into the corner.
 func (b builder) choleskyBlock(square node) node {
 	n := rows(square)
-	skewed := b.join(b.run(loop{steps: n, carries: []node{square}}, func(b builder, _ node, carries, _ []node) []node {
+	return b.transposed(b.unshifted(b.run(loop{steps: n, carries: []node{square}}, func(b builder, _ node, carries, _ []node) []node {
 		moved := func(down, height int) node { // one column to the left, with zeros coming in
 			v := layout.Stretch(square.Shape, rowAxis, down, height)
 			v.From[columnAxis].Start = 1
@@ -66,11 +65,7 @@ func (b builder) choleskyBlock(square node) node {
 		}
 		root := b.Map(kernel.Sqrt, b.Real(b.submatrix(carries[0], 0, 0, 1, 1)))
 		below := b.div(moved(0, 1), root)
-		column := b.assemble(below.Shape, piece{b.Cast(root, square.Type), 0, 0}, piece{b.columnRange(below, 0, n-1), 0, 1})
+		column := b.concatenate(columnAxis, b.Cast(root, square.Type), b.columnRange(below, 0, n-1))
 		return []node{b.subProduct(moved(1, n), b.adjoint(below), below), column}
-	})[1], rowAxis)
-	v := layout.Identity(square.Shape) // element (i, j) is skewed[j, i-j], or 0 above the diagonal
-	v.From[rowAxis].Axis = columnAxis
-	v.From[columnAxis] = layout.Source{Axis: rowAxis, Step: 1, Tap: columnAxis, Dilation: -1}
-	return b.Window(skewed, v, dtype.Scalar{Type: square.Type})
+	})[1]))
 }

@@ -67,6 +67,19 @@ func (b builder) join(stack node, axis int) node {
 	return b.Reshape(b.MoveAxis(stack, 0, axis), shape)
 }
 
+// unshifted joins the bands of rows that a loop has stacked into a square, and moves
+// each to the right until it starts on the diagonal. Zeros come in from the left:
+//
+//	a b c      a b c
+//	d e .  →   0 d e
+//	f . .      0 0 f
+func (b builder) unshifted(bands node) node {
+	bands = b.MoveAxis(bands, 0, 1)
+	v, block, n := layout.Identity(bands.Shape), bands.Shape[2], bands.Shape[3]
+	v.From[3].Tap, v.From[3].Dilation = 1, -block
+	return b.Reshape(b.Window(bands, v, dtype.Scalar{Type: bands.Type}), resized(bands, n, n))
+}
+
 // piece is a matrix with the place of its first element in a larger one.
 type piece struct {
 	node
@@ -90,6 +103,14 @@ func (b builder) assemble(shape layout.Shape, pieces ...piece) node {
 		return values[0]
 	}
 	return b.Assemble(shape, values, parts)
+}
+
+// concatenate returns x with y below it or beside it.
+func (b builder) concatenate(axis int, x, y node) node {
+	if axis == rowAxis {
+		return b.assemble(resized(x, rows(x)+rows(y), columns(x)), piece{x, 0, 0}, piece{y, rows(x), 0})
+	}
+	return b.assemble(resized(x, rows(x), columns(x)+columns(y)), piece{x, 0, 0}, piece{y, 0, columns(x)})
 }
 
 // update returns x with some pieces written over it.

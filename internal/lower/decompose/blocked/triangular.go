@@ -8,7 +8,7 @@ import (
 	"github.com/weft/weft/internal/sys/intmath"
 )
 
-const solveBlock, solveStage = 32, 64
+const solveBlock, solveStage = 64, 64
 
 // SolveTriangular returns the x for which t·x = rhs. It reads only the lower or the upper triangle of t, and takes
 // the diagonal to be ones if unit is set. The shapes are (…, n, n) and (…, n, r), with the same leading axes.
@@ -19,17 +19,17 @@ func SolveTriangular(g *graph.Graph, t, rhs *graph.Node, lower, unit bool) *grap
 	b := builder{Graph: g}
 	x := b.flatten(rhs)
 	if lower {
-		x = b.solveLower(b.flatten(t), x, unit, solveBlock)
+		x = b.solveLower(b.flatten(t), x, unit)
 	} else { // reversing the rows and the columns makes the triangle a lower one
-		x = b.flipped(b.solveLower(b.flipped(b.flatten(t), rowAxis, columnAxis), b.flipped(x, rowAxis), unit, solveBlock), rowAxis)
+		x = b.flipped(b.solveLower(b.flipped(b.flatten(t), rowAxis, columnAxis), b.flipped(x, rowAxis), unit), rowAxis)
 	}
 	return b.Reshape(x, rhs.Shape)
 }
 
 // solveLower is SolveTriangular for a lower triangle.
-func (b builder) solveLower(l, rhs node, unit bool, block int) node {
+func (b builder) solveLower(l, rhs node, unit bool) node {
 	x := b.Empty(rhs.Type, rhs.Shape)
-	for _, s := range stages(rows(l), min(block, maxBlock), solveStage) {
+	for _, s := range stages(rows(l), solveBlock, solveStage) {
 		rest := b.rowRange(rhs, s.start, s.end())
 		if s.start > 0 {
 			rest = b.sub(rest, b.MatMul(b.submatrix(l, s.start, 0, s.width(), s.start), b.rowRange(x, 0, s.start)))
@@ -59,7 +59,7 @@ func (b builder) solveStage(l, rhs node, s stage, unit bool) node {
 // skewed returns a square whose element (j, i) is l[j+i, j], or 0 if there is no such row.
 func (b builder) skewed(l node) node {
 	n := rows(l)
-	padded := b.assemble(resized(l, 2*n-1, n), piece{l, 0, 0}, piece{b.zeros(l.Type, resized(l, n-1, n)), n, 0})
+	padded := b.concatenate(rowAxis, l, b.zeros(l.Type, resized(l, n-1, n)))
 	v := layout.Identity(l.Shape)
 	v.From[rowAxis] = layout.Source{Axis: rowAxis, Step: 1, Tap: columnAxis, Dilation: 1}
 	v.From[columnAxis].Axis = rowAxis
@@ -93,10 +93,8 @@ func (b builder) substitute(l, rhs node, unit bool) node {
 			rest, solved[j] = b.addProduct(b.rowRange(rest, 1, rows(rest)), b.rowRange(column, 1, rows(rest)), x), piece{x, j, 0}
 		}
 		zeros := b.zeros(rhs.Type, resized(rhs, each, columns(rhs)))
-		return []node{b.assemble(rhs.Shape, piece{rest, 0, 0}, piece{zeros, n - each, 0}), b.assemble(zeros.Shape, solved...)}
+		return []node{b.concatenate(rowAxis, rest, zeros), b.assemble(zeros.Shape, solved...)}
 	})[1], rowAxis)
 }
 
 const unroll = 4
-
-const maxBlock = 64
