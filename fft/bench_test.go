@@ -16,6 +16,9 @@ func BenchmarkTransforms(b *testing.B) {
 	spectrogram := func(x *weft.Array, _ ...fft.Config) *weft.Array {
 		return fft.STFT(x, fft.STFTConfig{Hop: 160, Window: fft.HannWindow(x.Runtime(), x.DType(), 400)})
 	}
+	inverse := func(x *weft.Array, _ ...fft.Config) *weft.Array {
+		return fft.ISTFT(x, fft.STFTConfig{Hop: 160, Window: fft.HannWindow(x.Runtime(), dtype.RealOf(x.DType()), 400)})
+	}
 	rt := torchtest.Open(b)
 	for _, float := range floats {
 		for _, c := range []struct {
@@ -30,7 +33,8 @@ func BenchmarkTransforms(b *testing.B) {
 			{"columns", down, false, [][]int{{1024, 1024}}},
 			{"fft2", fft.FFT2, false, [][]int{{1024, 1024}}},
 			{"rfft2", fft.RFFT2, true, [][]int{{64, 64, 64}}},
-			{"stft", spectrogram, true, [][]int{{480000}}},
+			{"stft", spectrogram, true, [][]int{{480000}, {32, 16000}}},
+			{"istft", inverse, false, [][]int{{201, 3001}}},
 		} {
 			for _, shape := range c.shapes {
 				b.Run(fmt.Sprint(float, "/", c.name, "/", shape), func(b *testing.B) {

@@ -48,7 +48,7 @@ var STFT = defineWith("stft", weakOwn, func(b builder, in []node, a STFTAttrs) n
 	if a.Normalized {
 		t.Scale = 1 / math.Sqrt(float64(n))
 	}
-	return b.toEnd(b.fourierAlong(b.weighed(frames, window), last+1, t), last)
+	return b.fourierAlong(b.toEnd(b.weighed(frames, window), last), last, t)
 }).takingComplex()
 
 // ISTFT gives the signal whose STFT is nearest to its operand, in least squares. That is the sum
@@ -73,7 +73,7 @@ var ISTFT = defineWith("istft", weakOwn, func(b builder, in []node, a STFTAttrs)
 	if a.Normalized {
 		t.Scale = math.Sqrt(t.Scale)
 	}
-	frames := b.weighed(b.fourierAlong(b.toEnd(x, last), last+1, t), window)
+	frames := b.weighed(b.toEnd(b.fourierAlong(x, last, t), last), window)
 
 	count, padding := frames.Shape[last], n/2*oneIf(a.Padding != FramesUncentered)
 	check(layout.Shape{count, a.Hop}.Check())
@@ -90,7 +90,7 @@ var ISTFT = defineWith("istft", weakOwn, func(b builder, in []node, a STFTAttrs)
 	weights := overlap(b.Broadcast(b.square(window), layout.Shape{count, n}))
 	lost := b.fold(kernel.Or, b.below(weights, leastWeight), []int{0})
 	weights = b.provided(b.Map(kernel.Not, lost), weights, fault.WindowsLeaveGaps, nil)
-	y := b.onParts(overlap(frames), func(part node) node { return b.elementwise(kernel.Div, part, weights) })
+	y := b.byParts(overlap(frames), func(part node) node { return b.elementwise(kernel.Div, part, weights) })
 	return b.withLength(y, last, length)
 }).takingComplex()
 
@@ -149,15 +149,7 @@ func (b builder) centered(x node, width int, padding FramePadding) node {
 
 // weighed multiplies each frame by the window.
 func (b builder) weighed(frames, window node) node {
-	return b.onParts(frames, func(part node) node { return b.elementwise(kernel.Mul, part, window) })
-}
-
-// onParts applies a function of reals to x, or to each of its parts if it is complex.
-func (b builder) onParts(x node, f func(node) node) node {
-	if x.Type.IsComplex() {
-		return b.Complex(f(b.Real(x)), f(b.Imag(x)))
-	}
-	return f(x)
+	return b.byParts(frames, func(part node) node { return b.elementwise(kernel.Mul, part, window) })
 }
 
 // HannAttrs is the attributes of HannWindow.

@@ -34,11 +34,13 @@ func decomposeFourier(b builder, r kernel.Routine, args []node) []node {
 	return []node{b.Reshape(f.transform(x, r.(kernel.Fourier)), result.Shape)}
 }
 
+func (f fourier) takesLines(n int) bool { return f.hasLines && n > 1 && dft.FitsLines(n) }
+
 // transform chooses the algorithm.
 func (f fourier) transform(x node, t kernel.Fourier) node {
 	const fewestColumns = 4 // that are worth the lanes of a vector
 	n, columns := t.Length, x.Shape[2]
-	switch fits := f.hasLines && n > 1 && dft.FitsLines(n); {
+	switch fits := f.takesLines(n); {
 	case fits && (columns == 1 || columns >= fewestColumns && dft.IsLine(n)):
 		return f.CallRoutine(kernel.LineFourier{Fourier: t}, x)[0]
 	case fits:
@@ -52,37 +54,50 @@ func (f fourier) transform(x node, t kernel.Fourier) node {
 	case n == 1:
 		return f.scaled(x, t.Scale)
 	case dft.IsSmooth(n, maxPassPrime):
-		return f.pass(x, t)
+		return f.passes(x, t)
 	}
 	return f.convolution(x, t)
 }
 
-// pass takes the first two of Cooley and Tukey's steps, as package dft numbers them, for a radix a. It stores y[r, q] with r
-// beside the columns, so that the third step is a transform of a times as many columns, and leaves its results
-// in order. That is Stockham's arrangement. For a length of 32:
+// passes takes one for each radix, or only until the target's routine can do the rest.
+// For a length of 32, the shapes are:
 //
 //	(rows, 32, c) → radix 8 → (rows, 4, 8×c) → radix 4 → (rows, 1, 32×c)
-func (f fourier) pass(x node, t kernel.Fourier) node {
-	rows, columns := x.Shape[0], x.Shape[2]
-	a := dft.Radices(t.Length, maxPassRadix)[0]
+func (f fourier) passes(x node, t kernel.Fourier) node {
+	n, y := t.Length, x
+	radices := dft.Radices(n, maxPassRadix)
+	// The roots of each shorter length are among those of n, so one table serves all the passes. The last needs none.
+	table := f.twiddles(radices[0], n/radices[max(len(radices)-2, 0)], n)
+	for _, radix := range radices {
+		if f.takesLines(t.Length) {
+			y = f.transform(y, t)
+			break
+		}
+		y = f.pass(y, t, radix, func(r int) pair {
+			row := &layout.View{Shape: layout.Shape{t.Length / radix}, From: []layout.Source{{Start: r}, {Step: n / t.Length}}}
+			return pair{Re: f.View(table.Re, row), Im: f.View(table.Im, row)}
+		})
+		t.Length /= radix
+	}
+	return f.Reshape(y, x.Shape)
+}
+
+// pass takes the first two of Cooley and Tukey's steps, as package dft numbers them, for a radix a. It stores y[r, q] with r beside the
+// columns, so that the third step is a transform of a times as many columns, and leaves its results in order. That is Stockham's arrangement.
+func (f fourier) pass(x node, t kernel.Fourier, a int, twiddles func(r int) pair) node {
 	b := t.Length / a
-	parts := f.Reshape(x, layout.Shape{rows, a, b, columns, 2})
-	results, twiddles := make([]pair, a), f.twiddles(a, b)
+	parts, results := f.Reshape(x, layout.Shape{x.Shape[0], a, b, x.Shape[2], 2}), make([]pair, a)
 	dft.Butterfly(f, a, func(p int) pair {
 		return swappedIf(t.Inverse, f.split(f.pick(parts, 1, p)))
 	}, func(r int, z pair) {
 		if b == 1 {
-			z = pair{Re: f.scaled(z.Re, t.Scale), Im: f.scaled(z.Im, t.Scale)}
+			z = f.scaledPair(z, t.Scale)
 		} else if r > 0 {
-			z = f.alongLength(z, pair{Re: f.pick(twiddles.Re, 0, r), Im: f.pick(twiddles.Im, 0, r)})
+			z = f.alongLength(z, twiddles(r))
 		}
 		results[r] = swappedIf(t.Inverse, z)
 	})
-	y := f.Reshape(f.join(results...), layout.Shape{rows, b, a * columns, 2})
-	if t.Length = b; b > 1 {
-		y = f.transform(y, t)
-	}
-	return f.Reshape(y, x.Shape)
+	return f.join(results...)
 }
 
 // convolution is Bluestein's algorithm, which [dft.Chirp] describes.
@@ -99,34 +114,6 @@ func (f fourier) convolution(x node, t kernel.Fourier) node {
 	y = f.join(f.alongLength(f.split(y), f.split(f.Reshape(filter, layout.Shape{long, 2}))))
 	y = f.transform(y, kernel.Fourier{Length: long, Inverse: true, Scale: 1})
 	return f.join(swappedIf(t.Inverse, f.alongLength(f.split(f.first(y, n)), chirp)))
-}
-
-// fromReal transforms a real signal as a complex one, and keeps half of the spectrum.
-func (f fourier) fromReal(x node, t kernel.Fourier) node {
-	re, bins := f.pick(x, 3, 0), t.Bins()
-	t.Real = false
-	y := f.transform(f.join(pair{Re: re, Im: f.Broadcast(f.Const(0), re.Shape)}), t)
-	return f.join(f.withRealEnds(f.split(f.first(y, bins)), t.Length))
-}
-
-// toReal completes a spectrum by its symmetry, X[n-k] = conj(X[k]), and transforms it as a complex one.
-func (f fourier) toReal(x node, t kernel.Fourier) node {
-	missing := t.Length - t.Bins()
-	y := f.join(f.withRealEnds(f.split(x), t.Length))
-	if missing > 0 {
-		mirror := f.split(f.backwards(x, missing, missing))
-		y = f.concat(y, f.join(pair{Re: mirror.Re, Im: f.Map(kernel.Neg, mirror.Im)}))
-	}
-	t.Real = false
-	y = f.transform(y, t)
-	return f.View(y, layout.Stretch(y.Shape, 3, 0, 1))
-}
-
-// withRealEnds clears the imaginary parts of the bins 0 and n/2, which are their own mirror images.
-func (f fourier) withRealEnds(z pair, n int) pair {
-	k := f.indices(z.Im.Shape[1], n)
-	ends := f.Map(kernel.Or, f.Map(kernel.Eq, k, f.whole(k, 0)), f.Map(kernel.Eq, f.Add(k, k), f.whole(k, n)))
-	return pair{Re: z.Re, Im: f.Map(kernel.Select, f.spread(ends, z.Im.Shape, 1), f.Const(0), z.Im)}
 }
 
 func swappedIf(swap bool, z pair) pair {

@@ -25,6 +25,12 @@ func (f fourier) scaled(x node, c float64) node {
 	return f.Mul(x, f.Const(c))
 }
 
+func (f fourier) scaledPair(z pair, c float64) pair {
+	return pair{Re: f.scaled(z.Re, c), Im: f.scaled(z.Im, c)}
+}
+
+func (f fourier) conjugate(z pair) pair { return pair{Re: z.Re, Im: f.Map(kernel.Neg, z.Im)} }
+
 // alongLength multiplies an array of shape (rows, length, columns) by a vector along its length.
 func (f fourier) alongLength(z, vector pair) pair {
 	return dft.Multiply(f, z, pair{Re: f.spread(vector.Re, z.Re.Shape, 1), Im: f.spread(vector.Im, z.Re.Shape, 1)})

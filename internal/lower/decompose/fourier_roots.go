@@ -11,10 +11,10 @@ import (
 // A graph has no tables of constants, so the device computes the roots of unity. Their angles are reduced with
 // integers, as in dft.Root. That keeps them good to an ulp or two at any length, with no need of a wider float.
 
-// twiddles returns the matrix of exp(-2πi rq/(ab)), for r < a and q < b.
-func (f fourier) twiddles(a, b int) pair {
+// twiddles returns the matrix of exp(-2πi rq/n), for r < a and q < b. Only the elements with rq < n are right.
+func (f fourier) twiddles(a, b, n int) pair {
 	shape := layout.Shape{a, b}
-	return f.roots(f.Mul(f.spread(f.indices(a, a*b), shape, 0), f.spread(f.indices(b, a*b), shape, 1)), a*b)
+	return f.roots(f.Mul(f.spread(f.indices(a, n), shape, 0), f.spread(f.indices(b, n), shape, 1)), n)
 }
 
 // chirp returns the vector of dft.Chirp(j, n), for j < n.
