@@ -35,7 +35,7 @@ var mistakes = map[error][][2]string{
 		{"§Inf", `did you mean "inf"?`},
 		{"a = §b; b = 1; a", "assign it first"},
 		{"§argmim(m)", `unknown function "argmim"; did you mean "argmin"?`},
-		{"§torch.cov(m)", `there is no module torch, and "cov" is no function`},
+		{"§torch.sinc(m)", `there is no module torch, and "sinc" is no function`},
 		{"m.§add_(1)", "arrays never change"},
 		{"np.§lib.stride_tricks.sum(m)", `unknown function "lib.stride_tricks.sum"`},
 		{"np.§linalg.expm(m)", `unknown function "linalg.expm"`},

@@ -17,7 +17,7 @@ type table = map[string]definition
 // library is all the topics, each of which has a file.
 var library = func() table {
 	all := make(table)
-	for _, topic := range []table{transforms, elementwise, reductions, statistics, scans, orderings, selections, creations, views, joins, products, reflections, signals, solvers, spectra, typeQueries, collectives} {
+	for _, topic := range []table{transforms, elementwise, reductions, statistics, scans, orderings, selections, creations, views, joins, products, matrixProducts, reflections, signals, solvers, spectra, typeQueries, collectives} {
 		maps.Copy(all, topic)
 	}
 	return all

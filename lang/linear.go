@@ -7,16 +7,16 @@ import (
 )
 
 var products = table{
-	"matmul linalg.matmul": {"x1|a, x2|b, *, dtype?", matMul, false},
-	"dot":                  ofPair(func(x, y *array) *array { return contract(x, y, max(y.Rank()-2, 0)) }),
-	"inner":                ofPair(func(x, y *array) *array { return contract(x, y, -1) }),
-	"vdot":                 ofPair(func(x, y *array) *array { return flat(x).VecDot(flat(y), 0) }),
-	"outer":                ofPair((*array).Outer),
-	"kron":                 ofPair((*array).Kron),
-	"cross":                {"x1|a, x2|b, axisa?, axisb?, axisc?, axis?", cross, false},
-	"vecdot linalg.vecdot": {"x1, x2, *, axis?", vecDot, false},
-	"tensordot":            {"x1|a, x2|b, axes?", tensorDot, false},
-	"einsum":               {"subscripts, *operands, *, optimize?", einsum, false},
+	"matmul linalg.matmul":       {"x1|a, x2|b, *, dtype?", matMul, false},
+	"dot":                        ofPair(func(x, y *array) *array { return contract(x, y, max(y.Rank()-2, 0)) }),
+	"inner":                      ofPair(func(x, y *array) *array { return contract(x, y, -1) }),
+	"vdot":                       ofPair(func(x, y *array) *array { return flat(x).VecDot(flat(y), 0) }),
+	"outer":                      ofPair((*array).Outer),
+	"kron":                       ofPair((*array).Kron),
+	"cross":                      {"x1|a, x2|b, axisa?, axisb?, axisc?, axis?", cross, false},
+	"vecdot linalg.vecdot":       {"x1, x2, *, axis?", vecDot, false},
+	"tensordot linalg.tensordot": {"x1|a, x2|b, axes?", tensorDot, false},
+	"einsum":                     {"subscripts, *operands, *, optimize?", einsum, false},
 
 	"tril":     ofDiagonal("x|m", (*array).Tril),
 	"triu":     ofDiagonal("x|m", (*array).Triu),

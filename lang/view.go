@@ -14,7 +14,6 @@ var views = table{
 	"squeeze":                alongAxes("axis?", (*array).Squeeze),
 	"flip":                   alongAxes("axis?", (*array).Flip),
 	"permute_dims transpose": alongAxes("axes...?", (*array).Transpose),
-	"matrix_transpose":       {"x", matrixTranspose, false},
 	"moveaxis":               {"x|a, source, destination", moveAxis, false},
 	"swapaxes":               {"x|a, axis1, axis2", swapAxes, false},
 	"flipud":                 ofArray(func(x *array) value { return x.Flip(0) }),
@@ -25,6 +24,8 @@ var views = table{
 	"copy":                   ofArray(func(x *array) value { return x.Copy() }),
 	"broadcast_arrays":       {"*arrays", broadcastArrays, false},
 	"broadcast_shapes":       {"*shapes", broadcastShapes, false},
+
+	"matrix_transpose linalg.matrix_transpose": {"x", matrixTranspose, false},
 
 	"sliding_window_view": {"x, window_shape, axis?", slidingWindowView, false},
 

@@ -1,6 +1,9 @@
 // Package linalg solves linear systems and factorises matrices. It follows the names and
 // defaults of NumPy's numpy.linalg.
 //
+// The plain products of numpy.linalg are methods of an array: [weft.Array.MatMul], [weft.Array.Cross], [weft.Array.Outer],
+// [weft.Array.VecDot] and [weft.Array.TensorDot]. So are [weft.Array.Diagonal], [weft.Array.Trace] and [weft.Array.MatrixTranspose].
+//
 // # Batches
 //
 // The last two axes of an array are the rows and columns of a matrix. Any axes before those

@@ -6,6 +6,7 @@ import (
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/sys/fault"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 // ConvolveMode says at which shifts of one vector along another there is a result.
@@ -62,20 +63,35 @@ func (b builder) slideAlong(x, taps node, mode ConvolveMode) node {
 	default:
 		refuse(fault.Argument, "%d is not a ConvolveMode", mode)
 	}
-	windows := func(x node, start, count int) node {
-		v := layout.Windows(x.Shape, []int{0}, []layout.Sliding{{Start: start, Stride: 1, Dilation: 1, Count: count, Size: m}})
-		check(v.Shape.Check())
-		return b.Window(x, v, dtype.Scalar{Type: x.Type})
+	parts := b.overhanging(x, taps, -before, before)
+	parts = append(parts, b.Contract(graph.Contraction{Depth: 1}, x.Type, b.consecutiveWindows(x, 0, n-m+1, m), taps))
+	if parts = append(parts, b.overhanging(x, taps, n-m+1, after)...); len(parts) == 1 {
+		return parts[0]
 	}
-	// Padding x with zeros would not do, since 0 times a tap that is NaN or infinite is NaN.
-	hanging := func(start, count int) node {
-		present := windows(b.full(dtype.Truth(true), x.Shape), start, count)
-		terms := b.elementwise(kernel.Mul, windows(x, start, count), taps)
-		return b.fold(kernel.Add, b.where(present, terms, b.constLike(x, 0)), []int{1})
+	return b.concat(0, parts...)
+}
+
+// overhanging returns, in pieces, the dot products for count windows from start on, which reach outside x.
+//
+// It masks the terms that lie outside. Padding x with zeros would not do, since 0 times a tap that is NaN or infinite is NaN.
+// Half of the terms are masked, so many windows are cut into strips, each with only the taps that it can use.
+func (b builder) overhanging(x, taps node, start, count int) (pieces []node) {
+	const mostStrips, leastStrip = 6, 512
+	strip, end := max(intmath.CeilDiv(count, mostStrips), leastStrip), start+count
+	for ; start < end; start += strip {
+		count := min(strip, end-start)
+		first := max(-(start + count - 1), 0)
+		size := min(taps.Shape[0], x.Shape[0]-start) - first
+		inside := b.consecutiveWindows(b.full(dtype.Truth(true), x.Shape), start+first, count, size)
+		terms := b.elementwise(kernel.Mul, b.consecutiveWindows(x, start+first, count, size), b.slice(taps, 0, first, size))
+		pieces = append(pieces, b.fold(kernel.Add, b.where(inside, terms, b.constLike(x, 0)), []int{1}))
 	}
-	inside := b.Contract(graph.Contraction{Depth: 1}, x.Type, windows(x, 0, n-m+1), taps)
-	if before == 0 {
-		return inside
-	}
-	return b.concat(0, hanging(-before, before), inside, hanging(n-m+1, after))
+	return pieces
+}
+
+// consecutiveWindows returns the matrix whose element (i, j) is x[start+i+j], or 0 outside x.
+func (b builder) consecutiveWindows(x node, start, count, size int) node {
+	v := layout.Windows(x.Shape, []int{0}, []layout.Sliding{{Start: start, Stride: 1, Dilation: 1, Count: count, Size: size}})
+	check(v.Shape.Check())
+	return b.Window(x, v, dtype.Scalar{Type: x.Type})
 }
