@@ -103,10 +103,28 @@ func (a argument) float() float64 {
 		return v
 	}
 	v, ok := a.value.(float64)
-	if !ok {
+	if !ok && isNumber(a.value) {
+		a.mustBe(weft.ErrDType, wantReal)
+	} else if !ok {
 		a.mustBe(weft.ErrArgument, wantNumber)
 	}
 	return v
+}
+
+// complex returns any static number as a complex one.
+func (a argument) complex() complex128 {
+	if z, ok := a.value.(complex128); ok {
+		return z
+	}
+	return complex(a.float(), 0)
+}
+
+// inexact returns a static number as a float, unless it is complex.
+func (a argument) inexact() argument {
+	if isComplex(a.value) {
+		return a
+	}
+	return a.with(a.float())
 }
 
 func (a argument) floatOr(otherwise float64) float64 {
@@ -129,7 +147,7 @@ func (a argument) choice(words ...string) int {
 // number returns a static number as a Go number, which weft takes as weak.
 func (a argument) number() weft.Operand {
 	switch v := a.value.(type) {
-	case bool:
+	case bool, complex128:
 		return v
 	case *big.Int:
 		if v.IsInt64() {
@@ -148,7 +166,7 @@ func (a argument) operand(other value) weft.Operand {
 	if !isNumber(a.value) {
 		return a.array()
 	}
-	if n, ok := a.value.(*big.Int); ok && !n.IsInt64() && isFloat(other) {
+	if n, ok := a.value.(*big.Int); ok && !n.IsInt64() && isInexact(other) {
 		return a.float()
 	}
 	return a.number()
@@ -172,7 +190,7 @@ func (a argument) truth() bool {
 	case *sequence:
 		return len(v.items) > 0
 	}
-	return a.float() != 0
+	return a.complex() != 0
 }
 
 // flag returns an option such as keepdims, which is False if it was left out.

@@ -1,11 +1,13 @@
 package lang
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/ir/dtype"
 )
 
 var creations = table{
@@ -16,6 +18,7 @@ var creations = table{
 	"bool":         conversion(weft.Bool, func(a argument) value { return a.truth() }),
 	"int":          conversion(weft.Int64, truncate),
 	"float":        conversion(weft.Float64, func(a argument) value { return a.float() }),
+	"complex":      {"real, imag?", makeComplex, false},
 
 	"arange":                placed(definition{"start, stop?, step?, dtype?", arange, false}),
 	"linspace":              placed(definition{"start, stop, num?, endpoint?, *, dtype?", linspace, false}),
@@ -82,19 +85,30 @@ func arange(rt *weft.Runtime, a []argument) value {
 	return rt.Arange(a[3].dtypeOr(t), bounds...)
 }
 
-func linspace(rt *weft.Runtime, a []argument) value { return spaced(rt, a[4].dtypeOr(weft.Float64), a) }
+func linspace(rt *weft.Runtime, a []argument) value { return spaced(rt, a[4].dtypeOr(0), a) }
 
 func logspace(rt *weft.Runtime, a []argument) value {
-	return weft.Pow(a[4].floatOr(10), spaced(rt, weft.Float64, a)).AsType(a[5].dtypeOr(weft.Float64))
+	x := weft.Pow(a[4].floatOr(10), spaced(rt, 0, a))
+	return x.AsType(a[5].dtypeOr(x.DType()))
 }
 
-// spaced takes the arguments start, stop, num and endpoint.
+// spaced takes the arguments start, stop, num and endpoint. If t is 0, the bounds choose the type.
 func spaced(rt *weft.Runtime, t weft.DType, a []argument) *array {
 	n := a[2].integerOr(50)
-	if a[3].omitted || a[3].flag() || n <= 0 || n == math.MaxInt {
-		return rt.Linspace(t, a[0].float(), a[1].float(), n)
+	between := func(t weft.DType, start, stop float64) *array {
+		if a[3].omitted || a[3].flag() || n <= 0 || n == math.MaxInt {
+			return rt.Linspace(t, start, stop, n)
+		}
+		return rt.Linspace(t, start, stop, n+1).Slice(weft.Until(n))
 	}
-	return rt.Linspace(t, a[0].float(), a[1].float(), n+1).Slice(weft.Until(n))
+	if t == 0 && (isComplex(a[0].value) || isComplex(a[1].value)) {
+		t = weft.Complex128
+	}
+	if !t.IsComplex() {
+		return between(cmp.Or(t, weft.Float64), a[0].float(), a[1].float())
+	}
+	start, stop, part := a[0].complex(), a[1].complex(), dtype.RealOf(t)
+	return weft.Complex(between(part, real(start), real(stop)), between(part, imag(start), imag(stop)))
 }
 
 func eye(rt *weft.Runtime, a []argument) value {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/ir/dtype"
 )
 
 var typeQueries = table{
@@ -13,6 +14,8 @@ var typeQueries = table{
 	"result_type promote_types": {"*arrays_and_dtypes", resultType, false},
 	"can_cast":                  {"from_, to", func(_ *weft.Runtime, a []argument) value { return weft.CanCast(a[0].typeOf(), a[1].dtype()) }, false},
 	"isdtype":                   {"dtype, kind", isOfKind, false},
+	"iscomplexobj":              {"x", func(_ *weft.Runtime, a []argument) value { return a[0].array().DType().IsComplex() }, false},
+	"isrealobj":                 {"x", func(_ *weft.Runtime, a []argument) value { return !a[0].array().DType().IsComplex() }, false},
 	"finfo":                     {"type|dtype", floatInfo, false},
 	"iinfo":                     {"type|int_type", intInfo, false},
 }
@@ -46,7 +49,7 @@ var kinds = map[string]func(weft.DType) bool{
 	"unsigned integer": weft.DType.IsUnsigned,
 	"integral":         weft.DType.IsInteger,
 	"real floating":    weft.DType.IsFloat,
-	"complex floating": func(weft.DType) bool { return false },
+	"complex floating": weft.DType.IsComplex,
 	"numeric":          func(t weft.DType) bool { return t != weft.Bool },
 }
 
@@ -71,7 +74,7 @@ type record struct {
 }
 
 func floatInfo(_ *weft.Runtime, a []argument) value {
-	t := a[0].typeOf()
+	t := dtype.RealOf(a[0].typeOf())
 	info, err := weft.FloatInfoOf(t)
 	a[0].check(a[0].function, err)
 	return &record{t, map[string]value{

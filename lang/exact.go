@@ -14,7 +14,7 @@ type exactOp func(at pos, a, b *big.Int) value
 
 // onNumbers applies an operator to static numbers, unless it needs them as floats.
 func (l link) onNumbers(a, b argument) value {
-	if l.op.is("divide", "floor_divide", "remainder") && b.float() == 0 || l.op.is("pow") && a.float() == 0 && b.float() < 0 {
+	if z := b.complex(); l.op.is("divide", "floor_divide", "remainder") && z == 0 || l.op.is("pow") && a.complex() == 0 && (real(z) < 0 || imag(z) != 0) {
 		l.refuse("division by zero")
 	}
 	x, xIsWhole := whole(a.value)

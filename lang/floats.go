@@ -14,7 +14,7 @@ func round(_ *weft.Runtime, a []argument) value { return a[0].array().RoundTo(a[
 
 func nanToNum(_ *weft.Runtime, a []argument) value {
 	x := a[0].array()
-	if !isFloat(x) { // there is nothing to replace, so the other arguments do not matter
+	if !isInexact(x) { // there is nothing to replace, so the other arguments do not matter
 		return x
 	}
 	return x.NanToNum(weft.NanToNumConfig{NaN: a[2].operandOrNil(x), PosInf: a[3].operandOrNil(x), NegInf: a[4].operandOrNil(x)})

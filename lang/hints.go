@@ -104,8 +104,8 @@ var cudaHints = hints(map[string]string{
 // suffixHint returns advice for letters that follow a number.
 func suffixHint(suffix string) string {
 	switch strings.ToLower(suffix) {
-	case "j", "i":
-		return "there are no complex numbers"
+	case "j", "i", "im":
+		return "an imaginary number is decimal and ends with j, as in 2j"
 	case "f", "l", "u", "ul", "ll", "ull":
 		return "leave out the suffix, as a number takes the type of the array beside it"
 	}
@@ -122,6 +122,7 @@ func bitwiseHint(op *operator) string {
 const (
 	wantInteger = "an integer"
 	wantNumber  = "a number"
+	wantReal    = "a real number"
 )
 
 // conversionHint returns advice, as a last clause, for a v that is not what was wanted.
@@ -129,6 +130,8 @@ func conversionHint(v value, want string) string {
 	switch {
 	case isArray(v) && (want == wantInteger || want == wantNumber):
 		return "; it is needed before any array is computed, so it must come from numbers and shapes"
+	case isComplex(v) && want == wantReal:
+		return "; use real(), imag() or abs()"
 	case isFloat(v) && want == wantInteger:
 		return "; use // or int()"
 	}
@@ -163,6 +166,7 @@ var functionHints = hints(map[string]string{
 	"from_dlpack":       "arrays are passed in as inputs",
 	"add.at subtract.at multiply.at maximum.at minimum.at put": "write x = x.at[i].add(value), or likewise with set, subtract, multiply, min or max",
 	"partition argpartition":                                   "write sort, argsort or top_k",
+	"sort_complex":                                             "write sort, which orders complex numbers by their real parts first",
 	"item tolist":                                              "leave it out; an array with no axes acts as a number",
 })
 
@@ -170,14 +174,10 @@ var functionHints = hints(map[string]string{
 var absences = hints(map[string]string{
 	"trim_zeros":                             "find the ends with flatnonzero",
 	"intersect1d union1d setdiff1d setxor1d": "use unique and isin, as in unique(a[isin(a, b)])",
-	"angle sort_complex":                     "weft has no complex types",
 })
 
 // absence returns why weft has no function or dtype of this name by design, or "".
 func absence(name string) string {
-	if strings.HasPrefix(name, "fft.") {
-		return absences["angle"]
-	}
 	return cmp.Or(absences[name], absentType(name))
 }
 

@@ -70,7 +70,7 @@ func (a argument) entry() weft.Index {
 		if indices.DType() == weft.Bool && a.e.inKernel {
 			a.fail(weft.ErrUnsupported, "a mask cannot be an index in a kernel; use where(mask, x, 0)")
 		}
-		if indices.DType().IsFloat() {
+		if isInexact(indices) {
 			a.fail(weft.ErrDType, "indices must be integers, not %v; convert them with .astype(int64)", indices.DType())
 		}
 		return weft.By(indices)

@@ -100,7 +100,7 @@ func (k *Elementwise) convertNumbers(in []weft.Operand, arrays []*array) (made [
 			continue
 		}
 		t := cmp.Or(p.typeUnder(types), ofNumbers[p.typeName.text])
-		if s := numbers[j]; !t.IsFloat() && s.To(t).Float() != s.Float() {
+		if s := numbers[j]; s.Type.IsComplex() && !t.IsComplex() || !dtype.IsInexact(t) && s.To(t).Float() != s.Float() {
 			return made, fault.New(fault.DType, "input %v is %v, which cannot hold %v", p.name, t, s)
 		}
 		arrays[j] = rt.Scalar(t, in[j])

@@ -51,7 +51,7 @@ var reserved = map[string]value{"True": true, "False": false, "None": nil}
 var constants = func() map[string]value {
 	byName := map[string]value{
 		"inf": math.Inf(1), "nan": math.NaN(), "pi": math.Pi, "e": math.E, "newaxis": nil,
-		"int": weft.Int64, "float": weft.Float64,
+		"int": weft.Int64, "float": weft.Float64, "complex": weft.Complex128,
 	}
 	for _, t := range dtype.Reals() {
 		byName[t.String()] = t

@@ -52,8 +52,9 @@ func (a argument) build(t weft.DType) *array {
 		return a.e.rt.Full(t, scalars[0], shape...)
 	}
 	return a.e.constant(weft.FromRaw(a.e.rt, t, shape, func(data []byte) error {
-		for i := range data {
-			data[i] = byte(scalars[i/t.Size()].Bits >> (i % t.Size() * 8))
+		data = data[:0]
+		for _, s := range scalars {
+			data = s.Append(data)
 		}
 		return nil
 	}))
@@ -87,7 +88,7 @@ func (a argument) leaves(all []value, shape []int) []value {
 // scalars converts numbers to type t, or if that is 0 to their common type.
 func (a argument) scalars(numbers []value, t weft.DType) []dtype.Scalar {
 	var like value
-	if t.IsFloat() || slices.ContainsFunc(numbers, isFloat) {
+	if dtype.IsInexact(t) || slices.ContainsFunc(numbers, isInexact) {
 		like = 0.0
 	}
 	scalars, common := make([]dtype.Scalar, len(numbers)), weft.Bool

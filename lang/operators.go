@@ -151,7 +151,7 @@ func (e *evaluator) operate(l link, a, b argument) (result value) {
 		if v := l.onNumbers(a, b); v != nil {
 			return v
 		}
-		a, b = a.with(a.float()), b.with(b.float())
+		a, b = a.inexact(), b.inexact()
 	default:
 		return l.onObjects(a, b)
 	}

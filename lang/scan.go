@@ -69,7 +69,12 @@ func (s *scanner) scan() token {
 		}
 	case startsNumber(rest):
 		t.kind, t.text = literalToken, numberPattern.FindString(rest)
-		t.value = t.number(word(rest[len(t.text):]))
+		if suffix := word(rest[len(t.text):]); isImaginary(t.text, suffix) {
+			t.text += suffix
+			t.value = t.imaginary()
+		} else {
+			t.value = t.number(suffix)
+		}
 	case quoted(rest) != "":
 		t.kind, t.text = literalToken, quoted(rest)
 		t.value = t.text[1 : len(t.text)-1]
@@ -156,7 +161,23 @@ func (t token) number(suffix string) value {
 	if n, ok := new(big.Int).SetString(t.text, 0); ok {
 		return n
 	}
-	v, err := strconv.ParseFloat(t.text, 64)
+	return t.float(t.text)
+}
+
+// isImaginary reports whether a number and the word that follows it make one such as 2j. It must be decimal.
+func isImaginary(number, suffix string) bool {
+	return strings.EqualFold(suffix, "j") && !strings.ContainsAny(number, "xobXOB")
+}
+
+// imaginary returns the value of t, which ends with j.
+func (t token) imaginary() value {
+	t.limit(len(t.text), maxNumberLength, "characters in a number")
+	return complex(0, t.float(t.text[:len(t.text)-1]))
+}
+
+// float returns the value of the digits of t.
+func (t token) float(digits string) float64 {
+	v, err := strconv.ParseFloat(digits, 64)
 	if errors.Is(err, strconv.ErrSyntax) { // one that is out of range is infinite, as in Python
 		t.refuse("%v is not a number", t)
 	}

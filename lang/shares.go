@@ -32,7 +32,7 @@ type measurement struct {
 // measure notes a call of the named function, if that function reads only its argument's shape.
 func (e *evaluator) measure(at pos, name string, args []argument) {
 	if e.measured != nil && (slices.Contains([]string{"shape", "size", "len", "imag"}, name) || strings.HasSuffix(name, "_like")) {
-		if x, ok := args[0].value.(*array); ok {
+		if x, ok := args[0].value.(*array); ok && (name != "imag" || !isComplex(x)) {
 			*e.measured = append(*e.measured, measurement{at, x.Shape()})
 		}
 	}

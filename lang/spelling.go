@@ -34,7 +34,7 @@ func isDerived(word, name string) bool {
 // lookalikes are real names in Python, NumPy, SciPy, PyTorch and the like that are no functions of
 // weft's, and that the rules above would still take for misspellings.
 var lookalikes = set(`
-	acot acoth arcsine array_equiv atleast_3d bin bitwise_count celu cond conv cor cosd cosm cot coth cov csch dct det dft dop dst
+	acot acoth arcsine array_equiv atleast_3d bin bitwise_count celu cond conv cor cosd cosm cot coth csch dct det dft dop dst
 	elu erfcinv erfi exp1 expi expm expn fill flat flatiter float128 fsum glu gmean hardtanh hmean i1 iat inf info insert inv isarray
 	isnat isqrt loc logcumsumexp logm logn lqn mad mae map modf mood mvn nan nanmedian nsum pmap pop random.ranf rmod rrelu selu
 	sem sinc sind sinm smm str sumprod svd tail tand tanm tau tmax tmean tmin tri vars`)

@@ -12,7 +12,7 @@ import (
 )
 
 // value is an *array or a kernel's raw parameter, or is static: nil for None, a number
-// (bool, *big.Int or float64), a string, a weft.DType, a *sequence, a *record, or a
+// (bool, *big.Int, float64 or complex128), a string, a weft.DType, a *sequence, a *record, or a
 // weft.Index for a slice or an ellipsis. No value is ever changed.
 type value = any
 
@@ -40,6 +40,8 @@ func numberOf(s dtype.Scalar) value {
 		return s.Bits != 0
 	case s.Type.IsFloat():
 		return s.Float()
+	case s.Type.IsComplex():
+		return s.Complex()
 	case s.Type.IsUnsigned():
 		return new(big.Int).SetUint64(s.Bits)
 	}
@@ -62,7 +64,7 @@ func isBool(v value) bool { return v == true || v == false }
 
 func isNumber(v value) bool {
 	switch v.(type) {
-	case bool, *big.Int, float64:
+	case bool, *big.Int, float64, complex128:
 		return true
 	}
 	return false
@@ -76,6 +78,17 @@ func isFloat(v value) bool {
 	_, ok := v.(float64)
 	return ok
 }
+
+// isComplex reports whether v is a complex number, or an array of them.
+func isComplex(v value) bool {
+	if x, ok := v.(*array); ok {
+		return x.DType().IsComplex()
+	}
+	_, ok := v.(complex128)
+	return ok
+}
+
+func isInexact(v value) bool { return isFloat(v) || isComplex(v) }
 
 func isArray(v value) bool {
 	_, ok := v.(*array)
@@ -117,6 +130,8 @@ func describe(v value) string {
 		return string(format.AppendScalar(nil, dtype.Truth(v)))
 	case float64:
 		return string(format.AppendScalar(nil, dtype.Float(v)))
+	case complex128:
+		return string(format.AppendScalar(nil, dtype.Complex(v)))
 	case *big.Int:
 		return new(big.Float).SetInt(v).Text('g', 20)
 	case string:

@@ -12,7 +12,7 @@ import (
 )
 
 // A loop's counter, and a number that a loop changes, are Python's numbers but are known only at run time. Each
-// is an array of bool, int64 or float64 with no axes, which the evaluator has marked as weak. Like a
+// is an array of bool, int64, float64 or complex128 with no axes, which the evaluator has marked as weak. Like a
 // static number, it takes the type of the arrays beside it, and functions of numbers alone give another number.
 
 func (e *evaluator) isWeak(v value) bool {
@@ -28,6 +28,8 @@ func (e *evaluator) weaken(x *array) *array {
 	t := x.DType()
 	if t.IsFloat() {
 		t = weft.Float64
+	} else if t.IsComplex() {
+		t = weft.Complex128
 	} else if t.IsInteger() && t != weft.Uint64 {
 		t = weft.Int64
 	}
@@ -47,6 +49,8 @@ func (e *evaluator) describe(v value) string {
 		return describe(v)
 	case isFloat(v):
 		return "a float that changes as the program runs"
+	case isComplex(v):
+		return "a complex number that changes as the program runs"
 	}
 	return "a whole number that changes as the program runs"
 }
@@ -75,7 +79,7 @@ var exactFunctions = set("equal not_equal less less_equal greater greater_equal 
 // invokeOnWeak is invoke if some arguments are weak.
 func (e *evaluator) invokeOnWeak(at pos, name string, fn *function, args []argument) value {
 	var types []weft.Operand
-	givesNumber := fn.folds || name == "int" || name == "float" || name == "bool"
+	givesNumber := fn.folds || name == "int" || name == "float" || name == "complex" || name == "bool"
 	for i, a := range args {
 		givesNumber = givesNumber && (isFoldable(a.value) || e.isWeak(a.value))
 		if isArray(a.value) && !e.isWeak(a.value) && (name != "where" || i > 0) {
@@ -130,7 +134,7 @@ func (e *evaluator) onScalars(l link, a, b argument) value {
 	}
 	x, shadow := e.invoke(l.pos, l.op.function, functions[l.op.function], a, b).(*array), shadows[l.op.function]
 	isSmall := func(a argument) bool { n, ok := whole(a.value); return ok && n.BitLen() < 32 }
-	if shadow == nil || isFloat(x) || l.op.precedence == adding && (isSmall(a) || isSmall(b)) { // which would take 2³¹ steps to overflow
+	if shadow == nil || isInexact(x) || l.op.precedence == adding && (isSmall(a) || isSmall(b)) { // which would take 2³¹ steps to overflow
 		return x
 	}
 	if exponent, ok := b.value.(*array); ok && l.op.is("pow") {

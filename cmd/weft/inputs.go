@@ -74,13 +74,23 @@ func parseNumber(text string) (weft.Operand, error) {
 			return nil, errors.New("the integer does not fit in 64 bits; write it as a float")
 		}
 	}
-	switch v, err := strconv.ParseFloat(text, 64); {
+	switch v, err := parseInexact(text); {
 	case err == nil:
 		return v, nil
 	case errors.Is(err, strconv.ErrRange):
 		return nil, errors.New("the number is too large for a float64")
 	}
 	return nil, nil
+}
+
+// parseInexact reads a float, or a complex number as Python prints it, such as 2j or (1-2j).
+func parseInexact(text string) (weft.Operand, error) {
+	for _, ending := range []string{"j", "J", "j)", "J)"} {
+		if start, ok := strings.CutSuffix(text, ending); ok {
+			return strconv.ParseComplex(start+"i"+ending[1:], 128)
+		}
+	}
+	return strconv.ParseFloat(text, 64)
 }
 
 func (all inputs) names() (names []string) {

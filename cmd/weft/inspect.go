@@ -38,7 +38,8 @@ func newInspectCommand() *cobra.Command {
 		Short: "Describe the arrays in a file",
 		Long: `Show the name, dtype, shape and summary statistics of each array in a .npy, .npz,
 safetensors, CSV or TSV file, or in the shards of a safetensors index, and the
-metadata. NaNs are counted, and left out of the other statistics.`,
+metadata. NaNs are counted, and left out of the other statistics. For complex
+numbers, min and max are those of the magnitudes.`,
 		Args: cobra.ExactArgs(1),
 	}}
 	c.RunE = func(_ *cobra.Command, args []string) error { return c.run(args[0]) }

@@ -15,6 +15,7 @@ type statistics struct {
 
 	// summary is the min and max, in the array's type so that they are exact, and
 	// the mean and std as float64. It is nil if all is NaN, or the array is empty.
+	// Complex numbers have a complex mean, and their min and max are those of their magnitudes.
 	summary []dtype.Scalar
 }
 
@@ -26,20 +27,26 @@ func newSummarizer(rt *weft.Runtime) summarizer {
 	first := func(in ...*weft.Array) []*weft.Array {
 		x := in[0]
 		nans := x.IsNaN().Sum()
-		mean := unlessNaN(x, x.AsType(weft.Float64), 0).Sum().Div(weft.Sub(x.Size(), nans))
-		return []*weft.Array{nans, unlessNaN(x, x, math.Inf(1)).Min(), unlessNaN(x, x, math.Inf(-1)).Max(), mean}
+		mean, ordered := unlessNaN(x, widened(x), 0).Sum().Div(weft.Sub(x.Size(), nans)), x
+		if x.DType().IsComplex() {
+			ordered = x.Abs()
+		}
+		return []*weft.Array{nans, unlessNaN(x, ordered, math.Inf(1)).Min(), unlessNaN(x, ordered, math.Inf(-1)).Max(), mean}
 	}
 	second := func(in ...*weft.Array) []*weft.Array {
 		x, nans, mean := in[0], in[1], in[2]
-		squares := unlessNaN(x, x.AsType(weft.Float64).Sub(mean).Pow(2), 0)
+		squares := unlessNaN(x, widened(x).Sub(mean).Abs().Pow(2), 0)
 		return []*weft.Array{squares.Sum().Div(weft.Sub(x.Size(), nans)).Sqrt()}
 	}
 	return summarizer{weft.Compile(rt, first), weft.Compile(rt, second)}
 }
 
+// widened returns x as float64 or complex128.
+func widened(x *weft.Array) *weft.Array { return x.AsType(dtype.Promote(x.DType(), weft.Float64)) }
+
 // unlessNaN returns value, with neutral wherever x is NaN.
 func unlessNaN(x, value *weft.Array, neutral float64) *weft.Array {
-	if !x.DType().IsFloat() {
+	if !dtype.IsInexact(x.DType()) {
 		return value
 	}
 	return weft.Where(x.IsNaN(), neutral, value)

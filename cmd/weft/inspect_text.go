@@ -70,8 +70,11 @@ func (m memberReport) cells() []string {
 	return cells
 }
 
-// roughly gives a float six digits, and anything else in full.
+// roughly gives a float or each part of a complex number six digits, and anything else in full.
 func roughly(s dtype.Scalar) string {
+	if re, im := s.Parts(); s.Type.IsComplex() {
+		return strings.Replace(roughly(re)+"+"+roughly(im)+"j", "+-", "-", 1)
+	}
 	if v := s.Float(); s.Type.IsFloat() && !math.IsNaN(v) && !math.IsInf(v, 0) {
 		return strconv.FormatFloat(v, 'g', 6, 64)
 	}
