@@ -32,7 +32,7 @@ var attributes = map[string]string{
 // functions holds the library under each name, and a cast for each dtype.
 var functions = func() map[string]*function {
 	byName := make(map[string]*function)
-	for _, t := range dtype.Reals() {
+	for _, t := range dtype.All() {
 		byName[t.String()] = newFunction(cast(t))
 	}
 	for names, d := range library {
@@ -53,7 +53,7 @@ var constants = func() map[string]value {
 		"inf": math.Inf(1), "nan": math.NaN(), "pi": math.Pi, "e": math.E, "newaxis": nil,
 		"int": weft.Int64, "float": weft.Float64, "complex": weft.Complex128,
 	}
-	for _, t := range dtype.Reals() {
+	for _, t := range dtype.All() {
 		byName[t.String()] = t
 	}
 	return byName

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
+	"math/cmplx"
 	"os"
 	"os/exec"
 	"regexp"
@@ -47,6 +49,9 @@ func (x tensor) String() string { return fmt.Sprint(x.DType, x.Shape, x.elements
 func sampleInputs(rt *weft.Runtime, t weft.DType) map[string]*array {
 	of := func(values []float64, shape ...int) *array {
 		x := weft.FromSlice(rt, values).Reshape(shape...)
+		if t.IsComplex() { // equal elements stay equal, 0 and 1 stay real, and no others lie on a branch cut
+			return weft.Complex(x, weft.Where(x.IsFinite().And(x.NotEqual(1)), x.Abs().Minimum(3).Mul(x.Sub(0.25).Sign()).Div(-2).Add(0), 0)).AsType(t)
+		}
 		if !t.IsFloat() {
 			x = x.Trunc()
 		}
@@ -113,7 +118,7 @@ func trials(t testing.TB) (all []trial) {
 
 func (c trial) covers(t weft.DType) bool {
 	return len(c.heading) == 1 || slices.ContainsFunc(c.heading[1:], func(kind string) bool {
-		return kind == t.String() || kind == "integer" && t.IsInteger() ||
+		return kind == t.String() || kind == "integer" && t.IsInteger() || kind == "complex" && t.IsComplex() ||
 			t.IsFloat() && (kind == "float" || kind == "numpy-float" && t != weft.BFloat16)
 	})
 }
@@ -122,6 +127,11 @@ func (c trial) covers(t weft.DType) bool {
 // functions, so where results are only close they may differ by a few roundings
 // of the greater of the result and 1.
 func (c trial) agrees(got, want dtype.Scalar) bool {
+	if got.Type.IsComplex() {
+		g, w := got.Complex(), want.Complex()
+		info, _ := weft.FloatInfoOf(got.Type)
+		return g == w || isNaN(g) && isNaN(w) || c.heading[0] == "close" && !cmplx.IsInf(w) && cmplx.Abs(g-w) <= 4*info.Epsilon*max(cmplx.Abs(w), 1)
+	}
 	g, w := got.Float(), want.Float()
 	if got == want || math.IsNaN(g) && math.IsNaN(w) {
 		return true
@@ -129,6 +139,17 @@ func (c trial) agrees(got, want dtype.Scalar) bool {
 	info, err := weft.FloatInfoOf(got.Type)
 	return err == nil && c.heading[0] == "close" && !math.IsInf(w, 0) && math.Abs(g-w) <= 4*info.Epsilon*max(math.Abs(w), 1)
 }
+
+func isNaN(z complex128) bool { return z != z }
+
+// refusesComplex reports whether err is the refusal of something that NumPy does to complex numbers, but weft does not.
+func refusesComplex(typ weft.DType, err error) bool {
+	return typ.IsComplex() && errors.Is(err, weft.ErrDType) && needsReals.MatchString(err.Error())
+}
+
+// needsReals matches the functions that rest on an order or are only for reals, and casts that NumPy warns of.
+var needsReals = regexp.MustCompile(`\b((greater|less)(_equal)?|(a|f|nan|arg)?(max|min)|(max|min)imum(\.accumulate)?|clip|ptp|median|top_k|searchsorted|histogram|` +
+	`(log_)?softmax|logsumexp|sigmoid|relu|gelu|erf(c|inv)?): not defined for complex|would drop the imaginary part|interp: .* must be real|multiplied at arrays of indices`)
 
 func (c trial) run(t *testing.T, p *Program, inputs map[string]*array) (got []tensor, err error) {
 	operands := make(Inputs)
@@ -150,7 +171,7 @@ func askNumPy(t *testing.T, all []trial, inputs map[weft.DType]map[string]*array
 	if python == "" {
 		testenv.Skip(t, "WEFT_PYTHON does not name a Python with NumPy")
 	}
-	types := slices.DeleteFunc(slices.Clone(dtype.Reals()), func(t weft.DType) bool { return t == weft.BFloat16 })
+	types := slices.DeleteFunc(slices.Clone(dtype.All()), func(t weft.DType) bool { return t == weft.BFloat16 })
 	sets := mapped(types, func(typ weft.DType) map[string]tensor {
 		set := make(map[string]tensor)
 		for name, x := range inputs[typ] {
@@ -197,7 +218,7 @@ func (x tensor) toBFloat16() tensor {
 func TestCallsAgreeWithNumPy(t *testing.T) {
 	rt, all := testrt.Open(t), trials(t)
 	inputs := make(map[weft.DType]map[string]*array)
-	for _, typ := range dtype.Reals() {
+	for _, typ := range dtype.All() {
 		inputs[typ] = sampleInputs(rt, typ)
 	}
 	works := make(map[string]bool)
@@ -211,13 +232,16 @@ func TestCallsAgreeWithNumPy(t *testing.T) {
 		p := script.Compile(rt)
 		var failed []weft.DType
 		var example string
-		for _, typ := range dtype.Reals() {
+		for _, typ := range dtype.All() {
 			if !c.covers(typ) {
 				continue
 			}
 			got, err := c.run(t, p, inputs[typ])
 			want := answers[typ]
 			works[c.family] = works[c.family] || want != nil
+			if refusesComplex(typ, err) {
+				continue
+			}
 			if (err != nil) != (want == nil) || err == nil && !slices.EqualFunc(got, want, func(g, w tensor) bool {
 				return g.DType == w.DType && slices.Equal(g.Shape, w.Shape) && slices.EqualFunc(g.elements(), w.elements(), c.agrees)
 			}) {

@@ -53,14 +53,6 @@ func withParts(t, float dtype.DType) dtype.DType {
 	return float
 }
 
-// eachPart applies a function of reals to z or, if that is complex, to each of its parts.
-func (b builder) eachPart(f func(part node) node, z node) node {
-	if !z.Type.IsComplex() {
-		return f(z)
-	}
-	return b.Complex(f(b.Real(z)), f(b.Imag(z)))
-}
-
 // needReal refuses a complex operand. The name is for the message.
 func needReal(name string, x node) node {
 	if x.Type.IsComplex() {
@@ -98,10 +90,10 @@ func (b builder) covariance(x, frequencies, analytic node, correction float64) n
 		}
 		weigh = func(v node) node { return b.elementwise(kernel.Mul, v, w) }
 	}
-	centred := b.eachPart(func(v node) node { return b.sub(v, b.restore(b.div(sum(weigh(v)), total), []int{1}, v.Shape)) }, x)
-	products := b.MatMul(centred, b.toEnd(b.Conj(b.eachPart(weigh, centred)), 0))
+	centred := b.byParts(x, func(v node) node { return b.sub(v, b.restore(b.div(sum(weigh(v)), total), []int{1}, v.Shape)) })
+	products := b.MatMul(centred, b.toEnd(b.Conj(b.byParts(centred, weigh)), 0))
 	freedom := b.withConst(kernel.Max, b.sub(total, lost), 0)
-	return b.eachPart(func(v node) node { return b.div(v, freedom) }, products)
+	return b.byParts(products, func(v node) node { return b.div(v, freedom) })
 }
 
 // observationWeights returns a weight of type t for each of n observations, or ones for nil.
@@ -124,5 +116,5 @@ func (b builder) correlations(c node) node {
 		r := b.div(b.div(c, b.alongAxis(deviations, c.Shape, 0)), b.alongAxis(deviations, c.Shape, 1))
 		return b.derivedAs(b.withConst(kernel.Min, b.withConst(kernel.Max, r, -1), 1), r)
 	}
-	return b.eachPart(normalised, c)
+	return b.byParts(c, normalised)
 }
