@@ -21,6 +21,7 @@ class Case:
     ranges: Sequence[Sequence[float]] = ()
     dtype: str = "float32"
     indexed: bool = False  # the last input holds positions along the first input's first axis
+    matrix: Literal["", "symmetric", "definite"] = ""  # what the first input is made into
     mode: Literal["", "eager", "first", "start", "pmap"] = ""
     constants: int = 0  # how many of the last inputs stay the same, so that they may be packed
     options: Mapping[str, int] = field(default_factory=dict)  # keyword arguments of the formula

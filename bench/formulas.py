@@ -127,5 +127,13 @@ def formulas(xp: ModuleType, erf: Formula) -> dict[str, Formula]:
         "lstm": lambda *args: lstm.gradients(xp, *args),
         "runge_kutta": lambda *args: runge_kutta.integrate(xp, *args),
         "runge_kutta_grad": lambda *args: runge_kutta.gradients(xp, *args),
+        "solve": lambda a, b: xp.linalg.solve(a, b),
+        "cholesky": lambda a: xp.linalg.cholesky(a),
+        "qr": lambda a: tuple(xp.linalg.qr(a)),
+        "eigh": lambda a: tuple(xp.linalg.eigh(a)),
+        "svd": lambda a: tuple(xp.linalg.svd(a)),
+        "fft": lambda x: xp.fft.fft(x),
+        "rfft": lambda x: xp.fft.rfft(x),
+        "complex_matmul": lambda a, b: a @ b,
         "pmap": lambda x, y: x + y.sum(0),  # what the replicas give together
     }

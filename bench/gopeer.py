@@ -36,7 +36,7 @@ class GoPeer(Contender):
     def turn(self, case: str) -> Sample | None:
         row = CASES[case]
         eager = row.mode == "eager" and self.name != "gomlx"
-        if (row.mode and not eager) or row.dtype not in DTYPES:
+        if (row.mode and not eager) or row.dtype not in DTYPES or row.group in ("linalg", "fft"):
             return None
         if case not in self._checked:
             small = replace(row, shapes=[[min(n, 5 + n % 31) for n in shape] for shape in row.shapes])

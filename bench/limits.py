@@ -24,7 +24,7 @@ INTENSITY = 16
 
 def job(case: Case) -> str | None:
     """Returns a line for limits.c, less the name, or None if the case has no simple limit."""
-    if case.mode or case.group == "tiny":
+    if case.mode or case.group in ("tiny", "linalg", "fft"):
         return None
     width, sizes = WIDTHS[case.dtype], [math.prod(shape) for shape in case.shapes]
     if case.formula in MAPS:

@@ -59,6 +59,16 @@ TARGETS = (
     against("torch", "attention 1.2 times as fast as PyTorch's fused kernel", "attention", 1 / 1.2),
     against("torch", "int8 and bfloat16 products no slower than PyTorch", "narrow", 1),
     against("torch", "a decoder's token in half of PyTorch's time", "decoder", 0.5),
+    Target("batches of small solves twice as fast as the fastest peer", "solve_10K*", 0.5, to_fastest),
+    Target(
+        "solve and Cholesky at 1,024 within 1.3 times the fastest peer",
+        "solve_1024*,cholesky_1024*",
+        1.3,
+        to_fastest,
+    ),
+    Target("eigh and svd within 3 times the fastest peer", "eigh_256*,svd_256*", 3, to_fastest),
+    Target("batches of real transforms no slower than the fastest peer", "rfft_1000x*", 1, to_fastest),
+    Target("a transform of 2^20 within 1.5 times the fastest peer", "fft_1M_*", 1.5, to_fastest),
     Target("AVX2 within 2.3 times AVX-512", "warm", 2.3, lambda row: (row.avx2, row.weft)),
 )
 

@@ -1,5 +1,6 @@
 """The libraries that weft is timed against, one to a module."""
 
+import timeit
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -8,7 +9,7 @@ from importlib import import_module
 from bench.cases import Case
 from bench.formulas import Array, Formula
 
-NAMES = ("numpy", "jax", "torch", "torch-compile", "onnxruntime", "numba", "numexpr")
+NAMES = ("numpy", "scipy", "jax", "torch", "torch-compile", "onnxruntime", "numba", "numexpr")
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,11 @@ class Peer:
         formula = self.formulas[case.formula]
         f = self.prepare(partial(formula, **case.options) if case.options else formula)
         return (lambda *args: f(*args, *constants)) if constants else f
+
+
+def fastest(forms: Sequence[Formula], *args: Array) -> Formula:
+    """Returns the one of several spellings that takes the least time on some arguments."""
+    return min(forms, key=lambda f: min(timeit.repeat(lambda: f(*args), number=1, repeat=12)))
 
 
 def load(name: str) -> Peer:

@@ -11,7 +11,7 @@ jax.config.update("jax_num_cpu_devices", 2)  # jit uses the first, which still h
 
 
 def put(x: Array) -> Array:
-    jax.config.update("jax_enable_x64", x.itemsize == 8)
+    jax.config.update("jax_enable_x64", x.real.itemsize == 8)
     return jnp.array(x).block_until_ready()
 
 
@@ -65,6 +65,18 @@ def normal(key: Array, like: Array) -> Array:
     return jax.random.normal(key, like.shape, like.dtype)
 
 
+def qr(a: Array) -> tuple[Array, ...]:
+    return tuple(jnp.linalg.qr(a))
+
+
+def eigh(a: Array) -> tuple[Array, ...]:
+    return tuple(jnp.linalg.eigh(a, symmetrize_input=False))
+
+
+def svd(a: Array) -> tuple[Array, ...]:
+    return tuple(jnp.linalg.svd(a))
+
+
 def wait(results: tuple[Array, ...]) -> tuple[Array, ...]:
     for x in results:
         x.block_until_ready()
@@ -76,7 +88,7 @@ def prepare(formula: Formula) -> Formula:
     if formula is normal:  # the key is an argument, or the draw would be a constant
         key = jax.random.key(0)
         return lambda like: compiled(key, like).block_until_ready()
-    if formula in (train, per_example, lstm, runge_kutta_grad):  # they have several results
+    if formula in (train, per_example, lstm, runge_kutta_grad, qr, eigh, svd):  # they have several results
         return lambda *args: wait(compiled(*args))
     return lambda *args: compiled(*args).block_until_ready()
 
@@ -98,6 +110,10 @@ OWN: dict[str, Formula] = {
     "runge_kutta": runge_kutta,
     "runge_kutta_grad": runge_kutta_grad,
     "normal": normal,
+    "cholesky": lambda a: jnp.linalg.cholesky(a, symmetrize_input=False),
+    "qr": qr,
+    "eigh": eigh,
+    "svd": svd,
     "top10": lambda x: jax.lax.top_k(x, TOP_COUNT)[1],
 }
 PEER = Peer(formulas(jnp, jax.lax.erf) | OWN, put, prepare, mapped=MAPPED)

@@ -1,16 +1,15 @@
 """Eager PyTorch, whose users call its fused kernels where it has them."""
 
-import timeit
-
 import numpy as np
 import torch
 from torch.nn import functional
 
 from bench.cases import Case
+from bench.check import inputs
 from bench.formulas import LAYER_NORM_EPSILON, LEARNING_RATE, TOP_COUNT, Array, Formula, formulas
 from bench.layers import REQUANTISATION, ZERO_POINT
 from bench.machine import usable_cores
-from bench.peers import Peer
+from bench.peers import Peer, fastest
 from bench.peers.torch_decoder import decoder
 
 torch.set_num_threads(usable_cores())
@@ -48,10 +47,6 @@ def convolution(case: Case, weight: Array, bias: Array) -> Formula:
     x = torch.zeros(case.shapes[0])
     forms: list[Formula] = [layer.eval(), torch.jit.optimize_for_inference(torch.jit.trace(layer, x))]
     return fastest(forms, x)
-
-
-def fastest(forms: list[Formula], x: Array) -> Formula:
-    return min(forms, key=lambda f: min(timeit.repeat(lambda: f(x), number=1, repeat=12)))
 
 
 def quantised_linear(case: Case, weight: Array) -> Formula:
@@ -93,6 +88,25 @@ def cnn_step(*args: Array) -> tuple[Array, ...]:
     return tuple(torch.add(p, g, alpha=-LEARNING_RATE) for p, g in zip(params, grads, strict=True))
 
 
+def solve(case: Case) -> Formula:
+    """Returns the fastest way to one LU factorisation and its solves. None of them checks for errors."""
+    forms: list[Formula] = [
+        lambda a, b: torch.linalg.solve_ex(a, b).result,
+        lambda a, b: torch.linalg.lu_solve(*torch.linalg.lu_factor_ex(a.mT)[:2], b, adjoint=True),
+    ]
+    return fastest(forms, *map(put, inputs(case)))
+
+
+def cholesky(case: Case) -> Formula:
+    """A symmetric matrix is its own transpose, which is already in LAPACK's order."""
+    forms: list[Formula] = [
+        lambda a: torch.linalg.cholesky_ex(a).L,
+        lambda a: torch.linalg.cholesky_ex(a.mT).L,
+        lambda a: torch.linalg.cholesky_ex(a.mT, upper=True).L.mT,
+    ]
+    return fastest(forms, *map(put, inputs(case)))
+
+
 def put(x: Array) -> Array:
     if x.dtype.name == "bfloat16":
         return torch.from_numpy(x.view(np.int16)).view(torch.bfloat16).clone()
@@ -108,10 +122,12 @@ def get(x: Array) -> Array:
 
 
 LAYERS: dict[str, Formula] = {
+    "cholesky": cholesky,
     "convolution": convolution,
     "decoder": decoder,
     "pool": pool,
     "quantised_linear": quantised_linear,
+    "solve": solve,
 }
 
 PEER = Peer(NAIVE | FUSED | {"cnn_step": cnn_step}, put, get=get, eager=True, layers=LAYERS)

@@ -33,9 +33,10 @@ func newBenchCommand() *cobra.Command {
 		Short: "Time weft on fixed cases",
 		Long: `Time the cases whose names match PATTERN, which is globs or groups with commas
 between, or all cases. The groups are tiny, core, cliff, train, cnn, pool,
-grouped, loop, resnet, mobilenet, attention, narrow, decoder, pmap and cold.
-Each result is checked against float64: the error shown is relative to its
-greatest element, and a wrong result is a failure.`,
+grouped, loop, resnet, mobilenet, attention, narrow, decoder, linalg, fft, pmap
+and cold. Each result is checked against float64: the error shown is relative to
+its greatest element, or is a residual for a solve or a factorisation, and a
+wrong result is a failure.`,
 		Example: `  weft bench
   weft bench 'gelu_*,matmul_1024' --json`,
 		Args: cobra.MaximumNArgs(1),

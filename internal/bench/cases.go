@@ -4,7 +4,7 @@
 // A case is a row of cases.json, which the peers' benchmark reads too. The README
 // of the repository's bench directory gives the columns and the method.
 //
-// It may import the root package, nn and random.
+// It may import the root package, nn, random, linalg and fft.
 package bench
 
 import (
@@ -26,6 +26,7 @@ type Case struct {
 	Ranges  [][2]float64 // in which each input is uniform; by default [-3, 3)
 	DType   string       // of the inputs; by default float32
 	Indexed bool         // the last input holds int64 positions along the first input's first axis
+	Matrix  structure    // of the first input
 	Mode    mode
 
 	Constants int            // how many of the last inputs the function closes over, so that they may be packed
@@ -41,6 +42,14 @@ const (
 	first mode = "first" // the first call, which traces, compiles and runs
 	start mode = "start" // from the start of a process to its first result
 	pmap  mode = "pmap"  // repeated calls on logical CPU devices, over which the inputs are sharded
+)
+
+// structure is a property that a matrix is given after its elements are drawn. The zero value is none.
+type structure string
+
+const (
+	symmetric structure = "symmetric" // the upper triangle mirrors the lower
+	definite  structure = "definite"  // symmetric, with a diagonal that is large enough to make it positive definite
 )
 
 // Cold reports whether the case needs a process that has compiled nothing. Machine

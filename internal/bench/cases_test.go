@@ -38,6 +38,9 @@ func TestTableIsWellFormed(t *testing.T) {
 		if !slices.Contains([]mode{"", eager, first, start, pmap}, c.Mode) {
 			t.Errorf("%s has the unknown mode %q", c.Name, c.Mode)
 		}
+		if !slices.Contains([]structure{"", symmetric, definite}, c.Matrix) {
+			t.Errorf("%s has the unknown kind of matrix %q", c.Name, c.Matrix)
+		}
 		if c.Group == "" {
 			t.Errorf("%s has no group", c.Name)
 		}

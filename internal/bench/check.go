@@ -27,6 +27,7 @@ func (w *workload) check(ctx context.Context) (float64, error) {
 		return 0, err
 	}
 	want, dtype := w.reference(w.inputs), w.dtype
+	shape := want.shape
 	switch {
 	case want.scores != nil, want.widened && dtype == weft.Int32:
 		dtype = weft.Int64
@@ -34,9 +35,12 @@ func (w *workload) check(ctx context.Context) (float64, error) {
 		dtype = weft.Uint64
 	case dtype == weft.Int8: // only products have it
 		dtype = weft.Int32
+	case want.complex:
+		dtype, _ = weft.ResultType(dtype, weft.Complex64) // which cannot fail
+		shape = shape[:len(shape)-1]
 	}
-	if result.DType() != dtype || !slices.Equal(result.Shape(), want.shape) {
-		return 0, fmt.Errorf("wrong result: it is %v %v, not %v %v", result.DType(), result.Shape(), dtype, want.shape)
+	if result.DType() != dtype || !slices.Equal(result.Shape(), shape) {
+		return 0, fmt.Errorf("wrong result: it is %v %v, not %v %v", result.DType(), result.Shape(), dtype, shape)
 	}
 	got, err := elements[dtype].download(result)
 	if err != nil {
@@ -63,6 +67,9 @@ func (e expected) compare(got []float64, limit float64) (float64, error) {
 	if e.distribution != nil {
 		return e.compareDraws(got)
 	}
+	if e.residual != nil {
+		return e.compareResidual(got, limit)
+	}
 	var worst int
 	var distance, magnitude float64
 	for i := range e.positions() {
@@ -84,6 +91,14 @@ func (e expected) compare(got []float64, limit float64) (float64, error) {
 		return relative, nil
 	}
 	return 0, fmt.Errorf("wrong result: element %d is %v, an error of %.2g where %.2g is allowed", worst, got[worst], relative, limit)
+}
+
+func (e expected) compareResidual(got []float64, limit float64) (float64, error) {
+	residual := e.residual(got)
+	if residual <= limit {
+		return residual, nil
+	}
+	return 0, fmt.Errorf("wrong result: its residual is %.2g, where %.2g is allowed", residual, limit)
 }
 
 // compareDraws returns the Kolmogorov-Smirnov distance of got from the distribution.

@@ -64,6 +64,37 @@ func TestCheckRejectsOtherKindsOfWrongResult(t *testing.T) {
 	}
 }
 
+func TestCheckRejectsWrongFactorsAndSpectra(t *testing.T) {
+	type results = []*weft.Array
+	nudged := func(x *weft.Array) *weft.Array { return x.AddAt(1e-9, weft.Ellipsis(), weft.At(-1)) }
+	for _, test := range []struct {
+		name, row string
+		spoil     func(r results) results
+	}{
+		{"solution", "solve_10Kx4_f64", func(r results) results { return results{r[0].AddAt(1e-9, weft.At(-1), weft.At(2))} }},
+		{"NaN", "solve_10Kx4_f64", func(r results) results { return results{r[0].SetAt(math.NaN(), weft.At(3))} }},
+		{"upper factor", "cholesky_1024_f64", func(r results) results { return results{r[0].Transpose()} }},
+		{"Q not orthogonal", "qr_512_f64", func(r results) results { return results{r[0].Mul(2), r[1].Div(2)} }},
+		{"R not triangular", "qr_512_f64", func(r results) results { return results{r[0].Flip(1), r[1].Flip(0)} }},
+		{"eigenvalue", "eigh_256_f64", func(r results) results { return results{nudged(r[0]), r[1]} }},
+		{"order of eigenvalues", "eigh_256_f64", func(r results) results { return results{r[0].Flip(), r[1].Flip(1)} }},
+		{"singular vector", "svd_256_f64", func(r results) results { return results{r[0], r[1], nudged(r[2])} }},
+		{"negative singular values", "svd_256_f64", func(r results) results { return results{r[0].Flip(1).Neg(), r[1].Flip().Neg(), r[2].Flip(0)} }},
+		{"conjugate spectrum", "rfft_1000x400_f64", func(r results) results { return results{r[0].Conj()} }},
+		{"one frequency", "fft_100003_c128", func(r results) results { return results{nudged(r[0])} }},
+		{"real product", "matmul_512_c128", func(r results) results { return results{r[0].Real()} }},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			w := mustLoad(t, shrunk(named(t, test.row)))
+			right := w.call
+			w.call = func() results { return test.spoil(right()) }
+			if _, err := w.check(t.Context()); err == nil || !strings.HasPrefix(err.Error(), "wrong result") {
+				t.Errorf("got %v; want a wrong result", err)
+			}
+		})
+	}
+}
+
 func TestErrorIsRelativeToTheGreatestElement(t *testing.T) {
 	want := expected{shape: []int{2}, at: func(i int) float64 { return []float64{-8, 1}[i] }}
 	if got, err := want.compare([]float64{-8, 3}, 1); got != 0.25 || err != nil {

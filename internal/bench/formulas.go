@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/fft"
+	"github.com/weft/weft/linalg"
 	"github.com/weft/weft/random"
 )
 
@@ -60,6 +62,14 @@ var formulas = map[string]formula{
 	"lstm":             {lstm, plainLSTM},
 	"runge_kutta":      {rungeKutta, plainRungeKutta},
 	"runge_kutta_grad": {rungeKuttaGrad, plainRungeKuttaGrad},
+	"solve":            {linalg.Solve, plainSolve},
+	"cholesky":         {func(a *weft.Array) *weft.Array { return linalg.Cholesky(a) }, plainCholesky},
+	"qr":               {qr, plainQR},
+	"eigh":             {eigh, plainEigh},
+	"svd":              {svd, plainSVD},
+	"fft":              {func(x *weft.Array) *weft.Array { return fft.FFT(x) }, plainFFT},
+	"rfft":             {func(x *weft.Array) *weft.Array { return fft.RFFT(x) }, plainRFFT},
+	"complex_matmul":   {(*weft.Array).MatMul, plainComplexMatMul},
 	"pmap":             {addSum, plainAddSum},
 }
 

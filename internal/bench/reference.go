@@ -25,7 +25,12 @@ type expected struct {
 	// distribution is set, in place of at, if the elements are random. It is cumulative.
 	distribution func(x float64) float64
 
+	// residual is set, in place of at, if many results are right, as with the signs of eigenvectors. It
+	// says how far one is from the equations that define it, relative to the size of their terms.
+	residual func(got []float64) float64
+
 	widened bool // integers become 64 bits wide
+	complex bool // the last axis of the shape holds the parts of complex numbers
 }
 
 // tensor works out every element.

@@ -17,6 +17,7 @@ const growth = 10
 var grownAxes = map[string][]int{
 	"addT":             {0, 1},
 	"cnn_step":         {-1, -1, -1, -1, -1, -1, 0, 0},
+	"complex_matmul":   {0, -1},
 	"decoder":          {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, -1, -1, -1},
 	"grouped_linear":   {-1, 0, 0},
 	"int8_matmul":      {0, -1},
@@ -42,7 +43,7 @@ func grown(c Case) (_ Case, work float64) {
 		axes = make([]int, len(c.Shapes))
 	}
 	work = growth
-	if n := float64(c.Shapes[0][0]); len(c.Shapes[0]) == 1 && (c.Formula == "sort" || c.Formula == "argsort") {
+	if n := float64(c.Shapes[0][0]); len(c.Shapes[0]) == 1 && (c.Formula == "sort" || c.Formula == "argsort" || c.Formula == "fft") {
 		work *= math.Log(growth*n) / math.Log(n)
 	}
 	c.Shapes = slices.Clone(c.Shapes)
@@ -69,7 +70,11 @@ func TestGrownCasesAreRight(t *testing.T) {
 	}
 }
 
-func scales(c Case) bool { return !c.Cold() && c.Group != "tiny" }
+// scales reports whether c can grow along one axis. A single square matrix cannot.
+func scales(c Case) bool {
+	isSquare := c.Group == "linalg" && len(c.Shapes[0]) == 2 && grownAxes[c.Formula] == nil
+	return !c.Cold() && c.Group != "tiny" && !isSquare
+}
 
 // BenchmarkScaling takes turns at each case and at ten times it. It reports the growth
 // of the time, and of the pool's peak with the inputs in it, over that of the work.

@@ -8,7 +8,8 @@ import (
 	"github.com/weft/weft"
 )
 
-// tensor is a row-major array on the host, widened to float64.
+// tensor is a row-major array on the host, widened to float64. One of complex
+// numbers has a last axis of 2, for their real and imaginary parts.
 type tensor struct {
 	shape []int
 	data  []float64
@@ -28,6 +29,25 @@ func uniform(rng *rand.Rand, shape []int, lo, hi float64) tensor {
 		data[i] = lo + float64((hi-lo)*rng.Float64())
 	}
 	return tensor{shape, data}
+}
+
+// pairsOf returns the shape of the tensor that holds complex numbers of some shape.
+func pairsOf(shape []int) []int { return append(slices.Clip(shape), 2) }
+
+// impose gives a square matrix a structure. None of its elements is larger than bound.
+func (t tensor) impose(s structure, bound float64) {
+	if s == "" {
+		return
+	}
+	n := t.shape[0]
+	for i := range n {
+		for j := range i {
+			t.data[j*n+i] = t.data[i*n+j]
+		}
+		if s == definite { // each diagonal element then outweighs the rest of its row
+			t.data[i*n+i] += float64(n+1) * bound
+		}
+	}
 }
 
 // lane returns the elements that become element i when the axis is reduced.
@@ -72,6 +92,9 @@ var elements = map[weft.DType]element{
 	weft.BFloat16: {uploadBF16, downloadBF16, 2 * 0x1p-7}, // 100 epsilons would pass nearly anything
 	weft.Float32:  {upload[float32], download[float32], 100 * 0x1p-23},
 	weft.Float64:  {upload[float64], download[float64], 100 * 0x1p-52},
+
+	weft.Complex64:  {uploadComplex[complex64], downloadComplex[complex64], 100 * 0x1p-23},
+	weft.Complex128: {uploadComplex[complex128], downloadComplex[complex128], 100 * 0x1p-52},
 }
 
 type number interface {
@@ -113,3 +136,23 @@ func downloadBF16(x *weft.Array) ([]float64, error) {
 	}
 	return wide, err
 }
+
+func uploadComplex[T complex64 | complex128](rt *weft.Runtime, t tensor) *weft.Array {
+	narrow := make([]T, len(t.data)/2)
+	for i := range narrow {
+		narrow[i] = T(t.complexAt(i))
+		t.data[2*i], t.data[2*i+1] = real(complex128(narrow[i])), imag(complex128(narrow[i]))
+	}
+	return weft.FromSlice(rt, narrow, t.shape[:len(t.shape)-1]...)
+}
+
+func downloadComplex[T complex64 | complex128](x *weft.Array) (parts []float64, err error) {
+	narrow, err := weft.ToSlice[T](x)
+	for _, z := range narrow {
+		parts = append(parts, real(complex128(z)), imag(complex128(z)))
+	}
+	return parts, err
+}
+
+// complexAt returns the i-th pair of parts as a complex number.
+func (t tensor) complexAt(i int) complex128 { return complex(t.data[2*i], t.data[2*i+1]) }

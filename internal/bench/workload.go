@@ -42,7 +42,13 @@ func (c Case) load(ctx context.Context, rt *weft.Runtime) (*workload, error) {
 		} else if c.Ranges != nil {
 			bounds = c.Ranges[i]
 		}
+		if t.IsComplex() {
+			shape = pairsOf(shape)
+		}
 		input := uniform(rng, shape, bounds[0], bounds[1])
+		if i == 0 {
+			input.impose(c.Matrix, max(-bounds[0], bounds[1]))
+		}
 		w.inputs, w.args = append(w.inputs, input), append(w.args, elements[t].upload(rt, input))
 		if err := w.args[i].Wait(ctx); err != nil {
 			w.free()
