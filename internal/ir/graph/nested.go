@@ -118,6 +118,17 @@ func (g *Graph) Within(strides []int64, x *Node, slot int) *Node {
 	return g.add(n)
 }
 
+// Placed returns the layout and the slot that [Graph.Within] gave to n's argument. The layout is nil for any other node.
+func (n *Node) Placed() (*layout.Layout, int) {
+	switch {
+	case n.tag > 0 && n.Kind == Map:
+		return layout.Dense(n.Type, n.Shape), int(n.tag) - 1
+	case n.tag > 0 && n.Kind == Assemble:
+		return n.Parts()[0].Layout, int(n.tag) - 1
+	}
+	return nil, 0
+}
+
 func checkNested(b Body) error {
 	return cmp.Or(require(len(b.Params) == 0, "a body has parameters"), b.Check(meter.New(context.Background())))
 }

@@ -14,6 +14,10 @@ import (
 // A node that only moves elements does the same to each plane. If its array is interleaved it usually
 // keeps that form, so that a view still copies nothing and an update can still be done in place.
 func (w *writer) array(n node) (value, error) {
+	if l, slot := n.Placed(); l != nil {
+		placed := w.Within(l.Pairs().Strides, w.interleaved(n.Args[0]), slot)
+		return value{pairs: w.Reshape(placed, pairShape(n.Shape)), aligned: true}, nil
+	}
 	t := dtype.RealOf(n.Type)
 	switch n.Kind {
 	case graph.Const:
