@@ -36,6 +36,7 @@ type Plan struct {
 	matrices          int
 	argument, result  int64
 	between           int64 // the bytes that the first of two sweeps leaves for the second
+	atOnce            int   // the matrices that may be between their sweeps, each in its own part of the workspace
 	tileBytes, spills int   // that a thread needs
 
 	err error // the first from loading code
@@ -55,6 +56,7 @@ func New(k *kernel.Kernel, b *vec.Backend) (*Plan, error) {
 	} else {
 		p.planSplit(a, b)
 	}
+	p.atOnce = min(p.matrices, sysinfo.Workers()) // read once, as the number of cores can change
 	return p, p.err
 }
 
@@ -150,7 +152,7 @@ func (p *Plan) cycles(l line, lines int) float64 {
 }
 
 // Workspace returns the bytes that Run needs after the kernel's buffers.
-func (p *Plan) Workspace() int64 { return int64(p.atOnce()) * p.between }
+func (p *Plan) Workspace() int64 { return int64(p.atOnce) * p.between }
 
 // Describe tells people how the kernel runs.
 func (p *Plan) Describe() string {

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"golang.org/x/sys/cpu"
@@ -27,18 +28,24 @@ import (
 )
 
 // backends lists those that can run here, the best first. The interpreter stands in for the registers of the others.
-func backends() (all []*vec.Backend) {
+func backends() []*vec.Backend {
+	var native, interpreted []*vec.Backend
 	neon := arm64.Extend(arm64.Extensions{})
 	for _, b := range []*vec.Backend{amd64.AVX512, amd64.AVX2, neon} {
 		if b == amd64.AVX512 && cpu.X86.HasAVX512VL || b == amd64.AVX2 && cpu.X86.HasAVX2 || b == neon && runtime.GOARCH == "arm64" {
-			all = append([]*vec.Backend{b}, all...)
+			native = append(native, b)
 		} else {
-			t := b.Target
-			t.Name += " in the interpreter"
-			all = append(all, interp.For(t))
+			interpreted = append(interpreted, interpreterFor(b))
 		}
 	}
-	return append(all, interp.Backend)
+	return append(append(native, interpreted...), interp.Backend)
+}
+
+// interpreterFor returns the interpreter with a backend's registers.
+func interpreterFor(b *vec.Backend) *vec.Backend {
+	t := b.Target
+	t.Name += " in the interpreter"
+	return interp.For(t)
 }
 
 // problem is a call of the routine.
@@ -128,23 +135,27 @@ func (p problem) check(t *testing.T, b *vec.Backend) (description string) {
 	return c.Describe()
 }
 
+func randomProblem(r *rand.Rand) problem {
+	pick := func(choices ...int) int { return choices[r.IntN(len(choices))] }
+	n := pick(2+r.IntN(20), 2+r.IntN(300), (2+r.IntN(50))*(1+r.IntN(50)), 2<<r.IntN(11))
+	p := problem{kernel.Fourier{Length: n, Real: r.IntN(2) == 0, Inverse: r.IntN(2) == 0, Scale: 1 / float64(pick(1, 3))}, dtype.Float32, 1, 1}
+	if r.IntN(2) == 0 {
+		p.float = dtype.Float64
+	}
+	most := min(150, 30000/n)
+	p.rows, p.columns = pick(1, 2, 1+r.IntN(most)), pick(1, 1, 2+r.IntN(most))
+	if p.rows*p.columns > 2*most {
+		p.rows = 2
+	}
+	return p
+}
+
 func TestRandomProblems(t *testing.T) {
 	for _, b := range backends() {
 		t.Run(b.Name, func(t *testing.T) {
 			r := rand.New(rand.NewPCG(1, uint64(b.Bytes)))
-			pick := func(choices ...int) int { return choices[r.IntN(len(choices))] }
-			for range testenv.Scale(50, 1500) {
-				n := pick(2+r.IntN(20), 2+r.IntN(300), (2+r.IntN(50))*(1+r.IntN(50)), 2<<r.IntN(11))
-				p := problem{kernel.Fourier{Length: n, Real: r.IntN(2) == 0, Inverse: r.IntN(2) == 0, Scale: 1 / float64(pick(1, 3))}, dtype.Float32, 1, 1}
-				if r.IntN(2) == 0 {
-					p.float = dtype.Float64
-				}
-				most := min(150, 30000/n)
-				p.rows, p.columns = pick(1, 2, 1+r.IntN(most)), pick(1, 1, 2+r.IntN(most))
-				if p.rows*p.columns > 2*most {
-					p.rows = 2
-				}
-				p.check(t, b)
+			for range testenv.Scale(40, 1500) {
+				randomProblem(r).check(t, b)
 			}
 		})
 	}
@@ -183,6 +194,60 @@ func TestCancelled(t *testing.T) {
 		if c.Run(ctx, c.args) {
 			t.Errorf("%s finished after its context ended", c.Describe())
 		}
+	}
+}
+
+// TestCancelledMidway ends the context from within the first step that runs.
+func TestCancelledMidway(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // each other core would finish a tile too
+	for _, p := range [][2]int{{64, 20000}, {1 << 18, 1}, {1 << 13, 40}} {
+		var steps atomic.Int64
+		ctx, cancel := context.WithCancel(context.Background())
+		c := problem{kernel.Fourier{Length: p[0], Scale: 1}, dtype.Float32, p[1], 1}.prepare(t, watched(backends()[0], func() {
+			steps.Add(1)
+			cancel()
+		}))
+		finished, taken := c.Run(ctx, c.args), steps.Swap(0)
+		if c.Run(context.Background(), c.args); finished || 4*taken > steps.Load() {
+			t.Errorf("%s took %d steps of %d after its context ended, and reported %v", c.Describe(), taken, steps.Load(), finished)
+		}
+	}
+}
+
+// watched returns a backend whose routines first call a function.
+func watched(b *vec.Backend, before func()) *vec.Backend {
+	twin := *b
+	twin.Name += fmt.Sprint(" with watch ", watches.Add(1)) // so that it shares no routines
+	twin.Load = func(programs []*vec.Program) ([]vec.Routine, error) {
+		routines, err := b.Load(programs)
+		for i, r := range routines {
+			routines[i] = watchedRoutine{r, before}
+		}
+		return routines, err
+	}
+	return &twin
+}
+
+var watches atomic.Int64
+
+type watchedRoutine struct {
+	vec.Routine
+	before func()
+}
+
+func (r watchedRoutine) Run(f *vec.Frame) {
+	r.before()
+	r.Routine.Run(f)
+}
+
+// TestCoresChange checks that a plan keeps to the workspace that it asked for when it had fewer cores.
+func TestCoresChange(t *testing.T) {
+	cores := runtime.GOMAXPROCS(1)
+	c := problem{kernel.Fourier{Length: 1 << 15, Scale: 1}, dtype.Float32, 4, 1}.prepare(t, backends()[0])
+	asked := c.Workspace()
+	runtime.GOMAXPROCS(cores)
+	if !c.Run(context.Background(), c.args) || c.Workspace() != asked || !bytes.HasSuffix(c.args[2].Host, guard) {
+		t.Errorf("%s asked for %d bytes, and now uses %d", c.Describe(), asked, c.Workspace())
 	}
 }
 

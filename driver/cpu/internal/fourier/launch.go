@@ -11,7 +11,6 @@ import (
 	"github.com/weft/weft/driver/cpu/internal/workers"
 	"github.com/weft/weft/internal/backend/driver"
 	"github.com/weft/weft/internal/sys/pages"
-	"github.com/weft/weft/internal/sys/sysinfo"
 )
 
 // Run transforms, and reports whether it finished. It stops soon after ctx ends.
@@ -40,12 +39,9 @@ func (p *Plan) Run(ctx context.Context, args []driver.Region) bool {
 			}
 		}
 	}}
-	job.Run(p.atOnce(), estimate)
+	job.Run(p.atOnce, estimate)
 	return done.Load() == int64(p.matrices)
 }
-
-// atOnce returns how many matrices may be between their two sweeps.
-func (p *Plan) atOnce() int { return min(p.matrices, sysinfo.Workers()) }
 
 // split takes one matrix through both sweeps.
 func (p *Plan) split(c workers.Cancellation, from, between, to driver.Region) bool {
@@ -105,19 +101,20 @@ func (l *launch) work(c workers.Cursor) {
 
 // thread is one goroutine's state during a sweep.
 type thread struct {
-	tile     []byte
-	from, to driver.Region // the matrix that it is in
-	frame    vec.Frame
-	buffers  [lower.FourierBuffers]driver.Region
+	memory, tile []byte        // the tile is as much of the memory as the plan needs
+	from, to     driver.Region // the matrix that it is in
+	frame        vec.Frame
+	buffers      [lower.FourierBuffers]driver.Region
 }
 
 var threads = sync.Pool{New: func() any { return new(thread) }}
 
 func newThread(p *Plan) *thread {
 	t := threads.Get().(*thread)
-	if len(t.tile) < p.tileBytes {
-		t.tile = pages.Aligned(p.tileBytes)
+	if len(t.memory) < p.tileBytes {
+		t.memory = pages.Aligned(p.tileBytes)
 	}
+	t.tile = t.memory[:p.tileBytes:p.tileBytes]
 	if len(t.frame.Spills) < p.spills {
 		t.frame.Spills = pages.Aligned(p.spills)
 	}
