@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/fft"
 	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/testkit/ffttest"
 	"github.com/weft/weft/internal/testkit/torchtest"
 )
 
@@ -42,7 +43,7 @@ func BenchmarkTransforms(b *testing.B) {
 					if !c.isReal {
 						typ = dtype.ComplexOf(float)
 					}
-					x := gaussian(rt, seeded(), typ, shape...)
+					x := ffttest.Gaussian(rt, seeded(), typ, shape...)
 					defer x.Free()
 					call := func() {
 						y := c.f(x)

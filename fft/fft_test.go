@@ -9,6 +9,7 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/fft"
 	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/testkit/ffttest"
 	"github.com/weft/weft/internal/testkit/numpytest"
 	"github.com/weft/weft/internal/testkit/testenv"
 	"github.com/weft/weft/internal/testkit/testrt"
@@ -41,7 +42,7 @@ func TestAgainstNumPyAndSciPy(t *testing.T) {
 		if family.takesReal {
 			typ = dtype.RealOf(typ)
 		}
-		x := gaussian(rt, r, typ, 2+r.IntN(5), 2+r.IntN(9), 2+r.IntN(20))
+		x := ffttest.Gaussian(rt, r, typ, 2+r.IntN(5), 2+r.IntN(9), 2+r.IntN(20))
 		if r.IntN(4) == 0 {
 			x = x.Transpose().Flip(0)
 		}
@@ -71,7 +72,7 @@ func TestAgainstNumPyAndSciPy(t *testing.T) {
 		source := fmt.Sprintf("lambda x: %s.fft.%s%s(x, %s)", module, family.name, []string{"", "2", "n"}[form], options)
 		want := numpytest.Eval(t, source, x)[0]
 		for _, got := range wefttest.BothWays(func(in ...*weft.Array) *weft.Array { return family.forms[form](in[0], c) }, x) {
-			expectAgree(t, source, got, want)
+			ffttest.ExpectAgree(t, source, got, want)
 		}
 	}
 }
@@ -79,11 +80,11 @@ func TestAgainstNumPyAndSciPy(t *testing.T) {
 func TestTypesAndEdgesAgainstNumPy(t *testing.T) {
 	rt := testrt.Open(t)
 	of := func(typ weft.DType, shape ...int) *weft.Array {
-		return gaussian(rt, seeded(), weft.Float64, shape...).Mul(3).Abs().AsType(typ)
+		return ffttest.Gaussian(rt, seeded(), weft.Float64, shape...).Mul(3).Abs().AsType(typ)
 	}
 	compare := func(call string, x, got *weft.Array) {
 		t.Helper()
-		expectAgree(t, fmt.Sprint(call, " of ", x.DType()), got, numpytest.Eval(t, "lambda x: np.fft."+call, x)[0])
+		ffttest.ExpectAgree(t, fmt.Sprint(call, " of ", x.DType()), got, numpytest.Eval(t, "lambda x: np.fft."+call, x)[0])
 	}
 	for _, typ := range []weft.DType{weft.Bool, weft.Int8, weft.Uint16, weft.Int64, weft.Float16} {
 		for _, family := range families {
@@ -159,7 +160,7 @@ func TestNoCopies(t *testing.T) {
 		calls int
 	}{{fft.RFFT, weft.Float32, 1}, {fft.IRFFT, weft.Complex64, 1}, {fft.FFTN, weft.Complex128, 3}} {
 		p := weft.Compile(rt, func(in ...*weft.Array) []*weft.Array { return []*weft.Array{c.f(in[0])} })
-		text, err := p.Explain(t.Context(), gaussian(rt, seeded(), c.typ, 6, 10, 33))
+		text, err := p.Explain(t.Context(), ffttest.Gaussian(rt, seeded(), c.typ, 6, 10, 33))
 		if err != nil || strings.Count(text, " lines of ") != c.calls || !strings.HasPrefix(text, fmt.Sprint(c.calls, " kernel")) {
 			t.Errorf("want only %d calls of the routine, but got (error %v):\n%s", c.calls, err, text)
 		}

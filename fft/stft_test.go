@@ -3,11 +3,13 @@ package fft_test
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"testing"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/fft"
 	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/testkit/ffttest"
 	"github.com/weft/weft/internal/testkit/numpytest"
 	"github.com/weft/weft/internal/testkit/testenv"
 	"github.com/weft/weft/internal/testkit/testrt"
@@ -25,48 +27,58 @@ func TestShortTimeAgainstPyTorch(t *testing.T) {
 		if c.Padding != fft.PadNone {
 			width -= r.IntN(n / 4)
 		}
-		c.Window = gaussian(rt, r, dtype.RealOf(typ), width).Tanh().Mul(0.3).Add(1)
-		x := gaussian(rt, r, typ, 2, n+r.IntN(60))
+		c.Window = ffttest.Gaussian(rt, r, dtype.RealOf(typ), width).Tanh().Mul(0.3).Add(1)
+		x := ffttest.Gaussian(rt, r, typ, 2, n+r.IntN(60))
 		options := fmt.Sprintf("%d, %d, %d, w, center=%s, normalized=%s, onesided=%s",
 			n, cmp.Or(c.Hop, n/4), width, flag[c.Padding != fft.PadNone], flag[c.Normalized], flag[!c.TwoSided && !typ.IsComplex()])
 		mode := []string{"reflect", "constant", "replicate", "circular", "reflect"}[c.Padding]
 		source := fmt.Sprintf("lambda x, w: torch.stft(x, %s, pad_mode=%q, return_complex=True)", options, mode)
 		y := fft.STFT(x, c)
-		expectAgree(t, source, y, torchtest.Eval(t, rt, source, x, c.Window)[0])
+		ffttest.ExpectAgree(t, source, y, torchtest.Eval(t, rt, source, x, c.Window)[0])
 
-		y = gaussian(rt, r, y.DType(), y.Shape()...) // which is the transform of no signal
+		y = ffttest.Gaussian(rt, r, y.DType(), y.Shape()...) // which is the transform of no signal
 		length := "None"
 		if c.Complex = typ.IsComplex(); r.IntN(2) == 0 && width == n || y.Dim(-1) == 1 {
 			c.SignalLength = 1 + r.IntN(x.Dim(1)+n)
 			length = fmt.Sprint(c.SignalLength)
 		}
 		source = fmt.Sprintf("lambda y, w: torch.istft(y, %s, length=%s, return_complex=%s)", options, length, flag[c.Complex])
-		expectAgree(t, source, fft.ISTFT(y, c), torchtest.Eval(t, rt, source, y, c.Window)[0])
+		ffttest.ExpectAgree(t, source, fft.ISTFT(y, c), torchtest.Eval(t, rt, source, y, c.Window)[0])
 	}
 }
 
 func TestShortTimeAgainstSciPy(t *testing.T) {
 	rt := testrt.Open(t)
-	x, c := gaussian(rt, seeded(), weft.Float64, 2, 3, 1600), fft.STFTConfig{Hop: 160, Window: fft.HannWindow(rt, weft.Float64, 400), Padding: fft.PadZeros}
+	x, c := ffttest.Gaussian(rt, seeded(), weft.Float64, 2, 3, 1600), fft.STFTConfig{Hop: 160, Window: fft.HannWindow(rt, weft.Float64, 400), Padding: fft.PadZeros}
 	// SciPy divides by the window's sum.
 	const source = "lambda x: scipy.signal.stft(x, nperseg=400, noverlap=240, padded=False)[2] * 200"
-	expectAgree(t, source, fft.STFT(x, c), numpytest.Eval(t, source, x)[0])
+	ffttest.ExpectAgree(t, source, fft.STFT(x, c), numpytest.Eval(t, source, x)[0])
 }
 
-func TestShortTimeOnDevice(t *testing.T) {
-	rt := torchtest.Open(t)
-	x := gaussian(rt, seeded(), weft.Float32, 2, 100)
-	there := weft.JIT(rt, func(x *weft.Array) *weft.Array {
-		c := fft.STFTConfig{Window: fft.HannWindow(x.Runtime(), weft.Float32, 8), SignalLength: 100}
-		return fft.ISTFT(fft.STFT(x, c), c)
-	})
-	expectAgree(t, "there and back", there(x), x)
+func TestShortTimeEdges(t *testing.T) {
+	rt := testrt.Open(t)
+	c := fft.STFTConfig{FrameLength: 8}
+	none := fft.STFT(rt.Ones(weft.Float32, 0, 20), c)
+	wefttest.ExpectShape(t, none, 0, 5, 11)
+	wefttest.ExpectShape(t, fft.ISTFT(none, c), 0, 20)
+
+	x := ffttest.Gaussian(rt, seeded(), weft.Float32, 20)
+	ones := fft.STFTConfig{FrameLength: 1}
+	ffttest.ExpectAgree(t, "frames of 1", fft.STFT(x, ones), x.ExpandDims(0).AsType(weft.Complex64))
+	ffttest.ExpectAgree(t, "their inverse", fft.ISTFT(fft.STFT(x, ones), ones), x)
+	oneFrame := fft.STFTConfig{FrameLength: 8, Hop: math.MaxInt, Padding: fft.PadNone}
+	ffttest.ExpectAgree(t, "the longest hop", fft.STFT(x, oneFrame), fft.RFFT(x.Slice(weft.Until(8))).ExpandDims(1))
+
+	// PyTorch refuses to reflect more than the signal has. NumPy's padding goes to and fro.
+	short := x.Slice(weft.Until(3))
+	const source = "lambda x: np.fft.rfft(np.lib.stride_tricks.sliding_window_view(np.pad(x, 4, 'reflect'), 8)[::2]).T"
+	ffttest.ExpectAgree(t, source, fft.STFT(short, c), numpytest.Eval(t, source, short)[0])
 }
 
 func TestHannWindow(t *testing.T) {
 	rt := testrt.Open(t)
 	for n, want := range [][]float64{{}, {1}, {0, 1}, {0, 0.75, 0.75}, {0, 0.5, 1, 0.5}} {
-		expectAgree(t, fmt.Sprint("a window of ", n), fft.HannWindow(rt, weft.Float64, n), weft.FromSlice(rt, want))
+		ffttest.ExpectAgree(t, fmt.Sprint("a window of ", n), fft.HannWindow(rt, weft.Float64, n), weft.FromSlice(rt, want))
 	}
 }
 
@@ -81,6 +93,9 @@ func TestShortTimeMistakes(t *testing.T) {
 		{fft.STFT(x, fft.STFTConfig{}), weft.ErrArgument, "length of a frame"},
 		{fft.STFT(x.Sum(), fft.STFTConfig{FrameLength: 4}), weft.ErrShape, "must have an axis"},
 		{fft.STFT(x, fft.STFTConfig{FrameLength: 21, Padding: fft.PadNone}), weft.ErrShape, "too short"},
+		{fft.STFT(rt.Ones(weft.Float32, 0), fft.STFTConfig{FrameLength: 4}), weft.ErrShape, "stft"},
+		{fft.STFT(x, fft.STFTConfig{FrameLength: math.MaxInt}), weft.ErrShape, "stft"},
+		{fft.ISTFT(y, fft.STFTConfig{Window: hann, SignalLength: math.MaxInt}), weft.ErrShape, "istft"},
 		{fft.STFT(x, fft.STFTConfig{FrameLength: 4, Hop: -1}), weft.ErrArgument, "hop"},
 		{fft.STFT(x, fft.STFTConfig{FrameLength: 4, Padding: 9}), weft.ErrArgument, "not a Padding"},
 		{fft.STFT(x, fft.STFTConfig{FrameLength: 4, Window: hann}), weft.ErrArgument, "does not fit"},

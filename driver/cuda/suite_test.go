@@ -12,6 +12,7 @@ import (
 	"github.com/weft/weft/internal/backend/access"
 	"github.com/weft/weft/internal/testkit/complextest"
 	"github.com/weft/weft/internal/testkit/conformance"
+	"github.com/weft/weft/internal/testkit/ffttest"
 	"github.com/weft/weft/internal/testkit/gputest"
 	"github.com/weft/weft/internal/testkit/imagetest"
 	"github.com/weft/weft/internal/testkit/looptest"
@@ -35,6 +36,14 @@ func TestRandomPrograms(t *testing.T) {
 	proptest.Run(t, rt, proptest.Config{Count: testenv.Scale(1, 25)})
 	proptest.Run(t, rt, proptest.Config{Seed: 80_000, Count: testenv.Scale(1, 15), MaxSize: 20_000, Control: true})
 	complextest.Programs(t, rt, testrt.Open(t, weft.WithDefaultDevice("cpu")), testenv.Scale(1, 4))
+}
+
+func TestFourierTransforms(t *testing.T) {
+	rt := openRuntime(t)
+	ffttest.Lengths(t, rt, testenv.Scale(100, 1))
+	if testenv.IsLong() {
+		ffttest.Programs(t, rt, testrt.Open(t, weft.WithDefaultDevice("cpu")))
+	}
 }
 
 func TestTemplates(t *testing.T) {

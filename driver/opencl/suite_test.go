@@ -9,6 +9,7 @@ import (
 	"github.com/weft/weft/internal/testkit/complextest"
 	"github.com/weft/weft/internal/testkit/conformance"
 	"github.com/weft/weft/internal/testkit/extremes"
+	"github.com/weft/weft/internal/testkit/ffttest"
 	"github.com/weft/weft/internal/testkit/gradtest"
 	"github.com/weft/weft/internal/testkit/looptest"
 	"github.com/weft/weft/internal/testkit/proptest"
@@ -42,6 +43,15 @@ func TestComplexNumbers(t *testing.T) {
 	rt, _ := openRuntime(t)
 	complextest.Programs(t, rt, testrt.Open(t, weft.WithDefaultDevice("cpu")), testenv.Scale(1, 12))
 	complextest.Functions(t, rt, testenv.Scale(2, len(complextest.All)))
+}
+
+func TestFourierTransforms(t *testing.T) {
+	t.Parallel()
+	rt, _ := openRuntime(t)
+	ffttest.Lengths(t, rt, testenv.Scale(100, 1))
+	if testenv.IsLong() {
+		ffttest.Programs(t, rt, testrt.Open(t, weft.WithDefaultDevice("cpu")))
+	}
 }
 
 func TestMappedGradients(t *testing.T) {

@@ -1,4 +1,4 @@
-package fft_test
+package ffttest
 
 import (
 	"math"
@@ -15,8 +15,8 @@ import (
 
 // This file moves numbers between arrays and plain Go, in which one type serves all dtypes.
 
-// arrayOf rounds values to a type on the host, so that the device needs no other.
-func arrayOf(rt *weft.Runtime, t weft.DType, values []complex128, shape ...int) *weft.Array {
+// ArrayOf rounds values to a type on the host, so that the device needs no other.
+func ArrayOf(rt *weft.Runtime, t weft.DType, values []complex128, shape ...int) *weft.Array {
 	return weft.FromRaw(rt, t, shape, func(data []byte) error {
 		data = data[:0]
 		for _, z := range values {
@@ -26,7 +26,8 @@ func arrayOf(rt *weft.Runtime, t weft.DType, values []complex128, shape ...int) 
 	})
 }
 
-func elementsOf(t *testing.T, x *weft.Array) []complex128 {
+// Elements reads an array of any type.
+func Elements(t *testing.T, x *weft.Array) []complex128 {
 	t.Helper()
 	values := make([]complex128, 0, x.Size())
 	for element := range slices.Chunk(wefttest.RawBytes(t, x), x.DType().Size()) {
@@ -35,19 +36,17 @@ func elementsOf(t *testing.T, x *weft.Array) []complex128 {
 	return values
 }
 
-// gaussian draws standard normal elements.
-func gaussian(rt *weft.Runtime, r *rand.Rand, t weft.DType, shape ...int) *weft.Array {
+// Gaussian draws standard normal elements.
+func Gaussian(rt *weft.Runtime, r *rand.Rand, t weft.DType, shape ...int) *weft.Array {
 	values := make([]complex128, layout.Shape(shape).Size())
 	for i := range values {
 		values[i] = complex(r.NormFloat64(), r.NormFloat64())
 	}
-	return arrayOf(rt, t, values, shape...)
+	return ArrayOf(rt, t, values, shape...)
 }
 
-func seeded() *rand.Rand { return rand.New(rand.NewPCG(1, 2)) }
-
-// expectAgree compares types, shapes and elements. Those may differ by a few roundings of the greatest.
-func expectAgree(t *testing.T, what string, got, want *weft.Array) {
+// ExpectAgree compares types, shapes and elements. Those may differ by a few roundings of the greatest.
+func ExpectAgree(t *testing.T, what string, got, want *weft.Array) {
 	t.Helper()
 	if err := got.Err(); err != nil {
 		t.Errorf("%s: %v", what, err)
@@ -58,11 +57,11 @@ func expectAgree(t *testing.T, what string, got, want *weft.Array) {
 		return
 	}
 	info, _ := weft.FloatInfoOf(dtype.RealOf(got.DType()))
-	wanted, greatest := elementsOf(t, want), 0.0
+	wanted, greatest := Elements(t, want), 0.0
 	for _, z := range wanted {
 		greatest = math.Max(greatest, cmplx.Abs(z))
 	}
-	for i, z := range elementsOf(t, got) {
+	for i, z := range Elements(t, got) {
 		if !(cmplx.Abs(z-wanted[i]) <= 16*info.Epsilon*greatest) {
 			t.Errorf("%s: element %d of %v %v is %v, want %v", what, i, got.DType(), got.Shape(), z, wanted[i])
 			return
