@@ -33,6 +33,7 @@ var creations = table{
 	"full_like":             placed(definition{"x|a, fill_value, dtype?", fullLike, false}),
 	"meshgrid":              {"*arrays, *, indexing?", meshGrid, false},
 	"device":                ofArray(func(*array) value { return nil }),
+	"to_device":             {"x, device", toDevice, false},
 }
 
 // placed adds the parameter device. A program has only one, for which None and x.device stand.
@@ -41,12 +42,21 @@ func placed(d definition) definition {
 		d.signature += ", *"
 	}
 	run := func(rt *weft.Runtime, a []argument) value {
-		if device := a[len(a)-1]; device.value != nil {
-			device.refuse("a whole program runs on one device, which its caller chooses; leave this out")
-		}
+		a[len(a)-1].checkDevice()
 		return d.run(rt, a)
 	}
 	return definition{d.signature + ", device?", run, false}
+}
+
+func (a argument) checkDevice() {
+	if a.value != nil {
+		a.refuse("a whole program runs on one device, which its caller chooses; leave this out")
+	}
+}
+
+func toDevice(_ *weft.Runtime, a []argument) value {
+	a[1].checkDevice()
+	return a[0].array()
 }
 
 func asArray(_ *weft.Runtime, a []argument) value { return a[0].arrayOf(a[1].dtypeOr(0)) }

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math/big"
 	"slices"
+	"strings"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/ir/dtype"
@@ -93,7 +94,8 @@ func intInfo(_ *weft.Runtime, a []argument) value {
 // fields holds, for each field that a record or a tuple may have, the function that reads it.
 var fields = func() map[string]*function {
 	byName := make(map[string]*function)
-	for _, name := range append([]string{"bits", "min", "max", "eps", "smallest_normal", "tiny", "smallest_subnormal"}, uniqueFields...) {
+	const ofTypes, ofMatrices = "bits min max eps smallest_normal tiny smallest_subnormal ", "sign logabsdet Q R eigenvalues eigenvectors U S Vh"
+	for _, name := range append(strings.Fields(ofTypes+ofMatrices), uniqueFields...) {
 		byName[name] = newFunction(definition{"x", func(_ *weft.Runtime, a []argument) value { return a[0].field(name) }, false})
 	}
 	return byName

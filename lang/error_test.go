@@ -71,6 +71,8 @@ var mistakes = map[error][][2]string{
 		{"float §y = 1; y", "not declared"},
 		{"§1.0f", "leave out the suffix"},
 		{"§2m", "written with *"},
+		{"§solve(m, v)", "write linalg.solve"},
+		{"§fft(m)", "write fft.fft"},
 		{"§2i", "ends with j, as in 2j"},
 		{"§0x1j", "is decimal"},
 		{"§1__0j", "not a number"},

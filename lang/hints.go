@@ -160,7 +160,6 @@ var functionHints = hints(map[string]string{
 	"div":               "write divide",
 	"dim":               "write x.ndim",
 	"unsqueeze":         "write expand_dims",
-	"norm":              "write linalg.norm",
 	"ln":                "write log",
 	"load loadtxt open": "a program reads no files; arrays are passed in as inputs",
 	"from_dlpack":       "arrays are passed in as inputs",
@@ -194,6 +193,11 @@ func absentType(name string) string {
 func functionHint(name string) string {
 	if hint := functionHints[name]; hint != "" {
 		return "; " + hint
+	}
+	for _, module := range []string{"linalg.", "fft."} {
+		if functions[module+name] != nil {
+			return "; write " + module + name
+		}
 	}
 	if lookalikes[name] {
 		return ""

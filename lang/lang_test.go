@@ -156,6 +156,7 @@ func TestWhereScriptsDifferFromPython(t *testing.T) {
 	for text, want := range map[string]string{
 		"[1, 2] * 2":             "int64 (2,) [2 4]",
 		"[10, 20, 30][v % 3]":    "int64 (3,) [10 30 30]",
+		"[2**70, 1j].imag":       "float64 (2,) [0. 1.]",
 		"0 < v < 3":              "bool (3,) [False False True]",
 		"v if v > 0 else 0":      "int32 (3,) [3 0 2]",
 		"v > 0 and not v > 2":    "bool (3,) [False False True]",

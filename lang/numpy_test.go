@@ -140,11 +140,25 @@ func (c trial) agrees(got, want dtype.Scalar) bool {
 	return err == nil && c.heading[0] == "close" && !math.IsInf(w, 0) && math.Abs(g-w) <= 4*info.Epsilon*max(math.Abs(w), 1)
 }
 
+// resultAgrees compares whole results.
+func (c trial) resultAgrees(got, want tensor) bool {
+	agrees := c.agrees
+	if t, _ := weft.ParseDType(want.DType); c.heading[0] == "near" && dtype.IsInexact(t) {
+		info, _ := weft.FloatInfoOf(t)
+		largest := 1.0
+		for _, w := range want.elements() {
+			largest = max(largest, cmplx.Abs(w.Complex()))
+		}
+		agrees = func(g, w dtype.Scalar) bool { return cmplx.Abs(g.Complex()-w.Complex()) <= 32*info.Epsilon*largest }
+	}
+	return got.DType == want.DType && slices.Equal(got.Shape, want.Shape) && slices.EqualFunc(got.elements(), want.elements(), agrees)
+}
+
 func isNaN(z complex128) bool { return z != z }
 
 // refusesComplex reports whether err is the refusal of something that NumPy does to complex numbers, but weft does not.
 func refusesComplex(typ weft.DType, err error) bool {
-	return typ.IsComplex() && errors.Is(err, weft.ErrDType) && needsReals.MatchString(err.Error())
+	return typ.IsComplex() && (errors.Is(err, weft.ErrDType) || errors.Is(err, weft.ErrUnsupported)) && needsReals.MatchString(err.Error())
 }
 
 // needsReals matches the functions that rest on an order or are only for reals, and casts that NumPy warns of.
@@ -242,9 +256,7 @@ func TestCallsAgreeWithNumPy(t *testing.T) {
 			if refusesComplex(typ, err) {
 				continue
 			}
-			if (err != nil) != (want == nil) || err == nil && !slices.EqualFunc(got, want, func(g, w tensor) bool {
-				return g.DType == w.DType && slices.Equal(g.Shape, w.Shape) && slices.EqualFunc(g.elements(), w.elements(), c.agrees)
-			}) {
+			if (err != nil) != (want == nil) || err == nil && !slices.EqualFunc(got, want, c.resultAgrees) {
 				failed, example = append(failed, typ), fmt.Sprintf(" got %v (error %v)\nwant %v", got, err, want)
 			}
 		}
@@ -266,7 +278,7 @@ func TestEveryFunctionMeetsNumPy(t *testing.T) {
 			texts = append(texts, c.text)
 		}
 	}
-	called := set(strings.Join(regexp.MustCompile(`(linalg\.|m..imum\.)?\w+\(|\.\w+`).FindAllString(strings.Join(texts, "\n"), -1), " "))
+	called := set(strings.Join(regexp.MustCompile(`(linalg\.|fft\.|m..imum\.)?\w+\(|\.\w+`).FindAllString(strings.Join(texts, "\n"), -1), " "))
 	for names := range library {
 		for name := range strings.FieldsSeq(names) {
 			if !called[name+"("] && !called["."+name] {

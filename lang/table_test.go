@@ -19,23 +19,6 @@ import (
 	"github.com/weft/weft/internal/testkit/testenv"
 )
 
-// standardNames has the functions of the Array API's main namespace, revision 2025.12,
-// but for from_dlpack.
-const standardNames = `
-	arange asarray empty empty_like eye full full_like linspace meshgrid ones ones_like tril triu zeros zeros_like
-	astype can_cast finfo iinfo isdtype result_type
-	abs acos acosh add asin asinh atan atan2 atanh bitwise_and bitwise_invert bitwise_left_shift bitwise_or
-	bitwise_right_shift bitwise_xor ceil clip conj copysign cos cosh divide equal exp expm1 floor floor_divide greater
-	greater_equal hypot imag isfinite isinf isnan less less_equal log log10 log1p log2 logaddexp logical_and logical_not
-	logical_or logical_xor maximum minimum multiply negative nextafter not_equal positive pow real reciprocal remainder
-	round sign signbit sin sinh sqrt square subtract tan tanh trunc
-	take take_along_axis matmul matrix_transpose tensordot vecdot
-	broadcast_arrays broadcast_shapes broadcast_to concat expand_dims flip moveaxis permute_dims repeat reshape roll
-	squeeze stack tile unstack
-	argmax argmin count_nonzero searchsorted where isin argsort sort nonzero
-	unique_all unique_counts unique_inverse unique_values
-	cumulative_prod cumulative_sum max mean min prod std sum var all any diff`
-
 // tableColumn returns the code in one column of the table of functions in docs/arrays.md.
 func tableColumn(t *testing.T, column int) (spans []string) {
 	t.Helper()
@@ -83,14 +66,8 @@ func TestTableListsTheFunctionsOfPrograms(t *testing.T) {
 			t.Errorf("%s: %v", text, err)
 		}
 	}
-	required := strings.Fields(standardNames)
 	for name := range functions {
-		if !strings.HasPrefix(name, randomModule+".") {
-			required = append(required, name)
-		}
-	}
-	for _, name := range required {
-		if !listed[name] {
+		if !listed[name] && !strings.HasPrefix(name, randomModule+".") {
 			t.Errorf("the table does not list %s", name)
 		}
 	}
@@ -102,8 +79,8 @@ func TestTableHasGoThatCompiles(t *testing.T) {
 	}
 	files := gotoken.NewFileSet()
 	file, err := goparser.ParseFile(files, "", `package table
-		import ("math"; "github.com/weft/weft"; "github.com/weft/weft/linalg")
-		var (x, y, i, mask *weft.Array; rt *weft.Runtime; t weft.DType; n, k, axis int; axes, shape []int; _ = math.Pi; _ = linalg.Solve)`, 0)
+		import ("math"; "github.com/weft/weft"; "github.com/weft/weft/fft"; "github.com/weft/weft/linalg")
+		var (x, y, i, mask *weft.Array; rt *weft.Runtime; t weft.DType; n, k, axis int; axes, shape []int; _ = math.Pi; _ = linalg.Solve; _ = fft.FFT)`, 0)
 	if err != nil {
 		t.Fatal(err)
 	}

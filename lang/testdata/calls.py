@@ -17,6 +17,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+import scipy.fft
 
 
 def pointwise(f: Callable[[float], float]) -> Callable[[Any], Any]:
@@ -67,6 +68,26 @@ def solve_triangular(a: np.ndarray, b: np.ndarray, trans: int | str, lower: bool
     return np.linalg.solve({0: t, 1: t.T, "C": t.T.conj()}[trans], b)
 
 
+def hann_window(n: int) -> np.ndarray:
+    return np.hanning(n + 1)[:-1]
+
+
+def stft(x: np.ndarray, n_fft: int, hop_length: int, window: np.ndarray) -> np.ndarray:
+    frames = np.lib.stride_tricks.sliding_window_view(np.pad(x, n_fft // 2, "reflect"), n_fft)[::hop_length]
+    return np.fft.rfft(frames * window).T
+
+
+def istft(bins: np.ndarray, n_fft: int, hop_length: int, window: np.ndarray) -> np.ndarray:
+    total, weight = np.zeros((2, n_fft + hop_length * (bins.shape[1] - 1)))
+    for i, frame in enumerate(np.fft.irfft(bins.T, n_fft)):
+        total[i * hop_length :][:n_fft] += frame * window
+        weight[i * hop_length :][:n_fft] += window**2
+    return (total / weight)[n_fft // 2 : -(n_fft // 2)]
+
+
+FFT = {name: getattr(scipy.fft, name) for name in ("hfft2", "hfftn", "ihfft2", "ihfftn")} | vars(np.fft)
+
+
 class At:
     """What x.at stands for, through assignment and ufunc.at."""
 
@@ -92,11 +113,12 @@ class At:
 NAMES: dict[str, Any] = {name: getattr(np, name) for name in np.__all__} | {
     "np": np,
     "linalg": SimpleNamespace(**vars(np.linalg), solve_triangular=solve_triangular),
+    "fft": SimpleNamespace(**FFT, hann_window=hann_window, stft=stft, istft=istft),
     "At": At,
     "erf": pointwise(math.erf),
     "erfc": pointwise(math.erfc),
     "erfinv": pointwise(erfinv),
-    "rsqrt": pointwise(lambda x: 1 / np.sqrt(x)),
+    "rsqrt": lambda x: 1 / np.sqrt(x) if np.iscomplexobj(x) else pointwise(lambda v: 1 / np.sqrt(v))(x),
     "sigmoid": pointwise(lambda x: 1 / (1 + np.exp(-x))),
     "relu": lambda x: np.maximum(x, np.zeros_like(x)),
     "gelu": gelu,
