@@ -32,6 +32,7 @@ func TestNested(t *testing.T) {
 		expectNested(t, rt, [][]time.Duration{{1}, {math.MinInt64}}, weft.Int64, 2, 1)
 		expectNested(t, rt, [2][][2]uint8{{{1, 2}}, {{3, 4}}}, weft.Uint8, 2, 1, 2)
 		expectNested(t, rt, [][]weft.BF16{{0x3f80}}, weft.BFloat16, 1, 1)
+		expectNested(t, rt, [][]complex64{{1 - 2i}, {3i}}, weft.Complex64, 2, 1)
 		expectNested(t, rt, []weft.F16{0x3c00}, weft.Float16, 1)
 		expectNested(t, rt, [][]int16{{}, {}}, weft.Int16, 2, 0)
 		expectNested(t, rt, [][3]float64{}, weft.Float64, 0, 3)
@@ -50,7 +51,7 @@ func TestNestedErrors(t *testing.T) {
 	wefttest.ExpectFailure(t, weft.FromNested(rt, [][][]int{{{1}, {2}}, {{3}, {4, 5}}}), weft.ErrShape, "[1][1] has length 2", "[0][0] has length 1")
 	wefttest.ExpectFailure(t, weft.FromNested(rt, [][]int{nil, {1}}), weft.ErrShape, "[1] has length 1")
 	wefttest.ExpectFailure(t, weft.FromNested(rt, endless{}), weft.ErrShape, "32 deep")
-	for _, data := range []any{nil, "text", []any{1}, [][]complex64{}, []*int{}} {
+	for _, data := range []any{nil, "text", []any{1}, [][]string{}, []*int{}} {
 		wefttest.ExpectFailure(t, weft.FromNested(rt, data), weft.ErrDType, "numbers or bools")
 	}
 	x := wefttest.Counting(rt, 2, 3)

@@ -19,7 +19,7 @@ func TestAttributesReachTheOpAndItsKey(t *testing.T) {
 		Value  Setting
 	}
 	var got attrs
-	family := defineWith("test", weakOwn, func(_ builder, _ []node, a attrs) node { got = a; return nil })
+	family := defineWith("test", weakOwn, func(b builder, _ []node, a attrs) node { got = a; return b.Const(dtype.Int(0)) })
 	keys := [][]byte{Add.AppendKey(nil), Sub.AppendKey(nil)}
 	for _, want := range []attrs{
 		{},

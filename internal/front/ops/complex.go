@@ -16,7 +16,7 @@ var (
 	Conj = define("conj", weakOwn, func(b builder, in []node) node { return b.Conj(in[0]) }).takingComplex()
 
 	Angle = define("angle", weakOwn, func(b builder, in []node) node {
-		z := b.Cast(in[0], dtype.ToFloat(in[0].Type))
+		z := b.Cast(in[0], dtype.ToFloat(dtype.PromoteWeak(in[0].Type, dtype.Int(0)))) // as in NumPy's arctan2(0, x)
 		return b.Map(kernel.Atan2, b.Imag(z), b.Real(z))
 	}).takingComplex()
 

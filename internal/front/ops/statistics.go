@@ -176,8 +176,10 @@ func defineSpread(name string, join kernel.Op, ofReals func(b builder, x node, a
 		if !z.Type.IsComplex() {
 			return ofReals(b, z, a)
 		}
-		a.Type, z = dtype.RealOf(a.Type), b.spreadNaN(z)
-		return b.Map(join, ofReals(b, b.Real(z), a), ofReals(b, b.Imag(z), a))
+		asked := a.Type
+		a.Type, z = dtype.RealOf(asked), b.spreadNaN(z)
+		spread := b.Map(join, ofReals(b, b.Real(z), a), ofReals(b, b.Imag(z), a))
+		return b.Cast(spread, typeOr(asked, spread.Type))
 	})
 }
 
