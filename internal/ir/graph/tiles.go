@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
 )
 
@@ -22,8 +23,8 @@ func NewTiles(bodies []Body) *Tiles { return &Tiles{bodies, lastID.Add(1)} }
 // Extent returns the length of a whole tile.
 func (t *Tiles) Extent() int { return t.Bodies[0].Inputs[0].Shape[0] }
 
-// Name implements kernel.Routine.
-func (*Tiles) Name() string { return "tiles" }
+// Name implements kernel.Routine. It is that of the routine which this one becomes, and which a target must have.
+func (*Tiles) Name() string { return new(kernel.Tiling).Name() }
 
 // String implements kernel.Routine.
 func (t *Tiles) String() string { return fmt.Sprintf("tiles(extent=%d, body=%d)", t.Extent(), t.id) }

@@ -33,7 +33,11 @@ func PlanBatches(m *meter.Meter, b graph.Body, plan func(graph.Body) (*fuse.Plan
 }
 
 func callsTiles(n node) bool {
-	return n.Kind == graph.Call && n.Routine().Name() == new(graph.Tiles).Name()
+	if n.Kind != graph.Call {
+		return false
+	}
+	_, ok := n.Routine().(*graph.Tiles)
+	return ok
 }
 
 // planBatch adds the tiling that computes some results of a call, and returns them by slot.

@@ -22,7 +22,7 @@ const luBlock, luStage = 8, 64
 
 // LU factors square matrices by Gaussian elimination with partial pivoting, so that row perm[i] of a is row i of L·U. The result
 // lu has U on and above its diagonal, and L, whose diagonal is ones, below. Perm is Int32, and odd tells whether it is an odd
-// permutation. A column with no pivot leaves 0 on U's diagonal.
+// permutation. A column with no pivot leaves 0 on U's diagonal. Any columns B beyond the square take part too, and become L⁻¹·P·B.
 //
 // To first order, the error in L·U is at most nε|L||U| (Higham, theorem 9.3).
 func LU(g *graph.Graph, a *graph.Node) (lu, perm, odd *graph.Node) {
@@ -42,7 +42,10 @@ func LU(g *graph.Graph, a *graph.Node) (lu, perm, odd *graph.Node) {
 		if perm != nil {
 			later := b.pick(order, rowAxis, b.add(perm, b.number(dtype.Int32, e.width())))
 			order = b.concatenate(rowAxis, b.rowRange(order, 0, e.width()), later)
-			pieces = append(pieces, piece{b.pick(e.lower, rowAxis, later), e.end(), e.start}, piece{e.upper, e.start, e.end()})
+			pieces = append(pieces, piece{b.pick(e.lower, rowAxis, later), e.end(), e.start})
+		}
+		if e.upper != nil {
+			pieces = append(pieces, piece{e.upper, e.start, e.end()})
 		}
 		pieces, perm = append(pieces, piece{e.square, e.start, e.start}), order
 	}
@@ -69,9 +72,11 @@ func (b builder) luStage(a node, s stage) eliminated {
 	pivots, others := b.rowRange(e.order, 0, width), b.rowRange(e.order, width, m)
 	row, column := b.indices(f.upper)
 	e.square = b.where(b.less(column, row), b.pick(e.lower, rowAxis, pivots), f.upper)
-	if m > width {
-		right := b.columnRange(a, width, m)
-		e.upper = b.solveLower(e.square, b.pick(right, rowAxis, pivots), true)
+	if columns(a) == width {
+		return e
+	}
+	right := b.columnRange(a, width, columns(a))
+	if e.upper = b.solveLower(e.square, b.pick(right, rowAxis, pivots), true); m > width {
 		e.rest = b.sub(b.pick(right, rowAxis, others), b.MatMul(b.pick(e.lower, rowAxis, others), e.upper))
 	}
 	return e
