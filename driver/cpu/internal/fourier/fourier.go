@@ -128,7 +128,10 @@ func complexes(count, line, element int) lower.Stretch {
 func (p *Plan) bestSplit() (a, b int) {
 	least := math.Inf(1)
 	if dft.IsLine(p.Length) {
-		least = p.cycles(line{p.Length, p.Real}, p.matrices)
+		// While one core takes the last tile, the others are idle. Their number is left out, so that it cannot change the rounding.
+		const sharingCycles = 10_000
+		whole := line{p.Length, p.Real}
+		least = p.cycles(whole, p.matrices) + max(p.cycles(whole, 1)-sharingCycles, 0)/2
 	}
 	const twiddleCycles, launchCycles = 3, 600
 	for rows, columns := range dft.Splits(p.Length) {

@@ -52,10 +52,11 @@ func (p *Plan) add(s *sweep) {
 // groups returns how many a tile has. Short lines need several to be worth the calls. Lines that are
 // side by side want several, so that each row of the matrix is read a few cache lines at a time.
 func (p *Plan) groups(s *sweep) int {
-	const most, fewestBytes, runBytes = 8, 8 << 10, 256
+	const most, fewestBytes, fewestTiles, shortRun, longRun = 8, 8 << 10, 8, 256, 512
 	group := lower.FourierTile{Float: p.float, Lanes: p.lanes, Slots: s.slots()}
 	groups := fewestBytes / group.GroupBytes()
 	if cache, _ := sysinfo.Caches(); s.spectrum[0].Element != 2 {
+		runBytes := min(max(2*s.lines*p.float.Size()/fewestTiles, shortRun), longRun)
 		groups = max(groups, min(runBytes/group.SlotBytes(), int(cache)*5/8/group.GroupBytes()))
 	}
 	return min(max(groups, 1), most)
@@ -63,12 +64,17 @@ func (p *Plan) groups(s *sweep) int {
 
 // steps returns all the work on a tile of some lines.
 func (p *Plan) steps(s *sweep, lines int) []step {
+	const shortRow = 640 // bytes
 	tile := lower.FourierTile{Float: p.float, Lanes: p.lanes, Groups: intmath.CeilDiv(lines, p.lanes), Slots: s.slots()}
 	p.tileBytes = max(p.tileBytes, tile.Groups*tile.GroupBytes())
 	move := func(stretch lower.Stretch, stores bool, order []byte) step {
 		m := lower.FourierMove{FourierTile: tile, Stretch: stretch, Lines: lines, Stores: stores, Scale: 1, Permuted: order != nil}
 		if stores {
 			m.Scale = s.scale
+		}
+		// A square takes a little from each row. The hardware follows that only if the rows are long.
+		if stretch.Element == stretch.Parts && stretch.Line*p.float.Size() <= shortRow {
+			m.Ahead = s.width * stretch.Line
 		}
 		return p.move(m, order)
 	}

@@ -22,6 +22,7 @@ type FourierMove struct {
 	Lines    int
 	Stores   bool
 	Scale    float64 // multiplies what it stores
+	Ahead    int     // unless it is 0, rows are prefetched from that many floats further on
 	Permuted bool    // the table has the place of each element in its group, in bytes, as an Int64
 }
 
@@ -120,6 +121,9 @@ func (m mover) rowGroup(group, array cursor, lines int) {
 
 // square moves some elements of some lines, which fill at most a register each. The first goes with that one of the slots.
 func (m mover) square(s slots, first int, array cursor, lines, elements int) {
+	for l := 0; l < lines && m.move.Ahead != 0; l++ {
+		m.effect(m.access(vec.Prefetch, array.plus(m.bytes(l*m.Line+m.move.Ahead)), 1, 1, 0))
+	}
 	square := make([]vec.Reg, m.Lanes)
 	if m.move.Stores {
 		for j := range elements {
