@@ -1,6 +1,7 @@
 package fft_test
 
 import (
+	"fmt"
 	"math"
 	"math/cmplx"
 	"math/rand/v2"
@@ -52,6 +53,16 @@ func TestPortableForm(t *testing.T) {
 	}
 }
 
+// TestPortableKernels checks that a pass is one kernel, and that the steps for real signals copy nothing.
+func TestPortableKernels(t *testing.T) {
+	rt := testrt.On(t, testrt.Open(t), testdevice.New(testdevice.Config{}))
+	const passes, tables = 4, 2
+	for i, x := range []*weft.Array{ffttest.Gaussian(rt, seeded(), weft.Float32, 64, 512), ffttest.Gaussian(rt, seeded(), weft.Complex64, 64, 257)} {
+		f := []transform{fft.RFFT, fft.IRFFT}[i]
+		wefttest.ExpectPlan(t, wefttest.Single(func(in ...*weft.Array) *weft.Array { return f(in[0]) }), []*weft.Array{x}, fmt.Sprint(passes+tables+1, " kernels"))
+	}
+}
+
 func TestEachISA(t *testing.T) {
 	testrt.EachISA(t, func(t *testing.T, rt *weft.Runtime) {
 		for i, size := range [][3]int{{70, 400, 1}, {1, 1024, 1}, {2, 97, 70}, {1, 6000, 3}, {1, 4099, 1}} {
@@ -63,7 +74,7 @@ func TestEachISA(t *testing.T) {
 }
 
 func TestLongTransforms(t *testing.T) {
-	rt, lengths := testrt.Open(t), []int{48000, 20011, 2 * 4099}
+	rt, lengths := testrt.Open(t), []int{48000, 20011, 2 * 8209, 1009, 2 * 1013}
 	if testenv.IsLong() {
 		lengths = append(lengths, 1<<20, 1000003, 3*3*3*3*3*3*3*3*3*3*3*3, 1021*1031, 2*65537)
 	}

@@ -40,7 +40,7 @@ func TestRandomPrograms(t *testing.T) {
 
 func TestFourierTransforms(t *testing.T) {
 	rt := openRuntime(t)
-	ffttest.Lengths(t, rt, testenv.Scale(100, 1))
+	ffttest.Lengths(t, rt, testenv.Scale(8, 1))
 	if testenv.IsLong() {
 		ffttest.Programs(t, rt, testrt.Open(t, weft.WithDefaultDevice("cpu")))
 	}

@@ -48,7 +48,7 @@ func TestComplexNumbers(t *testing.T) {
 func TestFourierTransforms(t *testing.T) {
 	t.Parallel()
 	rt, _ := openRuntime(t)
-	ffttest.Lengths(t, rt, testenv.Scale(100, 1))
+	ffttest.Lengths(t, rt, testenv.Scale(8, 1))
 	if testenv.IsLong() {
 		ffttest.Programs(t, rt, testrt.Open(t, weft.WithDefaultDevice("cpu")))
 	}

@@ -10,8 +10,9 @@ import (
 	"github.com/weft/weft/internal/sys/dft"
 )
 
-// The butterflies of a pass are one kernel, so their size is limited by what a GPU's thread keeps in registers.
-const maxPassRadix, maxPassPrime = 8, 13
+// A pass of radix 4 is the largest whose loads and stores the fuser keeps in one kernel. That of a greater prime
+// takes several kernels, and above 13 it is no quicker than a convolution.
+const maxPassRadix, maxPassPrime = 4, 13
 
 // fourier writes Fourier transforms. Its arrays have the shape (rows, length, columns, parts), as for [kernel.Fourier].
 type fourier struct {
@@ -36,11 +37,23 @@ func decomposeFourier(b builder, r kernel.Routine, args []node) []node {
 
 func (f fourier) takesLines(n int) bool { return f.hasLines && n > 1 && dft.FitsLines(n) }
 
+// isLonePrime reports whether x is one or two transforms whose work is that of a large prime. The routine would leave
+// most lanes idle. A convolution is quicker, because its own transforms can be split among the lanes.
+func isLonePrime(x node, t kernel.Fourier) bool {
+	const leastForOne, leastForTwo = 1000, 4096
+	n := t.Length
+	if t.Real && n%2 == 0 {
+		n /= 2
+	}
+	count := x.Shape[0] * x.Shape[2]
+	return (count == 1 && n >= leastForOne || count == 2 && n >= leastForTwo) && dft.Radices(n, maxPassRadix)[0] == n
+}
+
 // transform chooses the algorithm.
 func (f fourier) transform(x node, t kernel.Fourier) node {
 	const fewestColumns = 4 // that are worth the lanes of a vector
 	n, columns := t.Length, x.Shape[2]
-	switch fits := f.takesLines(n); {
+	switch fits := f.takesLines(n) && !isLonePrime(x, t); {
 	case fits && (columns == 1 || columns >= fewestColumns && dft.IsLine(n)):
 		return f.CallRoutine(kernel.LineFourier{Fourier: t}, x)[0]
 	case fits:
@@ -60,9 +73,9 @@ func (f fourier) transform(x node, t kernel.Fourier) node {
 }
 
 // passes takes one for each radix, or only until the target's routine can do the rest.
-// For a length of 32, the shapes are:
+// For a length of 12, the shapes are:
 //
-//	(rows, 32, c) → radix 8 → (rows, 4, 8×c) → radix 4 → (rows, 1, 32×c)
+//	(rows, 12, c) → radix 4 → (rows, 3, 4×c) → radix 3 → (rows, 1, 12×c)
 func (f fourier) passes(x node, t kernel.Fourier) node {
 	n, y := t.Length, x
 	radices := dft.Radices(n, maxPassRadix)

@@ -1,6 +1,7 @@
 package decompose
 
 import (
+	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
 )
@@ -19,8 +20,7 @@ func (f fourier) fromReal(x node, t kernel.Fourier) node {
 	} else {
 		packed := f.MoveAxis(f.Reshape(x, layout.Shape{x.Shape[0], m, 2, x.Shape[2]}), 2, 3)
 		y := f.transform(packed, kernel.Fourier{Length: m, Scale: t.Scale / 2})
-		y = f.concat(y, f.first(y, 1)) // bin m is bin 0 again
-		spectrum = f.untangle(f.split(y), f.split(f.backwards(y, m, bins)), n, false)
+		spectrum = f.untangle(f.wrapped(y, 0, 1), f.wrapped(y, m, -1), n, false)
 	}
 	return f.join(f.withRealEnds(spectrum, n))
 }
@@ -28,17 +28,26 @@ func (f fourier) fromReal(x node, t kernel.Fourier) node {
 // toReal is the inverse of fromReal.
 func (f fourier) toReal(x node, t kernel.Fourier) node {
 	n, m := t.Length, t.Length/2
-	x = f.join(f.withRealEnds(f.split(x), n))
 	if n%2 == 1 {
-		if m > 0 { // X[n-k] = conj(X[k])
+		if x = f.join(f.withRealEnds(f.split(x), n)); m > 0 { // X[n-k] = conj(X[k])
 			x = f.concat(x, f.join(f.conjugate(f.split(f.backwards(x, m, m)))))
 		}
 		y := f.transform(x, kernel.Fourier{Length: n, Inverse: true, Scale: t.Scale})
 		return f.View(y, layout.Stretch(y.Shape, 3, 0, 1))
 	}
-	packed := f.join(f.untangle(f.split(f.first(x, m)), f.split(f.backwards(x, m, m)), n, true))
+	packed := f.join(f.untangle(f.withRealEnds(f.split(f.first(x, m)), n), f.withRealEnds(f.split(f.backwards(x, m, m)), n), n, true))
 	y := f.transform(packed, kernel.Fourier{Length: m, Inverse: true, Scale: t.Scale})
 	return f.Reshape(f.MoveAxis(y, 3, 2), layout.Shape{x.Shape[0], n, x.Shape[2], 1})
+}
+
+// wrapped returns m+1 elements of a spectrum of length m, from 0 up or from m down. Element m is element 0 again.
+func (f fourier) wrapped(y node, start, step int) pair {
+	m := y.Shape[1]
+	walk, repeat := layout.Stretch(y.Shape, 1, start, m+1), layout.Stretch(y.Shape, 1, 0, m+1)
+	walk.From[1].Step, repeat.From[1].Step = step, 0
+	z, first := f.split(f.Window(y, walk, dtype.Scalar{Type: f.float})), f.split(f.View(y, repeat))
+	ends := f.ends(z.Re.Shape, 2*m)
+	return pair{Re: f.Map(kernel.Select, ends, first.Re, z.Re), Im: f.Map(kernel.Select, ends, first.Im, z.Im)}
 }
 
 // untangle takes Z[k] and Z[m-k], for a real signal of length n. The sum of the first and the conjugate of the second is twice the transform of
@@ -59,7 +68,11 @@ func (f fourier) untangle(z, mirror pair, n int, inverse bool) pair {
 
 // withRealEnds clears the imaginary parts of the bins 0 and n/2, which are their own mirror images.
 func (f fourier) withRealEnds(z pair, n int) pair {
-	k := f.indices(z.Im.Shape[1], n)
-	ends := f.Map(kernel.Or, f.Map(kernel.Eq, k, f.whole(k, 0)), f.Map(kernel.Eq, f.Add(k, k), f.whole(k, n)))
-	return pair{Re: z.Re, Im: f.Map(kernel.Select, f.spread(ends, z.Im.Shape, 1), f.Const(0), z.Im)}
+	return pair{Re: z.Re, Im: f.Map(kernel.Select, f.ends(z.Im.Shape, n), f.Const(0), z.Im)}
+}
+
+// ends returns the mask of the positions 0 and n/2 along the length of a shape.
+func (f fourier) ends(shape layout.Shape, n int) node {
+	k := f.indices(shape[1], n)
+	return f.spread(f.Map(kernel.Or, f.Map(kernel.Eq, k, f.whole(k, 0)), f.Map(kernel.Eq, f.Add(k, k), f.whole(k, n))), shape, 1)
 }

@@ -45,7 +45,7 @@ func TestFactoring(t *testing.T) {
 			t.Errorf("the fast length for %d is %d", n, fast)
 		}
 	}
-	for n, want := range map[int]bool{4093: true, 4099: false, 2 * 4099: false, 4093 * 4093: true, 1 << 28: true, 1 << 29: false} {
+	for n, want := range map[int]bool{8191: true, 8209: false, 2 * 8209: false, 8191 * 8191: true, 1 << 28: true, 1 << 29: false} {
 		if FitsLines(n) != want {
 			t.Errorf("FitsLines(%d) is %v", n, !want)
 		}

@@ -75,7 +75,7 @@ const (
 	// A line with a greater one is a convolution of twice the length: see [Chirp].
 	MaxPrime = 43
 
-	maxLine, maxChirpLine = 1 << 14, 1 << 12
+	maxLine, maxChirpLine = 1 << 14, 1 << 13
 )
 
 // IsLine reports whether a transform of length n is short enough to be a line.
