@@ -60,6 +60,14 @@ func (m mover) moving(s slots, along stepper, elements int) slots {
 	return slots{along(s.group, elements*m.SlotBytes()), s.table}
 }
 
+// later returns the slots that are some elements further on.
+func (m mover) later(s slots, elements int) slots {
+	if m.move.Permuted {
+		return slots{s.group, s.table.plus(8 * elements)}
+	}
+	return slots{s.group.plus(elements * m.SlotBytes()), s.table}
+}
+
 // slot returns the place of the j-th of those elements.
 func (m mover) slot(s slots, j int) cursor {
 	if !m.move.Permuted {
@@ -108,39 +116,61 @@ func (m mover) rows() {
 	}
 }
 
+// rowGroup moves the lines of one group. It goes through a run of squares for each band of lines, which is usually all of both.
 func (m mover) rowGroup(group, array cursor, lines int) {
-	per, start := m.Lanes/m.Parts, m.firstSlots(group)
-	whole := m.Count / per
-	m.repeat(whole, func(along stepper) {
-		m.square(m.moving(start, along, per), 0, along(array, m.bytes(m.Lanes)), lines, per)
-	})
+	per, at := m.Lanes/m.Parts, m.firstSlots(group)
+	whole, run, band := m.Count/per, max(m.Count/per, 1), m.Lanes
+	if m.move.Stores && m.rowsCollide(lines) {
+		const longestRun = 8 // whose slots are still in the cache for the second band
+		run, band = min(run, longestRun), cacheWays
+	}
+	squares := func(at slots, array cursor, count int) {
+		for first := 0; first < lines; first += band {
+			m.repeat(count, func(along stepper) {
+				m.square(m.moving(at, along, per), along(array, m.bytes(m.Lanes)), first, min(first+band, lines), per)
+			})
+		}
+	}
+	m.repeat(whole/run, func(along stepper) { squares(m.moving(at, along, run*per), along(array, m.bytes(run*m.Lanes)), run) })
+	done := whole - whole%run
+	squares(m.later(at, done*per), array.plus(m.bytes(done*m.Lanes)), whole-done)
 	if rest := m.Count % per; rest > 0 {
-		m.square(start, whole*per, array.plus(m.bytes(whole*m.Lanes)), lines, rest)
+		m.square(m.later(at, whole*per), array.plus(m.bytes(whole*m.Lanes)), 0, lines, rest)
 	}
 }
 
-// square moves some elements of some lines, which fill at most a register each. The first goes with that one of the slots.
-func (m mover) square(s slots, first int, array cursor, lines, elements int) {
-	for l := 0; l < lines && m.move.Ahead != 0; l++ {
+// The first-level cache of most processors has a set for each line of a page, with at least this many ways.
+const cachePage, cacheWays = 4096, 8
+
+// rowsCollide reports whether more rows share a set of the cache than it has ways, as 16 rows
+// of 1024 floats do. If those were stored together, each cache line would be evicted while it is half written.
+func (m mover) rowsCollide(lines int) bool {
+	drift := m.bytes(m.Line) % cachePage
+	return lines > cacheWays && m.bytes(m.Line) > cachePage/2 && min(drift, cachePage-drift) <= cacheLine/4
+}
+
+// square moves some elements of the lines from first up to end. They fill at most a register each.
+func (m mover) square(s slots, array cursor, first, end, elements int) {
+	for l := first; l < end && m.move.Ahead != 0; l++ {
 		m.effect(m.access(vec.Prefetch, array.plus(m.bytes(l*m.Line+m.move.Ahead)), 1, 1, 0))
 	}
 	square := make([]vec.Reg, m.Lanes)
 	if m.move.Stores {
 		for j := range elements {
-			copy(square[j*m.Parts:], m.take(m.slot(s, first+j)))
+			copy(square[j*m.Parts:], m.take(m.slot(s, j)))
 		}
 		m.transpose(m.Float.Size(), square)
-		for l := range lines {
+		for l := first; l < end; l++ {
 			m.write(array.plus(m.bytes(l*m.Line)), elements*m.Parts, 1, square[l])
 		}
 		return
 	}
-	for l := range lines {
+	for l := first; l < end; l++ {
 		square[l] = m.read(array.plus(m.bytes(l*m.Line)), elements*m.Parts, 1)
 	}
 	m.transpose(m.Float.Size(), square)
 	for j := range elements {
-		m.put(m.slot(s, first+j), square[j*m.Parts:])
+		m.put(m.slot(s, j), square[j*m.Parts:])
 	}
 }
 
