@@ -8,8 +8,8 @@
 // Any length n takes time in proportion to n log n, primes too. The error is a few times ε log n, relative to the
 // 2-norm of the result. Float32 and complex64 are computed as they are, halves in float32, and integers in float64.
 //
-// The functions work on every device, eagerly and under [weft.JIT], [weft.Grad] and
-// [weft.VMap]. As with any op, a failure is carried by the result: see [weft.Array.Err].
+// The functions work on every device, eagerly and under [weft.JIT], [weft.Grad], [weft.VMap] and
+// the other transformations. As with any op, a failure is carried by the result: see [weft.Array.Err].
 package fft
 
 import (
