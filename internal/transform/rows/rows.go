@@ -106,7 +106,7 @@ func init() {
 		graph.Contract:   following(contractAxis, nil),
 		graph.Gather:     following(viewAxis, nil),
 		graph.Scan:       following(scanAxis, func(n *graph.Node) axisSet { return axisSet(0).with(n.Axes()[0]) }),
-		graph.Call:       following(callAxis, func(n *graph.Node) axisSet { return everyAxis << (len(n.Shape) - n.Routine().CoreAxes()) }),
+		graph.Call:       following(callAxis, func(n *graph.Node) axisSet { return everyAxis << (len(n.Args[0].Shape) - n.Routine().CoreAxes()) }),
 		graph.Assemble:   following(assembleAxis, uncovered(assembleAxis)),
 		graph.Scatter:    following(scatterAxis, uncovered(scatterAxis)),
 		graph.Exchange:   exchanged,
