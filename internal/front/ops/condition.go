@@ -63,7 +63,7 @@ var Norm = defineWith("norm", weakOwn, func(b builder, in []node, a AnyNormAttrs
 		if a.Order.Name != "" {
 			refuse(fault.Argument, "the order of a vector's norm must be a number, not %q", a.Order.Name)
 		}
-		return b.step(VectorNorm.With(NormAttrs{a.ReduceAttrs, a.Order.number()}), b.magnitudes(x))
+		return b.step(VectorNorm.With(NormAttrs{a.ReduceAttrs, a.Order.number()}), x)
 	case count != 2 && a.Kind == OfEither:
 		refuse(fault.Shape, "it takes one axis or two, not %d", count)
 	case count != 2:
@@ -71,14 +71,6 @@ var Norm = defineWith("norm", weakOwn, func(b builder, in []node, a AnyNormAttrs
 	}
 	return b.matrixNorm(x, a.Order, a.ReduceAttrs)
 }).takingComplex()
-
-// magnitudes returns a real array that has the same norms as x, but for those that come from singular values.
-func (b builder) magnitudes(x node) node {
-	if x.Type.IsComplex() {
-		return b.step(Abs, x)
-	}
-	return x
-}
 
 // matrixNorm is Norm for two axes.
 func (b builder) matrixNorm(x node, order Order, a ReduceAttrs) node {
@@ -89,7 +81,7 @@ func (b builder) matrixNorm(x node, order Order, a ReduceAttrs) node {
 	}
 	switch p := order.number(); {
 	case order == Order{}, order.Name == Frobenius:
-		return b.step(VectorNorm.With(NormAttrs{a, 2}), b.magnitudes(x))
+		return b.step(VectorNorm.With(NormAttrs{a, 2}), x)
 	case order.Name == Nuclear:
 		return ofValues(1)
 	case order.Name != "":
@@ -99,7 +91,7 @@ func (b builder) matrixNorm(x node, order Order, a ReduceAttrs) node {
 	case math.Abs(p) != 1 && !math.IsInf(p, 0):
 		refuse(fault.Argument, `the order of a matrix's norm must be "fro", "nuc", ±1, ±2 or ±Inf, not %v`, p)
 	}
-	return b.step(MatrixNorm.With(NormAttrs{a, order.number()}), b.magnitudes(x))
+	return b.step(MatrixNorm.With(NormAttrs{a, order.number()}), x)
 }
 
 // ConditionNumber is |A|·|A⁻¹| in the norm that its attribute names, and infinite for a singular matrix.
