@@ -18,6 +18,11 @@ var spectra = table{
 	"linalg.eigvalsh": {"x|a, UPLO?", func(_ *weft.Runtime, a []argument) value {
 		return linalg.EigvalsH(a[0].array(), triangle(a[1]))
 	}, false},
+	"linalg.eig": {"x|a", func(_ *weft.Runtime, a []argument) value {
+		values, vectors := linalg.Eig(a[0].array())
+		return a[0].namedTuple([]string{"eigenvalues", "eigenvectors"}, values, vectors)
+	}, false},
+	"linalg.eigvals": {"x|a", func(_ *weft.Runtime, a []argument) value { return linalg.Eigvals(a[0].array()) }, false},
 	"linalg.svd":     {"x|a, full_matrices?, compute_uv?, hermitian?", singularValueDecomposition, false},
 	"linalg.svdvals": {"x", func(_ *weft.Runtime, a []argument) value { return linalg.SVDVals(a[0].array()) }, false},
 	"linalg.pinv": {"x|a, rcond?, hermitian?, *, rtol?", func(_ *weft.Runtime, a []argument) value {

@@ -19,8 +19,8 @@ type EighConfig struct {
 // phase is arbitrary, and may differ from NumPy's. Each value is within a few n·ε of the largest magnitude among them.
 //
 // A function of the values alone has a finite gradient even where they repeat. The vectors' gradient grows as
-// two values approach each other, and leaves out the turning of vectors whose values are equal.
-// It is right only for a function that does not depend on a complex vector's phase.
+// two values approach each other. Where they are equal, it is right for a function of the space that their
+// vectors span. It is right only for a function that does not depend on a complex vector's phase.
 //
 // Only a CPU has the iteration that Eigh needs. On another device it is [weft.ErrUnsupported].
 func Eigh(a *weft.Array, c ...EighConfig) (values, vectors *weft.Array) {
@@ -29,11 +29,27 @@ func Eigh(a *weft.Array, c ...EighConfig) (values, vectors *weft.Array) {
 	return out[0], out[1]
 }
 
-// EigvalsH returns the values of [Eigh], in about half the time.
+// EigvalsH returns the values of [Eigh], and skips the work for the vectors.
 func EigvalsH(a *weft.Array, c ...EighConfig) *weft.Array {
 	a, config := configure(ops.EigvalsH.Name, a, c)
 	return apply(ops.EigvalsH.With(ops.EighAttrs(config)), a)
 }
+
+// Eig returns the eigenvalues and right eigenvectors of any real square matrices: a·vectors = vectors·diag(values).
+// For a symmetric matrix, [Eigh] is much faster and more accurate. A complex matrix is [weft.ErrUnsupported].
+//
+// Both results are complex, as the Array API standard has it, even where NumPy's would be real. The values are in no
+// order, but conjugates are neighbours. Column j of vectors has length 1, and belongs to value j.
+//
+// The gradient needs independent vectors, and that of the vectors needs distinct values too.
+// What Eigh says of phases and devices holds here. A cancelled call first finishes the matrices that it has begun.
+func Eig(a *weft.Array) (values, vectors *weft.Array) {
+	out := root.ApplySeveral(ops.Eig.With(struct{}{}), 2, []*weft.Array{a})
+	return out[0], out[1]
+}
+
+// Eigvals returns the values of [Eig], and skips the work for the vectors.
+func Eigvals(a *weft.Array) *weft.Array { return apply(ops.Eigvals, a) }
 
 // SVDConfig is the options of [SVD].
 type SVDConfig struct {
@@ -55,5 +71,5 @@ func SVD(a *weft.Array, c ...SVDConfig) (u, s, vh *weft.Array) {
 	return out[0], out[1], out[2]
 }
 
-// SVDVals returns the singular values of [SVD], in about half the time.
+// SVDVals returns the singular values of [SVD], and skips the work for the vectors.
 func SVDVals(a *weft.Array) *weft.Array { return apply(ops.SVDVals, a) }

@@ -32,6 +32,7 @@ type Team interface {
 var routines = map[string]Func{
 	kernel.Tridiagonal{}.Name(): nil,
 	kernel.Bidiagonal{}.Name():  nil,
+	kernel.Eig{}.Name():         nil,
 }
 
 var names = slices.Sorted(maps.Keys(routines))

@@ -1,8 +1,10 @@
 package ops
 
 import (
+	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/fault"
 )
 
 // spectrum is A = left·diag(values)·right for a stack of matrices. Nothing has checked its status yet.
@@ -58,6 +60,27 @@ var Eigh = defineSeveral("eigh", func(b builder, in []node, a EighAttrs) []node 
 var EigvalsH = defineWith("eigvalsh", weakOwn, func(b builder, in []node, a EighAttrs) node {
 	return b.checkedValues(b.eigh(b.castForFactorising(in...)[0], a.Upper))
 }).takingComplex()
+
+// Eig gives the complex eigenvalues of real square matrices, and their right eigenvectors as columns.
+var Eig = defineSeveral("eig", func(b builder, in []node, _ struct{}) []node { return b.eig(in[0]) }).takingComplex()
+
+// Eigvals gives the first result of Eig.
+var Eigvals = define("eigvals", weakOwn, func(b builder, in []node) node { return b.eig(in[0])[0] }).takingComplex()
+
+func (b builder) eig(a node) []node {
+	a = b.castForFactorising(a)[0]
+	batch, n := squareShape(a)
+	if a.Type.IsComplex() {
+		refuse(fault.Unsupported, "it takes real matrices, not %v; eigh and eigvalsh take complex ones that are Hermitian", a.Type)
+	}
+	if a.Shape.Size() == 0 {
+		vectors := b.Cast(a, dtype.ComplexOf(a.Type))
+		return []node{b.Reshape(vectors, append(batch, n)), vectors}
+	}
+	out := b.CallRoutine(kernel.Eig{}, a)
+	status := b.firstFault(b.finiteStatus(a), b.statusUnless(out[2], fault.MatrixNotConverged))
+	return []node{b.providedStatus(status, b.Pairs(out[0]), 1), b.providedStatus(status, b.Pairs(out[1]), 2)}
+}
 
 // SVDAttrs is the attributes of SVD.
 type SVDAttrs struct{ Reduced, Hermitian bool }

@@ -52,6 +52,26 @@ func (r SVD) Results(args []*layout.Layout) []*layout.Layout {
 	return []*layout.Layout{batched(dtype.RealOf(a.Type), n), batched(a.Type, m, columns), batched(a.Type, n, n), StatusLayout(a)}
 }
 
+// Eig is the routine that finds the eigenvalues and right eigenvectors of any real square matrices. Its results are the values
+// (…, n, 2) and the vectors (…, n, n, 2), which are complex numbers as pairs, and a Bool (…) that says whether they were found.
+// Each vector is a column of length 1. It has no decomposition.
+type Eig struct{ onMatrices }
+
+// Name implements [Routine].
+func (Eig) Name() string { return "find complex eigenvalues" }
+
+// String implements [Routine].
+func (Eig) String() string { return "eig" }
+
+// Results implements [Routine].
+func (Eig) Results(args []*layout.Layout) []*layout.Layout {
+	a, last := args[0], len(args[0].Shape)-1
+	pairs := func(shape layout.Shape) *layout.Layout {
+		return layout.Dense(a.Type, slices.Concat(shape, layout.Shape{2}))
+	}
+	return []*layout.Layout{pairs(a.Shape[:last]), pairs(a.Shape), layout.Dense(dtype.Bool, a.Shape[:last-1])}
+}
+
 // Tridiagonal is the routine that finds the eigenvalues and eigenvectors of a real
 // symmetric tridiagonal matrix. It is the iterative core of [Eigh].
 //

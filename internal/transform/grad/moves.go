@@ -42,6 +42,8 @@ func (s step) call() ([]node, error) {
 		return s.qr(r), nil
 	case kernel.Eigh:
 		return s.eigh(), nil
+	case kernel.Eig:
+		return s.eig(), nil
 	case kernel.SVD:
 		return s.svd(r), nil
 	}

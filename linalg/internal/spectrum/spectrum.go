@@ -1,8 +1,11 @@
-// Package spectrum has the iterative cores of eigh and svd: the host routines [kernel.Tridiagonal] and
-// [kernel.Bidiagonal], which importing it provides. It may import gonum, host and what lies below that.
+// Package spectrum has the iterative cores of eigh, svd and eig: the host routines [kernel.Tridiagonal],
+// [kernel.Bidiagonal] and [kernel.Eig], which importing it provides. It may import gonum, host and what lies below that.
 //
-// gonum's LAPACK finds values without vectors, and solves small matrices whole. Its QR iteration is too slow
-// for the vectors of a larger matrix, so that is cut in halves until the leaves are small, and their solutions are merged in
+// gonum's LAPACK does all of eig. For eigh and svd it finds values without vectors, and solves small matrices whole.
+// It has no divide and conquer, and its QR iteration is too slow for the vectors of a larger matrix. At order 255 on a Zen 5, that
+// alone takes 24 ms for eigh and 46 ms for svd, where all of MKL's take 4 and 10, and these cores 2 (BenchmarkGonumAlone, BenchmarkCores).
+//
+// So the merge is this package's own. A matrix is cut in halves until the leaves are small, and their solutions are merged in
 // pairs. The method is Cuppen's divide and conquer, made stable by Gu and Eisenstat ("A divide-and-conquer algorithm for the
 // symmetric tridiagonal eigenproblem" and "… for the bidiagonal SVD", SIAM J. Matrix Anal. Appl. 16, 1995).
 // Residuals and the loss of orthogonality are of the order of n·ε, with the matrix's norm as the unit.
@@ -28,9 +31,17 @@ import (
 func init() {
 	host.Provide(kernel.Tridiagonal{}, core{tridiagonalValues, tridiagonalLeaf, tridiagonalMerge}.run)
 	host.Provide(kernel.Bidiagonal{}, core{bidiagonalValues, bidiagonalLeaf, bidiagonalMerge}.run)
+	host.Provide(kernel.Eig{}, eig)
 }
 
 var routines gonum.Implementation
+
+// succeeds returns what a call of gonum reports, or false if it panics. gonum panics where LAPACK would return a
+// status or go on with NaN, and a panic on one of the driver's threads would end the program.
+func succeeds(call func() bool) (ok bool) {
+	defer func() { ok = recover() == nil && ok }()
+	return call()
+}
 
 // core is the steps in which the two routines differ. Each reports whether it succeeded.
 type core struct {
@@ -108,9 +119,9 @@ func (c core) solve(p *problem, wantsVectors bool) (ok bool) {
 	}
 	switch {
 	case !wantsVectors:
-		ok = c.values(p)
+		ok = succeeds(func() bool { return c.values(p) })
 	case p.Levels == 1:
-		ok = c.leaf(block{p, 0, 0, n}, p.scratch)
+		ok = succeeds(func() bool { return c.leaf(block{p, 0, 0, n}, p.scratch) })
 	default:
 		ok = c.conquer(p)
 	}
@@ -143,7 +154,7 @@ func (c core) conquer(p *problem) bool {
 
 func (c core) solveBlock(b block) bool {
 	if b.level == 0 {
-		return c.leaf(b, make([]float64, leafScratch(b.Leaf)))
+		return succeeds(func() bool { return c.leaf(b, make([]float64, leafScratch(b.Leaf))) })
 	}
 	if middle := b.start + b.Block(b.level-1); middle < b.end {
 		return c.merge(b, middle).solve(b, middle)

@@ -208,10 +208,33 @@ func TestWhatIsNotFiniteFails(t *testing.T) {
 	}
 }
 
+func TestAPanicIsAFailure(t *testing.T) {
+	if succeeds(func() bool { return routines.Dsterf(-1, nil, nil) }) {
+		t.Error("a call that panicked succeeded")
+	}
+}
+
+// benchmarkOrder is not 256, at which gonum is several times slower still, because its columns share sets of the cache.
+const benchmarkOrder = 255
+
+// BenchmarkGonumAlone has gonum find all the vectors, by taking a whole matrix as one leaf.
+func BenchmarkGonumAlone(b *testing.B) {
+	const n = benchmarkOrder
+	for i, leaf := range []func(block, []float64) bool{tridiagonalLeaf, bidiagonalLeaf} {
+		b.Run(cores[i].String(), func(b *testing.B) {
+			p, scratch := &problem{values: make([]float64, n), first: make([]float64, n), last: make([]float64, n)}, make([]float64, leafScratch(n))
+			for b.Loop() {
+				p.diagonal, p.offDiagonal = draw("reduced", n, 1)
+				leaf(block{p, 0, 0, n}, scratch)
+			}
+		})
+	}
+}
+
 func BenchmarkCores(b *testing.B) {
 	for _, r := range cores {
 		b.Run(r.String(), func(b *testing.B) {
-			d, e := draw("reduced", 256, 1)
+			d, e := draw("reduced", benchmarkOrder, 1)
 			for b.Loop() {
 				call(b, r, d, e, true)
 			}
