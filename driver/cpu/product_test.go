@@ -134,9 +134,14 @@ func TestProloguesThatShareValues(t *testing.T) {
 
 // With depth blocks, the epilogue is a routine of its own. It reads an addend that is packed in panels as wide as the product's block.
 func TestPackedEpilogueOperands(t *testing.T) {
-	b := kerneltest.New("ij", "k", 150, 7, 144)
-	sum := b.Apply(kernel.Add, b.Load(f32, "ij"), b.Dot(b.Load(f32, "ki"), b.Load(f32, "kj")))
-	checkEverywhere(t, programOf(b.Store(sum, "ij"), smallIntegers(4)), plan.Packed, plan.DepthBlocks)
+	for columns, strategies := range map[int][]plan.Strategy{
+		7:  {plan.DepthBlocks}, // packed with AVX2, but not with AVX-512
+		13: {plan.DepthBlocks, plan.Packed},
+	} {
+		b := kerneltest.New("ij", "k", 150, columns, 144)
+		sum := b.Apply(kernel.Add, b.Load(f32, "ij"), b.Dot(b.Load(f32, "ki"), b.Load(f32, "kj")))
+		checkEverywhere(t, programOf(b.Store(sum, "ij"), smallIntegers(4)), strategies...)
+	}
 }
 
 // With the same sums in the same order, a fused prologue gives the bits of a product with the stored operand.
