@@ -12,7 +12,7 @@ import (
 const module = "github.com/weft/weft"
 
 // common has the packages that statements can use without importing them.
-var common = []string{"errors", "fmt", "math", "strings", module, module + "/arrayio", module + "/lang", module + "/linalg", module + "/mpi", module + "/nn", module + "/optim", module + "/random", module + "/tree"}
+var common = []string{"errors", "fmt", "math", "strings", module, module + "/arrayio", module + "/fft", module + "/lang", module + "/linalg", module + "/mpi", module + "/nn", module + "/optim", module + "/random", module + "/tree"}
 
 // preamble is the program's main file. It runs the block that its argument names.
 const preamble = `package main

@@ -16,17 +16,18 @@ import (
 )
 
 func TestNames(t *testing.T) {
-	for _, typ := range dtype.Reals() {
+	for _, typ := range dtype.All() {
 		name := typ.String()
 		if got, err := dtype.Parse(strings.ToUpper(name)); got != typ || err != nil {
 			t.Errorf("%s parses as %v, %v", name, got, err)
 		}
 		if typ.IsFloat() != strings.Contains(name, "float") || typ.IsSigned() != strings.HasPrefix(name, "int") ||
-			typ.IsUnsigned() != strings.HasPrefix(name, "uint") || typ.IsInteger() != strings.Contains(name, "int") {
+			typ.IsUnsigned() != strings.HasPrefix(name, "uint") || typ.IsInteger() != strings.Contains(name, "int") ||
+			typ.IsComplex() != strings.HasPrefix(name, "complex") {
 			t.Errorf("%s is of the wrong kind", name)
 		}
 	}
-	if _, err := dtype.Parse("invalid"); !errors.Is(err, fault.DType) || dtype.DType(200).Size() != 0 || dtype.Check(14) == nil {
+	if _, err := dtype.Parse("invalid"); !errors.Is(err, fault.DType) || dtype.DType(200).Size() != 0 || dtype.Check(dtype.Complex128+1) == nil {
 		t.Error("an invalid type passes for a valid one")
 	}
 }
@@ -52,7 +53,8 @@ func TestWeak(t *testing.T) {
 		true: dtype.Truth(true), int8(-1): dtype.Int(-1), uint32(7): dtype.Int(7), time.Microsecond: dtype.Int(1000),
 		uint64(1 << 63): {Type: dtype.Uint64, Bits: 1 << 63}, float32(0.5): dtype.Float(0.5),
 		float16.Fromfloat32(2): dtype.Float(2), dtype.BF16(0xc000): dtype.Float(-2),
-		nil: {}, "1": {}, 1i: {}, dtype.Int8: {},
+		2 + 1i: dtype.FromParts(dtype.Float(2), dtype.Float(1)), complex64(1i): dtype.FromParts(dtype.Float(0), dtype.Float(1)),
+		nil: {}, "1": {}, dtype.Int8: {},
 	} {
 		if got, ok := dtype.Weak(v); got != want || ok != (want.Type != dtype.Invalid) {
 			t.Errorf("%T(%[1]v) gives the %v %v", v, got.Type, got)

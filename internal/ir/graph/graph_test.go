@@ -34,7 +34,7 @@ func sample() Body {
 	row := g.View(g.Loop(&Loop{Body: inner, Slices: 1, Steps: 2}, shared)[0], layout.Pick(shared.Shape, 0, 1))
 	chosen := g.Branch(g.Const(dtype.Scalar{Type: dtype.Bool}), inner, Body{inner.Graph, inner.Inputs}, row)[0]
 	windows := layout.Windows(shape, []int{1}, []layout.Sliding{{Start: -1, Stride: 2, Dilation: 1, Count: 2, Size: 3}})
-	return Body{g, []*Node{chosen, g.OverlapAdd(g.Window(x, windows, dtype.Int(7)), windows, shape)}}
+	return Body{g, []*Node{chosen, g.OverlapAdd(g.Window(x, windows, dtype.Int(7)), windows, shape), g.Pairs(square)}}
 }
 
 func (b Body) first(kind Kind) *Node {
@@ -95,7 +95,8 @@ v26 = branch of two sides (v25, v24)  # op
 v27 = result 0 (v26) : float32(1,)
 v28 = window [i0, -1+2*i1+i2] or 7 (v0) : float32(2, 2, 3)
 v29 = overlap-add [i0, -1+2*i1+i2] (v28) : float32(2, 3)  # op
-return v27, v29
+v30 = pairs (v6) : complex64(2,)
+return v27, v29, v30
 `
 	if got := sample().String(); got != want {
 		t.Errorf("got\n%s", got)
