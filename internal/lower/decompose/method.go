@@ -13,18 +13,29 @@ import (
 
 // method is one way to take each step of solving, on stacks with one batch axis. Package lanes documents the steps.
 type method struct {
-	join       func(g *graph.Graph, stacks ...node) node
+	prepare func(g *graph.Graph, stack node) node // for a stack that is read more than once
 	lu         func(g *graph.Graph, a node) (factors, order, pivots node)
-	eliminate  func(g *graph.Graph, a node) (pivots, x node)
+	eliminate  func(g *graph.Graph, in []node) eliminated
 	permute    func(g *graph.Graph, x, order node, inverse bool) node
 	triangular func(g *graph.Graph, t, sides node, lower, unit bool) node
 	cholesky   func(g *graph.Graph, a node) node
 }
 
 var (
-	inLanes  = method{lanes.Join, lanes.LU, lanes.Eliminate, lanes.Permute, lanes.SolveTriangular, lanes.Cholesky}
-	inBlocks = method{joinColumns, blockedLU, blockedElimination, gatherRows, blocked.SolveTriangular, blocked.Cholesky}
+	inLanes  = method{transposeForLanes, lanes.LU, eliminateInLanes, lanes.Permute, lanes.SolveTriangular, lanes.Cholesky}
+	inBlocks = method{asItIs, blockedLU, eliminateInBlocks, gatherRows, blocked.SolveTriangular, blocked.Cholesky}
 )
+
+// eliminated is what a method makes of the arguments of an [elimination].
+type eliminated struct {
+	a        node // the matrices, where they are quickest to read again
+	diagonal node // the pivots with any signs, which may save finding those
+	pivots   node
+	x        node // nil if there are no right-hand sides
+}
+
+func transposeForLanes(g *graph.Graph, stack node) node { return lanes.Join(g, stack) }
+func asItIs(_ *graph.Graph, stack node) node { return stack }
 
 func columns(x node) int { return x.Shape[len(x.Shape)-1] }
 
@@ -48,40 +59,36 @@ func (b builder) solving(args []node, f func(b builder, m *method, in []node) []
 	return results
 }
 
-// columnRange returns n columns of each matrix of a stack, from start on.
-func columnRange(g *graph.Graph, stack node, start, n int) node {
-	return g.View(stack, layout.Stretch(stack.Shape, 2, start, n))
-}
-
-// joinColumns puts one or two stacks side by side.
-func joinColumns(g *graph.Graph, stacks ...node) node {
-	if len(stacks) == 1 {
-		return stacks[0]
-	}
-	left, right := stacks[0], stacks[1]
-	shape := layout.Shape{left.Shape[0], left.Shape[1], columns(left) + columns(right)}
-	part := func(start, n int) graph.Part {
-		return graph.PartOf(left.Type, shape, layout.Stretch(shape, 2, start, n))
-	}
-	return g.Assemble(shape, stacks, []graph.Part{part(0, columns(left)), part(columns(left), columns(right))})
-}
-
-// blockedLU returns the results of [blocked.LU] in the form of [kernel.LU]. The first pivot has the sign of the whole permutation.
+// blockedLU returns the results of [blocked.LU] in the form of [kernel.LU].
 func blockedLU(g *graph.Graph, a node) (factors, order, pivots node) {
-	factors, order, odd := blocked.LU(g, a)
-	shape := layout.Shape{a.Shape[0], a.Shape[1], 1}
-	pivots = g.Reshape(g.Diagonal(factors), shape)
-	isFirst := g.Map(kernel.Eq, g.Position(shape, 1), g.Const(dtype.Scalar{Type: dtype.Int32}))
-	negated := g.Map(kernel.And, isFirst, g.View(odd, layout.Place(odd.Shape, shape, []int{0})))
-	return factors, g.Reshape(order, shape), g.Map(kernel.Select, negated, g.Map(kernel.Neg, pivots), pivots)
+	factors, order, _ = blocked.LU(g, a, nil)
+	return factors, order, signedPivots(g, factors, order)
 }
 
-func blockedElimination(g *graph.Graph, a node) (pivots, x node) {
-	factors, _, pivots := blockedLU(g, a)
-	if n := a.Shape[1]; columns(a) > n {
-		x = blocked.SolveTriangular(g, columnRange(g, factors, 0, n), columnRange(g, factors, n, columns(a)-n), false, false)
+// signedPivots returns U's diagonal as a column, of which the first element has the sign of the whole permutation.
+func signedPivots(g *graph.Graph, factors, order node) node {
+	pivots, odd := g.Reshape(g.Diagonal(factors), order.Shape), blocked.IsOdd(g, order)
+	isFirst := g.Map(kernel.Eq, g.Position(order.Shape, 1), g.Const(dtype.Scalar{Type: dtype.Int32}))
+	negated := g.Map(kernel.And, isFirst, g.View(odd, layout.Place(odd.Shape, order.Shape, []int{0})))
+	return g.Map(kernel.Select, negated, g.Map(kernel.Neg, pivots), pivots)
+}
+
+func eliminateInBlocks(g *graph.Graph, in []node) (e eliminated) {
+	var sides node
+	if len(in) > 1 {
+		sides = in[1]
 	}
-	return pivots, x
+	factors, order, forward := blocked.LU(g, in[0], sides)
+	if sides != nil {
+		e.x = blocked.SolveTriangular(g, factors, forward, false, false)
+	}
+	return eliminated{in[0], g.Reshape(g.Diagonal(factors), order.Shape), signedPivots(g, factors, order), e.x}
+}
+
+func eliminateInLanes(g *graph.Graph, in []node) eliminated {
+	both := lanes.Join(g, in...)
+	pivots, x := lanes.Eliminate(g, both)
+	return eliminated{g.View(both, layout.Stretch(both.Shape, 2, 0, columns(in[0]))), pivots, pivots, x}
 }
 
 // gatherRows is [lanes.Permute] for large matrices.

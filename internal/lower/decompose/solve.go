@@ -38,7 +38,7 @@ func (b builder) allOf(x node, axes int) node {
 
 func decomposeLU(b builder, _ kernel.Routine, args []node) []node {
 	out := b.solving(args, func(b builder, m *method, in []node) []node {
-		a := m.join(b.Graph, in[0])
+		a := m.prepare(b.Graph, in[0])
 		factors, order, pivots := m.lu(b.Graph, a)
 		return []node{factors, order, pivots, b.reasonsOfLU(a, pivots)}
 	})
@@ -47,10 +47,8 @@ func decomposeLU(b builder, _ kernel.Routine, args []node) []node {
 
 func decomposeElimination(b builder, _ kernel.Routine, args []node) []node {
 	out := b.solving(args, func(b builder, m *method, in []node) []node {
-		both := m.join(b.Graph, in...)
-		pivots, x := m.eliminate(b.Graph, both)
-		out := []node{pivots, b.reasonsOfLU(columnRange(b.Graph, both, 0, columns(in[0])), pivots), x}
-		return out[:1+len(in)]
+		e := m.eliminate(b.Graph, in)
+		return []node{e.pivots, b.reasonsOfLU(e.a, e.diagonal), e.x}[:1+len(in)]
 	})
 	out[1] = b.statusOf(out[1])
 	return out
@@ -60,7 +58,7 @@ func decomposeSolveLU(b builder, r kernel.Routine, args []node) []node {
 	const lower, upper, unit, general = true, false, true, false
 	return b.solving(args[1:], func(b builder, m *method, in []node) []node {
 		g := b.Graph
-		factors, order, x := m.join(g, in[0]), m.join(g, in[1]), m.join(g, in[2])
+		factors, order, x := m.prepare(g, in[0]), m.prepare(g, in[1]), m.prepare(g, in[2])
 		if r.(kernel.SolveLU).Adjoint { // Aᴴ = Uᴴ·Lᴴ·P
 			x = m.triangular(g, g.Adjoint(factors), x, lower, general)
 			return []node{m.permute(g, m.triangular(g, g.Adjoint(factors), x, upper, unit), order, true)}
@@ -73,13 +71,13 @@ func decomposeSolveLU(b builder, r kernel.Routine, args []node) []node {
 func decomposeSolveTriangular(b builder, r kernel.Routine, args []node) []node {
 	s := r.(kernel.SolveTriangular)
 	return b.solving(args, func(b builder, m *method, in []node) []node {
-		return []node{m.triangular(b.Graph, m.join(b.Graph, in[0]), m.join(b.Graph, in[1]), s.Lower, s.Unit)}
+		return []node{m.triangular(b.Graph, m.prepare(b.Graph, in[0]), m.prepare(b.Graph, in[1]), s.Lower, s.Unit)}
 	})
 }
 
 func decomposeCholesky(b builder, _ kernel.Routine, args []node) []node {
 	out := b.solving(args, func(b builder, m *method, in []node) []node {
-		a := m.join(b.Graph, in[0])
+		a := m.prepare(b.Graph, in[0])
 		l := m.cholesky(b.Graph, a)
 		return []node{l, b.reasonsOfCholesky(a, l)}
 	})

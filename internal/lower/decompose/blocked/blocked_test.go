@@ -28,8 +28,8 @@ func TestLU(t *testing.T) {
 		}
 		stack := []matrix{t.normal(n, n), t.graded(n, n, 1e20), t.normal(n, 1+n/3).times(t.normal(1+n/3, n)).rounded(t.typ), zeroColumn}
 		results := t.compute(func(g *graph.Graph, in []node) []node {
-			lu, perm, odd := blocked.LU(g, in[0])
-			return []node{lu, perm, odd}
+			lu, perm, _ := blocked.LU(g, in[0], nil)
+			return []node{lu, g.Transposed(perm), blocked.IsOdd(g, perm)}
 		}, append(stack, fill(n, n, func(int, int) complex128 { return cmplx.NaN() })))
 
 		for i, row := range results[1] {

@@ -94,6 +94,20 @@ func (b builder) addProduct(z, x, y node) node {
 // subProduct returns z - x×y. It negates x, which had best be the smaller array.
 func (b builder) subProduct(z, x, y node) node { return b.addProduct(z, b.Map(kernel.Neg, x), y) }
 
+// minusProduct returns z - x·y. A shallow product is written out term by term, so that it can share a kernel with a reduction.
+func (b builder) minusProduct(z, x, y node) node {
+	if columns(x) > maxUnrolled || rows(x) > 1 {
+		return b.sub(z, b.MatMul(x, y))
+	}
+	for k := range columns(x) {
+		z = b.subProduct(z, b.columnRange(x, k, k+1), b.rowRange(y, k, k+1))
+	}
+	return z
+}
+
+// maxUnrolled is the most rows whose steps are written out in one kernel.
+var maxUnrolled = 8
+
 // positions returns 0, 1, 2, … along one axis, as Int32.
 func (b builder) positions(axis, n int) node {
 	shape := layout.Shape{1, 1, 1}

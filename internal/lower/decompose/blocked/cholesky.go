@@ -7,7 +7,7 @@ import (
 	"github.com/weft/weft/internal/ir/layout"
 )
 
-const choleskyBlock, choleskyStage = 8, 64
+var choleskyBlock, choleskyStage = 8, 64
 
 // Cholesky returns the lower triangular L with a = L·Lᴴ. It reads only the lower triangle of a, and the real part of
 // its diagonal. If a is not positive definite, some element of L's diagonal is 0 or NaN.

@@ -8,7 +8,7 @@ import (
 	"github.com/weft/weft/internal/sys/intmath"
 )
 
-const solveBlock, solveStage = 64, 64
+var solveBlock, solveStage = 8, 64
 
 // SolveTriangular returns the x for which t·x = rhs. It reads only the lower or the upper triangle of t, and takes
 // the diagonal to be ones if unit is set. The shapes are (…, n, n) and (…, n, r), with the same leading axes.
@@ -29,7 +29,11 @@ func SolveTriangular(g *graph.Graph, t, rhs *graph.Node, lower, unit bool) *grap
 // solveLower is SolveTriangular for a lower triangle.
 func (b builder) solveLower(l, rhs node, unit bool) node {
 	x := b.Empty(rhs.Type, rhs.Shape)
-	for _, s := range stages(rows(l), solveBlock, solveStage) {
+	block := solveBlock
+	if columns(rhs) == 1 {
+		block = solveStage
+	}
+	for _, s := range stages(rows(l), block, solveStage) {
 		rest := b.rowRange(rhs, s.start, s.end())
 		if s.start > 0 {
 			rest = b.sub(rest, b.MatMul(b.submatrix(l, s.start, 0, s.width(), s.start), b.rowRange(x, 0, s.start)))
@@ -50,8 +54,9 @@ func (b builder) solveStage(l, rhs node, s stage, unit bool) node {
 		slices:  []node{b.split(l, rowAxis, s.block), b.split(rhs, rowAxis, s.block)},
 	}, func(b builder, start node, carries, slices []node) []node {
 		x, l, rhs := carries[0], slices[0], slices[1]
-		before := b.onlyWhere(b.less(b.positions(columnAxis, columns(l)), start), l) // the other triangle may hold NaNs
-		solved := b.substitute(b.window(l, columnAxis, start, s.block), b.sub(rhs, b.MatMul(before, x)), unit)
+		earlier := columns(l) - s.block
+		before := b.onlyWhere(b.less(b.positions(columnAxis, earlier), start), b.columnRange(l, 0, earlier)) // the other triangle may hold NaNs
+		solved := b.substitute(b.window(l, columnAxis, start, s.block), b.sub(rhs, b.MatMul(before, b.rowRange(x, 0, earlier))), unit)
 		return []node{b.setWindow(x, rowAxis, start, solved)}
 	})[0]
 }
@@ -74,6 +79,9 @@ func (b builder) skewed(l node) node {
 //	step 0   (b0, b1, b2)                 x0 = b0 / d0
 //	step 1   (b1 - l10 x0, b2 - l20 x0)   x1 = (b1 - l10 x0) / d1
 func (b builder) substitute(l, rhs node, unit bool) node {
+	if rows(rhs) <= maxUnrolled {
+		return b.substituteUnrolled(l, rhs, unit)
+	}
 	n, each := rows(rhs), 1 // rows in one step of the loop
 	if columns(rhs) > 1 && n > 16 {
 		each = intmath.GCD(n, unroll)
@@ -98,3 +106,19 @@ func (b builder) substitute(l, rhs node, unit bool) node {
 }
 
 const unroll = 4
+
+// substituteUnrolled is substitute with no loop.
+func (b builder) substituteUnrolled(l, rhs node, unit bool) node {
+	solved := make([]piece, rows(rhs))
+	for i := range solved {
+		x := b.rowRange(rhs, i, i+1)
+		for j := range i {
+			x = b.subProduct(x, b.submatrix(l, i, j, 1, 1), solved[j].node)
+		}
+		if !unit {
+			x = b.div(x, b.submatrix(l, i, i, 1, 1))
+		}
+		solved[i] = piece{x, i, 0}
+	}
+	return b.assemble(rhs.Shape, solved...)
+}
