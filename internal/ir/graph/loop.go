@@ -35,6 +35,9 @@ type Loop struct {
 	// Reverse takes the slices, and fills the stacks, from the last position to the first.
 	Reverse bool
 	Keep    Keep
+	// Launched says that each step is to launch its own kernels. It spares the fuser writing
+	// the step out element by element, only to find that the loop does not suit one kernel.
+	Launched bool
 
 	id   int
 	size int // see [Body.countNodes]

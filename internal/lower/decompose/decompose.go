@@ -22,6 +22,7 @@ type node = *graph.Node
 type builder struct {
 	*graph.Graph
 	target *target.Target
+	inLoop bool // the graph is the body of a loop, or lies inside one
 }
 
 // rule returns the results of a routine, with the layouts that its Results gives, or nil
@@ -64,6 +65,7 @@ func Run(m *meter.Meter, b graph.Body, t *target.Target) (graph.Body, error) {
 type pass struct {
 	meter   *meter.Meter
 	target  *target.Target
+	inLoop  bool
 	changed bool
 	err     error
 }
@@ -85,13 +87,15 @@ func (p *pass) expand(g *graph.Graph, n node, args []node) []node {
 	case p.err != nil || !n.Contains(isKnown):
 		return nil
 	case n.IsControl():
-		bodies := slices.Clone(n.Bodies())
+		bodies, inLoop := slices.Clone(n.Bodies()), p.inLoop
+		p.inLoop = inLoop || n.Kind == graph.Iterate
 		for i, body := range bodies {
 			bodies[i] = p.rewrite(body)
 		}
+		p.inLoop = inLoop
 		return g.WithBodies(n, bodies, args...)
 	}
-	results := rules[n.Routine().Name()](builder{g, p.target}, n.Routine(), args)
+	results := rules[n.Routine().Name()](builder{g, p.target, p.inLoop}, n.Routine(), args)
 	p.changed, p.err = p.changed || results != nil, g.CheckSize()
 	return results
 }

@@ -13,7 +13,7 @@ import (
 
 // method is one way to take each step of solving, on stacks with one batch axis. Package lanes documents the steps.
 type method struct {
-	prepare func(g *graph.Graph, stack node) node // for a stack that is read more than once
+	prepare    func(g *graph.Graph, stack node) node // for a stack that is read more than once
 	lu         func(g *graph.Graph, a node) (factors, order, pivots node)
 	eliminate  func(g *graph.Graph, in []node) eliminated
 	permute    func(g *graph.Graph, x, order node, inverse bool) node
@@ -35,24 +35,41 @@ type eliminated struct {
 }
 
 func transposeForLanes(g *graph.Graph, stack node) node { return lanes.Join(g, stack) }
-func asItIs(_ *graph.Graph, stack node) node { return stack }
+func asItIs(_ *graph.Graph, stack node) node            { return stack }
 
 func columns(x node) int { return x.Shape[len(x.Shape)-1] }
 
-// isSmall reports whether a stack of square matrices is best solved in the lanes.
-func isSmall(a node) bool { return columns(a) <= knob("N", 48) }
+const (
+	// The lanes take matrices of up to these sizes. Pivoting is what slows the blocks most, so LU stays in the lanes for longer.
+	maxPivotedInLanes, maxInLanes = 48, 24
+
+	// Each step in the lanes rewrites all the right-hand sides, so those of a matrix may have only so many elements.
+	maxSidesInLanes = 512
+)
+
+// fitsLanes reports whether square matrices of up to some size, and then any right-hand sides, are best solved in the lanes.
+func fitsLanes(stacks []node, size int) bool {
+	sides := stacks[len(stacks)-1]
+	return columns(stacks[0]) <= size && (len(stacks) == 1 || sides.Shape[1:].Size() <= maxSidesInLanes)
+}
 
 // solving calls f with the method that suits some stacks, of which the first has the square matrices. To f, their batch is one axis.
-func (b builder) solving(args []node, f func(b builder, m *method, in []node) []node) (results []node) {
+func (b builder) solving(args []node, maxSize int, f func(b builder, m *method, in []node) []node) []node {
+	return b.withOneBatchAxis(args, func(b builder, stacks []node) []node {
+		if fitsLanes(stacks, maxSize) {
+			return b.inTiles(stacks, func(b builder, in []node) []node { return f(b, &inLanes, in) })
+		}
+		return b.inChunks(stacks, func(b builder, in []node) []node { return f(b, &inBlocks, in) })
+	})
+}
+
+// withOneBatchAxis calls f on some stacks with their batch joined into one axis, and gives its results the batch back.
+func (b builder) withOneBatchAxis(args []node, f stackFunction) []node {
 	batch, stacks := args[0].Shape[:len(args[0].Shape)-2], make([]node, len(args))
 	for i, x := range args {
 		stacks[i] = b.Reshape(x, slices.Concat(layout.Shape{batch.Size()}, x.Shape[len(batch):]))
 	}
-	if isSmall(stacks[0]) {
-		results = b.inTiles(stacks, func(b builder, in []node) []node { return f(b, &inLanes, in) })
-	} else {
-		results = f(b, &inBlocks, stacks)
-	}
+	results := f(b, stacks)
 	for i, x := range results {
 		results[i] = b.Reshape(x, slices.Concat(batch, x.Shape[1:]))
 	}

@@ -10,12 +10,16 @@ import (
 
 func decomposeQR(b builder, routine kernel.Routine, args []node) []node {
 	a, want := args[0], routine.Results(graph.Layouts(args))
-	q, r, rowAxis := want[0].Shape, want[1].Shape, len(a.Shape)-2
+	q, r := want[0].Shape, want[1].Shape
 	status := b.status(b.finite(a))
 	if a.Shape.Size() == 0 {
 		return []node{b.Identity(a.Type, q), b.Broadcast(b.Const(dtype.Scalar{Type: a.Type}), r), status}
 	}
-	packed, tau := blocked.Reflect(b.Graph, a)
-	top := b.View(packed, layout.Stretch(packed.Shape, rowAxis, 0, r[rowAxis]))
-	return []node{blocked.FormQ(b.Graph, packed, tau, r[rowAxis]), b.Triangle(top, false, false), status}
+	k := q[len(q)-1]
+	factorise := func(b builder, in []node) []node {
+		packed, tau := blocked.Reflect(b.Graph, in[0])
+		top := b.View(packed, layout.Stretch(packed.Shape, 1, 0, k))
+		return []node{blocked.FormQ(b.Graph, packed, tau, k), b.Triangle(top, false, false)}
+	}
+	return append(b.withOneBatchAxis(args, func(b builder, in []node) []node { return b.inChunks(in, factorise) }), status)
 }

@@ -28,7 +28,21 @@ func unlessEmpty(otherwise rule) rule {
 // reasonsOfLU returns why each matrix cannot be solved, or 0.
 func (b builder) reasonsOfLU(a, pivots node) node {
 	nonzero := b.Map(kernel.Ne, pivots, b.Const(dtype.Scalar{Type: pivots.Type}))
-	return b.reasons(b.finite(a), requirement{b.allOf(nonzero, 2), fault.MatrixSingular})
+	return b.reasons(b.finiteIfFactored(a, pivots, asItIs), requirement{b.allOf(nonzero, 2), fault.MatrixSingular})
+}
+
+// finiteIfFactored is the requirement that the part of a stack that was read is finite, given the diagonals of its factors. A NaN or
+// an infinity always spreads to those, so large matrices are read again only if one is there. It may also have come of an overflow.
+func (b builder) finiteIfFactored(a, diagonals node, read func(*graph.Graph, node) node) requirement {
+	const minSize = 128 // at which a pass over a matrix takes much longer than a branch
+	if columns(a) < minSize {
+		return b.finite(read(b.Graph, a))
+	}
+	yes, no := graph.NewBody(graph.Layouts([]node{a})), graph.NewBody(graph.Layouts([]node{a}))
+	yes.Origin, no.Origin = b.Origin, b.Origin
+	yes.Outputs = []node{yes.Broadcast(yes.Const(dtype.Int(1).To(dtype.Bool)), a.Shape[:1])}
+	no.Outputs = []node{no.AllFinite(read(no.Graph, no.Inputs[0]), []int{1, 2})}
+	return requirement{b.Branch(b.AllFinite(diagonals, layout.Span(0, len(diagonals.Shape))), yes, no, a)[0], fault.MatrixNotFinite}
 }
 
 // allOf reports whether some Bools all hold along their last few axes.
@@ -37,7 +51,7 @@ func (b builder) allOf(x node, axes int) node {
 }
 
 func decomposeLU(b builder, _ kernel.Routine, args []node) []node {
-	out := b.solving(args, func(b builder, m *method, in []node) []node {
+	out := b.solving(args, maxPivotedInLanes, func(b builder, m *method, in []node) []node {
 		a := m.prepare(b.Graph, in[0])
 		factors, order, pivots := m.lu(b.Graph, a)
 		return []node{factors, order, pivots, b.reasonsOfLU(a, pivots)}
@@ -46,7 +60,7 @@ func decomposeLU(b builder, _ kernel.Routine, args []node) []node {
 }
 
 func decomposeElimination(b builder, _ kernel.Routine, args []node) []node {
-	out := b.solving(args, func(b builder, m *method, in []node) []node {
+	out := b.solving(args, maxPivotedInLanes, func(b builder, m *method, in []node) []node {
 		e := m.eliminate(b.Graph, in)
 		return []node{e.pivots, b.reasonsOfLU(e.a, e.diagonal), e.x}[:1+len(in)]
 	})
@@ -56,7 +70,7 @@ func decomposeElimination(b builder, _ kernel.Routine, args []node) []node {
 
 func decomposeSolveLU(b builder, r kernel.Routine, args []node) []node {
 	const lower, upper, unit, general = true, false, true, false
-	return b.solving(args[1:], func(b builder, m *method, in []node) []node {
+	return b.solving(args[1:], maxInLanes, func(b builder, m *method, in []node) []node {
 		g := b.Graph
 		factors, order, x := m.prepare(g, in[0]), m.prepare(g, in[1]), m.prepare(g, in[2])
 		if r.(kernel.SolveLU).Adjoint { // Aᴴ = Uᴴ·Lᴴ·P
@@ -70,13 +84,13 @@ func decomposeSolveLU(b builder, r kernel.Routine, args []node) []node {
 
 func decomposeSolveTriangular(b builder, r kernel.Routine, args []node) []node {
 	s := r.(kernel.SolveTriangular)
-	return b.solving(args, func(b builder, m *method, in []node) []node {
+	return b.solving(args, maxInLanes, func(b builder, m *method, in []node) []node {
 		return []node{m.triangular(b.Graph, m.prepare(b.Graph, in[0]), m.prepare(b.Graph, in[1]), s.Lower, s.Unit)}
 	})
 }
 
 func decomposeCholesky(b builder, _ kernel.Routine, args []node) []node {
-	out := b.solving(args, func(b builder, m *method, in []node) []node {
+	out := b.solving(args, maxInLanes, func(b builder, m *method, in []node) []node {
 		a := m.prepare(b.Graph, in[0])
 		l := m.cholesky(b.Graph, a)
 		return []node{l, b.reasonsOfCholesky(a, l)}
@@ -88,5 +102,6 @@ func decomposeCholesky(b builder, _ kernel.Routine, args []node) []node {
 func (b builder) reasonsOfCholesky(a, l node) node {
 	diagonal := b.Real(b.Diagonal(l))
 	positive := b.Map(kernel.Lt, b.Const(dtype.Scalar{Type: diagonal.Type}), diagonal)
-	return b.reasons(b.finite(b.Triangle(a, true, false)), requirement{b.allOf(positive, 1), fault.MatrixIndefinite})
+	lower := func(g *graph.Graph, a node) node { return g.Triangle(a, true, false) }
+	return b.reasons(b.finiteIfFactored(a, diagonal, lower), requirement{b.allOf(positive, 1), fault.MatrixIndefinite})
 }

@@ -69,7 +69,7 @@ type part struct {
 // whether it could and they are the better choice.
 func (f *fuser) asKernels(n *node, fr *frame, used []int) bool {
 	l := n.Loop()
-	if f.Loops.MaxStep == 0 || l.Steps == 1 {
+	if f.Loops.MaxStep == 0 || l.Steps == 1 || l.Launched {
 		return false
 	}
 	r := &recurrence{fuser: f, loop: l, origin: n.Origin, frame: fr, steps: l.Steps}

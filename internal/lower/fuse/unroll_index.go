@@ -205,7 +205,9 @@ func (s *scope) gathered(n *graph.Node, ix index) kernel.Value {
 	}
 	v := s.Const(dtype.Scalar{Type: n.Type})
 	for at := range everyIndex(from, source.Shape, n.Axes()) {
-		v = s.Apply(kernel.Select, s.reaches(n, ix, at), s.element(source, at), v)
+		if v = s.Apply(kernel.Select, s.reaches(n, ix, at), s.element(source, at), v); s.failed {
+			break
+		}
 	}
 	return v
 }

@@ -25,7 +25,9 @@ func (s *scope) reduce(n *graph.Node, ix index) []kernel.Value {
 	recipe := s.recipe(n)
 	terms := [][]kernel.Value{s.identity(recipe.Reducer)}
 	for at := range everyIndex(first, from, n.Axes()) {
-		terms = append(terms, s.term(recipe, n, at))
+		if terms = append(terms, s.term(recipe, n, at)); s.failed {
+			return nil
+		}
 	}
 	var merge func(terms [][]kernel.Value) []kernel.Value
 	merge = func(terms [][]kernel.Value) []kernel.Value {
@@ -106,7 +108,9 @@ func (s *scope) contract(n *graph.Node, ix index) kernel.Value {
 	var sum func(terms []index) kernel.Value
 	sum = func(terms []index) kernel.Value {
 		const chain = 4
-		if half := len(terms) / 2; len(terms) > chain {
+		if half := len(terms) / 2; s.failed {
+			return s.fail(n.Type)
+		} else if len(terms) > chain {
 			return s.Apply(kernel.Add, sum(terms[:half]), sum(terms[half:]))
 		}
 		total := s.Const(dtype.Scalar{Type: n.Type})

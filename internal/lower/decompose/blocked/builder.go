@@ -106,7 +106,7 @@ func (b builder) minusProduct(z, x, y node) node {
 }
 
 // maxUnrolled is the most rows whose steps are written out in one kernel.
-var maxUnrolled = 8
+const maxUnrolled = 8
 
 // positions returns 0, 1, 2, … along one axis, as Int32.
 func (b builder) positions(axis, n int) node {
@@ -132,11 +132,12 @@ func (b builder) reduceRows(r *kernel.Reducer, args ...node) []node {
 // loop is a loop with a count. Its body takes a step's number, the carries and the slices. It
 // returns the next carries, and then what is to be stacked. It reads any other array through [builder.outer].
 type loop struct {
-	steps   int
-	stride  int // the steps are numbered 0, stride, 2×stride, …, as Int32
-	reverse bool
-	carries []node
-	slices  []node // from [builder.split]
+	steps    int
+	stride   int // the steps are numbered 0, stride, 2×stride, …, as Int32
+	reverse  bool
+	launched bool // as in [graph.Loop]
+	carries  []node
+	slices   []node // from [builder.split]
 }
 
 // run returns the last carries of a loop, and then its stacks.
@@ -155,7 +156,7 @@ func (b builder) run(l loop, body func(b builder, step node, carries, slices []n
 	in := slices.Clone(inner.Inputs)
 	f := graph.Body{Graph: inner.Graph, Outputs: body(inner, in[last], in[:carries], in[carries:last])}
 	if l.steps > 1 {
-		return b.Loop(&graph.Loop{Body: f, Carries: carries, Slices: len(args) - carries, Steps: l.steps, Reverse: l.reverse}, append(args, *inner.invariants...)...)
+		return b.Loop(&graph.Loop{Body: f, Carries: carries, Slices: len(args) - carries, Steps: l.steps, Reverse: l.reverse, Launched: l.launched}, append(args, *inner.invariants...)...)
 	}
 	for i := carries; i < last; i++ {
 		args[i] = b.view(args[i], layout.Pick(args[i].Shape, 0, 0))

@@ -7,7 +7,7 @@ import (
 	"github.com/weft/weft/internal/ir/layout"
 )
 
-var choleskyBlock, choleskyStage = 8, 64
+const choleskyBlock, choleskyStage = 8, 64
 
 // Cholesky returns the lower triangular L with a = L·Lᴴ. It reads only the lower triangle of a, and the real part of
 // its diagonal. If a is not positive definite, some element of L's diagonal is 0 or NaN.
@@ -16,7 +16,8 @@ var choleskyBlock, choleskyStage = 8, 64
 func Cholesky(g *graph.Graph, a *graph.Node) *graph.Node {
 	b := builder{Graph: g}
 	x := b.flatten(a)
-	n, l := rows(x), b.Empty(x.Type, x.Shape)
+	n := rows(x)
+	l := b.Empty(x.Type, resized(x, n, paddedRow(n, x.Type)))
 	// Each stage looks left: it subtracts all the earlier columns from its own. So no product computes the upper triangle.
 	for _, s := range stages(n, choleskyBlock, choleskyStage) {
 		panel := b.transposed(b.submatrix(x, s.start, s.start, n-s.start, s.width()))
@@ -25,14 +26,14 @@ func Cholesky(g *graph.Graph, a *graph.Node) *graph.Node {
 			panel = b.sub(panel, b.MatMul(b.Conj(own), b.transposed(all)))
 		}
 		square := b.choleskyStage(b.columnRange(panel, 0, s.width()), s)
-		pieces := []piece{{b.zeros(x.Type, resized(x, s.start, s.width())), 0, s.start}, {square, s.start, s.start}}
+		pieces := []piece{{square, s.start, s.start}}
 		if s.end() < n {
 			below := b.solveLower(b.Conj(square), b.columnRange(panel, s.width(), n-s.start), false)
 			pieces = append(pieces, piece{b.transposed(below), s.end(), s.start})
 		}
 		l = b.update(l, pieces...)
 	}
-	return b.Reshape(l, a.Shape)
+	return b.Reshape(b.Triangle(b.columnRange(l, 0, n), true, false), a.Shape)
 }
 
 // choleskyStage factors the transpose of a stage's square.
@@ -41,7 +42,7 @@ func (b builder) choleskyStage(square node, s stage) node {
 		return b.choleskyBlock(square)
 	}
 	done := b.run(loop{
-		steps: s.blocks, stride: s.block,
+		steps: s.blocks, stride: s.block, launched: true,
 		carries: []node{b.zeros(square.Type, square.Shape)},
 		slices:  []node{b.split(square, rowAxis, s.block)},
 	}, func(b builder, start node, carries, slices []node) []node {
@@ -54,7 +55,8 @@ func (b builder) choleskyStage(square node, s stage) node {
 	return b.Triangle(b.transposed(done), true, false)
 }
 
-// choleskyBlock factors the transpose of a small square. As in [builder.substitute], each step moves what is left into the corner.
+// choleskyBlock factors the transpose of a small square. Each step moves what is left into
+// the corner. So all steps have the same code, and the loop runs inside one kernel.
 func (b builder) choleskyBlock(square node) node {
 	n := rows(square)
 	return b.transposed(b.unshifted(b.run(loop{steps: n, carries: []node{square}}, func(b builder, _ node, carries, _ []node) []node {

@@ -68,9 +68,9 @@ func (b builder) reflectBlock(block, tau, start, c node, adjoint bool) node {
 	}
 	gram, w := b.mul(tau, b.MatMul(b.adjoint(v), v)), b.mul(tau, b.MatMul(b.adjoint(v), c))
 	if adjoint {
-		w = b.substitute(gram, w, true)
+		w = b.solveLower(gram, w, true)
 	} else {
-		w = b.flipped(b.substitute(b.flipped(gram, rowAxis, columnAxis), b.flipped(w, rowAxis), true), rowAxis)
+		w = b.flipped(b.solveLower(b.flipped(gram, rowAxis, columnAxis), b.flipped(w, rowAxis), true), rowAxis)
 	}
 	return b.sub(c, b.MatMul(v, w))
 }

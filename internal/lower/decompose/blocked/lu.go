@@ -20,7 +20,7 @@ import (
 //
 //	candidates   4  1  4  3
 
-var luBlock, luStage = 8, 64
+const luBlock, luStage = 8, 64
 
 // LU factors a stack of square matrices by Gaussian elimination with partial pivoting, so that row order[i] of a is row i of L·U.
 // The factors have U on and above the diagonal, and L, whose diagonal is ones, below. A column with no pivot leaves 0 on
@@ -111,7 +111,7 @@ func (b builder) luPanel(panel, candidates node, block int) factored {
 		block = 1
 	}
 	results := b.run(loop{
-		steps: n / block, stride: block,
+		steps: n / block, stride: block, launched: true,
 		carries: []node{b.zeros(panel.Type, panel.Shape), b.zeros(panel.Type, resized(panel, n, n)), candidates},
 		slices:  []node{b.split(panel, rowAxis, block)},
 	}, func(b builder, start node, carries, slices []node) []node {

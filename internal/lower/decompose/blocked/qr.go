@@ -2,7 +2,7 @@ package blocked
 
 import "github.com/weft/weft/internal/ir/graph"
 
-var qrBlock, qrStage = 32, 128
+const qrBlock, qrStage = 32, 128
 
 // Reflect factors a, of shape (…, m, n), as H₀·H₁·…·R with min(m, n) Householder reflectors. As LAPACK's geqrf does, it
 // returns R on and above the diagonal of packed and the reflectors below, with their factors in tau.

@@ -1,14 +1,10 @@
 package blocked
 
 import (
-	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/graph"
-	"github.com/weft/weft/internal/ir/kernel"
-	"github.com/weft/weft/internal/ir/layout"
-	"github.com/weft/weft/internal/sys/intmath"
 )
 
-var solveBlock, solveStage = 8, 64
+const solveBlock, solveStage = 8, 64
 
 // SolveTriangular returns the x for which t·x = rhs. It reads only the lower or the upper triangle of t, and takes
 // the diagonal to be ones if unit is set. The shapes are (…, n, n) and (…, n, r), with the same leading axes.
@@ -29,11 +25,7 @@ func SolveTriangular(g *graph.Graph, t, rhs *graph.Node, lower, unit bool) *grap
 // solveLower is SolveTriangular for a lower triangle.
 func (b builder) solveLower(l, rhs node, unit bool) node {
 	x := b.Empty(rhs.Type, rhs.Shape)
-	block := solveBlock
-	if columns(rhs) == 1 {
-		block = solveStage
-	}
-	for _, s := range stages(rows(l), block, solveStage) {
+	for _, s := range stages(rows(l), solveBlock, solveStage) {
 		rest := b.rowRange(rhs, s.start, s.end())
 		if s.start > 0 {
 			rest = b.sub(rest, b.MatMul(b.submatrix(l, s.start, 0, s.width(), s.start), b.rowRange(x, 0, s.start)))
@@ -49,7 +41,7 @@ func (b builder) solveStage(l, rhs node, s stage, unit bool) node {
 		return b.substitute(l, rhs, unit)
 	}
 	return b.run(loop{
-		steps: s.blocks, stride: s.block,
+		steps: s.blocks, stride: s.block, launched: true,
 		carries: []node{b.zeros(rhs.Type, rhs.Shape)},
 		slices:  []node{b.split(l, rowAxis, s.block), b.split(rhs, rowAxis, s.block)},
 	}, func(b builder, start node, carries, slices []node) []node {
@@ -61,54 +53,8 @@ func (b builder) solveStage(l, rhs node, s stage, unit bool) node {
 	})[0]
 }
 
-// skewed returns a square whose element (j, i) is l[j+i, j], or 0 if there is no such row.
-func (b builder) skewed(l node) node {
-	n := rows(l)
-	padded := b.concatenate(rowAxis, l, b.zeros(l.Type, resized(l, n-1, n)))
-	v := layout.Identity(l.Shape)
-	v.From[rowAxis] = layout.Source{Axis: rowAxis, Step: 1, Tap: columnAxis, Dilation: 1}
-	v.From[columnAxis].Axis = rowAxis
-	return b.Window(padded, v, dtype.Scalar{Type: l.Type})
-}
-
-// substitute is solveLower for a small triangle.
-//
-// Each step finishes the first row that is left, takes it out of the others, and moves those up. So all steps
-// have the same code, and the loop runs inside one kernel with the right-hand sides in its lanes:
-//
-//	step 0   (b0, b1, b2)                 x0 = b0 / d0
-//	step 1   (b1 - l10 x0, b2 - l20 x0)   x1 = (b1 - l10 x0) / d1
+// substitute is solveLower for one block, row by row. A kernel has the right-hand sides in its lanes.
 func (b builder) substitute(l, rhs node, unit bool) node {
-	if rows(rhs) <= maxUnrolled {
-		return b.substituteUnrolled(l, rhs, unit)
-	}
-	n, each := rows(rhs), 1 // rows in one step of the loop
-	if columns(rhs) > 1 && n > 16 {
-		each = intmath.GCD(n, unroll)
-	}
-	return b.join(b.run(loop{
-		steps:   n / each,
-		carries: []node{rhs},
-		slices:  []node{b.split(b.skewed(b.Map(kernel.Neg, l)), rowAxis, each)},
-	}, func(b builder, _ node, carries, slices []node) []node {
-		rest, solved := carries[0], make([]piece, each)
-		for j := range solved {
-			column := b.transposed(b.submatrix(slices[0], j, 0, 1, rows(rest)))
-			x := b.rowRange(rest, 0, 1)
-			if !unit {
-				x = b.div(x, b.Map(kernel.Neg, b.rowRange(column, 0, 1)))
-			}
-			rest, solved[j] = b.addProduct(b.rowRange(rest, 1, rows(rest)), b.rowRange(column, 1, rows(rest)), x), piece{x, j, 0}
-		}
-		zeros := b.zeros(rhs.Type, resized(rhs, each, columns(rhs)))
-		return []node{b.concatenate(rowAxis, rest, zeros), b.assemble(zeros.Shape, solved...)}
-	})[1], rowAxis)
-}
-
-const unroll = 4
-
-// substituteUnrolled is substitute with no loop.
-func (b builder) substituteUnrolled(l, rhs node, unit bool) node {
 	solved := make([]piece, rows(rhs))
 	for i := range solved {
 		x := b.rowRange(rhs, i, i+1)

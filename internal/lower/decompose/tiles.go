@@ -1,9 +1,7 @@
 package decompose
 
 import (
-	"os"
 	"slices"
-	"strconv"
 
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/graph"
@@ -11,18 +9,16 @@ import (
 	"github.com/weft/weft/internal/ir/layout"
 )
 
-func knob(name string, v int) int {
-	if s := os.Getenv("K_" + name); s != "" {
-		v, _ = strconv.Atoi(s)
-	}
-	return v
-}
-
 // This file runs the algorithms of package lanes on a stack of small matrices. A whole stack would
 // go through memory once for each column. So a CPU takes it a tile at a time, which stays in its cache.
 
-// tileBytes is about the size of a tile's largest argument.
-var tileBytes = knob("TB", 32) << 10
+const (
+	// A tile's largest argument takes about tileBytes. The tile has at least two registers of matrices, and at most maxTile matrices.
+	tileBytes, maxTile = 32 << 10, 256
+
+	// A loop whose matrices have at most so many elements may fit inside one kernel, which tiles would prevent.
+	maxInLoopKernel = 36
+)
 
 // stackFunction takes stacks of matrices with one batch axis, and returns arrays that have that axis first.
 type stackFunction func(b builder, in []node) []node
@@ -31,11 +27,11 @@ type stackFunction func(b builder, in []node) []node
 func (b builder) inTiles(stacks []node, f stackFunction) []node {
 	largest := 0
 	for _, x := range stacks {
-		largest = max(largest, x.Shape[1:].Size()*x.Type.Size())
+		largest = max(largest, x.Shape[1:].Size())
 	}
-	width := max(b.target.VectorBytes/dtype.RealOf(stacks[0].Type).Size(), 1) * knob("W", 2)
-	extent := min(max(tileBytes/largest/width, 1)*width, knob("MT", 256))
-	if stacks[0].Shape[0] > extent && b.target.Has(new(kernel.Tiling).Name()) {
+	width := max(b.target.VectorBytes/dtype.RealOf(stacks[0].Type).Size(), 1) * 2
+	extent := min(max(tileBytes/(largest*stacks[0].Type.Size())/width, 1)*width, maxTile)
+	if stacks[0].Shape[0] > extent && b.target.Has(new(kernel.Tiling).Name()) && (!b.inLoop || largest > maxInLoopKernel) {
 		return b.callTiles(stacks, extent, f)
 	}
 	return f(b, stacks)
@@ -45,7 +41,7 @@ func (b builder) inTiles(stacks []node, f stackFunction) []node {
 func (b builder) callTiles(args []node, extent int, f stackFunction) []node {
 	var isComplex []bool // by result
 	body := func(length int) graph.Body {
-		inner, in := builder{&graph.Graph{Origin: b.Origin}, b.target}, make([]node, len(args))
+		inner, in := builder{Graph: &graph.Graph{Origin: b.Origin}, target: b.target}, make([]node, len(args))
 		for i, x := range args {
 			pairs := b.asReals(x)
 			// A short tile is padded, so that it can use the machine code of a whole one.
