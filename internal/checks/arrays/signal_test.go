@@ -16,7 +16,7 @@ import (
 
 // Package lang compares these functions with NumPy's on small arrays of every type.
 
-func plainConvolve[T int64 | float64](x, y []T) []T {
+func plainConvolve[T int64 | float64 | complex128](x, y []T) []T {
 	z := make([]T, len(x)+len(y)-1)
 	for i, u := range x {
 		for j, v := range y {
@@ -34,7 +34,7 @@ func TestConvolutionOfLongIntegersIsExact(t *testing.T) {
 		}
 		return x
 	}
-	for _, lengths := range [][2]int{{4099, 33}, {1100, 1100}, {514, 3001}} {
+	for _, lengths := range [][2]int{{4099, 33}, {1100, 1100}, {514, 3001}, {1538, 1600}} {
 		x, y := draw(lengths[0]), draw(lengths[1])
 		n, m := max(len(x), len(y)), min(len(x), len(y))
 		full, u, v := plainConvolve(x, y), weft.FromSlice(rt, x), weft.FromSlice(rt, y)
@@ -42,6 +42,18 @@ func TestConvolutionOfLongIntegersIsExact(t *testing.T) {
 		wefttest.Expect(t, u.Convolve(v, weft.ConvolveSame), full[(m-1)/2:][:n]...)
 		wefttest.Expect(t, u.Correlate(v.Flip(), weft.ConvolveValid), full[m-1:n]...)
 	}
+}
+
+func TestLongConvolutionsOfBoolsAndComplexNumbers(t *testing.T) {
+	rt, r := torchtest.Open(t), rand.New(rand.NewPCG(1, 1))
+	x, y := make([]complex128, 1200), make([]complex128, 1100)
+	for i := range x {
+		x[i], y[i%len(y)] = complex(float64(r.IntN(9)), float64(r.IntN(9))), complex(float64(r.IntN(9)), -float64(r.IntN(9)))
+	}
+	u, v := weft.FromSlice(rt, x), weft.FromSlice(rt, y)
+	wefttest.Expect(t, u.Correlate(v.Flip().Conj(), weft.ConvolveFull), plainConvolve(x, y)...)
+	u, v = u.Equal(8+8i), v.Equal(8-8i)
+	wefttest.ExpectSame(t, u.Convolve(v, weft.ConvolveFull), u.AsType(weft.Int32).Convolve(v, weft.ConvolveFull).Greater(0))
 }
 
 func TestConvolutionKeepsNaNAndSmallTermsInPlace(t *testing.T) {

@@ -28,7 +28,17 @@ func TestGradientsOfSignalsAndCovariances(t *testing.T) {
 		}, [][]int{{2, 5}, {5}, {5}}},
 		"corrcoef": {func(in ...*weft.Array) *weft.Array { return in[0].CorrCoef(weft.CovConfig{Columns: true}) }, [][]int{{6, 3}}},
 		"cross":    {func(in ...*weft.Array) *weft.Array { return in[0].Cross(in[1], -2) }, [][]int{{2, 3, 2}, {3, 1}}},
-		"kron":     {func(in ...*weft.Array) *weft.Array { return in[0].Kron(in[1]) }, [][]int{{2, 3}, {2}}},
+		"complex correlate": {func(in ...*weft.Array) *weft.Array {
+			return weft.Complex(in[0], in[1]).Correlate(weft.Complex(in[2], in[3]), weft.ConvolveFull).Mul(1 + 2i).Real()
+		}, [][]int{{5}, {5}, {3}, {3}}},
+		"complex corrcoef": {func(in ...*weft.Array) *weft.Array {
+			return weft.Complex(in[0], in[1]).CorrCoef(weft.CovConfig{AWeights: in[2]}).Mul(1 + 2i).Real()
+		}, [][]int{{2, 5}, {2, 5}, {5}}},
+		"complex interp and cross": {func(in ...*weft.Array) *weft.Array {
+			z := weft.Complex(in[1], in[2])
+			return in[0].Interp(rt.Linspace(weft.Float64, 0, 2, 3), z, weft.InterpConfig{}).Cross(z, 0).Abs()
+		}, [][]int{{3}, {3}, {3}}},
+		"kron": {func(in ...*weft.Array) *weft.Array { return in[0].Kron(in[1]) }, [][]int{{2, 3}, {2}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := rand.New(rand.NewPCG(1, 1))

@@ -64,29 +64,50 @@ func (b builder) slideAlong(x, taps node, mode ConvolveMode) node {
 		refuse(fault.Argument, "%d is not a ConvolveMode", mode)
 	}
 	parts := b.overhanging(x, taps, -before, before)
-	parts = append(parts, b.Contract(graph.Contraction{Depth: 1}, x.Type, b.consecutiveWindows(x, 0, n-m+1, m), taps))
+	parts = append(parts, b.dotsInside(x, taps, 0, n-m+1))
 	if parts = append(parts, b.overhanging(x, taps, n-m+1, after)...); len(parts) == 1 {
 		return parts[0]
 	}
 	return b.concat(0, parts...)
 }
 
-// overhanging returns, in pieces, the dot products for count windows from start on, which reach outside x.
+// overhanging returns, in pieces, the dot products for count windows from start on, which all reach past one end of x.
 //
-// It masks the terms that lie outside. Padding x with zeros would not do, since 0 times a tap that is NaN or infinite is NaN.
-// Half of the terms are masked, so many windows are cut into strips, each with only the taps that it can use.
+// Terms that lie outside x must be masked, which is slow. So the windows are cut into strips. In each, the taps
+// that are inside x for every window need no mask, and those that never are can be left out.
 func (b builder) overhanging(x, taps node, start, count int) (pieces []node) {
-	const mostStrips, leastStrip = 6, 512
+	const mostStrips, leastStrip = 8, 512
+	n, m := x.Shape[0], taps.Shape[0]
 	strip, end := max(intmath.CeilDiv(count, mostStrips), leastStrip), start+count
 	for ; start < end; start += strip {
 		count := min(strip, end-start)
-		first := max(-(start + count - 1), 0)
-		size := min(taps.Shape[0], x.Shape[0]-start) - first
-		inside := b.consecutiveWindows(b.full(dtype.Truth(true), x.Shape), start+first, count, size)
-		terms := b.elementwise(kernel.Mul, b.consecutiveWindows(x, start+first, count, size), b.slice(taps, 0, first, size))
-		pieces = append(pieces, b.fold(kernel.Add, b.where(inside, terms, b.constLike(x, 0)), []int{1}))
+		masked := func(from, to int) node { return b.dotsMasked(x, b.slice(taps, 0, from, to-from), start+from, count) }
+		plain := func(from, to int) node { return b.dotsInside(x, b.slice(taps, 0, from, to-from), start+from, count) }
+		// Some window has the taps from first until last inside x, and every window has those from low until high.
+		first, last := max(-(start+count-1), 0), min(n-start, m)
+		low, high := max(-start, 0), min(n-(start+count-1), m)
+		switch {
+		case high-low < leastStrip || count == 1:
+			pieces = append(pieces, masked(first, last))
+		case start < 0:
+			pieces = append(pieces, b.add(masked(first, low), plain(low, high)))
+		default:
+			pieces = append(pieces, b.add(plain(low, high), masked(high, last)))
+		}
 	}
 	return pieces
+}
+
+// dotsInside returns the dot products of the taps with count windows of x from start on, which lie inside x.
+func (b builder) dotsInside(x, taps node, start, count int) node {
+	return b.Contract(graph.Contraction{Depth: 1}, x.Type, b.consecutiveWindows(x, start, count, taps.Shape[0]), taps)
+}
+
+// dotsMasked is dotsInside for any windows. Padding x with zeros would not do, since 0 times a tap that is NaN or infinite is NaN.
+func (b builder) dotsMasked(x, taps node, start, count int) node {
+	inside := b.consecutiveWindows(b.full(dtype.Truth(true), x.Shape), start, count, taps.Shape[0])
+	terms := b.elementwise(kernel.Mul, b.consecutiveWindows(x, start, count, taps.Shape[0]), taps)
+	return b.fold(kernel.Add, b.where(inside, terms, b.constLike(x, 0)), []int{1})
 }
 
 // consecutiveWindows returns the matrix whose element (i, j) is x[start+i+j], or 0 outside x.
