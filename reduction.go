@@ -28,7 +28,7 @@ type Reduction struct {
 
 	// Map makes the accumulators, up to 16, from the inputs. It gets those broadcast
 	// together, and what it returns is broadcast to their shape. Nil makes the inputs
-	// the accumulators. A half-precision accumulator is kept in float32.
+	// the accumulators. A half-precision accumulator is kept in float32. None may be complex.
 	Map func(in ...*Array) []*Array
 	// Indexed gives Map one more argument: the row-major position of each element
 	// among those that are merged with it, as int64.

@@ -5,8 +5,8 @@ import "github.com/weft/weft"
 var collectives = table{
 	"psum":       collective(weft.Axis.Sum, sumAlone),
 	"pmean":      collective(weft.Axis.Mean, func(x *array) *array { return x.Reduce(weft.ReduceMean, weft.ReduceConfig{Axes: []int{}}) }),
-	"pmax":       collective(weft.Axis.Max, (*array).Copy),
-	"pmin":       collective(weft.Axis.Min, (*array).Copy),
+	"pmax":       collective(weft.Axis.Max, func(x *array) *array { return x.Maximum(x) }),
+	"pmin":       collective(weft.Axis.Min, func(x *array) *array { return x.Minimum(x) }),
 	"all_gather": {"x, axis?", allGather, false},
 }
 

@@ -79,6 +79,9 @@ func TestMistakesInKernelsAreFoundWhenTheyAreBuilt(t *testing.T) {
 			t.Errorf("%q: got %v, want %q", text, err, says)
 		}
 	}
+	if _, err := buildKernel("T x ¦ T y ¦ x ¦ a + (b * 1j).imag ¦ y = a ¦ 0", ""); !errors.Is(err, weft.ErrDType) || !strings.Contains(err.Error(), "complex") {
+		t.Errorf("a merge by way of complex numbers gives %v", err)
+	}
 	if _, err := ElementwiseKernel("T x", "T z", "z = x"+strings.Repeat(" ", maxKernelText), ""); !errors.Is(err, weft.ErrUnsupported) {
 		t.Errorf("a long text gives %v", err)
 	}
@@ -97,6 +100,9 @@ func TestKernelsRefuseInputs(t *testing.T) {
 		{"T x ¦ T z ¦ z = x & 1", "m", weft.ErrDType, "mine: operation:1:7: bitwise_and"},
 		{"T x, raw T y ¦ T z ¦ z = y[i + 1]", "m, m", weft.ErrIndex, "out of range"},
 		{mySum, "m, m", weft.ErrArgument, "mine: the kernel takes 1 inputs, not 2"},
+		{mySum, "m * 1j", weft.ErrDType, "mine: accumulator 0 is complex64, but must be real"},
+		{"T x ¦ T z ¦ z = x * 1j", "m", weft.ErrDType, "mine: operation:1:5: array: converting complex64 to float32"},
+		{"T x ¦ T z ¦ z = max(x, 1)", "m * 1j", weft.ErrDType, "mine: operation:1:5: max: not defined for complex64"},
 		{mySum, "v", weft.ErrShape, "axis 1"},
 		{"T x ¦ T y ¦ x ¦ a | b ¦ y = a ¦ 0", "m", weft.ErrDType, "mine: reduceExpr:1:3"},
 		{"T x ¦ T y ¦ x ¦ max(a, b) ¦ y = a ¦ 0", "m", weft.ErrArgument, "mine: identity:1:1: [0] is no identity"},

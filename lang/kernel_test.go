@@ -168,3 +168,17 @@ func TestEagerKernelsAreTracedOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestKernelsTakeComplexInputs(t *testing.T) {
+	rt := testrt.Open(t)
+	for _, c := range [][3]string{
+		{"T x, T y ¦ T z ¦ z = conj(x) * y + 1j", "complex64([1 + 2j, 3]), complex64(2j)", "[4.+3.j 0.+7.j]"},
+		{"float32 x ¦ complex64 z ¦ z = complex(x, 2)", "m[0, :2]", "[0.+2.j 1.+2.j]"},
+		{"complex64 x ¦ float32 y ¦ abs(x) ¦ max(a, b) ¦ y = a ¦ -inf", "complex64([3 + 4j, -1j])", "5.0"},
+		{"T x ¦ T y ¦ x.real, x.imag ¦ a[0] + b[0], a[1] + b[1] ¦ y = complex(a[0], a[1]) ¦ 0, 0", "m * (1 - 2j)", "(15-30j)"},
+	} {
+		if got := mustBuild(t, c[0], "mine")(nil, evaluated(t, rt, c[1])...)[0].String(); got != c[2] {
+			t.Errorf("%s gives %s, want %s", c[0], got, c[2])
+		}
+	}
+}

@@ -151,6 +151,35 @@ func TestOperatorsAgreeWithPython(t *testing.T) {
 	}
 }
 
+// randomComplexExpression has results that are exact, as it divides only by factors of powers of 2.
+func randomComplexExpression(r *rand.Rand, depth int) string {
+	pick := func(words string) string { all := strings.Fields(words); return all[r.IntN(len(all))] }
+	if depth == 0 {
+		return pick("1j 2J -3j .5j 0j 1_0e-1j (1+2j) 2 -1 True 0.25 1j**3 (1-1j)**-2 0j**0 complex(1,-2) 2j.imag (2+1j).conjugate()")
+	}
+	a, b := randomComplexExpression(r, depth-1), randomComplexExpression(r, r.IntN(depth))
+	switch r.IntN(6) {
+	case 0:
+		return fmt.Sprintf("(%s) / %s", a, pick("2j (1+1j) -4 0j"))
+	case 1:
+		return fmt.Sprintf("-(%s)**2", a)
+	}
+	return fmt.Sprintf("(%s %s %s)", a, pick("+ - * + - * == != and or"), b)
+}
+
+func TestComplexOperatorsAgreeWithPython(t *testing.T) {
+	f, r := newFixture(t), rand.New(rand.NewPCG(1, 2))
+	texts := make([]string, 300)
+	for i := range texts { // adding 0 drops the signs of zeros, in which versions of Python differ
+		texts[i] = randomComplexExpression(r, 1+i%3) + " + 0j"
+	}
+	for i, want := range oracle(t, texts) {
+		if got, err := f.run(texts[i]); got != want && (err == nil || want != "error") {
+			t.Errorf("%s\n got %s (error %v)\nwant %s", texts[i], got, err, want)
+		}
+	}
+}
+
 func TestWhereScriptsDifferFromPython(t *testing.T) {
 	f := newFixture(t)
 	for text, want := range map[string]string{

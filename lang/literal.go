@@ -23,7 +23,7 @@ func (a argument) arrayOf(t weft.DType) *array {
 	} else if t != 0 && t != x.DType() {
 		x = x.AsType(t)
 	}
-	return a.checked("array", x)
+	return a.checked(cmp.Or(a.function, "array"), x)
 }
 
 // indices is array, except that an empty list holds integers, and that they cannot fail in a branch that is not chosen.

@@ -110,8 +110,17 @@ func (all inputs) check(script *lang.Script) error {
 	}
 	for _, in := range all {
 		if in.number == nil && !in.isArchive() && !exists(in.path) {
-			return fmt.Errorf("input %s: %s is neither a file that exists nor a number", in.name, in.path)
+			return fmt.Errorf("input %s: %s is neither a file that exists nor a number%s", in.name, in.path, complexHint(in.path))
 		}
 	}
 	return nil
+}
+
+// complexHint returns advice, as a last clause, if text is a complex number in another notation, such as 1 + 2i.
+func complexHint(text string) string {
+	text = strings.NewReplacer(" ", "", "im", "i", "j", "i").Replace(text)
+	if _, err := strconv.ParseComplex(text, 128); err != nil || !strings.Contains(text, "i") {
+		return ""
+	}
+	return "; a complex number ends with j and has no spaces, as in 1+2j"
 }

@@ -102,13 +102,15 @@ func isAccounting(cell []byte) bool {
 	return marked && kindOf(inner) == number
 }
 
-// complexNumber matches the ways in which Python, R, Matlab and Julia write one: (1+2j), 1.5e-3-2i, 1.0 + 2.0im.
-var complexNumber = regexp.MustCompile(`(?i)^\s*\(?[+-]?` + unsignedReal + `\s*[+-]\s*` + unsignedReal + `(j|i|im)\)?\s*$`)
+// complexNumber matches the ways in which Python, R, Matlab and Julia write one: (1+2j), 2j, 1.5e-3-2i, 1.0 + 2.0im.
+var complexNumber = regexp.MustCompile(`(?i)^\s*\(?[+-]?(` + unsignedReal + `\s*[+-]\s*)?` + unsignedReal + `(j|i|im)\)?\s*$`)
 
 const unsignedReal = `((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf)`
 
-// isComplex reports whether cell is a complex number, which a table cannot hold.
-func isComplex(cell []byte) bool { return bytes.ContainsAny(cell, "+-") && complexNumber.Match(cell) }
+// isSignedComplex reports whether cell is a complex number with a sign in it. One with none, such as 2j, could be a column's name.
+func isSignedComplex(cell []byte) bool {
+	return bytes.ContainsAny(cell, "+-") && complexNumber.Match(cell)
+}
 
 // ungroup removes the separators from a number that starts with one to three
 // digits and goes on in groups of three, and counts them. It leaves other text as it is.
@@ -170,7 +172,7 @@ func kindOf(cell []byte) kind {
 	if _, r := readNumber(cell, ','); r != notNumber {
 		return number
 	}
-	if text := decode(cell); strings.ContainsFunc(text, unicode.IsDigit) && !strings.ContainsFunc(text, unicode.IsLetter) || isComplex(cell) {
+	if text := decode(cell); strings.ContainsFunc(text, unicode.IsDigit) && !strings.ContainsFunc(text, unicode.IsLetter) || isSignedComplex(cell) {
 		return figure
 	}
 	return word

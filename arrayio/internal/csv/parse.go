@@ -124,7 +124,7 @@ func (p *parser) cell(r record, column int) (float64, error) {
 	case reading == notNumber && isMissing(cell):
 		p.missing.note(place)
 		return nan, nil
-	case reading == notNumber && isComplex(cell):
+	case reading == notNumber && complexNumber.Match(cell):
 		return 0, fault.New(fault.Unsupported, "%s is a complex number, but a table is read as float64; give its real and imaginary parts columns of their own, or use .npy", described())
 	case reading == notNumber:
 		return 0, fault.New(fault.Argument, "%s is not a number%s", described(), p.advice(r, column))

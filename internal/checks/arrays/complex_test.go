@@ -161,6 +161,32 @@ func TestComplexFunctionsAgreeWithC(t *testing.T) {
 	}
 }
 
+// C lacks these functions, so their special cases are those that the Array API standard lists.
+func TestComplexSpecialCasesOfTheStandard(t *testing.T) {
+	rt, inf, nan, minusZero := testrt.Open(t), math.Inf(1), math.NaN(), math.Copysign(0, -1)
+	for name, cases := range map[string][][4]float64{ // the parts of an argument, and those of its result
+		"expm1": {
+			{0, 0, 0, 0}, {minusZero, 0, 0, 0}, {1, inf, nan, nan}, {1, nan, nan, nan}, {inf, 0, inf, 0}, {-inf, 2, -1, 0}, {inf, 2, -inf, inf},
+			{-inf, inf, -1, 0}, {inf, inf, inf, nan}, {-inf, nan, -1, 0}, {inf, nan, inf, nan}, {nan, 0, nan, 0}, {nan, 2, nan, nan}, {nan, nan, nan, nan},
+		},
+		"log1p": {
+			{-1, 0, -inf, 0}, {1, inf, inf, math.Pi / 2}, {1, nan, nan, nan}, {-inf, 2, inf, math.Pi}, {inf, 2, inf, 0}, {-inf, inf, inf, 3 * math.Pi / 4},
+			{inf, inf, inf, math.Pi / 4}, {inf, nan, inf, nan}, {-inf, nan, inf, nan}, {nan, 2, nan, nan}, {nan, inf, inf, nan}, {nan, nan, nan, nan},
+		},
+		"sign": {{0, 0, 0, 0}, {minusZero, minusZero, 0, 0}, {nan, 0, nan, nan}, {1, nan, nan, nan}, {inf, nan, nan, nan}, {nan, -inf, nan, nan}},
+	} {
+		f := complextest.All[slices.IndexFunc(complextest.All, func(f complextest.Function) bool { return f.Name == name })]
+		for _, typ := range complexTypes {
+			for _, c := range cases {
+				z, want := complex(c[0], c[1]), complex(c[2], c[3])
+				if got := wefttest.Elements[complex128](t, f.Apply(rt.Scalar(typ, z)).AsType(weft.Complex128))[0]; !agree(z, got, want, typ) {
+					t.Errorf("%s of %v %v is %v, want %v", name, typ, z, got, want)
+				}
+			}
+		}
+	}
+}
+
 // agree allows an error of 4 epsilons of the result's magnitude. Infinities and NaNs must be the same, and so must
 // the signs of zeros. The standard leaves some signs open if z is not finite, so there only finite parts keep theirs.
 func agree(z, got, want complex128, typ weft.DType) bool {

@@ -79,12 +79,15 @@ func (r *Reduction[A]) scalarFunc(types []dtype.DType, f func(...A) []A) (*kerne
 	for _, x := range traced.Captured {
 		host.Free(x)
 	}
+	if slices.ContainsFunc(traced.Nodes, func(n *graph.Node) bool { return n.Type.IsComplex() }) {
+		return nil, graph.Body{}, fault.New(fault.DType, "it cannot use complex numbers; work on their real and imaginary parts")
+	}
 	scalar, err := traced.Func(len(types), traced.Outputs)
 	return scalar, traced.Body, err
 }
 
 // samples returns what Map makes of a few values, as only such tuples need make
-// sense to Combine. It returns none if Map is more than a function of single values.
+// sense to Combine. It returns none if Map is more than a function of single reals.
 func (r *Reduction[A]) samples(args, accumulators []dtype.DType) [][]dtype.Scalar {
 	f, _, err := r.scalarFunc(args, func(in ...A) (terms []A) {
 		defer func() { _ = recover() }() // it may trip over arguments that have no axes

@@ -78,11 +78,12 @@ func (b builder) abs(x node) node {
 	return b.Deriving(size, graph.Same, b.where(b.equals(size, 0), b.constLike(size, 0), size))
 }
 
-// direction returns z/|z|, or 0 for 0. As in NumPy, one infinite part outweighs a finite one.
+// direction returns z/|z|, or 0 for 0. As in NumPy, one infinite part outweighs a finite one. As in the Array API standard, none outweighs a NaN.
 func (b builder) direction(z node) node {
 	larger := b.Stop(b.Map(kernel.Max, b.abs(b.Real(z)), b.abs(b.Imag(z))))
 	one, zero := b.constLike(larger, 1), b.equals(larger, 0)
 	infinite := b.Map(kernel.Xor, b.compareToInfinity(kernel.Eq, b.Real(z)), b.compareToInfinity(kernel.Eq, b.Imag(z)))
+	infinite = b.Map(kernel.And, infinite, b.Map(kernel.Eq, z, z))
 	// Dividing by the larger part first keeps the magnitude from overflowing, and from being subnormal.
 	z = b.byParts(z, func(x node) node {
 		unit := b.where(b.compareToInfinity(kernel.Eq, x), b.Stop(b.flipSign(one, x)), b.constLike(x, 0))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/sys/fault"
@@ -14,7 +15,7 @@ import (
 // Option is a number that a user may leave out, where 0 cannot stand for that. The zero value is one that was left out.
 type Option struct {
 	Number dtype.Scalar
-	Wrong  string // the type of what was given, if that is no number
+	Wrong  string // the type of what was given, if that is no real number
 }
 
 // OptionOf returns the option for a Go number or nil. The operation refuses anything else.
@@ -30,6 +31,8 @@ func OptionOf(v any) Option {
 func (o Option) Or(name string, usual dtype.Scalar) (dtype.Scalar, error) {
 	n := cmp.Or(o.Number, usual)
 	switch {
+	case strings.HasPrefix(o.Wrong, "complex"):
+		return usual, fault.New(fault.DType, "%s must be real, not %s", name, o.Wrong)
 	case o.Wrong != "":
 		return usual, fault.New(fault.Argument, "%s must be a Go number, not %s", name, o.Wrong)
 	case usual.Type.IsInteger() && (!n.Type.IsInteger() || !n.Fits(usual.Type)):

@@ -35,6 +35,8 @@ def precise(name: str, z: np.ndarray) -> np.ndarray:
         result, narrow = (1 / wide).astype(z.dtype), 1 / z
         for part, signed in (result.real, narrow.real), (result.imag, narrow.imag):
             np.copysign(part, signed, out=part, where=(part == 0) & ~np.isnan(signed))
+    elif name == "sign":
+        result[np.isnan(z)] = complex(np.nan, np.nan)
     elif name == "acosh":
         result.imag = np.where(x == 0, np.copysign(np.arccos(x), y), result.imag)
     elif name == "exp2":  # the angle is rounded to the type of z, as NumPy rounds it
