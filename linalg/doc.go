@@ -12,7 +12,7 @@
 //
 // # Types
 //
-// Float32, Float64, Complex64 and Complex128 are computed in their own precision. Integers and
+// Float32, Float64, Complex64 and Complex128 are computed in their own precision, but for [Lstsq] and [Eig]. Integers and
 // bools count as Float64, as in NumPy. Float16 and BFloat16 are refused with [weft.ErrDType].
 //
 // # Errors

@@ -47,7 +47,7 @@ func applyWithTolerance(f ops.Family[ops.RankAttrs], a *weft.Array, configs []Ra
 // LstsqConfig is the options of [Lstsq].
 type LstsqConfig struct {
 	// RCond is a Go number. Singular values up to this fraction of the largest count as zero.
-	// By default it is max(m, n)·ε. As in NumPy, a negative one stands for the machine's precision.
+	// By default it is max(m, n) times the ε of float64. As in NumPy, a negative one stands for that precision itself.
 	RCond weft.Operand
 }
 
@@ -58,7 +58,7 @@ type LstsqConfig struct {
 // empty unless m > n. NumPy also leaves them out if the rank is below n. Here they are kept, since no shape depends on values.
 // The rank is Int32, and s has a's singular values. Those two have the batch of a.
 //
-// The gradient of x is that of Pinv(a)·b.
+// As in NumPy, single precision is computed in double, and the results are rounded. The gradient of x is that of Pinv(a)·b.
 func Lstsq(a, b *weft.Array, c ...LstsqConfig) (x, residuals, rank, s *weft.Array) {
 	a, config := configure(ops.Lstsq.Name, a, c)
 	out := root.ApplySeveral(ops.Lstsq.With(ops.LstsqAttrs{RCond: ops.OptionOf(config.RCond)}), 4, []*weft.Array{a, b})

@@ -122,6 +122,14 @@ func TestLstsqAgreesWithNumPy(t *testing.T) {
 		expectAsPython(t, "np.linalg.lstsq", 200, all(linalg.Lstsq(a, b)), a, b)
 	}
 
+	// A cubic's powers have a condition of 1e9 here, but full rank. Equal columns do not.
+	at := rt.Arange(weft.Float32, 1000).Reshape(-1, 1)
+	for _, powers := range [][]float32{{0, 1, 2, 3}, {0, 1, 1, 2}} {
+		a, b := at.Pow(weft.FromSlice(rt, powers)), at.Sqrt()
+		x, _, rank, _ := linalg.Lstsq(a, b)
+		expectAsPython(t, "lambda a, b: np.linalg.lstsq(a, b)[::2]", 10, all(x, rank), a, b)
+	}
+
 	// NumPy takes no batch. Here the batches broadcast.
 	a, b := drawArray(rt, r, weft.Float64, 2, 1, 5, 3), drawArray(rt, r, weft.Float64, 3, 5, 2)
 	x, residuals, _, _ := linalg.Lstsq(a, b)

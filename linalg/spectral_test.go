@@ -230,10 +230,11 @@ func TestLeastSquaresAtEveryRank(t *testing.T) {
 		}
 		a, b := upload(rt, typ, stack...), upload(rt, typ, sides...)
 		wefttest.Expect(t, linalg.MatrixRank(a), ranks...)
-		solutions, _, rank, _ := linalg.Lstsq(a, b)
+		roundoff := float64(max(m, n)) * epsilon(typ)
+		solutions, _, rank, _ := linalg.Lstsq(a, b, linalg.LstsqConfig{RCond: roundoff})
 		wefttest.Expect(t, rank.AsType(weft.Int64), ranks...)
 
-		roundoff, xs := float64(max(m, n))*epsilon(typ), download(t, solutions)
+		xs := download(t, solutions)
 		for i, p := range download(t, linalg.Pinv(a)) {
 			a, b, x, what := stack[i], sides[i], xs[i], fmt.Sprintf("at rank %d, ", ranks[i])
 			ap, pa, bound := a.times(p), p.times(a), roundoff*a.norm1()*p.norm1()

@@ -115,8 +115,13 @@ type LstsqAttrs struct{ RCond Option }
 
 // Lstsq finds the X of least norm among those that minimise |A·X - B|, given A and B. Its other results are the squared norm of
 // each column of that residual, or none unless A is tall; the rank of A; and its singular values.
+//
+// As NumPy's does, it computes in double precision. The tolerance that float32 needs would be
+// 0.001 for 10,000 rows, and so would drop a part of many an ordinary regression.
 var Lstsq = defineSeveral("lstsq", func(b builder, in []node, attrs LstsqAttrs) []node {
 	in = b.castForFactorising(in...)
+	t := in[0].Type
+	in = b.castAll(dtype.Promote(t, dtype.Float64), in...)
 	a, sides, isVector := in[0], in[1], len(in[1].Shape) == 1
 	_, m, n := matrixShape(a)
 	if isVector {
@@ -143,8 +148,9 @@ var Lstsq = defineSeveral("lstsq", func(b builder, in []node, attrs LstsqAttrs) 
 	}
 
 	status := b.firstFault(s.status, b.statusUnless(b.AllFinite(sides, matrixAxes(sides)), fault.RightSideNotFinite))
-	if x = b.providedStatus(status, x, 2); isVector {
+	if x = b.providedStatus(status, b.Cast(x, t), 2); isVector {
 		x = b.View(x, layout.Pick(x.Shape, len(batch)+1, 0))
 	}
-	return []node{x, b.providedStatus(status, residuals, 1), b.providedStatus(s.status, b.countKept(kept, dtype.Int32), 0), b.checkedValues(s)}
+	residuals, values := b.Cast(b.providedStatus(status, residuals, 1), dtype.RealOf(t)), b.Cast(b.checkedValues(s), dtype.RealOf(t))
+	return []node{x, residuals, b.providedStatus(s.status, b.countKept(kept, dtype.Int32), 0), values}
 }).takingComplex()
