@@ -4,18 +4,20 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/testkit/gradtest"
 	"github.com/weft/weft/internal/testkit/testenv"
+	"github.com/weft/weft/internal/testkit/testrt"
 	"github.com/weft/weft/internal/testkit/torchtest"
 	"github.com/weft/weft/internal/testkit/wefttest"
 	"github.com/weft/weft/linalg"
 )
 
-// These tests put the solvers under Grad, VMap and Scan.
+// These tests put the solvers under Grad, VMap, Scan, Split and PMap.
 
 func TestSolverGradients(t *testing.T) {
 	rt, r := torchtest.Open(t), rand.New(rand.NewPCG(2, 1))
@@ -46,7 +48,18 @@ func TestGradientsAtSingularMatrices(t *testing.T) {
 		1, 2, 4, 2, 4, 8, 4, 8, 16, // the rank is 1
 		0, 0, 0, 0, 0, 0, 0, 0, 0,
 	}, 5, 3, 3)
-	expectSlopes(t, 1, func(in ...*weft.Array) []*weft.Array { return all(linalg.Det(in[0])) }, a)
+	det := func(in ...*weft.Array) []*weft.Array { return all(linalg.Det(in[0])) }
+	expectSlopes(t, 1, det, a)
+
+	// So are the higher derivatives, also where rounding leaves a tiny pivot in place of 0.
+	nearly := weft.FromSlice(rt, []float64{.1, .2, .3, .4, .5, .6, .7, .8, .9, .1, .2, .3, .3, .6, .9, .7, 1.4, 2.1}, 2, 3, 3)
+	others := weft.Concat(0, a.Slice(weft.Range(0, 2)), a.Slice(weft.Range(3, 5)), nearly)
+	expectSlopes(t, pick(testing.Short(), 1, 2), det, others)
+	if testenv.IsLong() {
+		expectSlopes(t, 2, det, others.Mul(complex(0.6, 0.8)))
+		expectSlopes(t, 3, det, a.Slice(weft.Range(0, 2)))
+		expectSlopes(t, 2, det, weft.FromSlice(rt, []float64{0, 3}, 2, 1, 1))
+	}
 
 	logs := func(a *weft.Array) *weft.Array {
 		_, log := linalg.SLogDet(a)
@@ -74,6 +87,31 @@ func TestSolversUnderVMap(t *testing.T) {
 				expectAgree(t, fmt.Sprint(c.python, " over axes ", axes), got, want[j], 1e-14)
 			}
 			expectSlopes(t, 1, mapped, a, b)
+		}
+	}
+}
+
+func TestSolversUnderSplitAndPMap(t *testing.T) {
+	rt, r := testrt.Open(t, weft.WithCPUDevices(2), weft.WithDefaultDevice("cpu:0")), rand.New(rand.NewPCG(2, 4))
+	group, err := rt.Group(rt.Devices()[:2]...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	cases := append(slices.Clone(solverCases), solverCase{"np.linalg.qr(a)", false, func(a, _ *weft.Array) []*weft.Array { return all(linalg.QR(a)) }})
+	for i, c := range cases {
+		for _, n := range []int{3, 130}[:pick(i == 0 || testenv.IsLong(), 2, 1)] {
+			a, b := drawBenign(rt, r, weft.Float64, c.definite, 4, n, n), drawArray(rt, r, weft.Float64, 4, n, 2)
+			mapped := weft.PMap(group, func(_ weft.Axis, in ...*weft.Array) []*weft.Array { return c.function(in...) })
+			eager := c.f(a, b)
+			for how, results := range map[string][]*weft.Array{
+				"a constant": wefttest.Call(t, weft.Compile(rt, func(in ...*weft.Array) []*weft.Array { return c.f(a, in[0]) }), b),
+				"Split":      wefttest.Call(t, weft.Split(rt, c.function, weft.SplitConfig{ChunkSize: 2, CheckRows: true}), a, b),
+				"PMap":       wefttest.Call(t, mapped, a.Reshape(2, 2, n, n), b.Reshape(2, 2, n, 2)),
+			} {
+				for j, want := range eager {
+					expectAgree(t, fmt.Sprint(c.python, " of size ", n, " with ", how), results[j].Reshape(want.Shape()...), want, 1e-13)
+				}
+			}
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/testkit/gradtest"
+	"github.com/weft/weft/internal/testkit/testenv"
 	"github.com/weft/weft/internal/testkit/torchtest"
 	"github.com/weft/weft/internal/testkit/wefttest"
 	"github.com/weft/weft/linalg"
@@ -40,7 +41,10 @@ func expectFault(t *testing.T, x *weft.Array, kind error, text string) {
 
 func TestFaultsNameTheMatrix(t *testing.T) {
 	rt, r := torchtest.Open(t), rand.New(rand.NewPCG(3, 1))
-	sizes := []problemSize{{6, 2, 1}, {601, 3, 1}, {2, 70, 1}}
+	sizes := []problemSize{{6, 2, 1}, {601, 3, 1}, {2, 130, 1}}
+	if testenv.IsLong() {
+		sizes = append(sizes, problemSize{2, 70, 1}, problemSize{211, 52, 1}, problemSize{33, 130, 1}) // the last two go in chunks
+	}
 	for _, size := range sizes[:pick(testing.Short(), 1, len(sizes))] {
 		bad, last := size.batch-1, size.n-1
 		text := func(what string) string { return fmt.Sprintf("matrix %d of the batch %s", bad, what) }
@@ -60,6 +64,24 @@ func TestFaultsNameTheMatrix(t *testing.T) {
 				expectFault(t, x, linalg.ErrNotFinite, text("has a NaN or an infinity"))
 			}
 			expectFault(t, linalg.Solve(good, b.SetAt(v, weft.At(bad))), linalg.ErrNotFinite, fmt.Sprintf("right-hand side %d of the batch", bad))
+		}
+	}
+}
+
+// A large matrix is searched for NaNs and infinities only if its pivots have one, so each must reach those from anywhere.
+func TestNonFiniteElementsAreFoundAnywhere(t *testing.T) {
+	const n = 130
+	rt, r := torchtest.Open(t), rand.New(rand.NewPCG(3, 2))
+	for _, typ := range inexactTypes[:testenv.Scale(1, len(inexactTypes))] {
+		for trial := range 24 {
+			a, row, column := identity(n), r.IntN(n), r.IntN(n)
+			if trial < 6 {
+				row, column = []int{0, n - 1}[trial%2], []int{0, n - 1}[trial/3]
+			}
+			a.data[row*n+column] = complex([]float64{math.NaN(), math.Inf(1), math.Inf(-1)}[trial%3], 0)
+			x := upload(rt, typ, identity(n), a)
+			expectFault(t, linalg.Det(x), linalg.ErrNotFinite, "matrix 1 of")
+			expectFault(t, linalg.Cholesky(pick(row < column, x.MatrixTranspose().Copy(), x)), linalg.ErrNotFinite, "matrix 1 of")
 		}
 	}
 }

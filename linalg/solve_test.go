@@ -29,6 +29,8 @@ func eachProblemSize(t *testing.T, test func(t *testing.T, rt *weft.Runtime, r *
 		for _, n := range []int{5, 7, 8, 12, 16, 24, 31, 32, 33, 48, 49, 64, 65, 100, 150} {
 			sizes = append(sizes, problemSize{8 + r.IntN(2000/n), n, 1 + r.IntN(n)}, problemSize{1, n, 1 + r.IntN(3*n)})
 		}
+		// These lie on both sides of the limits for the lanes, and the last goes in chunks.
+		sizes = append(sizes, []problemSize{{8, 25, 1}, {8, 48, 1}, {8, 49, 1}, {8, 4, 128}, {8, 4, 129}, {8, 1, 600}, {2, 257, 1}, {211, 52, 2}}...)
 	}
 	rt := torchtest.Open(t)
 	for i, size := range sizes {
