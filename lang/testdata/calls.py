@@ -61,7 +61,9 @@ def put_along_axis(x: np.ndarray, indices: np.ndarray, values: np.ndarray, axis:
     return x
 
 
-def solve_triangular(a: np.ndarray, b: np.ndarray, trans: int | str, lower: bool, unit_diagonal: bool) -> object:
+def solve_triangular(
+    a: np.ndarray, b: np.ndarray, trans: int | str, lower: bool, unit_diagonal: bool
+) -> object:
     t = np.tril(a) if lower else np.triu(a)
     if unit_diagonal:
         np.fill_diagonal(t, 1)
@@ -77,7 +79,7 @@ def stft(x: np.ndarray, n_fft: int, hop_length: int, window: np.ndarray) -> np.n
     return np.fft.rfft(frames * window).T
 
 
-def istft(bins: np.ndarray, n_fft: int, hop_length: int, window: np.ndarray) -> np.ndarray:
+def istft(bins: np.ndarray, n_fft: int, hop_length: int, window: np.ndarray) -> object:
     total, weight = np.zeros((2, n_fft + hop_length * (bins.shape[1] - 1)))
     for i, frame in enumerate(np.fft.irfft(bins.T, n_fft)):
         total[i * hop_length :][:n_fft] += frame * window

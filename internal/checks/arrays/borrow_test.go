@@ -54,7 +54,7 @@ func TestBorrowAndViewCopyNothing(t *testing.T) {
 
 func TestBorrowedSliceIsNeverWritten(t *testing.T) {
 	rt := testrt.Open(t, weft.WithCPUDevices(2))
-	group, err := rt.Group(rt.Devices()[:2]...)
+	group, err := rt.Group(rt.Devices()...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -219,7 +219,7 @@ func TestCallIntoNeedsNoMemory(t *testing.T) {
 
 func TestCallIntoWithPMapAndSplit(t *testing.T) {
 	rt := testrt.Open(t, weft.WithCPUDevices(2))
-	group, err := rt.Group(rt.Devices()[:2]...)
+	group, err := rt.Group(rt.Devices()...)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -18,7 +18,7 @@ def decode(array: dict[str, Any]) -> np.ndarray:
     return np.frombuffer(data, array["DType"]).reshape(array["Shape"])
 
 
-def precise(name: str, z: np.ndarray) -> np.ndarray:
+def precise(name: str, z: np.ndarray) -> object:
     """Returns a function of complex numbers, computed in long double."""
     wide = z.astype(np.clongdouble)
     x, y = wide.real, wide.imag

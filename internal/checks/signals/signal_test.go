@@ -1,4 +1,4 @@
-package arrays
+package signals
 
 import (
 	"fmt"
@@ -13,8 +13,6 @@ import (
 	"github.com/weft/weft/internal/testkit/torchtest"
 	"github.com/weft/weft/internal/testkit/wefttest"
 )
-
-// Package lang compares these functions with NumPy's on small arrays of every type.
 
 func plainConvolve[T int64 | float64 | complex128](x, y []T) []T {
 	z := make([]T, len(x)+len(y)-1)
