@@ -154,7 +154,7 @@ func (c trial) resultAgrees(got, want tensor) bool {
 	return got.DType == want.DType && slices.Equal(got.Shape, want.Shape) && slices.EqualFunc(got.elements(), want.elements(), agrees)
 }
 
-func isNaN(z complex128) bool { return z != z }
+func isNaN(z complex128) bool { return math.IsNaN(real(z)) || math.IsNaN(imag(z)) }
 
 // refusesComplex reports whether err is the refusal of something that NumPy does to complex numbers, but weft does not.
 func refusesComplex(typ weft.DType, err error) bool {

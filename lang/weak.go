@@ -26,11 +26,12 @@ func (e *evaluator) isScalar(v value) bool { return isNumber(v) || e.isWeak(v) }
 // weaken returns a number that has the value of x.
 func (e *evaluator) weaken(x *array) *array {
 	t := x.DType()
-	if t.IsFloat() {
+	switch {
+	case t.IsFloat():
 		t = weft.Float64
-	} else if t.IsComplex() {
+	case t.IsComplex():
 		t = weft.Complex128
-	} else if t.IsInteger() && t != weft.Uint64 {
+	case t.IsInteger() && t != weft.Uint64:
 		t = weft.Int64
 	}
 	if x = x.AsType(t); e.weak == nil { // which is a new handle, even for the same type
