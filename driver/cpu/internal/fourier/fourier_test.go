@@ -166,7 +166,7 @@ func TestEachMethod(t *testing.T) {
 		n, rows, columns int
 		method           string
 	}{
-		{400, 100, 1, "lines of 400 in"}, {1024, 45, 1, "lines of 1024 in"}, {1023, 29, 1, "lines of 1023 in"},
+		{400, 100, 1, "lines of 400 in"}, {1024, 45, 1, "lines of 1024 in"}, {1020, 45, 1, "lines of 1020 in"},
 		{43 * 2, 20, 1, "radices [43"}, {2 * 47, 2, 70, "convolution"}, {1009, 20, 1, "convolution"},
 		{1 << 14, 1, 1, "then"}, {3 * 3 * 5 * 7 * 7 * 11, 3, 1, "then"}, {2 * 101 * 103, 1, 1, "convolution"},
 	} {
