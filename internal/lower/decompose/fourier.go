@@ -1,6 +1,7 @@
 package decompose
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/weft/weft/internal/ir/dtype"
@@ -13,6 +14,10 @@ import (
 // A pass of radix 4 is the largest whose loads and stores the fuser keeps in one kernel. That of a greater prime
 // takes several kernels, and above 13 it is no quicker than a convolution.
 const maxPassRadix, maxPassPrime = 4, 13
+
+// A convolution that is shorter than this is padded to a power of two. That takes no more kernels, and
+// has a fifth less error, which matters where the error of a direct transform would be very small.
+const shortConvolution = 256
 
 // fourier writes Fourier transforms. Its arrays have the shape (rows, length, columns, parts), as for [kernel.Fourier].
 type fourier struct {
@@ -116,6 +121,9 @@ func (f fourier) pass(x node, t kernel.Fourier, a int, twiddles func(r int) pair
 // convolution is Bluestein's algorithm, which [dft.Chirp] describes.
 func (f fourier) convolution(x node, t kernel.Fourier) node {
 	n, long := t.Length, dft.FastLength(2*t.Length-1)
+	if long < shortConvolution {
+		long = 1 << bits.Len(uint(long-1))
+	}
 	chirp := f.chirp(n)
 	// The filter has conj(chirp) at the lags from 1-n to n-1. Negative lags wrap round to the end.
 	lags := f.Reshape(f.interleave(chirp.Re, f.Map(kernel.Neg, chirp.Im)), layout.Shape{1, n, 1, 2})
