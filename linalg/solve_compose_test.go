@@ -144,6 +144,21 @@ func TestSolveInsideScan(t *testing.T) {
 	}
 }
 
+func TestMatricesAreFactorisedOnce(t *testing.T) {
+	rt, r := torchtest.Open(t), rand.New(rand.NewPCG(2, 5))
+	a, b := drawBenign(rt, r, weft.Float32, false, 3, 3), drawArray(rt, r, weft.Float32, 3, 1)
+	kernels := func(f func(a, other, b *weft.Array) *weft.Array) int {
+		plan := explain(t, func(in ...*weft.Array) []*weft.Array { return all(f(in[0], in[1], in[2])) }, a, a.Copy(), b)
+		return strings.Count(plan, "  fuses ")
+	}
+	twice := kernels(func(a, other, b *weft.Array) *weft.Array { return linalg.Solve(a, b).Mul(linalg.Det(other)) })
+	once := kernels(func(a, _, b *weft.Array) *weft.Array { return linalg.Solve(a, b).Mul(linalg.Det(a)) })
+	folded := kernels(func(_, _, b *weft.Array) *weft.Array { return linalg.Solve(a, b).Mul(linalg.Det(a)) })
+	if folded >= once || once >= twice {
+		t.Errorf("two matrices take %d kernels, one takes %d, and one that is closed over takes %d", twice, once, folded)
+	}
+}
+
 func explain(t *testing.T, f function, args ...*weft.Array) string {
 	t.Helper()
 	plan, err := weft.Compile(args[0].Runtime(), f).Explain(t.Context(), args...)

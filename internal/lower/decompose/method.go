@@ -90,16 +90,16 @@ func signedPivots(g *graph.Graph, factors, order node) node {
 	return g.Map(kernel.Select, negated, g.Map(kernel.Neg, pivots), pivots)
 }
 
-func eliminateInBlocks(g *graph.Graph, in []node) (e eliminated) {
-	var sides node
+func eliminateInBlocks(g *graph.Graph, in []node) eliminated {
+	var sides, x node
 	if len(in) > 1 {
 		sides = in[1]
 	}
 	factors, order, forward := blocked.LU(g, in[0], sides)
 	if sides != nil {
-		e.x = blocked.SolveTriangular(g, factors, forward, false, false)
+		x = blocked.SolveTriangular(g, factors, forward, false, false)
 	}
-	return eliminated{in[0], g.Reshape(g.Diagonal(factors), order.Shape), signedPivots(g, factors, order), e.x}
+	return eliminated{in[0], g.Reshape(g.Diagonal(factors), order.Shape), signedPivots(g, factors, order), x}
 }
 
 func eliminateInLanes(g *graph.Graph, in []node) eliminated {

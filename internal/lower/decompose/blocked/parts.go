@@ -6,6 +6,7 @@ import (
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/internal/sys/intmath"
 )
 
 // This file reads and writes parts of matrices.
@@ -78,6 +79,13 @@ func (b builder) unshifted(bands node) node {
 	v, block, n := layout.Identity(bands.Shape), bands.Shape[2], bands.Shape[3]
 	v.From[3].Tap, v.From[3].Dilation = 1, -block
 	return b.Reshape(b.Window(bands, v, dtype.Scalar{Type: bands.Type}), resized(bands, n, n))
+}
+
+// paddedRow returns the length of an odd number of cache lines that hold some elements. A column of such rows spreads over the cache's sets.
+func paddedRow(elements int, t dtype.DType) int {
+	const cacheLine = 64
+	line := cacheLine / t.Size()
+	return (intmath.CeilDiv(elements, line) | 1) * line
 }
 
 // piece is a matrix with the place of its first element in a larger one.
