@@ -146,16 +146,20 @@ func TestSolveInsideScan(t *testing.T) {
 
 func TestMatricesAreFactorisedOnce(t *testing.T) {
 	rt, r := torchtest.Open(t), rand.New(rand.NewPCG(2, 5))
-	a, b := drawBenign(rt, r, weft.Float32, false, 3, 3), drawArray(rt, r, weft.Float32, 3, 1)
+	a, b := drawBenign(rt, r, weft.Float32, false, 5, 5), drawArray(rt, r, weft.Float32, 5, 1)
 	kernels := func(f func(a, other, b *weft.Array) *weft.Array) int {
 		plan := explain(t, func(in ...*weft.Array) []*weft.Array { return all(f(in[0], in[1], in[2])) }, a, a.Copy(), b)
 		return strings.Count(plan, "  fuses ")
 	}
 	twice := kernels(func(a, other, b *weft.Array) *weft.Array { return linalg.Solve(a, b).Mul(linalg.Det(other)) })
 	once := kernels(func(a, _, b *weft.Array) *weft.Array { return linalg.Solve(a, b).Mul(linalg.Det(a)) })
-	folded := kernels(func(_, _, b *weft.Array) *weft.Array { return linalg.Solve(a, b).Mul(linalg.Det(a)) })
-	if folded >= once || once >= twice {
-		t.Errorf("two matrices take %d kernels, one takes %d, and one that is closed over takes %d", twice, once, folded)
+	if once >= twice {
+		t.Errorf("one matrix takes %d kernels, and two take %d", once, twice)
+	}
+	given := kernels(func(a, _, b *weft.Array) *weft.Array { return linalg.Solve(a, linalg.Solve(a, b)) })
+	closedOver := kernels(func(_, _, b *weft.Array) *weft.Array { return linalg.Solve(a, linalg.Solve(a, b)) })
+	if closedOver >= given {
+		t.Errorf("a matrix that is closed over takes %d kernels, and an argument takes %d", closedOver, given)
 	}
 }
 

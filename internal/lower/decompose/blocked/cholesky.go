@@ -44,7 +44,7 @@ func (b builder) choleskyStage(square node, s stage) node {
 	done := b.run(loop{
 		steps: s.blocks, stride: s.block, launched: true,
 		carries: []node{b.zeros(square.Type, square.Shape)},
-		slices:  []node{b.split(square, rowAxis, s.block)},
+		slices:  []node{b.split(square, s.block)},
 	}, func(b builder, start node, carries, slices []node) []node {
 		done := carries[0]
 		block := b.sub(slices[0], b.MatMul(b.adjoint(b.window(done, columnAxis, start, s.block)), done))

@@ -81,7 +81,7 @@ func (b builder) applyStage(packed, tau, c node, s stage) node {
 	return b.run(loop{
 		steps: s.blocks, stride: s.block, reverse: true,
 		carries: []node{c},
-		slices:  []node{b.split(panel, rowAxis, s.block), b.split(b.rowRange(tau, s.start, s.end()), rowAxis, s.block)},
+		slices:  []node{b.split(panel, s.block), b.split(b.rowRange(tau, s.start, s.end()), s.block)},
 	}, func(b builder, start node, carries, slices []node) []node {
 		return []node{b.reflectBlock(slices[0], slices[1], start, carries[0], false)}
 	})[0]

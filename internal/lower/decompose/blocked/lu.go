@@ -45,7 +45,7 @@ func LU(g *graph.Graph, a, sides *graph.Node) (factors, order, forward *graph.No
 		pivots = append(pivots, piece{e.finishRows(s, f), s.start, 0})
 		if s.end() < n {
 			others := b.stillCandidates(f.candidates, n-s.end())
-			e.left, e.lower = b.pick(e.left, rowAxis, others), b.pick(e.lower, rowAxis, others)
+			e.left, e.lower = b.pick(e.left, others), b.pick(e.lower, others)
 		}
 	}
 	return b.columnRange(e.factors, 0, n), b.assemble(resized(a, n, 1), pivots...), b.columnRange(e.factors, n, e.width)
@@ -66,7 +66,7 @@ func (e *elimination) factorColumns(s stage) factored {
 	panel := e.columnRange(e.a, s.start, s.end())
 	e.lower = e.update(e.Empty(e.a.Type, resized(e.a, rows(e.left), s.end())), piece{node: e.lower})
 	if s.start > 0 {
-		panel = e.minusEarlier(e.pick(panel, rowAxis, e.left), e.lower, s, s.start)
+		panel = e.minusEarlier(e.pick(panel, e.left), e.lower, s, s.start)
 	}
 	panel = e.Copy(e.transposed(panel))
 	f := e.luPanel(panel, e.allCandidates(panel), s.block)
@@ -76,10 +76,10 @@ func (e *elimination) factorColumns(s stage) factored {
 
 // finishRows adds the rows of a stage's pivots to the factors, and returns a column that says which rows of a those are.
 func (e *elimination) finishRows(s stage, f factored) (pivots node) {
-	pivots = e.Copy(e.pick(e.left, rowAxis, f.pivots))
-	e.factors = e.update(e.factors, piece{e.pick(e.lower, rowAxis, f.pivots), s.start, 0})
+	pivots = e.Copy(e.pick(e.left, f.pivots))
+	e.factors = e.update(e.factors, piece{e.pick(e.lower, f.pivots), s.start, 0})
 	row, column := e.indices(f.upper)
-	square := e.where(e.less(column, row), e.pick(e.columnRange(e.lower, s.start, s.end()), rowAxis, f.pivots), f.upper)
+	square := e.where(e.less(column, row), e.pick(e.columnRange(e.lower, s.start, s.end()), f.pivots), f.upper)
 	e.factors = e.update(e.factors, piece{square, s.start, s.start})
 	if s.end() < e.width {
 		beside := e.pickBeside(pivots, s.end())
@@ -100,13 +100,13 @@ func (e *elimination) minusEarlier(x, l node, s stage, column int) node {
 // pickBeside returns some rows of a from a column on, and beside them those of any sides.
 func (e *elimination) pickBeside(indices node, column int) node {
 	if column == columns(e.a) {
-		return e.pick(e.sides, rowAxis, indices)
+		return e.pick(e.sides, indices)
 	}
-	x := e.pick(e.columnRange(e.a, column, columns(e.a)), rowAxis, indices)
+	x := e.pick(e.columnRange(e.a, column, columns(e.a)), indices)
 	if e.sides == nil {
 		return x
 	}
-	return e.concatenate(columnAxis, x, e.pick(e.sides, rowAxis, indices))
+	return e.concatenate(columnAxis, x, e.pick(e.sides, indices))
 }
 
 // IsOdd reports whether each permutation, which is a column, has an odd number of pairs out of order.

@@ -26,19 +26,20 @@ func (b builder) luPanel(panel, candidates node, block int) factored {
 	n := rows(panel)
 	if n == 1 {
 		return b.luColumn(panel, candidates)
-	} else if n == block {
+	}
+	if n == block {
 		block = 1
 	}
 	results := b.run(loop{
 		steps: n / block, stride: block, launched: true,
 		carries: []node{b.zeros(panel.Type, panel.Shape), b.zeros(panel.Type, resized(panel, n, n)), candidates},
-		slices:  []node{b.split(panel, rowAxis, block)},
+		slices:  []node{b.split(panel, block)},
 	}, func(b builder, start node, carries, slices []node) []node {
 		earlier := func(x node) node { return b.rowRange(x, 0, n-block) } // the last block never comes before another
 		lower, upper := carries[0], carries[1]
 		f := b.luPanel(b.minusProduct(slices[0], b.transposed(b.window(earlier(upper), columnAxis, start, block)), earlier(lower)), carries[2], 1)
 		lower = b.setWindow(lower, rowAxis, start, f.multipliers)
-		atPivots := func(x node) node { return b.pick(b.transposed(x), rowAxis, f.pivots) }
+		atPivots := func(x node) node { return b.pick(b.transposed(x), f.pivots) }
 		band := b.minusProduct(atPivots(b.outer(panel)), atPivots(earlier(lower)), earlier(upper))
 		if block == 1 { // one kernel rewrites so small a square
 			row, column := b.indices(upper)
@@ -49,7 +50,7 @@ func (b builder) luPanel(panel, candidates node, block int) factored {
 		}
 		return []node{lower, upper, f.candidates, f.pivots}
 	})
-	return factored{results[0], results[1], results[2], b.join(results[3], rowAxis)}
+	return factored{results[0], results[1], results[2], b.join(results[3])}
 }
 
 // luColumn is luPanel for one column. Its pivot is the first of the largest candidates, or

@@ -67,10 +67,6 @@ func (m matrix) withDiagonal(d complex128) matrix {
 	return m
 }
 
-func (m matrix) left(columns int) matrix {
-	return fill(len(m), columns, func(i, j int) complex128 { return m[i][j] })
-}
-
 func (m matrix) times(other matrix) matrix {
 	product := fill(len(m), len(other[0]), func(int, int) complex128 { return 0 })
 	for i, row := range m {

@@ -33,13 +33,6 @@ func (b builder) flipped(x node, axes ...int) node {
 	return b.view(x, v)
 }
 
-// diagonal returns that of a square matrix, as a column.
-func (b builder) diagonal(x node) node {
-	v := layout.Identity(resized(x, rows(x), 1))
-	v.From[columnAxis].Axis = rowAxis
-	return b.view(x, v)
-}
-
 // rowRange returns x[:, from:to, :], and columnRange x[:, :, from:to].
 func (b builder) rowRange(x node, from, to int) node {
 	return b.view(x, layout.Stretch(x.Shape, rowAxis, from, to-from))
@@ -54,18 +47,16 @@ func (b builder) submatrix(x node, row, column, rows, columns int) node {
 	return b.columnRange(b.rowRange(x, row, row+rows), column, column+columns)
 }
 
-// split cuts x along an axis into pieces of some length, which are the slices of a loop.
-func (b builder) split(x node, axis, length int) node {
-	shape := slices.Insert(slices.Clone(x.Shape), axis, x.Shape[axis]/length)
-	shape[axis+1] = length
-	return b.MoveAxis(b.Reshape(x, shape), axis, 0)
+// split cuts x into bands of some rows, which are the slices of a loop.
+func (b builder) split(x node, height int) node {
+	return b.MoveAxis(b.Reshape(x, layout.Shape{x.Shape[batchAxis], rows(x) / height, height, columns(x)}), rowAxis, 0)
 }
 
-// join undoes split. It puts the arrays that a loop has stacked end to end along an axis.
-func (b builder) join(stack node, axis int) node {
+// join undoes split. It puts the bands that a loop has stacked one below the other.
+func (b builder) join(stack node) node {
 	shape := slices.Clone(stack.Shape[1:])
-	shape[axis] *= stack.Shape[0]
-	return b.Reshape(b.MoveAxis(stack, 0, axis), shape)
+	shape[rowAxis] *= stack.Shape[0]
+	return b.Reshape(b.MoveAxis(stack, 0, rowAxis), shape)
 }
 
 // unshifted joins the bands of rows that a loop has stacked into a square, and moves
@@ -135,11 +126,11 @@ func (b builder) window(x node, axis int, start node, length int) node {
 	return b.gather(x, layout.Stretch(x.Shape, axis, 0, length), axis, start)
 }
 
-// pick returns the rows or columns of x at some indices, which lie along the same axis.
-func (b builder) pick(x node, axis int, indices node) node {
-	v := layout.Stretch(x.Shape, axis, 0, indices.Shape[axis])
-	v.From[axis] = layout.Source{}
-	return b.gather(x, v, axis, indices)
+// pick returns the rows of x that a column lists.
+func (b builder) pick(x, indices node) node {
+	v := layout.Stretch(x.Shape, rowAxis, 0, rows(indices))
+	v.From[rowAxis] = layout.Source{}
+	return b.gather(x, v, rowAxis, indices)
 }
 
 // gather reads from under a view where it can, since the fuser would store the view first.

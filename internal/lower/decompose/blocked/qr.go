@@ -31,7 +31,7 @@ func (b builder) qrStage(a node, s stage) (reflected, panel, tau node) {
 		block, tau := b.qrBlock(b.transposed(b.window(carries[0], columnAxis, start, s.block)), start)
 		return []node{b.reflectBlock(block, tau, start, carries[0], true), block, tau}
 	})
-	return results[0], b.transposed(b.join(results[1], rowAxis)), b.join(results[2], rowAxis)
+	return results[0], b.transposed(b.join(results[1])), b.join(results[2])
 }
 
 // qrBlock finds the reflectors for the columns that are the rows of block. The first has its diagonal element at start.
@@ -45,5 +45,5 @@ func (b builder) qrBlock(block, start node) (packed, tau node) {
 		x = b.where(b.less(at, position), x, b.where(b.less(position, at), v, beta))
 		return []node{b.setWindow(b.subProduct(block, w, v), rowAxis, j, x), tau}
 	})
-	return results[0], b.join(results[1], rowAxis)
+	return results[0], b.join(results[1])
 }

@@ -86,7 +86,7 @@ func (b builder) rowDots(x, y node) node {
 
 // stacked returns the rows that a loop has stacked, as a piece of a larger matrix.
 func (b builder) stacked(stack node, row, column int) piece {
-	return piece{b.join(stack, rowAxis), row, column}
+	return piece{b.join(stack), row, column}
 }
 
 // collect returns a matrix with like's type and batch, which is zero outside some pieces.

@@ -43,7 +43,7 @@ func (b builder) solveStage(l, rhs node, s stage, unit bool) node {
 	return b.run(loop{
 		steps: s.blocks, stride: s.block, launched: true,
 		carries: []node{b.zeros(rhs.Type, rhs.Shape)},
-		slices:  []node{b.split(l, rowAxis, s.block), b.split(rhs, rowAxis, s.block)},
+		slices:  []node{b.split(l, s.block), b.split(rhs, s.block)},
 	}, func(b builder, start node, carries, slices []node) []node {
 		x, l, rhs := carries[0], slices[0], slices[1]
 		earlier := columns(l) - s.block
