@@ -72,7 +72,7 @@ func everything(ax weft.Axis, in ...*weft.Array) arrays {
 	}
 	fan := [][2]int{{last, 0}, {last, 1}, {0, last}}[:min(ax.Size(), 3)]
 	return arrays{
-		ax.Sum(x), ax.Sum(x.Flip()), ax.Mean(x), ax.Max(x), ax.Min(x.Transpose()), ax.AllGather(x.Slice(weft.At(0)), 0),
+		ax.Sum(x), ax.Sum(x.Flip()), ax.Mean(x), ax.Max(x.Real()), ax.Min(x.Real().Transpose()), ax.AllGather(x.Slice(weft.At(0)), 0),
 		ax.ReduceScatter(x, 0), ax.ReduceScatter(x.Flip(), 0), ax.AllToAll(x, 0, 1), ax.Permute(x, ring...), ax.Permute(x, fan...),
 		ax.Broadcast(x, ax.Size()/2), ax.Index(),
 	}
