@@ -36,7 +36,7 @@ func EigvalsH(a *weft.Array, c ...EighConfig) *weft.Array {
 }
 
 // Eig returns the eigenvalues and right eigenvectors of any real square matrices: a·vectors = vectors·diag(values).
-// For a symmetric matrix, [Eigh] is much faster and more accurate. A complex matrix is [weft.ErrUnsupported].
+// For a symmetric matrix, [Eigh] is much faster and more accurate. A complex matrix, or one of order over 4,096, is [weft.ErrUnsupported].
 //
 // Both results are complex, as the Array API standard has it, even where NumPy's would be real. The values are in no
 // order, but conjugates are neighbours. Column j of vectors has length 1, and belongs to value j.

@@ -60,6 +60,7 @@ func TestSpectraRefuseWrongArguments(t *testing.T) {
 		text   string
 	}{
 		{linalg.Eigvals(a.AsType(weft.Complex64)), weft.ErrUnsupported, "real matrices, not complex64"},
+		{linalg.Eigvals(rt.Zeros(weft.Float32, 0, 4097, 4097)), weft.ErrUnsupported, "up to 4096, not 4097"},
 		{linalg.Pinv(a, linalg.RankConfig{Tol: 1, RTol: 1}), weft.ErrArgument, "not both"},
 		{linalg.Pinv(a, linalg.RankConfig{RTol: 1i}), weft.ErrDType, "must be real"},
 		{linalg.MatrixRank(a, linalg.RankConfig{Tol: ones(3)}), weft.ErrShape, "does not broadcast to the batch (2,)"},

@@ -208,13 +208,15 @@ func TestEigResiduals(t *testing.T) {
 	})
 }
 
-// gonum's blocked reflectors get these vectors wrong in the ninth digit.
+// gonum's blocked reflectors get these vectors wrong in the ninth digit. With zeros around the ones, they do so even in Dgeev's least workspace.
 func TestEigOfOnes(t *testing.T) {
 	const n = 160
-	a := openCPU(t).Ones(weft.Float64, n, n)
-	values, vectors := linalg.Eig(a)
-	residual := download(t, a.MatMul(vectors).Sub(vectors.Mul(values)))[0]
-	expectResidual(t, "A·V - V·W", residual.norm1(), n*n*epsilon(weft.Float64))
+	for _, zeros := range []int{0, 3 * n} {
+		a := openCPU(t).Ones(weft.Float64, n, n).Pad(weft.PadConfig{Widths: [][2]int{{0, zeros}, {0, zeros}}})
+		values, vectors := linalg.Eig(a)
+		residual := download(t, a.MatMul(vectors.Real()).Sub(vectors.Mul(values).Real()))[0]
+		expectResidual(t, "A·V - V·W", residual.norm1(), n*n*epsilon(weft.Float64))
+	}
 }
 
 // Each matrix has some singular values from 1 down to 1/condition, and others that are 0.

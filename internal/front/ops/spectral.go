@@ -67,11 +67,18 @@ var Eig = defineSeveral("eig", func(b builder, in []node, _ struct{}) []node { r
 // Eigvals gives the first result of Eig.
 var Eigvals = define("eigvals", weakOwn, func(b builder, in []node) node { return b.eig(in[0])[0] }).takingComplex()
 
+// maxEigOrder bounds the matrices of Eig. gonum's iteration cannot be interrupted, and takes minutes at this order.
+// Past it, gonum would also start to apply reflectors in blocks, which it can get wrong.
+const maxEigOrder = 4096
+
 func (b builder) eig(a node) []node {
 	a = b.castForFactorising(a)[0]
 	batch, n := squareShape(a)
 	if a.Type.IsComplex() {
 		refuse(fault.Unsupported, "it takes real matrices, not %v; eigh and eigvalsh take complex ones that are Hermitian", a.Type)
+	}
+	if n > maxEigOrder {
+		refuse(fault.Unsupported, "it takes matrices of order up to %d, not %d; eigh and eigvalsh take symmetric ones of any order", maxEigOrder, n)
 	}
 	if a.Shape.Size() == 0 {
 		vectors := b.Cast(a, dtype.ComplexOf(a.Type))
