@@ -39,6 +39,8 @@ linters:
     rules:
       - path: _test\.go
         linters: [unparam] # a helper reads better with its constants at the call
+      - path: ^fft/
+        text: stutters # fft.FFTShift is NumPy's name
 
 formatters:
   enable:

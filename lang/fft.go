@@ -71,7 +71,7 @@ func hannWindow(rt *weft.Runtime, a []argument) value {
 }
 
 func stft(_ *weft.Runtime, a []argument) value {
-	if !a[9].flagOr(true) {
+	if a[9].isOff() {
 		a[9].refuse("the result is always complex; take its real and imag")
 	}
 	if a[8].flag() && a[0].array().DType().IsComplex() {
@@ -79,17 +79,17 @@ func stft(_ *weft.Runtime, a []argument) value {
 	}
 	paddings := []ops.FramePadding{ops.FramesReflect, ops.FramesZeros, ops.FramesEdge, ops.FramesWrap}
 	padding := paddings[a[6].choice("reflect", "constant", "replicate", "circular")]
-	return framed(ops.STFT, a, ops.STFTAttrs{Padding: padding, Normalized: a[7].flag(), TwoSided: !a[8].flagOr(true)})
+	return framed(ops.STFT, a, ops.STFTAttrs{Padding: padding, Normalized: a[7].flag(), TwoSided: a[8].isOff()})
 }
 
 func istft(_ *weft.Runtime, a []argument) value {
-	return framed(ops.ISTFT, a, ops.STFTAttrs{Normalized: a[6].flag(), TwoSided: !a[7].flagOr(true), SignalLength: a[8].positiveOrZero(), Complex: a[9].flag()})
+	return framed(ops.ISTFT, a, ops.STFTAttrs{Normalized: a[6].flag(), TwoSided: a[7].isOff(), SignalLength: a[8].positiveOrZero(), Complex: a[9].flag()})
 }
 
 // framed applies a short-time transform, and reads the six parameters that both begin with.
 func framed(f ops.Family[ops.STFTAttrs], a []argument, attrs ops.STFTAttrs) *array {
 	attrs.FrameLength, attrs.Hop, attrs.WindowLength = a[1].positiveOrZero(), a[2].positiveOrZero(), a[3].positiveOrZero()
-	if !a[5].flagOr(true) {
+	if a[5].isOff() {
 		attrs.Padding = ops.FramesUncentered
 	}
 	if a[4].value == nil {
@@ -98,8 +98,8 @@ func framed(f ops.Family[ops.STFTAttrs], a []argument, attrs ops.STFTAttrs) *arr
 	return root.ApplyToOperands(f.With(attrs), a[0].array(), a[4].array())
 }
 
-// flagOr is flag for an option whose None stands for some default.
-func (a argument) flagOr(otherwise bool) bool { return a.flag() || a.value == nil && otherwise }
+// isOff reports whether an option that is true by default was given as false.
+func (a argument) isOff() bool { return a.value != nil && !a.flag() }
 
 // positiveOrZero returns a positive integer, or 0 for None.
 func (a argument) positiveOrZero() int {

@@ -7,7 +7,6 @@ import (
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
-	"github.com/weft/weft/internal/sys/dft"
 	"github.com/weft/weft/internal/sys/fault"
 )
 
@@ -163,18 +162,6 @@ func (b builder) withLength(x node, axis, n int) node {
 	rest[axis] = n - rest[axis]
 	check(rest.Check())
 	return b.concat(axis, x, b.full(dtype.Scalar{Type: x.Type}, rest))
-}
-
-// convolveByFourier returns the full convolution of x and y along their last axes, in n log n time. They have one type, which is
-// float32, float64 or complex, and are not empty along that axis. Their other axes broadcast. The error of each element is about
-// ε log n times the product of the operands' 2-norms, however small the element is, and a NaN or an infinity spreads to all of them.
-func (b builder) convolveByFourier(x, y node) node {
-	last := func(v node) int { return len(v.Shape) - 1 }
-	n := x.Shape[last(x)] + y.Shape[last(y)] - 1
-	t := kernel.Fourier{Length: 2 * dft.FastLength((n+1)/2), Real: !x.Type.IsComplex(), Scale: 1}
-	product := b.elementwise(kernel.Mul, b.fourierAlong(x, last(x), t), b.fourierAlong(y, last(y), t))
-	t.Inverse, t.Scale = true, 1/float64(t.Length)
-	return b.slice(b.fourierAlong(product, last(product), t), last(product), 0, n)
 }
 
 // FrequencyAttrs is the attributes of FFTFreq and RFFTFreq.

@@ -148,7 +148,7 @@ func (p *Plan) bestSplit() (a, b int) {
 // cycles estimates the time of a sweep over some lines.
 func (p *Plan) cycles(l line, lines int) float64 {
 	cycles := l.cycles()
-	if cache, _ := sysinfo.Caches(); l.slots()*2*p.lanes*p.float.Size() > int(cache)/2 {
+	if cache, _ := sysinfo.Caches(); l.slots()*2*p.lanes*p.float.Size() > cache/2 {
 		cycles *= 1.5
 	}
 	return cycles * float64(intmath.CeilDiv(lines, p.lanes))

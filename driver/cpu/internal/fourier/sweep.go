@@ -57,7 +57,7 @@ func (p *Plan) groups(s *sweep) int {
 	groups := fewestBytes / group.GroupBytes()
 	if cache, _ := sysinfo.Caches(); s.spectrum[0].Element != 2 {
 		runBytes := min(max(2*s.lines*p.float.Size()/fewestTiles, shortRun), longRun)
-		groups = max(groups, min(runBytes/group.SlotBytes(), int(cache)*5/8/group.GroupBytes()))
+		groups = max(groups, min(runBytes/group.SlotBytes(), cache*5/8/group.GroupBytes()))
 	}
 	return min(max(groups, 1), most)
 }
