@@ -116,6 +116,42 @@ func TestSolversUnderSplitAndPMap(t *testing.T) {
 	}
 }
 
+// The blocked algorithms pick rows from under views, which may be a caller's strides or a part of the function.
+func TestSolversTakeViews(t *testing.T) {
+	rt, r := torchtest.Open(t), rand.New(rand.NewPCG(2, 6))
+	for _, size := range []problemSize{{3, 52, 2}, {300, 3, 2}, {2, 130, 3}, {200, 52, 1}}[:testenv.Scale(1, 4)] {
+		for i, c := range solverCases[:testenv.Scale(1, len(solverCases))] {
+			typ := []weft.DType{weft.Float64, weft.Complex128}[i%2]
+			a, b := drawBenign(rt, r, typ, c.definite, size.batch, size.n, size.n), drawArray(rt, r, typ, size.batch, size.n, size.sides)
+			for how, view := range map[string]func(x *weft.Array) *weft.Array{
+				"transposed": func(x *weft.Array) *weft.Array { return x.MatrixTranspose() },
+				"flipped":    func(x *weft.Array) *weft.Array { return x.Flip() },
+				"batch last": func(x *weft.Array) *weft.Array { return x.SwapAxes(0, 2) },
+			} {
+				storedA, storedB := view(a).Copy(), view(b).Copy()
+				inside := weft.Compile(rt, func(in ...*weft.Array) []*weft.Array { return c.f(view(in[0]), view(in[1])) })
+				strided, traced := c.f(view(storedA), view(storedB)), wefttest.Call(t, inside, storedA, storedB)
+				for j, want := range c.f(a, b) {
+					expectAgree(t, fmt.Sprint(c.python, size, " with ", how, " arguments"), strided[j], want, 1e-13)
+					expectAgree(t, fmt.Sprint(c.python, size, " of ", how, " tracers"), traced[j], want, 1e-13)
+				}
+			}
+		}
+	}
+}
+
+func TestLargeSolvesInsideScan(t *testing.T) {
+	rt, r := torchtest.Open(t), rand.New(rand.NewPCG(2, 7))
+	for _, size := range []problemSize{{300, 7, 1}, {1, 130, 1}, {200, 52, 1}}[:testenv.Scale(2, 3)] {
+		init := all(drawArray(rt, r, weft.Float64, size.batch, size.n, size.sides))
+		matrices := all(drawBenign(rt, r, weft.Float64, false, 2, size.batch, size.n, size.n))
+		step := func(x, a []*weft.Array) (next, y []*weft.Array) { return all(linalg.Solve(a[0], x[0])), nil }
+		got, _ := weft.Scan(step, init, matrices, weft.ScanConfig{})
+		want, _ := wefttest.UnrolledScan(step, init, matrices, weft.ScanConfig{})
+		expectAgree(t, fmt.Sprint("two solves of ", size), got[0], want[0], 1e-13)
+	}
+}
+
 // kalmanStep is one step of a filter whose state takes a random walk, and is measured with noise.
 func kalmanStep(carry, x []*weft.Array) (next, y []*weft.Array) {
 	noise := x[0].Runtime().Eye(x[0].DType(), x[0].Dim(-2))
