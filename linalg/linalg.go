@@ -3,7 +3,6 @@ package linalg
 import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/front/bridge"
-	"github.com/weft/weft/internal/front/ops"
 	"github.com/weft/weft/internal/sys/fault"
 )
 
@@ -24,11 +23,4 @@ var (
 
 var root = bridge.Get[weft.Runtime, weft.Array, weft.Reduction, weft.Group, weft.Axis]()
 
-// apply runs or records an op where its arrays are. A nil array is an error.
-func apply(op ops.Op, arrays ...*weft.Array) *weft.Array {
-	operands := make([]weft.Operand, len(arrays))
-	for i, x := range arrays {
-		operands[i] = x
-	}
-	return root.ApplyToOperands(op, operands...)
-}
+var apply = root.ApplyToArrays

@@ -18,14 +18,7 @@ import (
 
 var root = bridge.Get[weft.Runtime, weft.Array, weft.Reduction, weft.Group, weft.Axis]()
 
-// apply runs or records an op where its arrays are. A nil array is an error.
-func apply(op ops.Op, arrays ...*weft.Array) *weft.Array {
-	operands := make([]weft.Operand, len(arrays))
-	for i, x := range arrays {
-		operands[i] = x
-	}
-	return root.ApplyToOperands(op, operands...)
-}
+var apply = root.ApplyToArrays
 
 // present returns the optional arrays that were given. An op's attributes tell it which those are.
 func present(optional ...*weft.Array) []*weft.Array {

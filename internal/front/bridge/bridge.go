@@ -63,6 +63,15 @@ type Root[Runtime, Array, Reduction, Group, Axis any] struct {
 	CallVariant func(program any, v *Variant[Array], args []*Array) ([]*Array, error)
 }
 
+// ApplyToArrays is ApplyToOperands for arrays alone. A nil array is an error.
+func (r *Root[Runtime, Array, Reduction, Group, Axis]) ApplyToArrays(op ops.Op, arrays ...*Array) *Array {
+	operands := make([]any, len(arrays))
+	for i, x := range arrays {
+		operands[i] = x
+	}
+	return r.ApplyToOperands(op, operands...)
+}
+
 // Variant is one call of a compiled function that takes and returns more than arrays.
 type Variant[Array any] struct {
 	// Key stands for the other arguments. Calls share a trace only if their keys are equal.

@@ -1,16 +1,11 @@
 // Package numpytest evaluates expressions with NumPy and SciPy, to compare results with. WEFT_PYTHON
-// names a Python that has both. One process serves a whole test binary.
+// names a Python that has both.
 //
 // It may import the root package and what is below it, testenv and wefttest.
 package numpytest
 
 import (
 	_ "embed" // for the script
-	"encoding/json"
-	"errors"
-	"os"
-	"os/exec"
-	"sync"
 	"testing"
 
 	"github.com/weft/weft"
@@ -28,35 +23,12 @@ type rawArray struct {
 	Data  []byte
 }
 
-// peer is a Python process that takes one request at a time. It ends with the test binary, when its input closes.
-type peer struct {
-	sync.Mutex
-	requests *json.Encoder
-	replies  *json.Decoder
-}
-
-var startPeer = sync.OnceValues(func() (*peer, error) {
-	cmd := exec.Command(os.Getenv("WEFT_PYTHON"), "-P", "-c", script)
-	cmd.Stderr, cmd.Env = os.Stderr, append(os.Environ(), "OPENBLAS_NUM_THREADS=1")
-	in, inErr := cmd.StdinPipe()
-	out, outErr := cmd.StdoutPipe()
-	if err := errors.Join(inErr, outErr); err != nil {
-		return nil, err
-	}
-	return &peer{requests: json.NewEncoder(in), replies: json.NewDecoder(out)}, cmd.Start()
-})
+var peer = testenv.Python{Variable: "WEFT_PYTHON", Needs: "NumPy and SciPy", Script: script}
 
 // Eval returns the results of a lambda that may use np and scipy, and may return a tuple.
 // It takes at least one array, and skips the test if there is no Python.
 func Eval(t *testing.T, source string, in ...*weft.Array) []*weft.Array {
 	t.Helper()
-	if os.Getenv("WEFT_PYTHON") == "" {
-		testenv.Skip(t, "WEFT_PYTHON does not name a Python that has NumPy and SciPy")
-	}
-	p, err := startPeer()
-	if err != nil {
-		t.Fatal(err)
-	}
 	var inputs []rawArray
 	for _, x := range in {
 		inputs = append(inputs, rawArray{x.DType().String(), x.Shape(), wefttest.RawBytes(t, x)})
@@ -65,13 +37,8 @@ func Eval(t *testing.T, source string, in ...*weft.Array) []*weft.Array {
 		Results []rawArray
 		Error   string
 	}
-	p.Lock()
-	defer p.Unlock()
-	if err = p.requests.Encode(map[string]any{"Source": source, "Inputs": inputs}); err == nil {
-		err = p.replies.Decode(&reply)
-	}
-	if err != nil || reply.Error != "" {
-		t.Fatalf("Python did not evaluate %s: %v\n%s", source, err, reply.Error)
+	if peer.Ask(t, map[string]any{"Source": source, "Inputs": inputs}, &reply); reply.Error != "" {
+		t.Fatalf("Python did not evaluate %s:\n%s", source, reply.Error)
 	}
 	var results []*weft.Array
 	for _, y := range reply.Results {

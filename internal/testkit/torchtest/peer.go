@@ -2,11 +2,6 @@ package torchtest
 
 import (
 	_ "embed" // for the script
-	"encoding/json"
-	"errors"
-	"os"
-	"os/exec"
-	"sync"
 	"testing"
 
 	"github.com/weft/weft"
@@ -68,47 +63,12 @@ func (x *tensor) elements(t testing.TB) []dtype.Scalar {
 	return values
 }
 
-// peer is the Python process, which takes one request at a time.
-type peer struct {
-	sync.Mutex
-	requests *json.Encoder
-	replies  *json.Decoder
-}
-
-// start starts the peer once. It ends with the test binary, when its input closes.
-var start = sync.OnceValues(func() (*peer, error) {
-	cmd := exec.Command(os.Getenv("WEFT_TEST_TORCH"), "-P", "-c", script)
-	cmd.Stderr = os.Stderr
-	in, inErr := cmd.StdinPipe()
-	out, outErr := cmd.StdoutPipe()
-	if err := errors.Join(inErr, outErr); err != nil {
-		return nil, err
-	}
-	return &peer{requests: json.NewEncoder(in), replies: json.NewDecoder(out)}, cmd.Start()
-})
-
-func needTorch(t testing.TB) {
-	t.Helper()
-	if os.Getenv("WEFT_TEST_TORCH") == "" {
-		testenv.Skip(t, "WEFT_TEST_TORCH does not name a Python that has PyTorch")
-	}
-}
+var peer = testenv.Python{Variable: "WEFT_TEST_TORCH", Needs: "PyTorch", Script: script}
 
 func ask(t testing.TB, q request) reply {
 	t.Helper()
-	p, err := start()
-	if err != nil {
-		t.Fatal(err)
-	}
-	p.Lock()
-	defer p.Unlock()
 	var r reply
-	if err = p.requests.Encode(q); err == nil {
-		err = p.replies.Decode(&r)
-	}
-	if err != nil {
-		t.Fatalf("the Python that WEFT_TEST_TORCH names did not answer: %v", err)
-	} else if r.Error != "" {
+	if peer.Ask(t, q, &r); r.Error != "" {
 		t.Fatalf("%s\n%s", q.Source, r.Error)
 	}
 	return r

@@ -66,7 +66,7 @@ type Case struct {
 // With -short, which is for devices that are slow to compile, it takes only the eager results and the compiled gradients.
 func Check(t testing.TB, c Case) {
 	t.Helper()
-	needTorch(t)
+	peer.SkipUnlessNamed(t)
 	args, wanted, wantedArgs := c.arguments()
 	rt, f := args[0].Runtime(), c.function()
 
@@ -98,7 +98,7 @@ func Check(t testing.TB, c Case) {
 // computes in the arguments' own types.
 func Eval(t testing.TB, rt *weft.Runtime, source string, in ...*weft.Array) []*weft.Array {
 	t.Helper()
-	needTorch(t)
+	peer.SkipUnlessNamed(t)
 	var results []*weft.Array
 	for _, y := range ask(t, request{Source: source, Inputs: download(t, in)}).Results {
 		results = append(results, weft.FromRaw(rt, y.dtype(t), y.Shape, func(data []byte) error {
