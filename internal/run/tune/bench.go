@@ -89,25 +89,32 @@ func (b *bench) release() {
 	}
 }
 
+// errNoInputs is the error for a kernel that checks its inputs, and refuses every pattern.
+var errNoInputs = errors.New("the kernel refuses all generated inputs")
+
 // choosePatterns picks up to two input patterns on which the default succeeds. A pattern
-// can fail if the kernel uses an input as an index. The buffers are left holding the last
-// pattern that was picked.
-func (b *bench) choosePatterns() (err error) {
+// can fail if the kernel uses an input as an index, or checks its values. The buffers are
+// left holding the last pattern that was picked.
+func (b *bench) choosePatterns() error {
 	const enough = 2
 	for _, c := range []inputPattern{signedWhole, positive, zeroOrOne, zero} {
-		if len(b.patterns) == enough {
-			return nil
-		}
-		if err = b.fill(c); err == nil {
+		err := b.fill(c)
+		if err == nil {
 			err = b.run(b.byDefault, b.expected, 1)
 		}
-		if err == nil {
-			b.patterns = append(b.patterns, c)
-		} else if !errors.Is(err, fault.Index) {
+		switch {
+		case err == nil:
+			if b.patterns = append(b.patterns, c); len(b.patterns) == enough {
+				return nil
+			}
+		case !errors.Is(err, fault.Index) && !errors.Is(err, fault.Argument) && !errors.Is(err, fault.Shape):
 			return err
 		}
 	}
-	return err
+	if len(b.patterns) == 0 {
+		return errNoInputs
+	}
+	return b.fill(b.patterns[0])
 }
 
 // calibrate times the default, and sets how many launches make a sample of at least

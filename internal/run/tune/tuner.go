@@ -113,7 +113,7 @@ func (t *Tuner) Compile(ctx context.Context, s Subject) (driver.Executable, erro
 		return best, nil
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
-	case t.stopped.Err() == nil && s.Device.Err() == nil:
+	case t.stopped.Err() == nil && s.Device.Err() == nil && !errors.Is(err, errNoInputs):
 		t.Logger.Warn("weft: a kernel could not be tuned", "kernel", problem.Kernel, "device", problem.Device, "error", err)
 	}
 	return byDefault, s.Device.Err()
