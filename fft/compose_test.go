@@ -144,6 +144,7 @@ func TestSplit(t *testing.T) {
 	}
 	down := func(x *weft.Array) *weft.Array { return fft.FFT(x, fft.Config{Axes: []int{0}}) }
 	ffttest.ExpectAgree(t, "columns", wefttest.Call(t, split(down, weft.SplitConfig{InputAxes: []int{2}}), x)[0], down(x))
+	ffttest.ExpectAgree(t, "checked columns", wefttest.Call(t, split(down, weft.SplitConfig{InputAxes: []int{1}, CheckRows: true}), x)[0], down(x))
 	_, err := split(down, weft.SplitConfig{CheckRows: true}).Call(t.Context(), x)
 	wefttest.ExpectError(t, err, weft.ErrArgument, "fft")
 }

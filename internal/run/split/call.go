@@ -3,6 +3,7 @@ package split
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/weft/weft/hal"
@@ -70,7 +71,7 @@ func (c *Call) runRemaining(ctx context.Context) error {
 				next = c.fetch(ctx, c.done+cuts[run].Size, cuts[following].Size)
 			}
 			if err := c.step(ctx, run, chunk); err != nil {
-				return err
+				return c.inChunk(err, cuts[run].Size)
 			}
 			c.past, c.done = append(c.past[:run], Cut{Size: cuts[run].Size, Times: i + 1}), c.done+cuts[run].Size
 			if c.Progress != nil {
@@ -79,6 +80,16 @@ func (c *Call) runRemaining(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+var matrixFaults = []error{fault.NotFinite, fault.Singular, fault.NotPositiveDefinite, fault.NoConvergence}
+
+// inChunk adds the current chunk's place to an error that names a matrix, whose position counts from the start of the chunk.
+func (c *Call) inChunk(err error, size int) error {
+	if size == c.Job.Length || !slices.ContainsFunc(matrixFaults, func(kind error) bool { return errors.Is(err, kind) }) {
+		return err
+	}
+	return fmt.Errorf("in the chunk of rows %d to %d: %w", c.done, c.done+size-1, err)
 }
 
 // step calls the function on one chunk, adds its results to those so far, and frees the

@@ -82,7 +82,11 @@ func measures(n *graph.Node) (all []int) {
 	case graph.Reduce, graph.Scan, graph.Contract:
 		return n.Args[0].Shape.Pick(n.Axes())
 	case graph.Call:
-		return n.Args[0].Shape[len(n.Args[0].Shape)-n.Routine().CoreAxes():]
+		for a, length := range n.Args[0].Shape {
+			if callAxis(n, 0, a) < 0 {
+				all = append(all, length)
+			}
+		}
 	case graph.View, graph.Window, graph.OverlapAdd, graph.Gather, graph.Scatter:
 		for _, from := range n.View().From {
 			if from.Start != 0 || from.Step != 0 && from.Step != 1 || from.Dilation != 0 {

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/kernel"
 	"github.com/weft/weft/internal/ir/layout"
 )
 
@@ -106,7 +107,7 @@ func init() {
 		graph.Contract:   following(contractAxis, nil),
 		graph.Gather:     following(viewAxis, nil),
 		graph.Scan:       following(scanAxis, func(n *graph.Node) axisSet { return axisSet(0).with(n.Axes()[0]) }),
-		graph.Call:       following(callAxis, func(n *graph.Node) axisSet { return everyAxis << (len(n.Args[0].Shape) - n.Routine().CoreAxes()) }),
+		graph.Call:       following(callAxis, coreAxes),
 		graph.Assemble:   following(assembleAxis, uncovered(assembleAxis)),
 		graph.Scatter:    following(scatterAxis, uncovered(scatterAxis)),
 		graph.Exchange:   exchanged,
@@ -302,10 +303,32 @@ func scanAxis(n *graph.Node, _, a int) int {
 }
 
 func callAxis(n *graph.Node, i, a int) int {
-	if a >= len(n.Args[i].Shape)-n.Routine().CoreAxes() {
+	if a >= len(n.Args[i].Shape)-n.Routine().CoreAxes() && a != columnAxis(n, i) {
 		return -1
 	}
 	return a
+}
+
+// columnAxis returns the core axis of argument i along which a routine takes each position by itself, as it does a batch, or -1.
+func columnAxis(n *graph.Node, i int) int {
+	switch n.Routine().(type) {
+	case kernel.Fourier:
+		return len(n.Shape) - 2
+	case kernel.ByColumn:
+		if i == len(n.Args)-1 {
+			return len(n.Shape) - 1
+		}
+	}
+	return -1
+}
+
+// coreAxes gives the axes of a routine's result along which it treats positions differently.
+func coreAxes(n *graph.Node) axisSet {
+	axes := everyAxis << (len(n.Args[0].Shape) - n.Routine().CoreAxes())
+	if a := columnAxis(n, len(n.Args)-1); a >= 0 {
+		return axes.without(a)
+	}
+	return axes
 }
 
 func assembleAxis(n *graph.Node, i, a int) int {
