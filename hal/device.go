@@ -148,6 +148,12 @@ func (d *Device) CanSort() bool {
 	return d.described().target.Has(kernel.Sort{}.Name())
 }
 
+// Lacks returns what the device cannot do that the CPU can, such as "sort" or "find eigenvalues".
+// An op that needs one of these is ErrUnsupported there.
+func (d *Device) Lacks() []string {
+	return slices.DeleteFunc(target.Essential(), d.described().target.Has)
+}
+
 // Deviations returns the ways in which the device's hardware cannot keep weft's
 // rules for floats. With none, its elementwise results are the CPU's.
 func (d *Device) Deviations() Deviations { return Deviations(d.described().info.Deviations) }

@@ -29,6 +29,7 @@ type deviceReport struct {
 	Emulated    bool     `json:"emulated"`
 	DTypes      []string `json:"dtypes"`
 	Sorts       bool     `json:"sorts"`
+	Lacks       []string `json:"lacks"`
 	Deviations  []string `json:"deviations"`
 	*coreCounts
 
@@ -83,7 +84,7 @@ func measureDevice(ctx context.Context, d *hal.Device, window time.Duration) dev
 	memory, pool := d.Memory(), d.Allocator().Stats()
 	r := deviceReport{
 		Name: d.String(), Driver: d.Driver(), Kind: d.Kind().String(), Description: d.Description(), Emulated: d.IsEmulated(),
-		DTypes: []string{}, Sorts: d.CanSort(), Deviations: []string{},
+		DTypes: []string{}, Sorts: d.CanSort(), Lacks: d.Lacks(), Deviations: []string{},
 		MemoryTotal: memory.Total, MemoryUsed: memory.Used, MemoryPercent: tenths(memory.Percent()),
 		ProcessMemory: memory.Process, ProcessMemoryPercent: tenths(memory.ProcessPercent()),
 		Utilization: tenths(load.System), ProcessUtilization: tenths(load.Process),

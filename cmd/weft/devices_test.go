@@ -98,9 +98,13 @@ func TestDevicesTable(t *testing.T) {
 	wantLines(t, out,
 		"test:0 gpu 1.0 GiB of 4.0 GiB (25%) 50% all but float64 test<a> Big One",
 		"test:1 gpu unknown unknown float32 test<b> (emulated)",
+		"test:0 cannot find eigenvalues",
 		"test:1 cannot sort",
 		"test:1 deviates in float32: flushes-subnormals, no-fma",
 		"driver ipu failed to load: no library at all")
+	if strings.Contains(out, "cpu:0 cannot") || strings.Contains(out, "test:0 cannot sort") {
+		t.Errorf("a device is said to lack what it has:\n%s", out)
+	}
 }
 
 func TestDevicesJSON(t *testing.T) {

@@ -70,8 +70,8 @@ func (s survey) counts() string {
 func (s survey) shortfalls() string {
 	var text strings.Builder
 	for _, d := range s.devices {
-		if !d.Sorts {
-			fmt.Fprintf(&text, "%s cannot sort\n", d.Name)
+		for _, lack := range d.Lacks {
+			fmt.Fprintf(&text, "%s cannot %s\n", d.Name, lack)
 		}
 		if len(d.Deviations) > 0 {
 			fmt.Fprintf(&text, "%s deviates in float32: %s\n", d.Name, strings.Join(d.Deviations, ", "))

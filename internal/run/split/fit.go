@@ -8,7 +8,6 @@ import (
 
 	"github.com/weft/weft/hal"
 	"github.com/weft/weft/internal/backend/access"
-	"github.com/weft/weft/internal/backend/host"
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/lower/pipeline"
@@ -88,7 +87,7 @@ type Footprint struct {
 // Measure plans a function to find its footprint on a device. It takes any constants for arguments.
 func Measure(ctx context.Context, body graph.Body, d *hal.Device) (Footprint, error) {
 	t, own := target.Complete(), access.HAL.Target(d) // what the device lacks is reported when the function runs
-	t.Costs, t.Routines = own.Costs, slices.Concat(t.Routines, host.Names(), own.Routines)
+	t.Costs, t.Routines = own.Costs, slices.Concat(t.Routines, own.Routines)
 	compiled, err := pipeline.Compile(ctx, pipeline.Function{Body: body}, t)
 	if err != nil {
 		return Footprint{}, err
