@@ -31,8 +31,6 @@ var (
 )
 
 // The kinds of Argument that a matrix's values can be. Package linalg exports and documents them.
-//
-//nolint:staticcheck // as above
 var (
 	NotFinite           = New(Argument, "matrix is not finite")
 	Singular            = New(Argument, "matrix is singular")

@@ -13,13 +13,14 @@ from typing import Any
 
 import numpy as np
 import scipy.linalg
+from numpy.typing import ArrayLike, NDArray
 
 
-def decode(array: dict[str, Any]) -> Any:
+def decode(array: dict[str, Any]) -> NDArray[Any]:
     return np.frombuffer(base64.b64decode(array["Data"] or ""), array["DType"]).reshape(array["Shape"] or [])
 
 
-def encode(value: Any) -> dict[str, Any]:
+def encode(value: ArrayLike) -> dict[str, Any]:
     x = np.asarray(value)
     return {"DType": x.dtype.name, "Shape": x.shape, "Data": base64.b64encode(x.tobytes()).decode()}
 
@@ -30,7 +31,8 @@ def main() -> None:
         request = json.loads(line)
         reply: dict[str, Any]
         try:
-            result = eval(request["Source"], {"np": np, "scipy": scipy})(*map(decode, request["Inputs"] or []))
+            function = eval(request["Source"], {"np": np, "scipy": scipy})
+            result = function(*map(decode, request["Inputs"] or []))
             reply = {"Results": [encode(x) for x in (result if isinstance(result, tuple) else [result])]}
         except Exception:
             reply = {"Error": traceback.format_exc(limit=-1)}
