@@ -151,7 +151,7 @@ func (d *Device) CanSort() bool {
 // Lacks returns what the device cannot do that the CPU can, such as "sort" or "find eigenvalues".
 // An op that needs one of these is ErrUnsupported there.
 func (d *Device) Lacks() []string {
-	return slices.DeleteFunc(target.Essential(), d.described().target.Has)
+	return slices.DeleteFunc(target.NativeOnly(), d.described().target.Has)
 }
 
 // Deviations returns the ways in which the device's hardware cannot keep weft's

@@ -87,15 +87,15 @@ func Baseline() Costs {
 	return Costs{MaxNodes: 400, MaxBuffers: 32, MaxRow: 1 << 16, MaxStridedRow: 64, LaunchPoints: 1024}
 }
 
-// Essential returns the names of the routines that have no portable form. A target that lacks one
-// cannot run the ops that need it.
-func Essential() []string {
+// NativeOnly returns the names of the routines that cannot be written as ordinary kernels.
+// A target that lacks one cannot run the ops that need it.
+func NativeOnly() []string {
 	return []string{kernel.Sort{}.Name(), kernel.Tridiagonal{}.Name(), kernel.Bidiagonal{}.Name(), kernel.Eig{}.Name()}
 }
 
 // Complete returns the target that lacks nothing, for studying a plan that need not run.
 func Complete() *Target {
-	return &Target{DTypes: dtype.Reals(), Routines: Essential(), Costs: Baseline()}
+	return &Target{DTypes: dtype.Reals(), Routines: NativeOnly(), Costs: Baseline()}
 }
 
 // Supports reports whether the target computes in a type. A complex type needs only that of its parts.

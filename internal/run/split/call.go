@@ -84,7 +84,8 @@ func (c *Call) runRemaining(ctx context.Context) error {
 
 var matrixFaults = []error{fault.NotFinite, fault.Singular, fault.NotPositiveDefinite, fault.NoConvergence}
 
-// inChunk adds the current chunk's place to an error that names a matrix, whose position counts from the start of the chunk.
+// inChunk adds the current chunk's rows to an error that names a matrix, because such an error
+// counts matrices from the start of the chunk.
 func (c *Call) inChunk(err error, size int) error {
 	if size == c.Job.Length || !slices.ContainsFunc(matrixFaults, func(kind error) bool { return errors.Is(err, kind) }) {
 		return err

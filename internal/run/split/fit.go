@@ -86,7 +86,8 @@ type Footprint struct {
 
 // Measure plans a function to find its footprint on a device. It takes any constants for arguments.
 func Measure(ctx context.Context, body graph.Body, d *hal.Device) (Footprint, error) {
-	t, own := target.Complete(), access.HAL.Target(d) // what the device lacks is reported when the function runs
+	// Plan with the device's own costs and routines, as if it lacked nothing. A lack is reported when the function runs.
+	t, own := target.Complete(), access.HAL.Target(d)
 	t.Costs, t.Routines = own.Costs, slices.Concat(t.Routines, own.Routines)
 	compiled, err := pipeline.Compile(ctx, pipeline.Function{Body: body}, t)
 	if err != nil {

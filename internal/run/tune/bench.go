@@ -107,14 +107,19 @@ func (b *bench) choosePatterns() error {
 			if b.patterns = append(b.patterns, c); len(b.patterns) == enough {
 				return nil
 			}
-		case !errors.Is(err, fault.Index) && !errors.Is(err, fault.Argument) && !errors.Is(err, fault.Shape):
+		case !refusesInputs(err):
 			return err
 		}
 	}
 	if len(b.patterns) == 0 {
 		return errNoInputs
 	}
-	return b.fill(b.patterns[0])
+	return b.fill(b.patterns[0]) // the only one, which the refused ones may have overwritten
+}
+
+// refusesInputs reports whether a launch failed because of the values in its inputs.
+func refusesInputs(err error) bool {
+	return errors.Is(err, fault.Index) || errors.Is(err, fault.Argument) || errors.Is(err, fault.Shape)
 }
 
 // calibrate times the default, and sets how many launches make a sample of at least

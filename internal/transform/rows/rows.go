@@ -107,7 +107,7 @@ func init() {
 		graph.Contract:   following(contractAxis, nil),
 		graph.Gather:     following(viewAxis, nil),
 		graph.Scan:       following(scanAxis, func(n *graph.Node) axisSet { return axisSet(0).with(n.Axes()[0]) }),
-		graph.Call:       following(callAxis, coreAxes),
+		graph.Call:       following(callAxis, mixedAxes),
 		graph.Assemble:   following(assembleAxis, uncovered(assembleAxis)),
 		graph.Scatter:    following(scatterAxis, uncovered(scatterAxis)),
 		graph.Exchange:   exchanged,
@@ -309,7 +309,8 @@ func callAxis(n *graph.Node, i, a int) int {
 	return a
 }
 
-// columnAxis returns the core axis of argument i along which a routine takes each position by itself, as it does a batch, or -1.
+// columnAxis returns the core axis of argument i that acts as a batch axis, or -1 if there is none.
+// A transform takes each column by itself, and so does a solve with its right-hand sides.
 func columnAxis(n *graph.Node, i int) int {
 	switch n.Routine().(type) {
 	case kernel.Fourier:
@@ -322,8 +323,8 @@ func columnAxis(n *graph.Node, i int) int {
 	return -1
 }
 
-// coreAxes gives the axes of a routine's result along which it treats positions differently.
-func coreAxes(n *graph.Node) axisSet {
+// mixedAxes returns the axes of a routine's result along which it mixes elements: its core axes, less any [columnAxis].
+func mixedAxes(n *graph.Node) axisSet {
 	axes := everyAxis << (len(n.Args[0].Shape) - n.Routine().CoreAxes())
 	if a := columnAxis(n, len(n.Args)-1); a >= 0 {
 		return axes.without(a)
