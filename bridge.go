@@ -1,6 +1,7 @@
 package weft
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -10,10 +11,11 @@ import (
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/run/collective"
+	"github.com/weft/weft/internal/run/exec"
 	"github.com/weft/weft/internal/sys/site"
 )
 
-// Packages random, tree, nn, optim, lang and mpi need parts of this one that are not for users. Package
+// Packages random, tree, nn, optim, lang, onnx and mpi need parts of this one that are not for users. Package
 // bridge documents each.
 func init() {
 	bridge.Provide(&bridge.Root[Runtime, Array, Reduction, Group, Axis]{
@@ -26,8 +28,23 @@ func init() {
 				rt.trace.Place(at)
 			}
 		},
-		Cut: func(rt *Runtime, name string, f func(...*Array) []*Array) bridge.Program[Array] {
-			return &cutProgram{whole: Compile(rt, f, WithName(name))}
+		Cut: func(rt *Runtime, name string, traces int, f func(...*Array) []*Array) bridge.CutProgram[Array] {
+			return &cutProgram{whole: Compile(rt, f, WithName(name), WithMaxTraces(cmp.Or(traces, defaultMaxTraces)))}
+		},
+		Reveal:   reveal,
+		IsTracer: func(x *Array) bool { return x.flaw() == nil && x.node != nil },
+		Home:     homeOf,
+		Tracing: func(rt *Runtime) (context.Context, bool) {
+			return rt.shared.tracing.Context(), rt.shared.callerIsTraced()
+		},
+		Lift:    (*Runtime).lift,
+		Enlarge: enlarge,
+		Shed: func(x *Array) any {
+			packed := exec.ContentsOf(x.buffer.Load()).Packed()
+			if packed != nil {
+				x.Free()
+			}
+			return packed
 		},
 		Holds: func(rt *Runtime, list func() []*Array) {
 			if rt.trace != nil {
@@ -55,12 +72,50 @@ func init() {
 }
 
 func (p *Program) callVariant(v *bridge.Variant[Array], args []*Array) ([]*Array, error) {
-	p = &Program{p.rt, p.function, v}
+	p = &Program{rt: p.rt, function: p.function, variant: v}
 	results, err := p.Call(context.Background(), args...)
 	if err != nil && v.Note == nil {
 		countResults(p.run, slices.Repeat([]*Array{{err: err}}, len(args)))
 	}
 	return results, err
+}
+
+func (rt *Runtime) lift(x *Array) *Array {
+	if rt.trace == nil || x.flaw() != nil || x.node != nil {
+		return x
+	}
+	lifted, err := rt.trace.Extend([]*Array{x}, func(_ *graph.Graph, in []*graph.Node) ([]*graph.Node, error) { return in, nil })
+	if err != nil {
+		return rt.fail("constant", err)
+	}
+	return lifted[0]
+}
+
+func enlarge(ctx context.Context, x *Array, shape []int) (padded *Array, err error) {
+	err = x.with(ctx, "pad", func(v exec.Value) error {
+		if v.Layout.Dense && slices.Equal(shape, v.Layout.Shape) {
+			padded = x.rt.private(v.Again())
+			return nil
+		} else if v, ok, err := exec.Enlarge(ctx, v, shape); ok || err != nil {
+			if err == nil {
+				padded = x.rt.private(v)
+			}
+			return err
+		}
+		widths := make([][2]int, len(shape))
+		for axis, n := range shape {
+			widths[axis][1] = n - x.Dim(axis)
+		}
+		unmarked := x.again("pad") // x may be donated
+		defer unmarked.Free()
+		if slices.Equal(shape, v.Layout.Shape) {
+			padded = unmarked.Copy()
+		} else {
+			padded = unmarked.Pad(PadConfig{Widths: widths})
+		}
+		return padded.flaw()
+	})
+	return padded, err
 }
 
 func (rt *Runtime) sketch(f func(Axis, ...*Array) []*Array, replicas int, args []*layout.Layout) (graph.Body, error) {

@@ -6,8 +6,10 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/weft/weft/internal/front/bridge"
 	"github.com/weft/weft/internal/front/trace"
 	"github.com/weft/weft/internal/ir/graph"
+	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/run/cut"
 	"github.com/weft/weft/internal/run/exec"
 )
@@ -40,6 +42,24 @@ func (p *cutProgram) Explain(ctx context.Context, args ...*Array) (string, error
 	return text.String(), p.whole.blame(err)
 }
 
+// Prepare returns the program that runs a variant's trace, which is never cut. It calls layouts only if
+// there is no such trace yet. The variant's key must tell any two sets of layouts apart.
+func (p *cutProgram) Prepare(ctx context.Context, like *Array, v *bridge.Variant[Array], layouts func() []*layout.Layout) (bridge.Program[Array], error) {
+	prepared := &Program{rt: p.whole.rt, function: p.whole.function, variant: v}
+	home, err := prepared.place(ctx, []*Array{like})
+	if err != nil {
+		return nil, p.whole.blame(err)
+	}
+	found, ok := prepared.traces.Get(v.Key)
+	if !ok {
+		if found, err = prepared.traceOnce(ctx, home, string(v.Key), layouts()); err != nil {
+			return nil, p.whole.blame(err)
+		}
+	}
+	prepared.pinned, v.Note = found.Portable, found.note
+	return prepared, nil
+}
+
 func (p *cutProgram) run(ctx context.Context, args []*Array, explain *strings.Builder) ([]*Array, error) {
 	home, err := p.whole.place(ctx, args)
 	if err != nil {
@@ -66,18 +86,18 @@ func (p *cutProgram) run(ctx context.Context, args []*Array, explain *strings.Bu
 		return keys.draw(n), nil
 	}
 	call.Trace = func(measure cut.Measure) (exec.Trace, error) {
-		t := home.newTrace(ctx, traceConfig{Cut: func(b graph.Body, captured []*Array) (int, error) {
+		t := home.newTrace(ctx, traceConfig{Cut: func(b graph.Body, captured []*Array) ([]byte, error) {
 			constants, err := holdEach(captured)
 			if err != nil {
-				return 0, err
+				return nil, err
 			}
 			defer exec.ReleaseAll(constants)
-			return measure(exec.Trace{Body: b, Constants: constants})
+			return measure(exec.Trace{Body: b, Constants: constants, Folds: &p.whole.folds})
 		}})
 		return p.whole.record(s, t, p.whole.run, exec.Layouts(values))
 	}
 	if p.pieces.Load() == nil {
-		p.pieces.CompareAndSwap(nil, cut.New(s.engine))
+		p.pieces.CompareAndSwap(nil, cut.New(s.engine, p.whole.maxTraces))
 	}
 	results, err := p.pieces.Load().Run(ctx, call)
 	if err == nil && explain == nil {
@@ -87,4 +107,16 @@ func (p *cutProgram) run(ctx context.Context, args []*Array, explain *strings.Bu
 		}
 	}
 	return mapSlice(results, home.adopt), err
+}
+
+// reveal returns the bytes of x. If x is a tracer, that cuts its trace.
+func reveal(ctx context.Context, x *Array) (data []byte, err error) {
+	if x.flaw() == nil && x.node != nil {
+		return x.rt.trace.Measure(x.node, nil)
+	}
+	err = x.with(ctx, "read", func(v exec.Value) error {
+		data = make([]byte, v.Layout.Bytes())
+		return x.rt.shared.engine.Read(ctx, v, data)
+	})
+	return data, err
 }

@@ -19,7 +19,8 @@ const defaultMaxTraces = 256
 type Program struct {
 	rt *Runtime
 	*function
-	variant *bridge.Variant[Array] // set for one call of a function from package tree
+	variant *bridge.Variant[Array] // set for one call of a function from package tree or onnx
+	pinned  *exec.Portable         // the trace to run, if that has been chosen already
 }
 
 // recorded is a trace of a function, with the note that its variant left.
@@ -279,6 +280,9 @@ func (p *Program) prepare(ctx context.Context, home *Runtime, values []exec.Valu
 
 // planFor returns the plan for arguments with the given layouts, tracing it if need be.
 func (p *Program) planFor(ctx context.Context, home *Runtime, layouts []*layout.Layout) (*exec.Portable, error) {
+	if p.pinned != nil {
+		return p.pinned, nil
+	}
 	key := make([]byte, 0, 128)
 	if p.variant != nil {
 		key = append(key, p.variant.Key...)

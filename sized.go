@@ -8,6 +8,7 @@ import (
 
 	"github.com/weft/weft/internal/front/ops"
 	"github.com/weft/weft/internal/front/trace"
+	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/sys/fault"
 )
@@ -128,7 +129,11 @@ func (x *Array) measure(op ops.Op, used ...*Array) (int, error) {
 	count := apply(op, unmarked)
 	defer count.Free()
 	if count.flaw() == nil && count.node != nil {
-		return count.rt.trace.Measure(count.node, append(used, x))
+		raw, err := count.rt.trace.Measure(count.node, append(used, x))
+		if err != nil {
+			return 0, err
+		}
+		return int(min(dtype.Read(Int64, raw).Bits, layout.MaxSize)), nil
 	}
 	n, err := Item[int64](count)
 	if e, ok := errors.AsType[*Error](err); ok && count.flaw() == nil {

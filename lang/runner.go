@@ -17,7 +17,7 @@ func (p *Program) compile(b binding) (runner, error) {
 	if p.sharing != nil {
 		return p.newGroupRunner(b)
 	}
-	return deviceRunner{p.rt, root.Cut(p.rt, p.script.name, p.body(b, func(e *evaluator) { root.Holds(e.rt, e.liveArrays) }))}, nil
+	return deviceRunner{p.rt, root.Cut(p.rt, p.script.name, 0, p.body(b, func(e *evaluator) { root.Holds(e.rt, e.liveArrays) }))}, nil
 }
 
 // deviceRunner is a runner on one device.

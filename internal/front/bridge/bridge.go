@@ -1,4 +1,4 @@
-// Package bridge is how packages random, tree, nn, optim, lang and mpi reach the parts of the root package
+// Package bridge is how packages random, tree, nn, optim, lang, onnx and mpi reach the parts of the root package
 // that are not for users. The root provides them when it is initialised, and each of
 // those packages fetches them once:
 //
@@ -32,11 +32,26 @@ type Root[Runtime, Array, Reduction, Group, Axis any] struct {
 	FailOn func(rt *Runtime, op string, err error) *Array
 
 	// Place sets the site of the ops that are traced from now on through a tracer's
-	// runtime, for a caller whose user writes something other than Go.
+	// runtime, for a caller whose user writes something other than Go. The zero site undoes that.
 	Place func(rt *Runtime, at site.Site)
 	// Cut is Compile for a function whose shapes may depend on values. Where one does, the program
 	// is cut, as package cut describes. The same shapes must always make f trace the same ops.
-	Cut func(rt *Runtime, name string, f func(...*Array) []*Array) Program[Array]
+	// It keeps some number of traces, or the default if that is 0.
+	Cut func(rt *Runtime, name string, traces int, f func(...*Array) []*Array) CutProgram[Array]
+	// Reveal returns the bytes of a small array. For a tracer it cuts the program, or is trace.ErrNoSize if it cannot.
+	Reveal func(ctx context.Context, x *Array) ([]byte, error)
+	// IsTracer reports whether x is one.
+	IsTracer func(x *Array) bool
+	// Home returns the runtime that results of some arrays belong to, or the first one's failure. It is a tracer's if any is one.
+	Home func(arrays []*Array) (*Runtime, error)
+	// Tracing reports whether the calling goroutine is in a function that rt is tracing, and returns the context of that call.
+	Tracing func(rt *Runtime) (context.Context, bool)
+	// Lift returns a tracer for x if rt is a tracer's runtime. Ops on it are recorded, where ops on x would be deferred.
+	Lift func(rt *Runtime, x *Array) *Array
+	// Enlarge returns x in row-major order, with zeros after the end of each axis, up to some shape. On a CPU it compiles nothing.
+	Enlarge func(ctx context.Context, x *Array, shape []int) (*Array, error)
+	// Shed frees x if a compiled function has a packed copy of it, and returns what keeps that copy. Otherwise it returns nil.
+	Shed func(x *Array) any
 	// Holds gives the trace of a tracer's runtime a way to list the arrays that its function
 	// may still use, so that a cut need not repeat the work behind them.
 	Holds func(rt *Runtime, list func() []*Array)
@@ -87,6 +102,15 @@ type Variant[Array any] struct {
 type Program[Array any] interface {
 	Call(ctx context.Context, args ...*Array) ([]*Array, error)
 	Explain(ctx context.Context, args ...*Array) (string, error)
+}
+
+// CutProgram is a program from Cut.
+type CutProgram[Array any] interface {
+	Program[Array]
+	// Prepare sets v's Note, and returns the program that runs v's trace, for arguments on the device of like.
+	// If there is no trace for v's key, it makes one for some layouts. That trace cannot be cut. The key must
+	// start with a zero byte, and differ for any other layouts.
+	Prepare(ctx context.Context, like *Array, v *Variant[Array], layouts func() []*layout.Layout) (Program[Array], error)
 }
 
 var provided any

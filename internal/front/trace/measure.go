@@ -10,10 +10,10 @@ import (
 // ErrNoSize is for a result whose shape depends on the values of a tracer, if no size is stated for it.
 var ErrNoSize = fault.New(fault.Tracer, "the shape of the result depends on values")
 
-// Cutter computes a length while a function is still being traced, by running as much of the graph as
-// that needs. The body's first output is the length, and the others are arrays that the function
+// Cutter returns the bytes of a small array while a function is still being traced, by running as much of the graph as
+// that needs. The body's first output is that array, and the others are arrays that the function
 // may use later. The captured arrays are the graph's inputs after the arguments, and stay the trace's.
-type Cutter[A any] func(b graph.Body, captured []A) (int, error)
+type Cutter[A any] func(b graph.Body, captured []A) ([]byte, error)
 
 // Holds tells a trace how to list the arrays that its function may still use. That is only advice:
 // if the trace is cut, work that led to any other array may be done twice.
@@ -23,18 +23,18 @@ func (t *Trace[A]) Holds(list func() []A) {
 	t.holds = list
 }
 
-// Measure returns the value of one of t's nodes, an Int64 with no axes that a shape depends on. It is
-// [ErrNoSize] unless the trace has a [Cutter]. The caller is about to use the other arrays; see [Trace.Holds].
-func (t *Trace[A]) Measure(length *graph.Node, used []A) (int, error) {
+// Measure returns the elements of one of t's nodes, a small array that a shape depends on, such as a length. It is
+// [ErrNoSize] unless the trace has a [Cutter], and is not recording a loop or a branch. The caller is about to use the other arrays; see [Trace.Holds].
+func (t *Trace[A]) Measure(n *graph.Node, used []A) ([]byte, error) {
+	if t.cut == nil || t.recorder() != t {
+		return nil, ErrNoSize
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.cut == nil {
-		return 0, ErrNoSize
-	}
 	if t.holds != nil {
 		used = slices.Concat(used, t.holds())
 	}
-	outputs := []*graph.Node{length}
+	outputs := []*graph.Node{n}
 	for _, x := range used {
 		if array, _ := t.host.Inspect(x); array.Trace == t {
 			outputs = append(outputs, array.Node)

@@ -236,13 +236,13 @@ func (t *Trace[A]) IsInside(other *Trace[A]) bool {
 func (t *Trace[A]) Host() Host[A] { return t.host }
 
 // Place sets the site of the ops from now on, for a caller whose user writes something
-// other than Go. By default an op's site is the Go line that called it.
+// other than Go. By default, and after a zero site, an op's site is the Go line that called it.
 func (t *Trace[A]) Place(at site.Site) { t.place.Store(&at) }
 
 // site returns the place of the op that is being recorded. Finding it costs time for each
 // frame between here and the user's code, so callers ask before they go deeper.
 func (t *Trace[A]) site() site.Site {
-	if at := t.place.Load(); at != nil {
+	if at := t.place.Load(); at != nil && *at != (site.Site{}) {
 		return *at
 	} else if t.exclusive && t.around != nil {
 		return t.around.site()

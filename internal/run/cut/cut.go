@@ -1,6 +1,6 @@
 // Package cut runs a function in which some shapes depend on values, such as that of x[x > 0].
 //
-// The function is traced as usual until it needs a length that only values can give. The part of its
+// The function is traced as usual until it needs a length that only values can give, or a few such numbers. The part of its
 // graph that computes this length is then cut off as a piece, compiled and run, and tracing goes on
 // with the answer. The last piece computes the function's results.
 //
@@ -19,12 +19,13 @@ package cut
 
 import (
 	"context"
-	"encoding/binary"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 
 	"github.com/weft/weft/hal"
+	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/run/exec"
@@ -32,22 +33,19 @@ import (
 	"github.com/weft/weft/internal/sys/fault"
 )
 
-const (
-	maxCuts   = 256 // in one call
-	maxPieces = 512 // that a function keeps
-)
+const maxCuts = 256 // in one call
 
 // Function holds the pieces of one function. It is safe for concurrent use.
 type Function struct{ pieces *cache.Cache[*piece] }
 
-// New returns a function that has no pieces yet.
-func New(engine *exec.Engine) *Function {
-	return &Function{cache.New[*piece](maxPieces).CountEvictions(&engine.Evictions)}
+// New returns a function that has no pieces yet. It keeps two for each of some number of traces.
+func New(engine *exec.Engine, traces int) *Function {
+	return &Function{cache.New[*piece](2 * min(traces, math.MaxInt/2)).CountEvictions(&engine.Evictions)}
 }
 
-// Measure returns the length that is the first output of a function's graph so far. Any other
+// Measure returns the bytes of the lengths that are the first output of a function's graph so far. Any other
 // outputs are arrays that the function may use later. The constants stay the caller's.
-type Measure func(exec.Trace) (int, error)
+type Measure func(exec.Trace) ([]byte, error)
 
 // Call is one call of a function.
 type Call struct {
@@ -64,7 +62,7 @@ type Call struct {
 
 // Run returns the results of a call. It waits for each length, but not for the last piece.
 func (f *Function) Run(ctx context.Context, c Call) ([]exec.Value, error) {
-	r := &run{Call: c, ctx: ctx, key: layout.AppendKeys(nil, exec.Layouts(c.Args)), held: make(map[int]exec.Value), lengths: make(map[int]int)}
+	r := &run{Call: c, ctx: ctx, key: layout.AppendKeys(nil, exec.Layouts(c.Args)), held: make(map[int]exec.Value), lengths: make(map[int][]byte)}
 	defer func() {
 		for _, v := range r.held {
 			v.Release()
@@ -78,12 +76,12 @@ func (f *Function) Run(ctx context.Context, c Call) ([]exec.Value, error) {
 		}
 	}
 
-	traced, err := c.Trace(func(t exec.Trace) (int, error) {
+	traced, err := c.Trace(func(t exec.Trace) ([]byte, error) {
 		length := t.Outputs[0].ID
 		if n, ok := r.lengths[length]; ok {
 			return n, nil
 		} else if len(r.lengths) == maxCuts {
-			return 0, fault.New(fault.Unsupported, "this exceeds the limit of %d shapes that depend on values", maxCuts)
+			return nil, fault.New(fault.Unsupported, "this exceeds the limit of %d shapes that depend on values", maxCuts)
 		}
 		p, err := f.pieces.Load(ctx, string(r.key), func() (*piece, error) { return r.cut(ctx, t) })
 		if err == nil {
@@ -108,7 +106,7 @@ type run struct {
 	ctx     context.Context
 	key     []byte             // of the next piece
 	held    map[int]exec.Value // what pieces have handed on, by node
-	lengths map[int]int        // by node
+	lengths map[int][]byte     // by node
 	keys    []uint64           // the words of the random keys so far, all of which each piece takes
 }
 
@@ -148,8 +146,8 @@ func (r *run) advance(p *piece) error {
 		return err
 	}
 	defer exec.ReleaseAll(outputs)
-	var raw [8]byte
-	if err := r.Engine.Read(r.ctx, outputs[0], raw[:]); err != nil {
+	raw := make([]byte, outputs[0].Layout.Bytes())
+	if err := r.Engine.Read(r.ctx, outputs[0], raw); err != nil {
 		return err
 	}
 	for i, v := range outputs {
@@ -162,12 +160,23 @@ func (r *run) advance(p *piece) error {
 		}
 		r.held[p.gives[i]] = v
 	}
-	n := int(min(binary.LittleEndian.Uint64(raw[:]), layout.MaxSize))
-	r.lengths[p.gives[0]], r.key = n, append(r.key, raw[:]...)
+	r.lengths[p.gives[0]], r.key = raw, append(append(r.key, raw...), 0) // the key grows even if there are no elements
 	if r.Explain != nil {
-		fmt.Fprintf(r.Explain, "cut at line %d, where a length turns out to be %d\n\n", p.end.Site.Line, n)
+		fmt.Fprintf(r.Explain, "cut at line %d, where %s\n\n", p.end.Line, describe(outputs[0].Layout, raw))
 	}
 	return nil
+}
+
+// describe says what a piece has found.
+func describe(l *layout.Layout, raw []byte) string {
+	if l.Type == dtype.Int64 && len(l.Shape) == 0 {
+		return fmt.Sprint("a length turns out to be ", dtype.Read(l.Type, raw))
+	}
+	var values []dtype.Scalar
+	for element := range slices.Chunk(raw, l.Type.Size()) {
+		values = append(values, dtype.Read(l.Type, element))
+	}
+	return fmt.Sprint("shapes depend on the values ", values)
 }
 
 func (r *run) holds(n *graph.Node) bool {

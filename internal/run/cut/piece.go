@@ -7,15 +7,16 @@ import (
 	"github.com/weft/weft/internal/ir/graph"
 	"github.com/weft/weft/internal/run/exec"
 	"github.com/weft/weft/internal/sys/meter"
+	"github.com/weft/weft/internal/sys/site"
 )
 
 // piece is a part of a function's graph. Its inputs are the function's arguments, then what it takes
 // from earlier pieces, and then the constants.
 type piece struct {
 	*exec.Portable
-	takes []int         // node IDs
-	gives []int         // those of its outputs, the first of which is a length; nil for the last piece
-	end   *graph.Origin // of that length
+	takes []int     // node IDs
+	gives []int     // those of its outputs, the first of which is a length; nil for the last piece
+	end   site.Site // of that length
 }
 
 func (p *piece) isLast() bool { return p.gives == nil }
@@ -41,7 +42,9 @@ func (r *run) cut(ctx context.Context, t exec.Trace) (*piece, error) {
 	for _, n := range t.Outputs {
 		p.gives = append(p.gives, n.ID)
 	}
-	p.end = t.Outputs[0].Origin
+	if origin := t.Outputs[0].Origin; origin != nil { // an argument has none
+		p.end = origin.Site
+	}
 	return p, nil
 }
 
@@ -77,6 +80,6 @@ func (r *run) newPiece(ctx context.Context, t exec.Trace) (*piece, error) {
 		exec.ReleaseAll(constants)
 		return nil, err
 	}
-	p.Portable = exec.Trace{Body: body, Constants: constants}.Portable()
+	p.Portable = exec.Trace{Body: body, Constants: constants, Folds: t.Folds}.Portable()
 	return p, nil
 }

@@ -97,6 +97,21 @@ func (f *Folds) StandIn(c *Contents, offset int64, l *layout.Layout) (_ Value, o
 	return c.standInFor(Value{Offset: offset, Layout: l}), ok
 }
 
+// Packed returns what keeps a packed copy of c alive, or nil if there is none. While the caller has
+// that, c's elements can be restored. c may be nil.
+func (c *Contents) Packed() any {
+	if c == nil || c.copying.acquire(context.Background()) != nil {
+		return nil
+	}
+	defer c.copying.release()
+	for _, p := range c.packings {
+		if made := p.copy.Value(); made != nil {
+			return made
+		}
+	}
+	return nil
+}
+
 func (c *Contents) standInFor(v Value) Value {
 	return Value{Buffer: c.standIn, Offset: v.Offset, Layout: v.Layout, Ready: gone()}
 }

@@ -83,6 +83,40 @@ func (e *Engine) Read(ctx context.Context, v Value, dst []byte) error {
 	return e.Read(ctx, dense, dst)
 }
 
+// Enlarge returns a dense copy of v with zeros after the end of each axis, up to some shape. It
+// needs no kernel, but reports false unless v is in host memory.
+func Enlarge(ctx context.Context, v Value, shape layout.Shape) (_ Value, ok bool, err error) {
+	if err := v.Wait(ctx); err != nil || !onHost(v.Buffer) {
+		return Value{}, false, err
+	}
+	from, to := v.Layout, layout.Dense(v.Layout.Type, shape)
+	whole := len(shape) - 1 // the axes after this one keep their lengths, so each stretch of it is contiguous in the copy
+	for whole > 0 && shape[whole] == from.Shape[whole] {
+		whole--
+	}
+	size, stretch := int64(from.Type.Size()), layout.New(from.Type, from.Shape[whole:], from.Strides[whole:])
+	enlarged, err := Create(ctx, v.Buffer.Device(), to, func(dst []byte) error {
+		if clear(dst); from.Size == 0 {
+			return nil
+		}
+		return v.Buffer.Map(func(src []byte) error {
+			c := collector{ctx: ctx, layout: stretch, size: size, src: src}
+			for i := range from.Size / stretch.Size {
+				read, write := v.byteOffset(), int64(0)
+				for axis := whole - 1; axis >= 0; axis-- {
+					at := int64(i % from.Shape[axis])
+					read, write, i = read+at*from.Strides[axis]*size, write+at*to.Strides[axis]*size, i/from.Shape[axis]
+				}
+				if err := c.collect(dst[write:][:stretch.Bytes()], read, 0); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	})
+	return enlarged, true, err
+}
+
 // writeChunk is the most that Write stages at a time.
 const writeChunk = 4 << 20
 
