@@ -6,13 +6,16 @@ var layers = []string{
 	// What only tests use comes first, so that nothing else can import it.
 	"internal/checks/...",
 	"driver/cpu/internal/emit/emittest driver/cpu/internal/kerneltest internal/testkit/conformance internal/testkit/headertest internal/testkit/gputest",
-	"internal/testkit/complextest internal/testkit/extremes internal/testkit/ffttest internal/testkit/gradtest internal/testkit/imagetest internal/testkit/looptest internal/testkit/mpitest internal/testkit/numpytest internal/testkit/nvtest internal/testkit/proptest internal/testkit/tiletest internal/testkit/torchtest internal/testkit/tunetest internal/testkit/vectors",
+	"internal/testkit/complextest internal/testkit/extremes internal/testkit/ffttest internal/testkit/gradtest internal/testkit/imagetest internal/testkit/looptest internal/testkit/mpitest internal/testkit/numpytest internal/testkit/nvtest internal/testkit/onnxtest internal/testkit/proptest internal/testkit/tiletest internal/testkit/torchtest internal/testkit/tunetest internal/testkit/vectors",
 	"internal/testkit/wefttest",
 	"internal/testkit/testrt",
 	"internal/testkit/dfttest internal/testkit/plantest internal/testkit/testdevice internal/testkit/testenv",
 
 	"cmd/weft examples/...",
-	"lang internal/bench",
+	"lang internal/bench onnx",
+	"onnx/internal/operators",
+	"onnx/internal/convert",
+	"onnx/internal/format onnx/internal/length",
 	"linalg nn optim",
 	"arrayio fft mpi random tree",
 	"arrayio/internal/csv arrayio/internal/npz arrayio/internal/safetensors mpi/internal/libmpi",

@@ -1,0 +1,158 @@
+package operators
+
+import (
+	"slices"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/internal/ir/layout"
+	"github.com/weft/weft/onnx/internal/convert"
+	"github.com/weft/weft/onnx/internal/length"
+)
+
+var gatherOps = []op{
+	{Name: "Gather", Inputs: exactly(2), Bind: bindGather},
+	{Name: "GatherElements", Since: 11, Inputs: exactly(2), Bind: bindGatherElements},
+	{Name: "GatherND", Since: 11, Inputs: exactly(2), Bind: bindGatherND},
+	{Name: "Scatter", Since: 9, Inputs: exactly(3), Bind: bindScatterElements},
+	{Name: "ScatterElements", Since: 11, Inputs: exactly(3), Bind: bindScatterElements},
+	{Name: "ScatterND", Since: 11, Inputs: exactly(3), Bind: bindScatterND},
+}
+
+// indicesOf returns a tensor of indices with zeros in its padding, so that the padding cannot be out of range.
+func indicesOf(c *call, v *value) *array {
+	integers.check(c, v)
+	return c.Masked(v, 0)
+}
+
+// within readies indices for an axis of length n. If that is padded, negative ones count
+// from its true end, and those in the padding are moved beyond it, where they fail as they should.
+func within(c *call, indices *array, n length.Int) *array {
+	if !n.IsVariable() {
+		return indices
+	}
+	end := c.Length(n, weft.Int64)
+	indices = weft.Where(indices.Less(0), indices.Add(end), indices)
+	return weft.Where(indices.GreaterEqual(0).And(indices.Less(end)), indices, c.Capacity(n))
+}
+
+func bindGather(n *node) convert.Func {
+	axis := n.Int("axis", 0)
+	return func(c *call) { c.ReturnValue(gather(c, c.Value(0), c.Value(1), axis)) }
+}
+
+func gather(c *call, v, indices *value, axis int) *value {
+	integers.check(c, indices)
+	axis = c.Axis(axis, v.Rank())
+	n, dims := v.Dim(axis), slices.Replace(v.Dims(), axis, axis+1, indices.Dims()...)
+	positions, isKnown := indices.Known()
+	positions = slices.Clone(positions)
+	for i, p := range positions {
+		if !c.AtMost(zero, p) {
+			positions[i] = p.Plus(n)
+		}
+		if !c.AtMost(zero, positions[i]) || c.AtMost(n, positions[i]) {
+			c.Failf(weft.ErrIndex, "index %d is out of range for axis %d of shape %v", p.At(&c.Frame.Values), axis, c.Shape(v.Dims()))
+		}
+	}
+	if known, ok := v.Known(); ok && isKnown {
+		for i, p := range positions {
+			positions[i] = known[p.Exact()]
+		}
+		return convert.Known(v.Type, indices.Rank(), positions...)
+	} else if len(positions) == 1 {
+		return c.Reshaped(stretch(c, v, axis, positions[0], one, 1), dims)
+	}
+	return c.Padded(c.Raw(v).Take(within(c, indicesOf(c, indices), n), axis), dims)
+}
+
+// checkElements checks the indices of an op that has one for each element, and returns their axis.
+func checkElements(c *call, v, indices *value, axis int) int {
+	axis = c.Axis(axis, v.Rank())
+	fits := indices.Rank() == v.Rank()
+	for i := 0; fits && i < v.Rank(); i++ {
+		fits = i == axis || c.AtMost(indices.Dim(i), v.Dim(i))
+	}
+	if !fits {
+		c.Failf(weft.ErrShape, "indices of shape %v do not suit data of shape %v", c.Shape(indices.Dims()), c.Shape(v.Dims()))
+	}
+	return axis
+}
+
+func bindGatherElements(n *node) convert.Func {
+	stated := n.Int("axis", 0)
+	return func(c *call) {
+		v, indices := c.Value(0), c.Value(1)
+		axis, x, at := checkElements(c, v, indices, stated), c.Raw(v), indicesOf(c, indices)
+		for i := range v.Rank() {
+			if i != axis {
+				x = convert.Resize(x, i, at.Dim(i))
+			}
+		}
+		c.ReturnRows(indices, x.TakeAlongAxis(within(c, at, v.Dim(axis)), axis))
+	}
+}
+
+// positionsAlong returns the index 0, 1, … along one of some axes.
+func positionsAlong(c *call, n, axis, rank int) weft.Index {
+	return weft.By(c.Runtime().Arange(weft.Int64, n).ExpandDims(layout.Span(1, rank-1-axis)...))
+}
+
+// tuples returns the index expression for indices whose last axis holds a position along each of several axes of v.
+// Those follow some leading axes, which v and the indices share. It also returns the lengths of what that selects.
+func tuples(c *call, v, indices *value, shared int) (at []weft.Index, dims []length.Int) {
+	needRank(c, indices, 1)
+	rank, width := indices.Rank()-1, int(indices.Dim(-1).Exact())
+	if shared < 0 || shared > rank || shared+width > v.Rank() || width == 0 || !slices.EqualFunc(v.Dims()[:shared], indices.Dims()[:shared], c.Equal) {
+		c.Failf(weft.ErrShape, "indices of shape %v do not suit data of shape %v", c.Shape(indices.Dims()), c.Shape(v.Dims()))
+	}
+	all := indicesOf(c, indices)
+	for axis := range shared {
+		at = append(at, positionsAlong(c, int(indices.Dim(axis).Exact()), axis, rank))
+	}
+	for i := range width {
+		at = append(at, weft.By(within(c, all.Slice(weft.Ellipsis(), weft.At(i)), v.Dim(shared+i))))
+	}
+	return at, slices.Concat(indices.Dims()[:rank], v.Dims()[shared+width:])
+}
+
+func bindGatherND(n *node) convert.Func {
+	shared := n.Int("batch_dims", 0)
+	return func(c *call) {
+		at, dims := tuples(c, c.Value(0), c.Value(1), shared)
+		c.ReturnValue(c.Padded(c.Raw(c.Value(0)).Slice(at...), dims))
+	}
+}
+
+var updates = map[string]func(x *array, values weft.Operand, at ...weft.Index) *array{
+	"none": (*array).SetAt, "add": (*array).AddAt, "mul": (*array).MulAt, "max": (*array).MaxAt, "min": (*array).MinAt,
+}
+
+// bindUpdate returns the op that writes or merges the third input into the first, where a function of the call says.
+func bindUpdate(n *node, locate func(c *call) (at []weft.Index, dims []length.Int)) convert.Func {
+	update := updates[n.Choice("reduction", "none", "add", "mul", "max", "min")]
+	return func(c *call) {
+		c.SameType(c.Value(0), c.Value(2))
+		x, _, values := c.In(0), c.In(1), c.In(2)
+		at, dims := locate(c)
+		if !slices.Equal(dims, c.Value(2).Dims()) {
+			c.Failf(weft.ErrShape, "the updates must have shape %v, but have %v", c.Shape(dims), layout.Shape(values.Shape()))
+		}
+		c.Return(update(x, values, at...))
+	}
+}
+
+func bindScatterND(n *node) convert.Func {
+	return bindUpdate(n, func(c *call) ([]weft.Index, []length.Int) { return tuples(c, c.Value(0), c.Value(1), 0) })
+}
+
+func bindScatterElements(n *node) convert.Func {
+	stated := n.Int("axis", 0)
+	return bindUpdate(n, func(c *call) (at []weft.Index, _ []length.Int) {
+		indices := c.Value(1)
+		for axis, n := range indices.Shape() {
+			at = append(at, positionsAlong(c, n, axis, indices.Rank()))
+		}
+		at[checkElements(c, c.Value(0), indices, stated)] = weft.By(indicesOf(c, indices))
+		return at, indices.Dims()
+	})
+}

@@ -1,0 +1,3 @@
+package operators
+
+var microsoftOps = []op{}

@@ -1,0 +1,106 @@
+package operators
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/linalg"
+	"github.com/weft/weft/onnx/internal/convert"
+	"github.com/weft/weft/onnx/internal/length"
+)
+
+var productOps = []op{
+	{Name: "MatMul", Inputs: exactly(2), Bind: plain(func(c *call) { c.ReturnValue(matMul(c, c.Value(0), c.Value(1))) })},
+	{Name: "Gemm", Inputs: between(2, 3), Bind: bindGemm},
+	{Name: "Einsum", Since: 12, Inputs: atLeast(1), Bind: bindEinsum},
+	{Name: "Det", Since: 11, Bind: plain(det)},
+}
+
+func matMul(c *call, a, b *value) *value {
+	numbers.check(c, a, b)
+	x, y, dims := factors(c, a, b)
+	return c.Padded(x.MatMul(y), dims)
+}
+
+// factors returns two tensors as operands for a matrix product, and the lengths of that. Any padding along the depth holds zeros.
+func factors(c *call, a, b *value) (x, y *array, dims []length.Int) {
+	needRank(c, a, 1)
+	needRank(c, b, 1)
+	left, right := a.Dims(), b.Dims()
+	depthA, depthB := len(left)-1, max(len(right)-2, 0)
+	if !c.Equal(left[depthA], right[depthB]) {
+		c.Failf(weft.ErrShape, "cannot multiply %v by %v", c.Shape(left), c.Shape(right))
+	}
+	batchA, batchB := left[:max(depthA-1, 0)], right[:depthB]
+	batch := c.BroadcastDims(batchA, batchB)
+	rows, columns := left[len(batchA):depthA], right[depthB+1:]
+	dims = slices.Concat(batch, rows, columns)
+	if a.Source() == convert.Constants || b.Source() == convert.Constants {
+		c.Costly(dims...)
+	}
+	if !a.IsPadded() && !b.IsPadded() {
+		return c.Raw(a), c.Raw(b), dims
+	}
+	depth := c.BroadcastDims(left[depthA:], right[depthB:depthB+1])
+	if a.Note != (zeroPadded{depthA}) {
+		a = c.Padded(c.Masked(a, 0, depthA), left)
+	}
+	b = c.Padded(c.Masked(b, 0, depthB), right)
+	return c.Fit(a, slices.Concat(batch, rows, depth)), c.Fit(b, slices.Concat(batch, depth, columns)), dims
+}
+
+func bindGemm(n *node) convert.Func {
+	alpha, beta := n.Float("alpha", 1), n.Float("beta", 1)
+	flipsA, flipsB := n.Int("transA", 0) != 0, n.Int("transB", 0) != 0
+	return func(c *call) { c.ReturnValue(gemm(c, flipsA, flipsB, alpha, beta)) }
+}
+
+// gemm returns alpha × A @ B + beta × C for the call's first three inputs.
+func gemm(c *call, flipsA, flipsB bool, alpha, beta float64) *value {
+	a, b, bias := c.Value(0), c.Value(1), c.Value(2)
+	t := numbers.check(c, a, b, bias)
+	if a.Rank() != 2 || b.Rank() != 2 {
+		c.Failf(weft.ErrShape, "it takes matrices, not %v and %v", c.Shape(a.Dims()), c.Shape(b.Dims()))
+	}
+	if flipsA {
+		a = transposed(c, a, []int{1, 0})
+	}
+	if flipsB {
+		b = transposed(c, b, []int{1, 0})
+	}
+	product := matMul(c, a, b)
+	y := scaled(widened(c.Raw(product)), alpha)
+	if bias != nil && beta != 0 {
+		if dims := c.BroadcastDims(product.Dims(), bias.Dims()); !slices.EqualFunc(dims, product.Dims(), c.Equal) {
+			c.Failf(weft.ErrShape, "C has shape %v, which does not broadcast to the product's %v", c.Shape(bias.Dims()), c.Shape(product.Dims()))
+		}
+		y = y.Add(scaled(widened(c.Fit(bias, product.Dims())), beta))
+	}
+	return c.Padded(as(y, t), product.Dims())
+}
+
+func scaled(x *array, factor float64) *array {
+	if factor == 1 {
+		return x
+	}
+	return x.Mul(factor)
+}
+
+func bindEinsum(n *node) convert.Func {
+	n.Require("equation")
+	equation := strings.ReplaceAll(n.String("equation", ""), " ", "")
+	return func(c *call) {
+		values := c.Values(0)
+		t, arrays := numbers.check(c, values...), make([]*array, len(values))
+		for i, v := range values {
+			arrays[i] = c.Array(v)
+		}
+		c.Return(as(weft.Einsum(equation, arrays...), t))
+	}
+}
+
+func det(c *call) {
+	t := floats.check(c, c.Value(0))
+	c.Return(as(linalg.Det(widened(c.In(0))), t))
+}

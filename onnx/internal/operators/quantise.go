@@ -1,0 +1,5 @@
+package operators
+
+var quantisedOps = []op{}
+
+var microsoftQuantisedOps = []op{}

@@ -1,0 +1,5 @@
+package operators
+
+var signalOps = []op{}
+
+var trainingOps = []op{}
