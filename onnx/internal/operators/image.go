@@ -1,3 +1,6 @@
 package operators
 
-var imageOps = []op{}
+import "slices"
+
+// imageOps are the ops on images, other than convolutions and pools.
+var imageOps = slices.Concat(padOps)
