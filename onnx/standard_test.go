@@ -21,7 +21,7 @@ import (
 
 type installation struct{ ONNX, Runtime, Data string }
 
-func installed(t *testing.T) (i installation) {
+func installed(t testing.TB) (i installation) {
 	onnxtest.Ask(t, &i, "installation")
 	return i
 }
@@ -29,7 +29,7 @@ func installed(t *testing.T) (i installation) {
 // standardCase is the folder of one.
 type standardCase string
 
-func standardCases(t *testing.T, kind string) (cases []standardCase) {
+func standardCases(t testing.TB, kind string) (cases []standardCase) {
 	models, _ := filepath.Glob(filepath.Join(installed(t).Data, kind, "*", "model.onnx"))
 	if len(models) == 0 {
 		t.Fatalf("the onnx package has no tests of the kind %s", kind)
