@@ -236,3 +236,11 @@ func TestACancelledLoadLeavesNothing(t *testing.T) {
 		t.Errorf("%d arrays are left", rt.CountLiveArrays(nil))
 	}
 }
+
+// The examples and the docs read this model. With WEFT_RECORD_ONNX set, the test writes it.
+func TestTheExamplesModel(t *testing.T) {
+	m := modelOf(messages{ot.Port("x", weft.Float32, "batch", 3)}, messages{ot.Tensor("w", []float32{2, 0, 0, 2, 1, 0}, 3, 2)},
+		ot.Node("MatMul", "x w", "logits"), ot.Node("Softmax", "logits", "scores"))
+	m.Outputs = messages{ot.Port("scores", weft.Float32, "batch", 2)}
+	mustBeRecorded(t, "testdata/scores.onnx", embedded, m.Bytes())
+}

@@ -33,11 +33,11 @@ type loaded struct {
 	shedAfter   atomic.Int64 // how many of those had been, when packed weights were last freed
 }
 
-func newModel(placeholder *weft.Array, name string, program *convert.Program, summary Summary, c config) *Model {
+func newModel(rt *weft.Runtime, placeholder *weft.Array, name string, program *convert.Program, summary Summary, c config) *Model {
 	m := &Model{name: name, summary: summary, signature: newSignature(summary, c)}
 	l := &loaded{signature: &m.signature, program: program, placeholder: placeholder, weightBytes: summary.WeightBytes}
 	// Each padded trace comes with up to two that only say how to pad: see pad.go.
-	l.compiled = root.Cut(placeholder.Runtime(), name, min(c.maxTraces, 1<<20)+2, l.trace)
+	l.compiled = root.Cut(rt, name, min(c.maxTraces, 1<<20)+2, l.trace)
 	m.state.Store(l)
 	return m
 }
@@ -121,7 +121,7 @@ func (m *Model) blame(err error) error {
 }
 
 // Call runs the model on an array for each of its inputs, by name, and returns each output by name.
-// It runs where the inputs are. It may return before the work ends; ctx governs that work to its end.
+// It runs where the inputs are, as [weft.Program.Call] does. It may return before the work ends; ctx governs that work to its end.
 //
 // The first call with some shapes compiles the model for them. Nearby lengths may share that work, by padding.
 func (m *Model) Call(ctx context.Context, in map[string]*weft.Array) (map[string]*weft.Array, error) {

@@ -1,7 +1,9 @@
 package onnx_test
 
 import (
+	"bytes"
 	"errors"
+	"os"
 	"strings"
 	"testing"
 
@@ -56,4 +58,16 @@ func unpadded(t *testing.T, rt *weft.Runtime, m *onnx.Model, in ...*weft.Array) 
 		t.Fatal(err)
 	}
 	return out
+}
+
+// mustBeRecorded fails the test unless a file has the contents that it should. With WEFT_RECORD_ONNX set, it writes those instead.
+func mustBeRecorded(t *testing.T, path string, got, want []byte) {
+	t.Helper()
+	if os.Getenv("WEFT_RECORD_ONNX") != "" {
+		if err := os.WriteFile(path, want, 0o666); err != nil {
+			t.Fatal(err)
+		}
+	} else if !bytes.Equal(got, want) {
+		t.Errorf("%s is out of date; run this test with WEFT_RECORD_ONNX=1", path)
+	}
 }
