@@ -151,11 +151,13 @@ func findFootprints(k *kernel.Kernel) (all []*footprint) {
 }
 
 // unpaddedFootprints returns that of a convolution's image that has no padding. The copy costs little beside the
-// products, and gives the convolution the same tiles as any other.
+// products, and gives the convolution the same tiles as any other. Windows that are each one long
+// stretch of memory need none: they are the rows of an ordinary product, which only happen to overlap.
 func unpaddedFootprints(k *kernel.Kernel) (all []*footprint) {
 	overlaps := func(a kernel.Access) bool {
 		least, greatest := a.Range(k.Dims)
-		return a.Buffer != kernel.NoBuffer && greatest-least+1 < int64(k.Footprint(&a))
+		isRow := len(k.Dims) == k.Outer+1 && a.Strides[k.Outer] == 1 && !slices.Contains(a.Strides[:k.Outer], 1)
+		return a.Buffer != kernel.NoBuffer && !isRow && greatest-least+1 < int64(k.Footprint(&a))
 	}
 	if !slices.ContainsFunc(k.Accesses, overlaps) {
 		return nil
