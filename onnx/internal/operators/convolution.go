@@ -44,6 +44,8 @@ func bindConv(n *node) convert.Func {
 	v := readConvolution(n)
 	return func(c *call) {
 		floats.check(c, c.Value(0), c.Value(1), c.Value(2))
-		c.Return(v.apply(c, c.In(0), c.In(1), c.In(2)))
+		if !v.encodedConv(c) {
+			c.Return(v.apply(c, c.In(0), c.In(1), c.In(2)))
+		}
 	}
 }

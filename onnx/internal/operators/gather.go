@@ -54,6 +54,11 @@ func gather(c *call, v, indices *value, axis int) *value {
 			c.Failf(weft.ErrIndex, "index %d is out of range for axis %d of shape %v", p.At(&c.Frame.Values), axis, c.Shape(v.Dims()))
 		}
 	}
+	if e, ok := v.Note.(encoding); ok {
+		if taken := e.gather(c, indices, axis, v.Type); taken != nil {
+			return taken
+		}
+	}
 	if known, ok := v.Known(); ok && isKnown {
 		for i, p := range positions {
 			positions[i] = known[p.Exact()]

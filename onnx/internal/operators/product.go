@@ -19,6 +19,9 @@ var productOps = []op{
 
 func matMul(c *call, a, b *value) *value {
 	numbers.check(c, a, b)
+	if product := encodedMatMul(c, a, b); product != nil {
+		return product
+	}
 	x, y, dims := factors(c, a, b)
 	return c.Padded(x.MatMul(y), dims)
 }
@@ -60,24 +63,35 @@ func bindGemm(n *node) convert.Func {
 func gemm(c *call, flipsA, flipsB bool, alpha, beta float64) *value {
 	a, b, bias := c.Value(0), c.Value(1), c.Value(2)
 	t := numbers.check(c, a, b, bias)
+	a, b = matrices(c, a, b, flipsA, flipsB)
+	product := matMul(c, a, b)
+	y := scaled(widened(c.Raw(product)), alpha)
+	if bias != nil && beta != 0 {
+		y = y.Add(scaled(widened(addend(c, bias, product)), beta))
+	}
+	return c.Padded(as(y, t), product.Dims())
+}
+
+// matrices returns the operands of a general matrix product, each transposed or not.
+func matrices(c *call, a, b *value, flipsA, flipsB bool) (_, _ *value) {
 	if a.Rank() != 2 || b.Rank() != 2 {
 		c.Failf(weft.ErrShape, "it takes matrices, not %v and %v", c.Shape(a.Dims()), c.Shape(b.Dims()))
 	}
 	if flipsA {
-		a = transposed(c, a, []int{1, 0})
+		a = c.Derive(transposed(c, a, []int{1, 0}), a)
 	}
 	if flipsB {
-		b = transposed(c, b, []int{1, 0})
+		b = c.Derive(transposed(c, b, []int{1, 0}), b)
 	}
-	product := matMul(c, a, b)
-	y := scaled(widened(c.Raw(product)), alpha)
-	if bias != nil && beta != 0 {
-		if dims := c.BroadcastDims(product.Dims(), bias.Dims()); !slices.EqualFunc(dims, product.Dims(), c.Equal) {
-			c.Failf(weft.ErrShape, "C has shape %v, which does not broadcast to the product's %v", c.Shape(bias.Dims()), c.Shape(product.Dims()))
-		}
-		y = y.Add(scaled(widened(c.Fit(bias, product.Dims())), beta))
+	return a, b
+}
+
+// addend returns a bias as an array that broadcasts to a product.
+func addend(c *call, bias, product *value) *array {
+	if dims := c.BroadcastDims(product.Dims(), bias.Dims()); !slices.EqualFunc(dims, product.Dims(), c.Equal) {
+		c.Failf(weft.ErrShape, "the bias has shape %v, which does not broadcast to the product's %v", c.Shape(bias.Dims()), c.Shape(product.Dims()))
 	}
-	return c.Padded(as(y, t), product.Dims())
+	return c.Fit(bias, product.Dims())
 }
 
 func scaled(x *array, factor float64) *array {

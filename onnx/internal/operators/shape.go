@@ -152,7 +152,11 @@ func transposed(c *call, v *value, order []int) *value {
 	} else if slices.IsSorted(order) {
 		return v
 	}
-	return c.Padded(c.Raw(v).Transpose(order...), layout.ForAxes(v.Dims(), order))
+	result := c.Padded(c.Raw(v).Transpose(order...), layout.ForAxes(v.Dims(), order))
+	if e, ok := v.Note.(encoding); ok {
+		result.Note = e.transpose(c, order)
+	}
+	return result
 }
 
 func expand(c *call) {

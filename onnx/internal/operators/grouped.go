@@ -1,0 +1,79 @@
+package operators
+
+import (
+	"slices"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/nn"
+	"github.com/weft/weft/onnx/internal/length"
+)
+
+// groupedMatrix is a constant matrix in the form of [nn.GroupedWeight]. File regroup.go puts it in that form as it is loaded.
+type groupedMatrix struct {
+	bits, in, out int
+	group         int  // how many input features share a scale
+	isTransposed  bool // it has shape (in, out), as the second operand of a product does
+
+	codes, scales, zeros *value // only while it is traced
+}
+
+// given returns w with its tensors, which are inputs of the call.
+func (w groupedMatrix) given(c *call, inputs [3]int) groupedMatrix {
+	w.codes, w.scales, w.zeros = c.Value(inputs[0]), c.Value(inputs[1]), c.Value(inputs[2])
+	return w
+}
+
+func (w groupedMatrix) weight(c *call) nn.GroupedWeight {
+	return nn.GroupedWeight{Codes: c.Raw(w.codes), Scales: c.Raw(w.scales), ZeroPoints: c.Raw(w.zeros), Bits: w.bits, In: w.in, Out: w.out}
+}
+
+// expandGroups returns the floats of type t that a weight stands for.
+func expandGroups(weight nn.GroupedWeight, t weft.DType) *array {
+	if weight.Scales.DType() != t {
+		weight.Scales = widened(weight.Scales)
+	}
+	return as(nn.DequantizePerGroup(weight), t)
+}
+
+// dequantise returns the matrix as floats of type t, with w as their note.
+func (w groupedMatrix) dequantise(c *call, t weft.DType) *value {
+	x := expandGroups(w.weight(c), t)
+	if w.isTransposed {
+		x = x.Transpose()
+	}
+	return c.Padded(x, length.List(x.Shape())).WithNote(w)
+}
+
+// multiply returns x times the matrix of shape (in, out), plus a bias unless that is nil.
+func (w groupedMatrix) multiply(c *call, x, bias *value) *value {
+	t := floats.check(c, x, bias)
+	if needRank(c, x, 1); !c.Equal(x.Dim(-1), length.Of(w.in)) {
+		c.Failf(weft.ErrShape, "cannot multiply %v by (%d, %d)", c.Shape(x.Dims()), w.in, w.out)
+	}
+	dims := append(x.Dims()[:x.Rank()-1], length.Of(w.out))
+	c.Costly(dims...)
+	return c.Padded(as(nn.GroupedLinear(c.Rowwise(x, -1), w.weight(c), c.Array(bias)), t), dims)
+}
+
+func (w groupedMatrix) transpose(*call, []int) encoding {
+	w.isTransposed = !w.isTransposed
+	return w
+}
+
+// gather takes output features, which are the rows of an embedding. Each becomes a panel of its own.
+func (w groupedMatrix) gather(c *call, indices *value, axis int, t weft.DType) *value {
+	if w.isTransposed || axis != 0 {
+		return nil
+	}
+	weight, at := w.weight(c), as(indicesOf(c, indices), weft.Int64)
+	panels, width := weight.Codes.Dim(0), weight.Codes.Dim(2)
+	row := weft.Where(at.Less(0), at.Add(w.out), at).Reshape(at.Size())
+	row = weft.Where(row.GreaterEqual(0).And(row.Less(w.out)), row, panels*width) // the rest of the last panel is out of range too
+	for _, x := range []**array{&weight.Codes, &weight.Scales, &weight.ZeroPoints} {
+		if *x != nil {
+			*x = (*x).Transpose(0, 2, 1).Slice(weft.By(row.Quot(width)), weft.By(row.Rem(width))).ExpandDims(2)
+		}
+	}
+	weight.Out = 0
+	return c.Padded(expandGroups(weight, t).Reshape(append(at.Shape(), w.in)...), slices.Concat(indices.Dims(), []length.Int{length.Of(w.in)}))
+}
