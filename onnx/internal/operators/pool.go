@@ -1,47 +1,195 @@
 package operators
 
 import (
+	"math"
+	"slices"
+
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/nn"
 	"github.com/weft/weft/onnx/internal/convert"
 )
 
 var poolOps = []op{
-	{Name: "MaxPool", Bind: bindMaxPool, Limits: "1 to 3 spatial axes"},
+	{Name: "MaxPool", Outputs: between(1, 2), Bind: bindMaxPool, Limits: "1 to 3 spatial axes"},
 	{Name: "AveragePool", Bind: bindAveragePool, Limits: "1 to 3 spatial axes"},
+	{Name: "LpPool", Bind: bindLpPool, Limits: "1 to 3 spatial axes"},
+	{Name: "MaxUnpool", Since: 9, Inputs: between(2, 3), Bind: bindMaxUnpool, Limits: "1 to 3 spatial axes"},
 	{Name: "GlobalMaxPool", Bind: plain(globalPool(weft.ReduceMax))},
 	{Name: "GlobalAveragePool", Bind: plain(globalPool(weft.ReduceMean))},
+	{Name: "GlobalLpPool", Bind: bindGlobalLpPool},
 }
 
-// readPool returns the function that gives nn's options for an input.
-func readPool(n *node) func(c *call, x *array) nn.PoolConfig {
-	n.Require("kernel_shape")
-	w, ceils := readWindows(n), n.Bool("ceil_mode", false)
-	return func(c *call, x *array) nn.PoolConfig {
-		p := w.place(c, x.Shape(), nil)
-		return nn.PoolConfig{KernelSize: p.kernel, Stride: p.strides, Dilation: p.dilations, Padding: p.before, PaddingAfter: p.after, CeilMode: ceils}
-	}
+// pool has the attributes that all pools share.
+type pool struct {
+	windows
+	ceils bool
 }
+
+func readPool(n *node) pool {
+	n.Require("kernel_shape")
+	p := pool{readWindows(n), n.Bool("ceil_mode", false)}
+	if len(p.kernel) == 0 {
+		n.Failf("kernel_shape is empty")
+	}
+	p.ceils = p.ceils && (p.autoPad == "" || p.autoPad == "NOTSET") // the standard gives auto_pad the same lengths in both modes
+	return p
+}
+
+// pooling is a pool over one input. Package nn takes no window that lies wholly in the
+// padding, so it gets only the others, and the results of those windows are a border around its own.
+type pooling struct {
+	config  nn.PoolConfig
+	shape   []int    // of the result
+	border  [][2]int // of the result, for each axis
+	skipped []int    // for each spatial axis, the elements of the input before nn's first window
+	isBare  bool     // whether the result is nothing but border
+}
+
+func (w pool) over(c *call, x *array) pooling {
+	shape := x.Shape()
+	p := w.place(c, shape, nil)
+	g := pooling{shape: shape, border: make([][2]int, len(shape)), skipped: make([]int, len(p.kernel))}
+	for i, n := range x.Shape()[2:] {
+		total, stride, widest := p.count(c, i, n, w.ceils), p.strides[i], p.extent(i)-1
+		leading := (max(p.before[i]-widest, 0) + stride - 1) / stride
+		start := leading*stride - p.before[i]
+		if shape[2+i] = total; leading >= total || start >= n {
+			g.isBare = true
+			continue
+		}
+		p.before[i], p.after[i], g.skipped[i] = max(-start, 0), min(p.after[i], widest), max(start, 0)
+		g.border[2+i] = [2]int{leading, total - leading - p.count(c, i, n-g.skipped[i], w.ceils)}
+	}
+	checkedSize(c, shape...)
+	g.config = nn.PoolConfig{KernelSize: p.kernel, Stride: p.strides, Dilation: p.dilations, Padding: p.before, PaddingAfter: p.after, CeilMode: w.ceils}
+	return g
+}
+
+// apply pools x with one of nn's functions. A window that has only padding gives the value empty.
+func (g pooling) apply(c *call, x *array, empty dtype.Scalar, f func(*array, nn.PoolConfig) *array) *array {
+	if g.isBare {
+		return c.Runtime().Full(empty.Type, empty, g.shape...)
+	}
+	for i, n := range g.skipped {
+		if n > 0 {
+			x = convert.Along(x, 2+i, weft.From(n))
+		}
+	}
+	return cropOrPad(c, convert.Of(f(x, g.config)), weft.PadConfig{Widths: g.border, Value: empty})
+}
+
+// These have nn's pools by number of spatial axes, less 1.
+var (
+	maxPools        = [...]func(*array, nn.PoolConfig) *array{nn.MaxPool1d, nn.MaxPool2d, nn.MaxPool3d}
+	averagePools    = [...]func(*array, nn.PoolConfig) *array{nn.AvgPool1d, nn.AvgPool2d, nn.AvgPool3d}
+	indexedMaxPools = [...]func(*array, nn.PoolConfig) (_, _ *array){nn.MaxPool1dWithIndices, nn.MaxPool2dWithIndices, nn.MaxPool3dWithIndices}
+)
+
+// pooledShape is the note of MaxPool's indices. It is the shape of the tensor that they point into.
+type pooledShape struct{ shape []int }
 
 func bindMaxPool(n *node) convert.Func {
-	options := readPool(n)
-	n.Ignore("storage_order") // it is about the indices
+	w, isColumnMajor := readPool(n), n.Bool("storage_order", false)
 	return func(c *call) {
-		x := c.In(0)
-		config := options(c, x)
-		c.Return([...]func(*array, nn.PoolConfig) *array{nn.MaxPool1d, nn.MaxPool2d, nn.MaxPool3d}[x.Rank()-3](x, config))
+		t, x := numbers.check(c, c.Value(0)), c.In(0)
+		g := w.over(c, x)
+		if c.Return(g.apply(c, x, dtype.Lowest(t), maxPools[x.Rank()-3])); !c.Wants(1) {
+			return
+		}
+		indices := g.apply(c, x, dtype.Int(-1), func(rest *array, config nn.PoolConfig) *array {
+			_, inChannel := indexedMaxPools[x.Rank()-3](rest, config)
+			return weft.Where(inChannel.Less(0), -1, g.flatIndices(c, inChannel, x.Shape(), isColumnMajor))
+		})
+		c.ReturnValue(convert.Of(indices).WithNote(&pooledShape{x.Shape()}))
 	}
+}
+
+// flatIndices turns nn's indices, which count within one channel of what it pooled, into positions in a whole input of some shape.
+func (g pooling) flatIndices(c *call, inChannel *array, shape []int, isColumnMajor bool) *array {
+	size := layout.Shape(shape[2:])
+	channels := c.Runtime().Arange(weft.Int64, shape[0]*shape[1]).Reshape(shape[:2]...)
+	flat := channels.ExpandDims(layout.Span(2, len(size))...).Mul(size.Size())
+	if !isColumnMajor && slices.Max(g.skipped) == 0 {
+		return flat.Add(inChannel)
+	}
+	for i, n := range slices.Backward(size) {
+		step, pooled := size[i+1:].Size(), n-g.skipped[i]
+		if isColumnMajor {
+			step = size[:i].Size()
+		}
+		flat, inChannel = flat.Add(inChannel.Rem(pooled).Add(g.skipped[i]).Mul(step)), inChannel.Quot(pooled)
+	}
+	return flat
 }
 
 func bindAveragePool(n *node) convert.Func {
-	options, countsPadding := readPool(n), n.Bool("count_include_pad", false)
+	w, countsPadding := readPool(n), n.Bool("count_include_pad", false)
 	return func(c *call) {
 		floats.check(c, c.Value(0))
-		x := c.In(0)
-		config := options(c, x)
-		config.ExcludePadding = !countsPadding
-		c.Return([...]func(*array, nn.PoolConfig) *array{nn.AvgPool1d, nn.AvgPool2d, nn.AvgPool3d}[x.Rank()-3](x, config))
+		c.Return(w.average(c, c.In(0), countsPadding))
+	}
+}
+
+// average returns the mean of each window of x, which has floats.
+func (w pool) average(c *call, x *array, countsPadding bool) *array {
+	g, empty := w.over(c, x), 0.0
+	if !countsPadding {
+		g.config.ExcludePadding, empty = true, math.NaN()
+	}
+	return g.apply(c, x, dtype.Float(empty).To(x.DType()), averagePools[x.Rank()-3])
+}
+
+// lpNorm returns the norms of some order, given the function that sums the elements of each.
+func lpNorm(x *array, order int, sum func(*array) *array) *array {
+	switch wide := widened(x); order {
+	case 1:
+		return as(sum(wide.Abs()), x.DType())
+	case 2:
+		return as(sum(wide.Square()).Sqrt(), x.DType())
+	default:
+		return as(sum(wide.Abs().Pow(order)).Pow(1/float64(order)), x.DType())
+	}
+}
+
+func bindLpPool(n *node) convert.Func {
+	w, order := readPool(n), extentAttribute(n, "p", 2)
+	return func(c *call) {
+		floats.check(c, c.Value(0))
+		c.Return(lpNorm(c.In(0), order, func(x *array) *array {
+			g := w.over(c, x)
+			g.config.Divisor = 1
+			return g.apply(c, x, dtype.Scalar{Type: x.DType()}, averagePools[x.Rank()-3])
+		}))
+	}
+}
+
+func bindMaxUnpool(n *node) convert.Func {
+	n.Require("kernel_shape")
+	w := readWindows(n)
+	return func(c *call) {
+		integers.check(c, c.Value(1))
+		x, indices, stated := c.In(0), c.In(1), c.Ints(2)
+		needShape(c, "the indices", c.Value(1), x.Shape()...)
+		p, shape := w.place(c, x.Shape(), nil), x.Shape()
+		for i, n := range x.Shape()[2:] {
+			shape[2+i] = p.covered(c, i, n) - p.before[i] - p.after[i]
+		}
+		// The standard's indices point into the shape that the attributes imply, which is then
+		// extended to the stated one. But those of a MaxPool point into its own input, which may be larger.
+		if note, ok := c.Value(1).Note.(*pooledShape); ok && slices.Equal(note.shape, stated) {
+			shape = stated
+		}
+		widths := make([][2]int, len(shape))
+		if stated != nil && !slices.EqualFunc(stated, shape, func(n, least int) bool { return n >= least }) {
+			c.Failf(weft.ErrShape, "output_shape is %v, but must be at least %v", stated, shape)
+		}
+		y := c.Runtime().Zeros(x.DType(), checkedSize(c, shape...)).SetAt(x, weft.By(indices)).Reshape(shape...)
+		for axis, n := range stated {
+			widths[axis][1] = n - shape[axis]
+		}
+		c.Return(cropOrPad(c, convert.Of(y), weft.PadConfig{Widths: widths}))
 	}
 }
 
@@ -52,5 +200,14 @@ func globalPool(merge weft.ReduceOp) convert.Func {
 		needRank(c, v, 3)
 		axes := layout.Span(2, v.Rank()-2)
 		c.ReturnValue(c.Padded(reduce(c, v, merge, axes, true), reducedDims(v, axes, true)))
+	}
+}
+
+func bindGlobalLpPool(n *node) convert.Func {
+	order := extentAttribute(n, "p", 2)
+	return func(c *call) {
+		floats.check(c, c.Value(0))
+		needRank(c, c.Value(0), 3)
+		c.Return(lpNorm(c.In(0), order, func(x *array) *array { return x.Sum(append(layout.Span(2, x.Rank()-2), weft.KeepDims)...) }))
 	}
 }

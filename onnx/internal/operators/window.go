@@ -19,9 +19,8 @@ func readWindows(n *node) windows {
 	if w.autoPad != "" { // which some exporters write for the default
 		n.Choice("auto_pad", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
 	}
-	const most = 1 << 30 // so that their products cannot overflow
-	if slices.ContainsFunc(slices.Concat(w.kernel, w.strides, w.dilations), func(n int) bool { return n < 1 || n > most }) ||
-		slices.ContainsFunc(w.pads, func(n int) bool { return n < 0 || n > most }) {
+	if slices.ContainsFunc(slices.Concat(w.kernel, w.strides, w.dilations), func(n int) bool { return n < 1 || n > maxExtent }) ||
+		slices.ContainsFunc(w.pads, func(n int) bool { return n < 0 || n > maxExtent }) {
 		n.Failf("a length, a stride, a dilation or a pad is out of range")
 	}
 	return w
@@ -54,6 +53,7 @@ func (w windows) place(c *call, input, kernel []int) placed {
 	pads := list("pads", w.pads, 0, 2*rank)
 	p := placed{list("the kernel's shape", kernel, 1, rank), list("strides", w.strides, 1, rank), list("dilations", w.dilations, 1, rank), pads[:rank], pads[rank:]}
 	for i, n := range input[2:] {
+		checkedSize(c, p.kernel[i], p.dilations[i])
 		total := max((n-1)/p.strides[i]*p.strides[i]+p.extent(i)-n, 0)
 		switch w.autoPad {
 		case "VALID":
@@ -69,3 +69,42 @@ func (w windows) place(c *call, input, kernel []int) placed {
 
 // extent returns the length of a dilated window along one spatial axis.
 func (p placed) extent(i int) int { return (p.kernel[i]-1)*p.dilations[i] + 1 }
+
+// count returns how many windows fit along a spatial axis of length n. With ceils, a
+// last one may hang over the end, unless it would start in the padding there.
+func (p placed) count(c *call, i, n int, ceils bool) int {
+	room := p.before[i] + n + p.after[i] - p.extent(i)
+	if ceils {
+		room += p.strides[i] - 1
+	}
+	if room < 0 {
+		c.Failf(weft.ErrShape, "a window that spans %d does not fit a length of %d with pads of %d and %d", p.extent(i), n, p.before[i], p.after[i])
+	}
+	last := room / p.strides[i]
+	if ceils && last*p.strides[i] >= p.before[i]+n {
+		return last
+	}
+	return last + 1
+}
+
+// counts is count for each spatial axis, without ceils.
+func (p placed) counts(c *call, size []int) (counts []int) {
+	for i, n := range size {
+		counts = append(counts, p.count(c, i, n, false))
+	}
+	return counts
+}
+
+// positions returns where each element of each window is along a spatial axis, counted from the start of the
+// padding. The result broadcasts to the kernel's shape followed by the counts of windows.
+func (p placed) positions(c *call, i int, counts []int) *array {
+	rank := len(counts)
+	within := onAxis(c.Runtime().Arange(weft.Int64, p.kernel[i]), i, 2*rank).Mul(p.dilations[i])
+	return within.Add(onAxis(c.Runtime().Arange(weft.Int64, counts[i]), rank+i, 2*rank).Mul(p.strides[i]))
+}
+
+// covered returns the length that n windows span along a spatial axis, with the padding.
+func (p placed) covered(c *call, i, n int) int {
+	checkedSize(c, n, p.strides[i])
+	return (n-1)*p.strides[i] + p.extent(i)
+}
