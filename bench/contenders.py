@@ -119,9 +119,9 @@ def build_limits(folder: Path) -> Path:
     return binary
 
 
-def build_weft(folder: Path) -> Path:
+def build_weft(folder: Path, package: str = "./cmd/weft") -> Path:
     binary = folder / WEFT
-    command = ["go", "build", "-o", str(binary), "./cmd/weft"]
+    command = ["go", "build", "-o", str(binary), package]
     subprocess.run(command, cwd=ROOT, env={**os.environ, "CGO_ENABLED": "0"}, check=True)
     return binary
 

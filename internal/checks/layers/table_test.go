@@ -11,7 +11,7 @@ var layers = []string{
 	"internal/testkit/testrt",
 	"internal/testkit/dfttest internal/testkit/plantest internal/testkit/testdevice internal/testkit/testenv",
 
-	"cmd/weft examples/...",
+	"bench/models/worker cmd/weft examples/...",
 	"lang internal/bench onnx",
 	"onnx/internal/operators",
 	"onnx/internal/convert",

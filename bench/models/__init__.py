@@ -1,0 +1,1 @@
+"""Compares weft with ONNX Runtime on whole models."""
