@@ -1,5 +1,7 @@
 package operators
 
-var signalOps = []op{}
+import "slices"
+
+var signalOps = slices.Concat(recurrentOps, attentionOps, statefulOps)
 
 var trainingOps = []op{}

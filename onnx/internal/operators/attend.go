@@ -1,0 +1,191 @@
+package operators
+
+import (
+	"math"
+	"slices"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/nn"
+	"github.com/weft/weft/onnx/internal/length"
+)
+
+// This file has what all ops of softmax attention share. Each turns its own inputs and masks into an [attention].
+
+// attention is one call, after any projections. The queries and the keys may both be padded.
+type attention struct {
+	*call
+	// These have the axes (batch, heads, positions, features). Adjacent heads of queries may share one of keys and values.
+	q, k, v *value
+	scale   float64 // 0 stands for 1/√features
+	softcap float64 // if it is positive, a score becomes softcap × tanh(score / softcap)
+
+	// These may be nil. The first two broadcast to the scores.
+	bias    *array
+	visible *array
+	filled  *array // how many keys each member of the batch has
+	sink    *array // a score for each head that joins the softmax, but has no value
+}
+
+func newAttention(c *call, q, k, v *value, scale float64) *attention {
+	floats.check(c, q, k)
+	floats.check(c, v)
+	needDims(c, "the keys, split into heads,", k, q.Dim(0), k.Dim(1), k.Dim(2), q.Dim(3))
+	needDims(c, "the values, split into heads,", v, q.Dim(0), k.Dim(1), k.Dim(2), v.Dim(3))
+	length.Require(length.Exact, length.Variables(q.Dim(0), k.Dim(0), v.Dim(0), v.Dim(1), q.Dim(3), k.Dim(3), v.Dim(3)))
+	if all, shared := q.Dim(1).Exact(), k.Dim(1).Exact(); shared == 0 || all%shared != 0 {
+		c.Failf(weft.ErrShape, "the %d heads of queries are not a multiple of the %d heads of keys", all, shared)
+	}
+	c.Costly(q.Dim(2))
+	return &attention{call: c, q: q, k: k, v: v, scale: scale}
+}
+
+// readHeads returns an attribute that counts heads, which the node must have.
+func readHeads(n *node, name string) int {
+	n.Require(name)
+	heads := n.Int(name, 0)
+	if heads < 1 || heads > math.MaxInt32 {
+		n.Failf("%s is %d", name, heads)
+	}
+	return heads
+}
+
+// splitHeads turns (batch, positions, heads × features) into (batch, heads, positions, features).
+func splitHeads(c *call, v *value, heads int) *value {
+	needAxes(c, "an input whose heads are joined", v, 3)
+	width := int(v.Dim(2).Exact())
+	if heads < 1 || width%heads != 0 {
+		c.Failf(weft.ErrShape, "shape %v does not split into %d heads", c.Shape(v.Dims()), heads)
+	}
+	return transposed(c, c.Reshaped(v, []length.Int{v.Dim(0), v.Dim(1), length.Of(heads), length.Of(width / heads)}), []int{0, 2, 1, 3})
+}
+
+// joinHeads undoes splitHeads.
+func joinHeads(c *call, v *value) *value {
+	return c.Reshaped(transposed(c, v, []int{0, 2, 1, 3}), []length.Int{v.Dim(0), v.Dim(2), v.Dim(1).Times(v.Dim(3))})
+}
+
+// afterPast returns keys or values with a cache before them, unless that is nil.
+func afterPast(c *call, past, fresh *value) *value {
+	if past == nil {
+		return fresh
+	}
+	return concat(c, []*value{past, fresh}, 2)
+}
+
+// scoreDims returns (batch, heads, queries, keys).
+func (a *attention) scoreDims() []length.Int { return append(a.q.Dims()[:3], a.k.Dim(2)) }
+
+func (a *attention) keyPositions() *array {
+	return a.Runtime().Arange(weft.Int32, a.Capacity(a.k.Dim(2)))
+}
+
+// queryPositions returns a column with the position of each query among the keys, given that of the first.
+func (a *attention) queryPositions(first *array) *array {
+	return a.Runtime().Arange(weft.Int32, a.Capacity(a.q.Dim(2))).ExpandDims(1).Add(as(first, weft.Int32))
+}
+
+// restrict hides the keys for which a mask is false.
+func (a *attention) restrict(visible *array) {
+	if a.visible != nil {
+		visible = a.visible.And(visible)
+	}
+	a.visible = visible
+}
+
+// hideFuture hides the keys that come after each query, given how many come before the first.
+func (a *attention) hideFuture(past *array) {
+	a.restrict(a.keyPositions().LessEqual(a.queryPositions(past)))
+}
+
+// addBias adds to the scores.
+func (a *attention) addBias(bias *array) {
+	if bias = widened(bias); a.bias != nil {
+		bias = a.bias.Add(bias)
+	}
+	a.bias = bias
+}
+
+// mask applies a tensor that broadcasts to the scores. Bools say which keys are seen, and numbers are added.
+func (a *attention) mask(v *value) {
+	if v == nil {
+		return
+	} else if x := broadcastInto(a.call, "the mask", v, a.scoreDims()); v.Type == weft.Bool {
+		a.restrict(x)
+	} else {
+		a.addBias(as(x, a.q.Type))
+	}
+}
+
+// operands returns the keys and the values with equal padding, and how many of them count. That is nil if all do.
+func (a *attention) operands() (k, v, filled *array) {
+	keys := a.k.Dim(2)
+	if filled = a.filled; filled == nil && (keys.IsVariable() || a.v.Dim(2).IsVariable()) {
+		filled = a.Length(keys, weft.Int64)
+	}
+	return a.Raw(a.k), a.Fit(a.v, []length.Int{keys, a.v.Dim(3)}), filled
+}
+
+// result returns the weighted values, with the axes of the queries.
+func (a *attention) result() *value {
+	if a.softcap > 0 || a.sink != nil {
+		y, _ := a.spelledOut()
+		return y
+	}
+	k, v, filled := a.operands()
+	mask := a.bias
+	if mask == nil {
+		mask = a.visible
+	} else if a.visible != nil {
+		mask = weft.Where(a.visible, mask, math.Inf(-1))
+	}
+	return a.output(nn.ScaledDotProductAttention(a.Raw(a.q), k, v, nn.AttentionConfig{Mask: mask, Length: filled, Scale: a.scale}))
+}
+
+func (a *attention) output(y *array) *value {
+	return a.Padded(as(y, a.q.Type), append(a.q.Dims()[:3], a.v.Dim(3)))
+}
+
+// spelledOut is result for what package nn lacks. It also returns the scores as they are
+// after the product, the cap, the masks and the softmax.
+func (a *attention) spelledOut() (_ *value, stages [4]*array) {
+	q, scale := widened(a.Raw(a.q)), a.scale
+	k, v, filled := a.operands()
+	if filled != nil {
+		isFilled := a.keyPositions().Less(filled.Reshape(-1, 1, 1, 1))
+		a.restrict(isFilled)
+		v = weft.Where(isFilled.MatrixTranspose(), v, 0) // a weight of 0 would not hide a NaN
+	}
+	if scale == 0 {
+		scale = 1 / math.Sqrt(float64(max(q.Dim(3), 1)))
+	}
+	// The heads that share keys become more rows of one product.
+	product := func(x, shared *array) *array {
+		rows := x.Reshape(x.Dim(0), shared.Dim(1), x.Dim(1)/shared.Dim(1)*x.Dim(2), x.Dim(3))
+		return rows.MatMul(as(shared, x.DType())).Reshape(x.Dim(0), x.Dim(1), x.Dim(2), shared.Dim(3))
+	}
+	scores := product(q.Mul(scale), k.MatrixTranspose())
+	if stages[0] = scores; a.softcap > 0 {
+		scores = scores.Div(a.softcap).Tanh().Mul(a.softcap)
+	}
+	if stages[1] = scores; a.bias != nil {
+		scores = scores.Add(a.bias)
+	}
+	if a.visible != nil {
+		scores = weft.Where(a.visible, scores, math.Inf(-1))
+	}
+	stages[2], stages[3] = scores, a.weights(scores)
+	return a.output(product(stages[3], v)), stages
+}
+
+// weights is the softmax of the scores. A query that sees no key gets zeros, as in package nn.
+func (a *attention) weights(scores *array) *array {
+	keys := scores.Dim(3)
+	if keys == 0 {
+		return scores
+	} else if a.sink != nil {
+		sink := as(a.sink, scores.DType()).Reshape(-1, 1, 1).BroadcastTo(slices.Replace(scores.Shape(), 3, 4, 1)...)
+		return weft.Concat(3, scores, sink).Softmax(3).Slice(weft.Ellipsis(), weft.Until(keys))
+	}
+	isBlind := scores.Max(3, weft.KeepDims).Equal(math.Inf(-1))
+	return weft.Where(isBlind, 0, weft.Where(isBlind, 0, scores).Softmax(3))
+}
