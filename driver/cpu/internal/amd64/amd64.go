@@ -46,6 +46,7 @@ func generate(p *vec.Program, t *vec.Target) native.Code {
 		regs[vec.Mask] = []int{1, 2, 3, 4, 5, 6, 7}
 	}
 	g.Allocator = regalloc.New(p, regs, g)
+	defer g.Release()
 
 	g.general(movLoad, 8, rsi, field(unsafe.Offsetof(vec.Frame{}.Spills)))
 	emit.Walk(p, g.Allocator, g)

@@ -36,6 +36,7 @@ func generate(p *vec.Program) native.Code {
 		regs[vec.Vector] = append(regs[vec.Vector], r)
 	}
 	g.Allocator = regalloc.New(p, regs, g)
+	defer g.Release()
 
 	g.access(loadScalar, spills, field(unsafe.Offsetof(vec.Frame{}.Spills)))
 	emit.Walk(p, g.Allocator, g)

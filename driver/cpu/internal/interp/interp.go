@@ -58,16 +58,17 @@ func load(p *vec.Program, width int) *routine {
 	for i, data := range p.Consts {
 		copy(r.consts[i*registerBytes:], data)
 	}
-	ranges, _ := p.LiveRanges()
-	places, expiring := make([]place, len(ranges)), make([][]place, len(p.Code))
+	var live vec.Liveness
+	live.Find(p)
+	places, expiring := make([]place, len(live.Ranges)), make([][]place, len(p.Code))
 	var vacant []place
 	var heads []int
 	for i, in := range p.Code {
-		switch life := ranges[in.Dst]; {
+		switch life := live.Ranges[in.Dst]; {
 		case in.Op == vec.Const:
 			places[in.Dst] = ^place(in.Imm)
 			continue
-		case in.Dst != 0 && life.First == i:
+		case in.Dst != 0 && int(life.First) == i:
 			if len(vacant) == 0 {
 				vacant, r.slots = append(vacant, place(r.slots)), r.slots+1
 			}

@@ -23,6 +23,7 @@ type builder struct {
 // scope is the body of a loop, or of the program.
 type scope struct {
 	parent    *scope
+	id        int32 // tells a root from every other
 	depth     int
 	dim, step int
 	count     int
@@ -40,20 +41,23 @@ type register struct {
 // tables is what a builder needs only while it works. It is reused, to spare the collector.
 type tables struct {
 	regs     []register
-	emitted  map[vec.Instr]vec.Reg
+	classes  []vec.Class
+	emitted  instrSet
+	arena    []vec.Reg // see [builder.room]
 	interned map[string]int
 	scalars  map[dtype.Scalar]value
 	spare    [][]vec.Instr // for the code of loops
 }
 
 var spareTables = sync.Pool{New: func() any {
-	return &tables{emitted: make(map[vec.Instr]vec.Reg), interned: make(map[string]int), scalars: make(map[dtype.Scalar]value)}
+	return &tables{interned: make(map[string]int), scalars: make(map[dtype.Scalar]value)}
 }}
 
 func (b *builder) init(t *vec.Target, widest int) {
 	b.target, b.widest, b.tables = t, widest, spareTables.Get().(*tables)
 	b.root = b.newScope()
-	b.top, b.p, b.regs = b.root, &vec.Program{Classes: make([]vec.Class, 1)}, append(b.regs, register{})
+	b.top, b.p, b.regs, b.classes = b.root, new(vec.Program), append(b.regs, register{}), append(b.classes, 0)
+	b.emitted.reset()
 }
 
 func (b *builder) newScope() *scope {
@@ -65,22 +69,29 @@ func (b *builder) newScope() *scope {
 }
 
 func (b *builder) finish() *vec.Program {
-	b.p.Code = slices.Clone(b.root.code)
-	const mostKept = 4096 // clearing a map takes time in proportion to the largest size that it has had
-	if len(b.regs) <= mostKept {
-		clear(b.regs)
-		clear(b.emitted)
-		clear(b.interned)
-		clear(b.scalars)
-		b.regs, b.spare = b.regs[:0], append(b.spare, b.root.code)
-		spareTables.Put(b.tables)
-	}
+	b.p.Code, b.p.Classes = b.root.code, slices.Clone(b.classes)
 	b.p.Tidy()
+	b.p.Code = slices.Clone(b.p.Code)
+	clear(b.regs)
+	clear(b.interned)
+	clear(b.scalars)
+	b.regs, b.classes, b.arena, b.spare = b.regs[:0], b.classes[:0], b.arena[:0], append(b.spare, b.root.code)
+	spareTables.Put(b.tables)
 	return b.p
 }
 
+// room returns space for the registers of one value.
+func (b *builder) room(n int) []vec.Reg {
+	if len(b.arena)+n > cap(b.arena) { // earlier values keep the old space
+		b.arena = make([]vec.Reg, 0, max(2*cap(b.arena), n, 256))
+	}
+	start := len(b.arena)
+	b.arena = b.arena[:start+n]
+	return b.arena[start : start+n : start+n]
+}
+
 func (b *builder) newReg(c vec.Class, s *scope) vec.Reg {
-	b.p.Classes, b.regs = append(b.p.Classes, c), append(b.regs, register{scope: s})
+	b.classes, b.regs = append(b.classes, c), append(b.regs, register{scope: s})
 	return vec.Reg(len(b.regs) - 1)
 }
 
@@ -106,11 +117,10 @@ func (b *builder) pure(c vec.Class, in vec.Instr) vec.Reg {
 			s = b.regs[r].scope
 		}
 	}
-	r, ok := b.emitted[in]
-	if !ok {
-		r = b.newReg(c, s)
-		b.emitted[in] = r
-		in.Dst = r
+	in.Dst = vec.Reg(len(b.regs))
+	r := b.emitted.add(&in, b.root.id)
+	if r == in.Dst {
+		b.newReg(c, s)
 		s.code = append(s.code, in) // before any loop that is still open
 	}
 	return r
@@ -159,21 +169,20 @@ func (b *builder) looping(d int) bool {
 
 // constant returns the register whose lane i, of size bytes, is lane(i).
 func (b *builder) constant(size int, lane func(i int) uint64) vec.Reg {
-	data := make([]byte, 0, b.target.Bytes+8)
+	key := append(make([]byte, 0, 80), 'c')
 	for i := range b.target.Lanes(size) {
-		data = binary.LittleEndian.AppendUint64(data, lane(i))[:(i+1)*size]
+		key = binary.LittleEndian.AppendUint64(key, lane(i))[:1+(i+1)*size]
 	}
-	i := intern(b, 'c', string(data), &b.p.Consts, string(data))
+	i := intern(b, key, &b.p.Consts, func() string { return string(key[1:]) })
 	return b.pure(vec.Vector, vec.Instr{Op: vec.Const, Imm: int64(i)})
 }
 
-// intern returns the position of item in a table of the program, adding it if its key is new.
-func intern[T any](b *builder, table byte, key string, items *[]T, item T) int {
-	key = string(table) + key
-	i, ok := b.interned[key]
+// intern returns the position of an item in a table of the program, adding it if its key is new. The key's first byte names the table.
+func intern[T any](b *builder, key []byte, items *[]T, item func() T) int {
+	i, ok := b.interned[string(key)]
 	if !ok {
-		i, *items = len(*items), append(*items, item)
-		b.interned[key] = i
+		i, *items = len(*items), append(*items, item())
+		b.interned[string(key)] = i
 	}
 	return i
 }

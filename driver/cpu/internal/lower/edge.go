@@ -94,9 +94,13 @@ func (l *lowerer) loopedBlocks(d, step int) Span {
 }
 
 // here returns the indices that lane 0 of the current point takes, over all tiles and all trips of the open loops.
+// The next call overwrites them.
 func (l *lowerer) here() []Span {
-	box := Box(l.Kernel)
-	copy(box, l.Origins)
+	if l.box == nil {
+		l.box = Box(l.Kernel)
+		copy(l.box, l.Origins)
+	}
+	box := l.box
 	for d := l.Given; d < len(box); d++ {
 		box[d] = Span{l.at[d], l.at[d] + 1}
 	}
@@ -109,30 +113,48 @@ func (l *lowerer) here() []Span {
 // inside returns the lanes for which a mask holds at the current point. It reports false
 // unless those are the same in every trip of the open loops, and in every tile.
 func (l *lowerer) inside(mask kernel.Value) (lanes Span, known bool) {
-	k := l.Kernel
-	bounds, ok := k.Bounds(mask)
-	if !ok {
+	bounds := l.boundsOf(mask)
+	if bounds == nil {
 		return Span{}, false
 	}
-	box := l.here()
-	for i := range l.lanes {
-		always, never := true, false
-		for _, b := range bounds {
-			a := &k.Accesses[k.Body.At(b.Index).Imm]
-			least, greatest := Reach(a, box)
-			least, greatest = least+int64(i)*a.Strides[l.Lane], greatest+int64(i)*a.Strides[l.Lane]
-			always, never = always && b.Lo <= least && greatest < b.Hi, never || greatest < b.Lo || least >= b.Hi
-		}
-		switch {
-		case always && lanes.End == 0:
-			lanes = Span{i, i + 1}
-		case always:
-			lanes.End++
-		case !never:
-			return Span{}, false
-		}
+	// These are the lanes in which every bound always holds, and those in which each holds at times.
+	box, always, atTimes := l.here(), Span{0, l.lanes}, Span{0, l.lanes}
+	for _, b := range bounds {
+		a := &l.Kernel.Accesses[l.Kernel.Body.At(b.Index).Imm]
+		least, greatest := Reach(a, box)
+		always = always.where(a.Strides[l.Lane], least, greatest, b)
+		atTimes = atTimes.where(a.Strides[l.Lane], greatest, least, b)
 	}
-	return lanes, true
+	if always != atTimes {
+		return Span{}, false
+	}
+	return always, true
+}
+
+// where returns the lanes i of s for which b.Lo <= low + i×stride and high + i×stride < b.Hi. If there are none, that is Span{}.
+func (s Span) where(stride, low, high int64, b kernel.Bound) Span {
+	holds := func(i int) bool { return b.Lo <= low+int64(i)*stride && high+int64(i)*stride < b.Hi }
+	for s.First < s.End && !holds(s.First) {
+		s.First++
+	}
+	for s.First < s.End && !holds(s.End-1) {
+		s.End--
+	}
+	if s.First == s.End {
+		return Span{}
+	}
+	return s
+}
+
+// boundsOf returns those whose conjunction is a mask, or nil if it has another form.
+func (l *lowerer) boundsOf(mask kernel.Value) []kernel.Bound {
+	if l.bounds == nil {
+		l.bounds = make([][]kernel.Bound, len(l.known))
+	}
+	if l.bounds[mask] == nil {
+		l.bounds[mask], _ = l.Kernel.Bounds(mask)
+	}
+	return l.bounds[mask]
 }
 
 // settled returns the result of a masked load or a select, if its mask is known.
@@ -192,7 +214,7 @@ func (l *lowerer) loadInside(access int, t dtype.DType, inside Span) value {
 		} else {
 			loaded = l.read(a, t, end-first, stride)
 		}
-		lanes := make([]lane, end)
+		lanes := slices.Grow(make([]lane, 0, 16), end)[:end]
 		for i := first; i < end; i++ {
 			lanes[i] = lane{loaded, i - first}
 		}

@@ -1,6 +1,8 @@
 package lower
 
 import (
+	"slices"
+
 	"github.com/weft/weft/driver/cpu/internal/vec"
 	"github.com/weft/weft/internal/ir/dtype"
 )
@@ -87,7 +89,7 @@ func (l *lowerer) readShuffled(a address, t dtype.DType, n int, lo, hi int64) ve
 	travel := int64(n-1) * a.laneStride
 	lo, hi = lo+min(travel, 0), hi+max(travel, 0)
 	per := min(int64(l.target.Lanes(t.Size())), hi-lo+1)
-	lanes := make([]lane, n)
+	lanes := slices.Grow(make([]lane, 0, 16), n)[:n]
 	for i := range lanes {
 		at := a.offset + int64(i)*a.laneStride
 		start := min(at-(at-lo)%per, hi+1-per)

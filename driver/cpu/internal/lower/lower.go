@@ -119,6 +119,8 @@ type lowerer struct {
 	heldRows      map[int][]value // by access, for storeTransposed
 	pending       []pendingLane
 	branches      branches
+	box           []Span           // see [lowerer.here]
+	bounds        [][]kernel.Bound // by mask
 }
 
 // Program returns the code for n.

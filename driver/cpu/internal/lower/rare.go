@@ -122,15 +122,14 @@ func (b *builder) branch(shape vec.Instr, inputs []vec.Reg, rare func() vec.Reg)
 	}
 	mask, result := inputs[0], b.newReg(vec.Vector, outer)
 
-	// The rare code gets its own root scope and its own table of emitted instructions,
-	// so that nothing is hoisted out of it or shared with the code outside.
-	root, top, emitted, scalars := b.root, b.top, b.emitted, b.scalars
-	inner := &scope{depth: top.depth + 1, code: append(outer.code, instr(vec.Move, result, inputs[1]), instr(vec.If, 0, mask))}
-	b.root, b.top, b.emitted, b.scalars = inner, inner, make(map[vec.Instr]vec.Reg, 256), make(map[dtype.Scalar]value)
+	// The rare code gets its own root scope, so that nothing is hoisted out of it or shared with the code outside.
+	root, top, scalars := b.root, b.top, b.scalars
+	inner := &scope{id: int32(result), depth: top.depth + 1, code: append(outer.code, instr(vec.Move, result, inputs[1]), instr(vec.If, 0, mask))}
+	b.root, b.top, b.scalars = inner, inner, make(map[dtype.Scalar]value)
 	choice := instr(vec.Compute, 0, mask, rare(), result)
 	choice.Fn = kernel.Select
 	b.effect(instr(vec.Move, result, b.ordered(vec.Vector, choice)))
 	b.effect(vec.Instr{Op: vec.EndIf})
-	b.root, b.top, b.emitted, b.scalars, outer.code = root, top, emitted, scalars, inner.code
+	b.root, b.top, b.scalars, outer.code = root, top, scalars, inner.code
 	return result
 }

@@ -119,7 +119,7 @@ func (b *builder) merge(size int, lanes []lane) vec.Reg {
 // shuffle puts in place those of the lanes that come from first and second.
 func (b *builder) shuffle(size int, lanes []lane, first, second vec.Reg) vec.Reg {
 	words, per := size/4, b.target.Lanes(4)
-	table, key := make([]int16, 0, words*len(lanes)), make([]byte, 0, 64)
+	table, key := make([]int16, 0, 16), append(make([]byte, 0, 64), 's')
 	for _, l := range lanes {
 		for w := range words {
 			from := int16(vec.Any)
@@ -133,7 +133,7 @@ func (b *builder) shuffle(size int, lanes []lane, first, second vec.Reg) vec.Reg
 	}
 	return b.pure(vec.Vector, vec.Instr{
 		Op: vec.Shuffle, Type: dtype.Uint32, Lanes: int16(len(table)), Args: [3]vec.Reg{first, second},
-		Imm: int64(intern(b, 's', string(key), &b.p.Shuffles, table)),
+		Imm: int64(intern(b, key, &b.p.Shuffles, func() []int16 { return slices.Clone(table) })),
 	})
 }
 
@@ -141,7 +141,7 @@ func (b *builder) shuffle(size int, lanes []lane, first, second vec.Reg) vec.Reg
 func (b *builder) permute(size, n int, uniform bool, source func(i int) lane) value {
 	per := b.target.Lanes(size)
 	return b.spread(size, n, uniform, func(r int, count int16) vec.Reg {
-		lanes := make([]lane, count)
+		lanes := slices.Grow(make([]lane, 0, 16), int(count))[:count]
 		for i := range lanes {
 			lanes[i] = source(r*per + i)
 		}

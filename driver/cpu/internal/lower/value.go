@@ -22,7 +22,7 @@ func (b *builder) spread(size, n int, uniform bool, part func(i int, lanes int16
 	if uniform {
 		n = min(per, intmath.CeilPow2(b.widest))
 	}
-	v := value{make([]vec.Reg, (n+per-1)/per), size, uniform}
+	v := value{b.room((n + per - 1) / per), size, uniform}
 	for i := range v.regs {
 		v.regs[i] = part(i, int16(min(per, n-i*per)))
 	}

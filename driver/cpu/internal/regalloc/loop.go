@@ -21,38 +21,41 @@ func (a *Allocator) usual(r vec.Reg) int {
 	return slices.Index(a.loops[len(a.loops)-1].holds[a.values[r].class][:], r)
 }
 
-// demand is what a loop asks of the registers.
+// demand is what a loop asks of the registers. Each value that it touches has its weight, and whether it is written.
 type demand struct {
-	touched  []vec.Reg // the values from outside that it reads or writes
-	weight   map[vec.Reg]int
-	written  map[vec.Reg]bool
+	touched  []vec.Reg        // the values from outside that it reads or writes
 	pressure [vec.Classes]int // the most of its own values that are alive at once
 }
 
-func (a *Allocator) survey(start, end int) demand {
-	d := demand{weight: make(map[vec.Reg]int), written: make(map[vec.Reg]bool)}
+func (a *Allocator) survey(start, end int) *demand {
+	d := &a.demand
+	for _, r := range d.touched {
+		a.values[r].weight = 0
+	}
+	*d = demand{touched: d.touched[:0]}
+	isOuter := func(r vec.Reg) bool { return int(a.values[r].first) <= start }
 	var alive [vec.Classes]int
 	weight := 1
 	touch := func(r vec.Reg) {
-		if d.weight[r] == 0 {
+		if a.values[r].weight == 0 {
 			d.touched = append(d.touched, r)
 		}
-		d.weight[r] += weight
+		a.values[r].weight += weight
 	}
 	for i := start + 1; i <= end; i++ {
 		in := &a.p.Code[i]
 		for j, r := range in.Operands() {
-			if v := &a.values[r]; v.First <= start {
+			if v := &a.values[r]; isOuter(r) {
 				touch(r)
-			} else if v.Last == i && !slices.Contains(in.Args[:j], r) {
+			} else if int(v.last) == i && !slices.Contains(in.Args[:j], r) {
 				alive[v.class]--
 			}
 		}
-		if v := &a.values[in.Dst]; in.Dst != 0 && v.First <= start {
+		if v := &a.values[in.Dst]; in.Dst != 0 && isOuter(in.Dst) {
 			touch(in.Dst)
-			d.weight[in.Dst] += 2 * weight // through memory, its chain from trip to trip would be long
-			d.written[in.Dst] = true
-		} else if in.Dst != 0 && v.First == i {
+			v.weight += 2 * weight // through memory, its chain from trip to trip would be long
+			v.writtenIn = int32(start) + 1
+		} else if in.Dst != 0 && int(v.first) == i {
 			alive[v.class]++
 			d.pressure[v.class] = max(d.pressure[v.class], alive[v.class])
 		}
@@ -61,9 +64,9 @@ func (a *Allocator) survey(start, end int) demand {
 		case vec.Loop:
 			weight = min(weight, 1<<24) * trips
 		case vec.If: // rare code makes room for itself
-			for last := a.ends[i] - 1; i < last; i++ {
-				if r := a.p.Code[i+1].Dst; a.values[r].First <= start {
-					d.written[r] = true
+			for last := a.live.Ends[i] - 1; i < last; i++ {
+				if r := a.p.Code[i+1].Dst; isOuter(r) {
+					a.values[r].writtenIn = int32(start) + 1
 				}
 			}
 		case vec.End:
@@ -71,24 +74,24 @@ func (a *Allocator) survey(start, end int) demand {
 			fallthrough
 		case vec.EndIf:
 			for _, r := range a.expiring[i] {
-				if a.values[r].First > start && r != in.Args[0] {
+				if !isOuter(r) && r != in.Args[0] {
 					alive[a.values[r].class]--
 				}
 			}
 		}
 	}
-	d.written[a.p.Code[start].Dst] = true
+	a.values[a.p.Code[start].Dst].writtenIn = int32(start) + 1
 	return d
 }
 
 // Enter comes after the code that sets the counter of a Loop, and before its head.
 func (a *Allocator) Enter() {
-	d := a.survey(a.at, a.ends[a.at])
-	slices.SortStableFunc(d.touched, func(r, s vec.Reg) int { return cmp.Compare(d.weight[s], d.weight[r]) })
+	d := a.survey(a.at, a.live.Ends[a.at])
+	slices.SortStableFunc(d.touched, func(r, s vec.Reg) int { return cmp.Compare(a.values[s].weight, a.values[r].weight) })
 	var head state
 	for c := range vec.Classes {
 		f := &a.files[c]
-		residents := a.choose(c, &d)
+		residents := a.choose(c, d)
 		f.claimed = 0
 		for _, r := range f.holds {
 			if r != 0 && !slices.Contains(residents, r) {
@@ -100,7 +103,7 @@ func (a *Allocator) Enter() {
 			if v.reg == none {
 				a.reload(r, a.take(c, a.usual(r)))
 			}
-			v.dirty = v.dirty || d.written[r]
+			v.dirty = v.dirty || int(v.writtenIn) == a.at+1
 			head.holds[c][v.reg], head.dirty[c][v.reg] = r, v.dirty
 		}
 	}
@@ -118,7 +121,7 @@ func (a *Allocator) choose(c vec.Class, d *demand) []vec.Reg {
 	}
 	const temps = 2
 	for _, r := range f.holds {
-		if r != 0 && d.weight[r] == 0 && len(wanted) < room-temps {
+		if r != 0 && a.values[r].weight == 0 && len(wanted) < room-temps {
 			wanted = append(wanted, r)
 		}
 	}
@@ -128,7 +131,7 @@ func (a *Allocator) choose(c vec.Class, d *demand) []vec.Reg {
 // Branch comes after the jump of an If. It moves nothing, so that the code which
 // is skipped pays for all the registers that it needs.
 func (a *Allocator) Branch() {
-	for _, in := range a.p.Code[a.at:a.ends[a.at]] {
+	for _, in := range a.p.Code[a.at:a.live.Ends[a.at]] {
 		if v := &a.values[in.Dst]; in.Dst != 0 && v.reg != none {
 			v.dirty = true
 		}
@@ -136,7 +139,7 @@ func (a *Allocator) Branch() {
 	var head state
 	for c := range a.files {
 		for reg, r := range a.files[c].holds {
-			if r != 0 && a.values[r].Last > a.at {
+			if r != 0 && !a.Dying(r) {
 				head.holds[c][reg], head.dirty[c][reg] = r, a.values[r].dirty
 			}
 		}

@@ -7,8 +7,8 @@
 package regalloc
 
 import (
-	"math"
 	"slices"
+	"sync"
 
 	"github.com/weft/weft/driver/cpu/internal/vec"
 )
@@ -33,11 +33,12 @@ type Allocator struct {
 	p        *vec.Program
 	machine  Machine
 	files    [vec.Classes]file
+	live     vec.Liveness
 	values   []value
-	ends     map[int]int
 	expiring map[int][]vec.Reg // by End: the values that its loop is the last to need
 	loops    []state           // of the open loops, at their heads
 	at       int
+	demand   demand // of the loop that was entered last
 
 	slots  int
 	vacant []int
@@ -52,32 +53,53 @@ type file struct {
 }
 
 type value struct {
-	vec.LiveRange
-	class   vec.Class
-	reg     int
-	home    Home
-	hasHome bool
-	dirty   bool // its register is newer than its home
+	first, last int32 // of its live range
+	index       int32 // of its home
+	writtenIn   int32 // 1 + the start of the last loop that was found to write it
+	weight      int   // how much the loop that was entered last uses it
+	class       vec.Class
+	reg         int8
+	hasHome     bool
+	isConst     bool // its home is a constant
+	dirty       bool // its register is newer than its home
 }
+
+func (v *value) home() Home { return Home{v.isConst, int(v.index)} }
+
+// diesBy reports whether nothing after some position needs v.
+func (v *value) diesBy(at int) bool { return int(v.last) <= at }
+
+// spares has the allocators whose tables can be used again.
+var spares = sync.Pool{New: func() any { return new(Allocator) }}
 
 // New returns an allocator of the listed registers. If there are none of class
 // Mask, masks are vectors.
 func New(p *vec.Program, regs [vec.Classes][]int, m Machine) *Allocator {
-	ranges, ends := p.LiveRanges()
-	a := &Allocator{p: p, machine: m, ends: ends, expiring: make(map[int][]vec.Reg), values: make([]value, len(ranges)), at: none}
+	a := spares.Get().(*Allocator)
+	a.live.Find(p)
+	*a = Allocator{
+		p: p, machine: m, live: a.live, expiring: make(map[int][]vec.Reg), at: none,
+		values: slices.Grow(a.values[:0], len(p.Classes))[:len(p.Classes)], loops: a.loops[:0], demand: demand{touched: a.demand.touched[:0]},
+	}
 	for c := range regs {
 		a.files[c].regs = regs[c]
 	}
-	for r, life := range ranges {
-		a.values[r] = value{LiveRange: life, class: p.Classes[r], reg: none}
+	for r, life := range a.live.Ranges {
+		a.values[r] = value{first: life.First, last: life.Last, class: p.Classes[r], reg: none}
 		if regs[p.Classes[r]] == nil {
 			a.values[r].class = vec.Vector
 		}
 		if life.First >= 0 && (p.Code[life.Last].Op == vec.End || p.Code[life.Last].Op == vec.EndIf) {
-			a.expiring[life.Last] = append(a.expiring[life.Last], vec.Reg(r))
+			a.expiring[int(life.Last)] = append(a.expiring[int(life.Last)], vec.Reg(r))
 		}
 	}
 	return a
+}
+
+// Release lets a later call of [New] reuse the allocator's memory.
+func (a *Allocator) Release() {
+	a.p, a.machine = nil, nil
+	spares.Put(a)
 }
 
 // Slots returns how many spill slots the code has needed.
@@ -98,7 +120,8 @@ func (a *Allocator) At(i int) {
 	a.at = i
 	in := &a.p.Code[i]
 	if in.Op == vec.Const {
-		a.values[in.Dst].home, a.values[in.Dst].hasHome = Home{true, int(in.Imm)}, true
+		v := &a.values[in.Dst]
+		v.index, v.isConst, v.hasHome = int32(in.Imm), true, true
 	}
 	for _, r := range in.Operands() {
 		if v := &a.values[r]; v.reg != none {
@@ -110,12 +133,12 @@ func (a *Allocator) At(i int) {
 // expire frees what r holds if its live range has ended.
 func (a *Allocator) expire(r vec.Reg) {
 	v := &a.values[r]
-	if r == 0 || v.Last > a.at {
+	if r == 0 || !v.diesBy(a.at) {
 		return
 	}
 	a.vacate(r)
-	if v.hasHome && !v.home.Const {
-		a.vacant = append(a.vacant, v.home.Index)
+	if v.hasHome && !v.isConst {
+		a.vacant = append(a.vacant, int(v.index))
 	}
 	v.hasHome = false
 }
@@ -128,7 +151,7 @@ func (a *Allocator) vacate(r vec.Reg) {
 
 func (a *Allocator) occupy(r vec.Reg, reg int) {
 	v := &a.values[r]
-	v.reg, a.files[v.class].holds[reg] = reg, r
+	v.reg, a.files[v.class].holds[reg] = int8(reg), r
 	a.files[v.class].claimed |= 1 << reg
 }
 
@@ -137,12 +160,12 @@ func (a *Allocator) Use(r vec.Reg) int {
 	if v := &a.values[r]; v.reg == none {
 		a.reload(r, a.take(v.class, a.usual(r)))
 	}
-	return a.values[r].reg
+	return int(a.values[r].reg)
 }
 
 func (a *Allocator) reload(r vec.Reg, reg int) {
 	v := &a.values[r]
-	a.machine.Reload(v.class, reg, v.home)
+	a.machine.Reload(v.class, reg, v.home())
 	a.occupy(r, reg)
 	v.dirty = false
 }
@@ -151,16 +174,25 @@ func (a *Allocator) reload(r vec.Reg, reg int) {
 func (a *Allocator) Loaded(r vec.Reg) bool { return a.values[r].reg != none }
 
 // Dying reports whether nothing after the current instruction needs r.
-func (a *Allocator) Dying(r vec.Reg) bool { return a.values[r].Last <= a.at }
+func (a *Allocator) Dying(r vec.Reg) bool { return a.values[r].diesBy(a.at) }
 
 // Find is Use for an operand that may be in memory. If it is, the register is negative.
 func (a *Allocator) Find(r vec.Reg) (int, Home) {
 	const soon = 8
 	v := &a.values[r]
-	if v.reg == none && v.nextRead(a.at+1) <= a.at+soon && a.spare(v.class) > 1 {
+	if v.reg == none && a.readAfter(r) <= a.at+soon && a.spare(v.class) > 1 {
 		a.Use(r)
 	}
-	return v.reg, v.home
+	return int(v.reg), v.home()
+}
+
+// readAfter returns the first position after the current one that reads r.
+func (a *Allocator) readAfter(r vec.Reg) int {
+	first, second := a.live.NextReads(r, a.at)
+	if first == a.at {
+		return second
+	}
+	return first
 }
 
 func (a *Allocator) spare(c vec.Class) (n int) {
@@ -191,13 +223,13 @@ func (a *Allocator) Def(r vec.Reg, prefer ...int) int {
 	v := &a.values[r]
 	f := &a.files[v.class]
 	if v.dirty = true; v.reg != none {
-		return v.reg
+		return int(v.reg)
 	}
 	reusable := func(reg int) bool {
 		if reg < 0 {
 			return false
 		}
-		return f.temps>>reg&1 != 0 || f.holds[reg] != 0 && a.values[f.holds[reg]].Last <= a.at
+		return f.temps>>reg&1 != 0 || f.holds[reg] != 0 && a.Dying(f.holds[reg])
 	}
 	reg := a.usual(r)
 	if reg == none || f.holds[reg] != 0 || f.claimed>>reg&1 != 0 {
@@ -220,28 +252,22 @@ func (a *Allocator) take(c vec.Class, wanted int) int {
 	if wanted != none && f.holds[wanted] == 0 && f.claimed>>wanted&1 == 0 {
 		return wanted
 	}
+	for _, reg := range f.regs {
+		if f.holds[reg] == 0 && f.claimed>>reg&1 == 0 {
+			return reg
+		}
+	}
 	victim, furthest := none, none
 	for _, reg := range f.regs {
 		if f.claimed>>reg&1 != 0 {
 			continue
 		}
-		if f.holds[reg] == 0 {
-			return reg
-		}
-		if next := a.values[f.holds[reg]].nextRead(a.at); next > furthest {
+		if next, _ := a.live.NextReads(f.holds[reg], a.at); next > furthest {
 			victim, furthest = reg, next
 		}
 	}
 	a.evict(f.holds[victim])
 	return victim
-}
-
-// nextRead returns the first position, from at on, that reads the value.
-func (v *value) nextRead(at int) int {
-	if i, _ := slices.BinarySearch(v.Reads, at); i < len(v.Reads) {
-		return v.Reads[i]
-	}
-	return math.MaxInt
 }
 
 func (a *Allocator) evict(r vec.Reg) {
@@ -254,12 +280,12 @@ func (a *Allocator) Stored(r vec.Reg) Home {
 	v := &a.values[r]
 	if v.dirty {
 		if !v.hasHome {
-			v.home, v.hasHome = Home{Index: a.newSlot()}, true
+			v.index, v.isConst, v.hasHome = int32(a.newSlot()), false, true
 		}
-		a.machine.Spill(v.class, v.reg, v.home)
+		a.machine.Spill(v.class, int(v.reg), v.home())
 		v.dirty = false
 	}
-	return v.home
+	return v.home()
 }
 
 func (a *Allocator) newSlot() int {

@@ -1,30 +1,32 @@
 package vec
 
-import "github.com/weft/weft/internal/ir/kernel"
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/ir/kernel"
+)
 
 // sinkFactors moves the conversion that makes a factor of a MulAdd, and the mask or shift before that, down
 // to the MulAdd. A block computes each value for all its registers in turn, so those would otherwise
 // take a temporary for each register, and leave room for too few sums to hide their latency.
-func (p *Program) sinkFactors() {
-	reads, writes, written := make([]int, len(p.Classes)), make([]int, len(p.Classes)), make([]int, len(p.Classes))
+func (p *Program) sinkFactors(regs []usage) {
+	if !slices.ContainsFunc(p.Code, func(in Instr) bool { return in.Op == Convert }) {
+		return
+	}
+	p.count(regs)
 	for i := range p.Code {
-		in := &p.Code[i]
-		writes[in.Dst]++
-		written[in.Dst] = i
-		for _, r := range in.Operands() {
-			reads[r]++
-		}
+		regs[p.Code[i].Dst].written = int32(i)
 	}
 	// feeders has, for each instruction, one that is to come just before it.
 	feeders, moved, block := make(map[int]int), make([]bool, len(p.Code)), 0
 	sink := func(to int, suits func(*Instr) bool) (int, bool) {
-		r := p.Code[to].Args[0]
-		from := &p.Code[written[r]]
-		if reads[r] != 1 || writes[r] != 1 || written[r] < block || !suits(from) || writes[from.Args[0]] != 1 || from.Args[1] != 0 && writes[from.Args[1]] != 1 {
+		r := regs[p.Code[to].Args[0]]
+		at, from := int(r.written), &p.Code[r.written]
+		if r.reads != 1 || r.writes != 1 || at < block || !suits(from) || regs[from.Args[0]].writes != 1 || from.Args[1] != 0 && regs[from.Args[1]].writes != 1 {
 			return 0, false
 		}
-		feeders[to], moved[written[r]] = written[r], true
-		return written[r], true
+		feeders[to], moved[at] = at, true
+		return at, true
 	}
 	for i := range p.Code {
 		switch in := &p.Code[i]; {

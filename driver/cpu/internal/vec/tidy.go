@@ -2,6 +2,7 @@ package vec
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/weft/weft/internal/ir/kernel"
 )
@@ -9,59 +10,92 @@ import (
 // Tidy removes the instructions that have no effect, and has results that are
 // only moved into an accumulator computed there.
 func (p *Program) Tidy() {
+	table := spareUsages.Get().(*[]usage)
+	defer spareUsages.Put(table)
+	*table = slices.Grow((*table)[:0], len(p.Classes))
+	regs := (*table)[:len(p.Classes)]
 	p.widenLoads()
-	p.removeDead()
-	p.coalesce()
-	p.sinkFactors()
+	p.removeDead(regs)
+	p.coalesce(regs)
+	p.sinkFactors(regs)
 }
 
-// widenLoads makes a WidenPair part of the load of 2-byte elements that it follows, which must be from a buffer that is not written.
-func (p *Program) widenLoads() {
-	var loads map[Reg]Instr
-	for i, in := range p.Code {
-		if in.Op == Load && in.From.Size() == 2 && in.Buffer != Locals {
-			if loads == nil {
-				loads = make(map[Reg]Instr)
-			}
-			loads[in.Dst] = in
-		} else if load, ok := loads[in.Args[0]]; ok && in.Op == Compute && in.Fn == kernel.WidenPair {
-			load.Dst, load.Fn = in.Dst, in.Fn
-			p.Code[i] = load
-		}
-	}
+// usage is what a pass knows of a register.
+type usage struct {
+	reads, writes    int32
+	written, touched int32 // the last position at which it was
 }
 
-func (p *Program) removeDead() {
-	needed := make([]bool, len(p.Classes))
-	dead := func(in Instr) bool { return in.Dst != 0 && in.Op != Loop && !needed[in.Dst] }
-	// An accumulator may be needed only by what comes before its update.
-	for changed := true; changed; {
-		changed = false
-		for i := len(p.Code) - 1; i >= 0; i-- {
-			if in := &p.Code[i]; !dead(*in) {
-				for _, r := range in.Operands() {
-					changed = changed || !needed[r]
-					needed[r] = true
-				}
-			}
-		}
-	}
-	p.Code = slices.DeleteFunc(p.Code, dead)
-}
+var spareUsages = sync.Pool{New: func() any { return new([]usage) }}
 
-func (p *Program) coalesce() {
-	type usage struct{ reads, writes, written, touched int }
-	regs := make([]usage, len(p.Classes))
+// count sets each register's reads and writes.
+func (p *Program) count(regs []usage) {
+	clear(regs)
 	for i := range p.Code {
 		regs[p.Code[i].Dst].writes++
 		for _, r := range p.Code[i].Operands() {
 			regs[r].reads++
 		}
 	}
-	block := 0
+}
+
+// filter keeps the instructions for which keep holds.
+func (p *Program) filter(keep func(*Instr) bool) {
+	n := 0
 	for i := range p.Code {
-		in := &p.Code[i]
-		switch from := regs[in.Args[0]]; {
+		if in := &p.Code[i]; keep(in) {
+			p.Code[n] = *in
+			n++
+		}
+	}
+	p.Code = p.Code[:n]
+}
+
+// widenLoads makes a WidenPair part of the load of 2-byte elements that it follows, which must be from a buffer that is not written.
+func (p *Program) widenLoads() {
+	var loads map[Reg]Instr
+	for i := range p.Code {
+		if in := &p.Code[i]; in.Op == Load && in.From.Size() == 2 && in.Buffer != Locals {
+			if loads == nil {
+				loads = make(map[Reg]Instr)
+			}
+			loads[in.Dst] = *in
+		} else if in.Op == Compute && in.Fn == kernel.WidenPair {
+			if load, ok := loads[in.Args[0]]; ok {
+				load.Dst, load.Fn = in.Dst, in.Fn
+				*in = load
+			}
+		}
+	}
+}
+
+func (p *Program) removeDead(regs []usage) {
+	clear(regs)
+	isLive := func(in *Instr) bool { return in.Dst == 0 || in.Op == Loop || regs[in.Dst].reads > 0 }
+	// An accumulator may be needed only by what comes before its update, which has then been passed over.
+	for again := true; again; {
+		again = false
+		for i := len(p.Code) - 1; i >= 0; i-- {
+			in := &p.Code[i]
+			if !isLive(in) {
+				regs[in.Dst].writes = 1
+				continue
+			}
+			for _, r := range in.Operands() {
+				again = again || regs[r].reads == 0 && regs[r].writes > 0
+				regs[r].reads = 1
+			}
+		}
+	}
+	p.filter(isLive)
+}
+
+func (p *Program) coalesce(regs []usage) {
+	p.count(regs)
+	var block int32
+	for i := range p.Code {
+		in, i := &p.Code[i], int32(i)
+		switch from := &regs[in.Args[0]]; {
 		case in.Op == Loop || in.Op == End || in.Op == If || in.Op == EndIf:
 			block = i
 		case in.Op == Move && from.reads == 1 && from.writes == 1 && from.written >= block &&
@@ -73,5 +107,5 @@ func (p *Program) coalesce() {
 		}
 		regs[in.Dst].written, regs[in.Dst].touched = i, i
 	}
-	p.Code = slices.DeleteFunc(p.Code, func(in Instr) bool { return in.Op == Move && in.Args[0] == in.Dst })
+	p.filter(func(in *Instr) bool { return in.Op != Move || in.Args[0] != in.Dst })
 }
