@@ -15,7 +15,7 @@ var layers = []string{
 	"lang internal/bench onnx",
 	"onnx/internal/operators",
 	"onnx/internal/convert",
-	"onnx/internal/format onnx/internal/length",
+	"onnx/internal/forest onnx/internal/format onnx/internal/length",
 	"linalg nn optim",
 	"arrayio fft mpi random tree",
 	"arrayio/internal/csv arrayio/internal/npz arrayio/internal/safetensors mpi/internal/libmpi",

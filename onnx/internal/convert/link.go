@@ -53,12 +53,12 @@ type Slot struct {
 	maker    *Node          // of a result
 	constant *format.Tensor // of a constant
 	loaded   *Value         // the same, on a device
-	// Labels names the classes that a result's elements or columns stand for, if it comes from a classifier.
-	Labels []string
+	// Labels has the classes that the value's elements or columns stand for, if it comes from a classifier.
+	Labels Labels
 }
 
-// Labels returns those of output i.
-func (g *Graph) Labels(i int) []string { return g.out[i].Labels }
+// Labels names the classes of output i.
+func (g *Graph) Labels(i int) []string { return g.out[i].Labels.Names }
 
 // scope has the names of a graph, or of one call of a function.
 type scope struct {
@@ -124,11 +124,12 @@ func (l *linker) lack(use Use, format string, args ...any) {
 
 // checkPorts refuses inputs and outputs that are not arrays of weft's types. A classifier's strings and maps become arrays.
 func (l *linker) checkPorts() {
+	for i, s := range l.Main.out {
+		s.Labels.restate(&l.Main.Outputs[i])
+	}
 	for i, p := range slices.Concat(l.Main.Inputs, l.Main.Outputs) {
 		role := "input"
-		if i -= len(l.Main.Inputs); i >= 0 && l.Main.Labels(i) != nil {
-			continue
-		} else if i >= 0 {
+		if i >= len(l.Main.Inputs) {
 			role = "output"
 		}
 		if _, ok := p.Type.DType(); p.Kind != "tensor" && p.Kind != "" {
@@ -151,7 +152,8 @@ func (l *linker) newSlot() *Slot {
 
 func (l *linker) newConstant(t *format.Tensor) *Slot {
 	s := l.newSlot()
-	s.constant, l.constants = t, append(l.constants, s)
+	s.constant, s.Labels = positionsOf(t)
+	l.constants = append(l.constants, s)
 	return s
 }
 
@@ -292,7 +294,9 @@ func constantOf(attributes map[string]*format.Attribute) *format.Tensor {
 			return format.TensorOf(a.Floats)
 		case name == "value_floats" && a.Kind == format.KindFloats:
 			return format.TensorOf(a.Floats, len(a.Floats))
-		case name == "value_string" || name == "value_strings":
+		case name == "value_string":
+			return &format.Tensor{Type: format.String, Strings: a.Strings}
+		case name == "value_strings":
 			return &format.Tensor{Type: format.String, Shape: []int{len(a.Strings)}, Strings: a.Strings}
 		}
 	}

@@ -26,10 +26,11 @@ type Node struct {
 	line    int // its place among the nodes of its graph or function, from 1
 
 	// Only binding needs these.
-	linker     *linker
-	attributes map[string]*format.Attribute // those that have yet to be read
-	read       map[string]*format.Attribute
-	graphs     []namedGraph
+	linker       *linker
+	attributes   map[string]*format.Attribute // those that have yet to be read
+	read         map[string]*format.Attribute
+	graphs       []namedGraph
+	movesStrings bool
 }
 
 type namedGraph struct {
@@ -67,6 +68,7 @@ func (l *linker) bind(n *Node) (err error) {
 	checkArity("input", n.in, op.Inputs)
 	checkArity("output", n.out, op.Outputs)
 	n.run = op.Bind(n)
+	l.checkLabels(n, use)
 	for _, name := range slices.Sorted(maps.Keys(n.attributes)) {
 		l.lack(use, "the attribute %q", name)
 	}
@@ -273,6 +275,14 @@ func (n *Node) Ints(name string) []int {
 		list[i] = int(v)
 	}
 	return list
+}
+
+// Int64s is Ints without a copy, for a list that is long or holds data. The caller must not change it.
+func (n *Node) Int64s(name string) []int64 {
+	if a := n.attribute(name, format.KindInts); a != nil {
+		return a.Ints
+	}
+	return nil
 }
 
 // Floats returns a list, or nil. The caller must not change it.

@@ -81,7 +81,7 @@ func (p *Program) checkOutput(i int, v *Value) error {
 	port := p.Main.Outputs[i]
 	if _, isPacked := v.Note.(Nibbles); v.Kind != Tensor || isPacked {
 		return fault.New(fault.Unsupported, "output %q is not an array of one of weft's types", port.Name)
-	} else if port.Type != format.Undefined && port.Type != format.TypeOf(v.Type) && p.Main.Labels(i) == nil {
+	} else if port.Type != format.Undefined && port.Type != format.TypeOf(v.Type) {
 		return fault.New(fault.DType, "output %q is declared as %v, but the graph computes %v", port.Name, port.Type, v.Type)
 	}
 	return nil

@@ -216,7 +216,7 @@ func (d *decoder) node(f field) *Node {
 
 func (d *decoder) attribute(f field) *Attribute {
 	a := new(Attribute)
-	for f := range d.message(f) {
+	for f := range d.attributeFields(f, a) {
 		switch f.id {
 		case 1:
 			a.Name = d.string(f)

@@ -123,24 +123,28 @@ func (r *reader) consume(s *span, wire protowire.Type) (number uint64) {
 func (r *reader) fields(s span) iter.Seq[field] {
 	return func(yield func(field) bool) {
 		for s.start < s.end && r.err == nil {
-			var f field
-			if f.id, f.wire = protowire.DecodeTag(r.consume(&s, protowire.VarintType)); f.id < 1 {
-				r.failAt(s.start, "a field has no number")
-			}
-			f.start, f.end = s.start, s.start
-			if f.number = r.consume(&s, f.wire); f.wire == protowire.BytesType {
-				if f.number > uint64(s.size()) {
-					r.failAt(s.start, "a field is longer than what holds it; the file may have been cut short")
-					return
-				}
-				f.span = span{s.start, s.start + int64(f.number)}
-				s.start = f.end
-			}
-			if r.err != nil || !yield(f) {
+			if f := r.next(&s); r.err != nil || !yield(f) {
 				return
 			}
 		}
 	}
+}
+
+// next takes one field from the start of s.
+func (r *reader) next(s *span) (f field) {
+	if f.id, f.wire = protowire.DecodeTag(r.consume(s, protowire.VarintType)); f.id < 1 {
+		r.failAt(s.start, "a field has no number")
+	}
+	f.start, f.end = s.start, s.start
+	if f.number = r.consume(s, f.wire); f.wire == protowire.BytesType {
+		if f.number > uint64(s.size()) {
+			r.failAt(s.start, "a field is longer than what holds it; the file may have been cut short")
+			return field{}
+		}
+		f.span = span{s.start, s.start + int64(f.number)}
+		s.start = f.end
+	}
+	return f
 }
 
 func (r *reader) expect(f field, wire protowire.Type) bool {

@@ -3,6 +3,7 @@ package operators
 import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/onnx/internal/convert"
+	"github.com/weft/weft/onnx/internal/format"
 )
 
 var castOps = []op{
@@ -17,8 +18,12 @@ func ignoreRounding(n *node) { n.Ignore("saturate", "round_mode") }
 func bindCast(n *node) convert.Func {
 	n.Require("to")
 	ignoreRounding(n)
+	if n.Int("to", 0) == int(format.String) && n.Input(0).Labels.Form == convert.AsStrings {
+		n.PassLabels()
+		return func(c *call) { c.ReturnValue(c.Value(0)) }
+	}
 	t := n.Type("to", 0)
-	n.Output(0).Labels = n.Input(0).Labels
+	n.Output(0).Labels.Names = n.Input(0).Labels.Names
 	return func(c *call) { c.ReturnValue(cast(c, c.Value(0), t)) }
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 var gatherOps = []op{
-	{Name: "Gather", Inputs: exactly(2), Bind: bindGather},
+	{Name: "Gather", Inputs: exactly(2), Bind: movingLabels(bindGather)},
 	{Name: "GatherElements", Since: 11, Inputs: exactly(2), Bind: bindGatherElements},
 	{Name: "GatherND", Since: 11, Inputs: exactly(2), Bind: bindGatherND},
 	{Name: "Scatter", Since: 9, Inputs: exactly(3), Bind: bindScatterElements},

@@ -3,7 +3,7 @@
 // A file has one family, with its rows at the top. A row's Bind runs when the model is loaded, and reads the
 // attributes. The function that it returns runs each time that the model is traced. Package convert describes both steps.
 //
-// It may import convert, format, length, nn, linalg, fft, random, the root package and what is below that.
+// It may import convert, forest, format, length, nn, linalg, fft, random, the root package and what is below that.
 package operators
 
 import (
@@ -23,7 +23,7 @@ var Table = sync.OnceValue(func() convert.Table {
 			imageOps, signalOps, quantisedOps,
 		),
 		"ai.onnx.ml":               convert.NewDomain(1, 5, classicalOps),
-		"com.microsoft":            convert.NewDomain(1, 1, microsoftOps, microsoftQuantisedOps),
+		"com.microsoft":            convert.NewDomain(1, 1, microsoftOps, microsoftQuantisedOps, distanceOps),
 		"ai.onnx.preview.training": convert.NewDomain(1, 1, trainingOps),
 	}
 })
