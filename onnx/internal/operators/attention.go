@@ -108,8 +108,7 @@ func bindRotaryEmbedding(n *node) convert.Func {
 func anglesAt(c *call, cos, sin, positions *value) (_, _ *value) {
 	needAxes(c, "cos_cache", cos, 2)
 	needDims(c, "sin_cache", sin, cos.Dims()...)
-	positions = c.Padded(fromStart(c, indicesOf(c, positions), cos.Dim(0)), positions.Dims())
-	return gather(c, cos, positions, 0), gather(c, sin, positions, 0)
+	return rowsAt(c, cos, positions), rowsAt(c, sin, positions)
 }
 
 // apply turns each pair of features by an angle. The cosines and sines have the axes (batch, positions, pairs).

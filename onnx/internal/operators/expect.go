@@ -46,3 +46,8 @@ func upTo(c *call, counts *array, most length.Int) *array {
 	n := most.Plus(one)
 	return c.Runtime().Arange(weft.Int64, c.Capacity(n)).Take(fromStart(c, counts, n), 0)
 }
+
+// rowsAt looks up such indices in a table.
+func rowsAt(c *call, table, indices *value) *value {
+	return gather(c, table, c.Padded(fromStart(c, indicesOf(c, indices), table.Dim(0)), indices.Dims()), 0)
+}

@@ -15,7 +15,8 @@ import (
 )
 
 var normalisationOps = []op{
-	{Name: "LayerNormalization", Since: 17, Inputs: between(2, 3), Outputs: between(1, 3), Bind: bindLayerNorm},
+	// This came with opset 17, but ONNX Runtime writes it into older models too.
+	{Name: "LayerNormalization", Inputs: between(2, 3), Outputs: between(1, 3), Bind: bindLayerNorm},
 	{Name: "RMSNormalization", Since: 23, Inputs: exactly(2), Bind: bindRMSNorm},
 	{Name: "BatchNormalization", Inputs: exactly(5), Outputs: between(1, 5), Bind: bindBatchNorm, Limits: "training needs opset 14"},
 }

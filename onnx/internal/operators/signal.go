@@ -2,6 +2,7 @@ package operators
 
 import "slices"
 
-var signalOps = slices.Concat(recurrentOps, attentionOps, statefulOps)
-
-var trainingOps = []op{}
+// signalOps are the ops of the default domain for sequences, signals, searches and training.
+var signalOps = slices.Concat(
+	recurrentOps, attentionOps, statefulOps, spectrumOps, selectionOps, ngramOps, randomOps, lossOps, containerOps, extraNormOps,
+)
