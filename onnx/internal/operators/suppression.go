@@ -58,7 +58,7 @@ func bindSuppression(n *node) convert.Func {
 			s.overlap = c.Array(c.Single(3)).Maximum(0) // boxes that do not meet never suppress each other
 		}
 		selected, count := s.selectAll(c, most)
-		selected = selected.Slice(weft.Until(int(c.Scalars(convert.Of(count))[0].Int())))
+		selected = selected.Slice(weft.Until(c.Count(count, selected)))
 		list := selected.Quot(boxes.Dim(1))
 		c.Return(weft.Stack(1, list.Quot(s.classes), list.Rem(s.classes), selected.Rem(boxes.Dim(1))))
 	}
@@ -74,27 +74,30 @@ func boxEdges(boxes *array, hasCentres bool) *array {
 	return weft.Concat(1, first.Minimum(second), first.Maximum(second))
 }
 
-// selectAll returns the positions in the scores of the boxes that it selects, and how many there are. It takes one list
-// after another, so the work is one pass over the boxes for each list and for each selected box, and needs no sort.
+// selectAll returns the positions in the scores of the boxes that it selects, and how many there are. It takes each list that has
+// a candidate in turn. So the work is one pass over the boxes for each such list and for each selected box, and there is no sort.
 func (s suppression) selectAll(c *call, most int) (selected, count *array) {
-	lists, none := s.scores.Dim(0), c.Runtime().Zeros(weft.Int64)
-	state := weft.While(func(state ...*array) *array { return state[0].Less(lists) }, func(state ...*array) []*array {
-		selected, count := s.selectList(state[0], state[1], state[2])
-		return []*array{state[0].Add(1), selected, count}
-	}, none, c.Runtime().Zeros(weft.Int64, lists*most), none)
-	return state[1], state[2]
+	rt, pending := c.Runtime(), s.scores.Max(1).Greater(ruledOut)
+	state := weft.While(func(state ...*array) *array { return state[2].Any() }, func(state ...*array) []*array {
+		list := state[2].ArgMax()
+		selected, count := s.selectList(c, list, state[0], state[1])
+		return []*array{selected, count, state[2].SetAt(false, weft.By(list))}
+	}, rt.Zeros(weft.Int64, pending.Size()*most), rt.Zeros(weft.Int64), pending)
+	return state[0], state[1]
 }
 
 // selectList adds the boxes of one list to those that are selected. Each step takes the best that is left, and rules out those that overlap it.
-func (s suppression) selectList(list, selected, before *array) (_, count *array) {
-	scores, edges := s.scores.Take(list, 0), s.edges.Take(list.Quot(s.classes), 0)
+func (s suppression) selectList(c *call, list, selected, before *array) (_, count *array) {
+	row := func(x, i *array) *array { return x.Slice(weft.RangeAt(i, 1)).Squeeze(0) }
+	scores, edges := row(s.scores, list), row(s.edges, list.Quot(s.classes))
 	state := weft.While(func(state ...*array) *array {
 		count, scores, best := state[1], state[2], state[3]
 		return scores.Take(best, 0).Greater(ruledOut).And(count.Sub(before).Less(s.limit))
 	}, func(state ...*array) []*array {
 		selected, count, scores, best := state[0], state[1], state[2], state[3]
 		selected = selected.SetAt(list.Mul(scores.Size()).Add(best), weft.By(count))
-		scores = weft.Where(s.overlaps(edges, edges.Take(best, 1)), ruledOut, scores).SetAt(ruledOut, weft.By(best))
+		isBest := c.Runtime().Arange(weft.Int64, scores.Size()).Equal(best) // a box with no area does not overlap itself
+		scores = weft.Where(s.overlaps(edges, edges.Take(best, 1)).Or(isBest), ruledOut, scores)
 		return []*array{selected, count.Add(1), scores, scores.ArgMax()}
 	}, selected, before, scores, scores.ArgMax())
 	return state[0], state[1]
