@@ -125,6 +125,9 @@ func (d imageDice) resize() imageNode {
 	case mode != "nearest" && transform != "pytorch_half_pixel":
 		n.attrs["antialias"], n.attrs["axes"], n.in[3] = 1, []int{3, 2}, d.ints(d.list(2, 3, 9)...)
 		n.attrs["keep_aspect_ratio_policy"] = imagePick(d, "stretch", "not_larger", "not_smaller")
+		if transform == "align_corners" {
+			n.peer = onnxtest.Evaluator // ONNX Runtime aligns with the rounded length, and so fails two of the standard's tests
+		}
 	}
 	return n
 }
