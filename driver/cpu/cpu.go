@@ -101,6 +101,7 @@ func (d *device) panels() (p target.Panels) {
 			p.Group[dtype.Uint8] = p.Group[dtype.Int8]
 		}
 	}
+	p.MixesBytes = slices.Contains(d.backend.Dots, kernel.DotMixed) && !slices.Contains(d.backend.Dots, kernel.DotInt8)
 	p.Winograd = d.backend.Shuffles
 	return p
 }

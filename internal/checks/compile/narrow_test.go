@@ -2,6 +2,7 @@ package compile
 
 import (
 	"math/rand/v2"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -64,6 +65,38 @@ func TestQuantisedLayerIsOneKernelOfDotProducts(t *testing.T) {
 		text := explain(func(in ...*weft.Array) *weft.Array { return layer(in[0], w) }, x)
 		if strings.Count(text, "dot-products") != 1 || strings.Contains(text, "; then") && strings.Contains(text, "avx") {
 			t.Errorf("with %d × %d weights:\n%s", n, n, text)
+		}
+	}
+}
+
+// Where the only instruction takes one operand of each signedness, the weights would otherwise be summed in each call.
+// Without a zero point, the image would be stored as int32.
+func TestBytesOfAnySignAreOneKernelOfDotProducts(t *testing.T) {
+	rt, r := openPacking(t), rand.New(rand.NewPCG(18, 5))
+	stages := func(f func(...*weft.Array) *weft.Array, x *weft.Array) int {
+		text, err := weft.Compile(rt, wefttest.Single(f)).Explain(t.Context(), x)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return strings.Count(text, "dot-products")
+	}
+	var want int
+	for i, types := range [][2]weft.DType{{weft.Uint8, weft.Int8}, {weft.Int8, weft.Int8}, {weft.Uint8, weft.Uint8}, {weft.Int8, weft.Uint8}} {
+		for _, zero := range []int{3, 0} {
+			x, w := wefttest.Whole(rt, r, types[0], 1, 32, 9, 8), wefttest.Whole(rt, r, types[1], 32, 32, 3, 3)
+			layer := func(in ...*weft.Array) *weft.Array {
+				image := in[0].AsType(weft.Int32)
+				if zero != 0 {
+					image = image.Sub(zero)
+				}
+				return nn.Conv2d(image, w.AsType(weft.Int32), nil, nn.ConvConfig{Padding: []int{1}})
+			}
+			wefttest.ExpectSame(t, weft.JIT(rt, wefttest.Single(layer))(x)[0], layer(x))
+			if got := stages(layer, x); i == 0 && zero != 0 {
+				want = got
+			} else if got != want && runtime.GOARCH == "amd64" {
+				t.Errorf("%v with the zero point %d takes %d stages of dot products, want %d", types, zero, got, want)
+			}
 		}
 	}
 }

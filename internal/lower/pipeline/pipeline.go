@@ -150,7 +150,8 @@ func pass(rewrite func(*meter.Meter, graph.Body) (graph.Body, error)) func(*comp
 }
 
 func (c *compilation) narrow() (err error) {
-	c.body, err = fold.KeepNarrow(c.meter, c.body, len(c.Constants), func(t dtype.DType) bool { return c.target.Panels.Group[t] > 1 })
+	panels := &c.target.Panels
+	c.body, err = fold.KeepNarrow(c.meter, c.body, len(c.Constants), func(t dtype.DType) bool { return panels.Group[t] > 1 }, panels.MixesBytes)
 	return err
 }
 

@@ -54,6 +54,8 @@ type Panels struct {
 	// Group is, by the operand's type, how many neighbours along the depth lie together in each column.
 	// It is set for the types that the target has dot products for, and applies if both operands are that narrow.
 	Group [dtype.Count]uint8
+	// MixesBytes says that its only dot product of bytes takes unsigned ones in one operand, and signed ones in the other.
+	MixesBytes bool
 	// Winograd says that the driver takes the offer of [kernel.Winograd].
 	Winograd bool
 }

@@ -18,7 +18,10 @@ import (
 //
 // That is exact, since integers wrap. Run then finds that the sum is a constant. A convolution of integers is
 // rewritten even if its filters are no constant, since the fuser would store x - p under its windows in the wide type.
-func KeepNarrow(m *meter.Meter, b graph.Body, constants int, isNarrow func(dtype.DType) bool) (graph.Body, error) {
+//
+// With mixesBytes, the target multiplies only unsigned bytes by signed ones. Bytes that have the constant's type are then given
+// the other, by flipping their top bits. That is an offset of 128, which the same identity corrects.
+func KeepNarrow(m *meter.Meter, b graph.Body, constants int, isNarrow func(dtype.DType) bool, mixesBytes bool) (graph.Body, error) {
 	if !b.Has(func(n *graph.Node) bool { return n.Kind == graph.Contract }) {
 		return b, nil
 	}
@@ -44,7 +47,8 @@ func KeepNarrow(m *meter.Meter, b graph.Body, constants int, isNarrow func(dtype
 		if !suits(n) {
 			return nil
 		}
-		return narrowProduct(g, n, [2]*graph.Node(args))
+		left, right := known[n.Args[0].ID].constant, known[n.Args[1].ID].constant
+		return narrower{g, n, len(b.Inputs) - constants, [2]bool{left && !right, right && !left}, mixesBytes}.rewrite([2]*graph.Node(args))
 	}})
 }
 
@@ -72,35 +76,101 @@ func underViews(n *graph.Node) (*graph.Node, *layout.View) {
 	return n, v
 }
 
-// narrowProduct returns a Contract like n of two operands.
-func narrowProduct(g *graph.Graph, n *graph.Node, operands [2]*graph.Node) *graph.Node {
-	for side, operand := range operands {
-		offset, v := underViews(padWithZeroPoint(g, operand))
-		if !n.Type.IsInteger() || offset.Type != n.Type || !isMap(offset, kernel.Add, kernel.Sub) {
-			continue
-		}
-		zero, zeroView := underViews(g.View(g.Broadcast(offset.Args[1], offset.Shape), v))
-		if zeroView = inResult(n, side, zeroView); zeroView == nil {
+// narrower rewrites one Contract.
+type narrower struct {
+	*graph.Graph
+	product    *graph.Node
+	args       int     // how many inputs of the graph are not constants
+	isConstant [2]bool // by operand
+	mixesBytes bool
+}
+
+// rewrite returns a Contract like the product of two operands, and the terms that stand for their offsets.
+func (r narrower) rewrite(operands [2]*graph.Node) *graph.Node {
+	g, n := r.Graph, r.product
+	for side := range operands {
+		x, offset := r.split(side, operands)
+		if offset.Node == nil {
 			continue
 		}
 		sums, sumsView := depthSums(g, n, 1-side, operands[1-side])
-		operands[side] = g.View(g.Broadcast(offset.Args[0], offset.Shape), v)
-		return g.Map(offset.Op(), narrowProduct(g, n, operands), broadcastProduct(g, zero, sums, zeroView, sumsView))
+		// This comes before the product, so that the product's kernel can read what is stored of it.
+		term := r.multiply(offset, viewed{sums, sumsView}, r.isConstant[1-side])
+		operands[side] = x
+		return g.Map(kernel.Add, r.rewrite(operands), term)
 	}
 	return g.Like(n, n.Shape, uncast(g, operands[0], n.Type), uncast(g, operands[1], n.Type))
 }
 
-// broadcastProduct multiplies views of x and y that have the same shape. It broadcasts last along
-// the axes that neither moves along, so that what Run keeps of it does not grow with the batch.
-func broadcastProduct(g *graph.Graph, x, y *graph.Node, xView, yView *layout.View) *graph.Node {
-	shape := slices.Repeat(layout.Shape{1}, len(xView.Shape))
-	for _, source := range slices.Concat(xView.From, yView.From) {
-		if source.Step != 0 {
-			shape[source.Axis] = xView.Shape[source.Axis]
+// viewed is an array, and its view in the shape of the product.
+type viewed struct {
+	*graph.Node
+	view *layout.View
+}
+
+// split returns one operand as x + offset, where the offset is the same along the depth. That has no node if there is none.
+func (r narrower) split(side int, operands [2]*graph.Node) (x *graph.Node, offset viewed) {
+	g, t := r.Graph, r.product.Type
+	if x = operands[side]; !t.IsInteger() {
+		return x, offset
+	}
+	if sum, v := underViews(padWithZeroPoint(g, x)); sum.Type == t && isMap(sum, kernel.Add, kernel.Sub) {
+		zero, zeroView := underViews(g.View(g.Broadcast(sum.Args[1], sum.Shape), v))
+		if zeroView = inResult(r.product, side, zeroView); zeroView != nil {
+			if x, offset = g.View(g.Broadcast(sum.Args[0], sum.Shape), v), (viewed{zero, zeroView}); sum.Op() == kernel.Sub {
+				offset.Node = g.Map(kernel.Neg, zero)
+			}
 		}
 	}
-	x, y = g.View(x, &layout.View{Shape: shape, From: xView.From}), g.View(y, &layout.View{Shape: shape, From: yView.From})
-	return g.Broadcast(g.Map(kernel.Mul, x, y), xView.Shape)
+	bytes := uncast(g, x, t)
+	if !r.mixesBytes || t != dtype.Int32 || !r.isConstant[1-side] || bytes.Type.Size() != 1 || bytes.Type != sourceType(operands[1-side]) || !bytes.Type.IsInteger() {
+		return x, offset
+	}
+	flipped, shift := dtype.Uint8, dtype.Int(-128)
+	if bytes.Type == dtype.Uint8 {
+		flipped, shift = dtype.Int8, dtype.Int(128)
+	}
+	if offset.Node == nil {
+		offset = viewed{g.Const(shift.To(t)), layout.Place(nil, r.product.Shape, nil)}
+	} else {
+		offset.Node = g.Map(kernel.Add, offset.Node, g.Const(shift.To(t)))
+	}
+	return flipSign(g, bytes, flipped), offset
+}
+
+// flipSign returns bytes with their top bits flipped, as the type that has the other signedness.
+func flipSign(g *graph.Graph, x *graph.Node, t dtype.DType) *graph.Node {
+	const top = 0x80
+	x, v := underViews(x)
+	if x.Kind == graph.Window {
+		return g.View(g.Window(flipSign(g, x.Args[0], t), x.View(), dtype.Scalar{Type: dtype.Uint8, Bits: x.Fill().To(dtype.Uint8).Bits ^ top}.To(t)), v)
+	}
+	return g.View(g.Map(kernel.Xor, g.Cast(x, t), g.Const(dtype.Int(top).To(t))), v)
+}
+
+// multiply returns the product of an offset and the other operand's sums. If both are constants, it broadcasts last along
+// the axes that neither moves along, so that what Run keeps of it does not grow with the batch. Otherwise it is
+// best left to the product's epilogue, where it needs no kernel of its own.
+func (r narrower) multiply(offset, sums viewed, sumsAreConstant bool) *graph.Node {
+	shape := r.product.Shape
+	if sumsAreConstant && r.isPlainConstant(offset.Node) {
+		shape = slices.Repeat(layout.Shape{1}, len(shape))
+		for _, source := range slices.Concat(offset.view.From, sums.view.From) {
+			if source.Step != 0 {
+				shape[source.Axis] = r.product.Shape[source.Axis]
+			}
+		}
+	}
+	x, y := r.View(offset.Node, &layout.View{Shape: shape, From: offset.view.From}), r.View(sums.Node, &layout.View{Shape: shape, From: sums.view.From})
+	return r.Broadcast(r.Map(kernel.Mul, x, y), r.product.Shape)
+}
+
+// isPlainConstant reports whether n is a constant, or one that was only viewed, cast, negated or shifted by a number.
+func (r narrower) isPlainConstant(n *graph.Node) bool {
+	for n.Kind == graph.View || n.Kind == graph.Reshape || isMap(n, kernel.Cast, kernel.Neg) || isMap(n, kernel.Add) && n.Args[1].Kind == graph.Const {
+		n = n.Args[0]
+	}
+	return n.Kind == graph.Const || n.Kind == graph.Input && n.Slot() >= r.args
 }
 
 // padWithZeroPoint rewrites windows of x - p that are padded with 0 as windows of x that are padded with p,
@@ -134,8 +204,13 @@ func padWithZeroPoint(g *graph.Graph, operand *graph.Node) *graph.Node {
 
 // uncast returns x without its cast to t, which a Contract that sums in t does itself.
 func uncast(g *graph.Graph, x *graph.Node, t dtype.DType) *graph.Node {
-	if cast, v := underViews(x); isMap(cast, kernel.Cast) && cast.Type == t && cast.Args[0].Type.Size() <= t.Size() {
-		return g.View(cast.Args[0], v)
+	n, v := underViews(x)
+	if isMap(n, kernel.Cast) && n.Type == t && n.Args[0].Type.Size() <= t.Size() {
+		return g.View(n.Args[0], v)
+	} else if n.Kind == graph.Window && n.Type == t && t.IsInteger() {
+		if image := uncast(g, n.Args[0], t); image.Type != t && image.Type.IsInteger() && n.Fill().Fits(image.Type) {
+			return g.View(g.Window(image, n.View(), n.Fill().To(image.Type)), v)
+		}
 	}
 	return x
 }
