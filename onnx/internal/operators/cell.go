@@ -24,12 +24,13 @@ type cellKind struct {
 
 // cell has the parameters of one direction. Each matrix has a row for each element of each gate.
 type cell struct {
-	hidden                      int
-	inputWeights, hiddenWeights *array
-	inputBias, hiddenBias       *array // or nil
-	peepholes                   *array // or nil
-	functions                   []gateFunction
-	clip                        float64
+	hidden                  int
+	inputLayer, hiddenLayer func(x, bias *array) *array
+	hiddenWeights           *array
+	inputBias, hiddenBias   *array // or nil
+	peepholes               *array // or nil
+	functions               []gateFunction
+	clip                    float64
 }
 
 func (r recurrence) newCell(c *call, direction, hidden int) cell {
@@ -39,9 +40,16 @@ func (r recurrence) newCell(c *call, direction, hidden int) cell {
 		}
 		return widened(c.In(i).Slice(weft.At(direction)))
 	}
+	layer := func(i int) func(x, bias *array) *array {
+		if q, ok := c.Value(i).Note.(dynamicWeights); ok {
+			return q.layer(c, direction)
+		}
+		weights := own(i)
+		return func(x, bias *array) *array { return nn.Linear(x, weights, bias) }
+	}
 	cell := cell{
-		hidden: hidden, inputWeights: own(layerInputWeights), hiddenWeights: own(layerHiddenWeights), peepholes: own(layerPeepholes),
-		functions: r.functions[direction*len(r.defaults):], clip: r.clip,
+		hidden: hidden, inputLayer: layer(layerInputWeights), hiddenLayer: layer(layerHiddenWeights),
+		hiddenWeights: own(layerHiddenWeights), peepholes: own(layerPeepholes), functions: r.functions[direction*len(r.defaults):], clip: r.clip,
 	}
 	if biases := own(layerBiases); biases != nil {
 		cell.inputBias, cell.hiddenBias = cell.span(biases, 0, r.gates), cell.span(biases, r.gates, 2*r.gates)
@@ -52,8 +60,8 @@ func (r recurrence) newCell(c *call, direction, hidden int) cell {
 	return cell
 }
 
-func (cell cell) fromInput(x *array) *array  { return nn.Linear(x, cell.inputWeights, cell.inputBias) }
-func (cell cell) fromHidden(h *array) *array { return nn.Linear(h, cell.hiddenWeights, cell.hiddenBias) }
+func (cell cell) fromInput(x *array) *array  { return cell.inputLayer(x, cell.inputBias) }
+func (cell cell) fromHidden(h *array) *array { return cell.hiddenLayer(h, cell.hiddenBias) }
 
 // span returns the part of x's last axis that belongs to some gates.
 func (cell cell) span(x *array, from, to int) *array {

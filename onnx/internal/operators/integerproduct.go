@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/onnx/internal/convert"
 	"github.com/weft/weft/onnx/internal/length"
@@ -70,8 +71,23 @@ func matrixOperand(c *call, codes, scale, zero, axis int) coded {
 
 // integerMatMul multiplies the steps of two tensors.
 func integerMatMul(c *call, a, b coded) *value {
-	x, y, dims := factors(c, a.steps(c), b.steps(c))
+	x, y, dims := factors(c, a.maskedSteps(c), b.steps(c))
 	return c.Padded(x.MatMul(y), dims)
+}
+
+// maskedSteps is [coded.steps] for the first operand of a product. If it can, it puts the zero
+// point in the padding along the depth, since steps that were masked would no longer fit a byte.
+func (q coded) maskedSteps(c *call) *value {
+	zero, isKnown := dtype.Int(0), true
+	if q.zero != nil {
+		zero, isKnown = q.zero.Number()
+	}
+	depth := q.codes.Rank() - 1
+	if !isKnown || depth < 0 || !q.codes.Dim(depth).IsVariable() {
+		return q.steps(c)
+	}
+	q.codes = c.Padded(c.Masked(q.codes, zero.Int(), depth), q.codes.Dims())
+	return q.steps(c).WithNote(zeroPadded{depth})
 }
 
 // scaledMatMul is integerMatMul with the scales, which must not vary along the depth.

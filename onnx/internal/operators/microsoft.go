@@ -60,7 +60,9 @@ func readFusedActivation(n *node, stated []float32) func(*array) *array {
 		n.Failf("the activation %q needs %d parameters, but has %d", name, len(a.defaults), len(stated))
 	}
 	stated = slices.Concat(stated, []float32{0, 0})
-	return func(x *array) *array { return as(a.apply(widened(x), float64(stated[0]), float64(stated[1])), x.DType()) }
+	return func(x *array) *array {
+		return as(a.apply(widened(x), float64(stated[0]), float64(stated[1])), x.DType())
+	}
 }
 
 // fusedActivations are those that recurrent layers lack.

@@ -26,7 +26,7 @@ func matMul(c *call, a, b *value) *value {
 	return c.Padded(x.MatMul(y), dims)
 }
 
-// factors returns two tensors as operands for a matrix product, and the lengths of that. Any padding along the depth holds zeros.
+// factors returns two tensors as operands for a matrix product, and the lengths of that. Any padding along the depth adds nothing to it.
 func factors(c *call, a, b *value) (x, y *array, dims []length.Int) {
 	needRank(c, a, 1)
 	needRank(c, b, 1)
@@ -49,7 +49,9 @@ func factors(c *call, a, b *value) (x, y *array, dims []length.Int) {
 	if a.Note != (zeroPadded{depthA}) {
 		a = c.Padded(c.Masked(a, 0, depthA), left)
 	}
-	b = c.Padded(c.Masked(b, 0, depthB), right)
+	if b.Type.IsFloat() { // its padding may hold NaN
+		b = c.Padded(c.Masked(b, 0, depthB), right)
+	}
 	return c.Fit(a, slices.Concat(batch, rows, depth)), c.Fit(b, slices.Concat(batch, depth, columns)), dims
 }
 
@@ -67,7 +69,7 @@ func gemm(c *call, flipsA, flipsB bool, alpha, beta float64) *value {
 	product := matMul(c, a, b)
 	y := scaled(widened(c.Raw(product)), alpha)
 	if bias != nil && beta != 0 {
-		y = y.Add(scaled(widened(addend(c, bias, product)), beta))
+		y = y.Add(scaled(widened(broadcastInto(c, "C", bias, product.Dims())), beta))
 	}
 	return c.Padded(as(y, t), product.Dims())
 }
@@ -84,14 +86,6 @@ func matrices(c *call, a, b *value, flipsA, flipsB bool) (_, _ *value) {
 		b = c.Derive(transposed(c, b, []int{1, 0}), b)
 	}
 	return a, b
-}
-
-// addend returns a bias as an array that broadcasts to a product.
-func addend(c *call, bias, product *value) *array {
-	if dims := c.BroadcastDims(product.Dims(), bias.Dims()); !slices.EqualFunc(dims, product.Dims(), c.Equal) {
-		c.Failf(weft.ErrShape, "the bias has shape %v, which does not broadcast to the product's %v", c.Shape(bias.Dims()), c.Shape(product.Dims()))
-	}
-	return c.Fit(bias, product.Dims())
 }
 
 func scaled(x *array, factor float64) *array {

@@ -17,6 +17,7 @@ var microsoftQuantisedOps = []op{
 	{Name: "DynamicQuantizeMatMul", Inputs: between(3, 5), Bind: bindDynamicQuantizeMatMul},
 	{Name: "MatMulIntegerToFloat", Inputs: between(4, 7), Bind: bindMatMulIntegerToFloat},
 	{Name: "QGemm", Inputs: between(6, 9), Bind: bindQGemm},
+	{Name: "DynamicQuantizeLSTM", Inputs: between(3, 12), Outputs: between(0, 3), Bind: bindDynamicQuantizeLSTM},
 	{Name: "QLinearAdd", Inputs: between(2, 8), Bind: onBytes(2, bindOf(arithmeticOps, "Add"))},
 	{Name: "QLinearMul", Inputs: between(2, 8), Bind: onBytes(2, bindOf(arithmeticOps, "Mul"))},
 	{Name: "QLinearSigmoid", Inputs: between(2, 5), Bind: onBytes(1, bindOf(activationOps, "Sigmoid"))},
@@ -127,7 +128,7 @@ func (s sums) biased(c *call, bias *value, t weft.DType) *value {
 	y := s.floats(c)
 	if bias != nil {
 		floats.check(c, bias)
-		y = y.Add(as(addend(c, bias, s.value), weft.Float32))
+		y = y.Add(as(broadcastInto(c, "the bias", bias, s.Dims()), weft.Float32))
 	}
 	return c.Padded(as(y, t), s.Dims())
 }
@@ -155,7 +156,7 @@ func bindQGemm(n *node) convert.Func {
 		byteCodes.check(c, b)
 		s := scaledMatMul(c, perTensor(c, a, 1, 2), perAxis(c, b, c.Value(4), c.Value(5), eachColumn, 0))
 		if needInt32(c, c.Value(6)); c.Has(6) {
-			s.value = c.Padded(c.Raw(s.value).Add(addend(c, c.Value(6), s.value)), s.Dims())
+			s.value = c.Padded(c.Raw(s.value).Add(broadcastInto(c, "C", c.Value(6), s.Dims())), s.Dims())
 		}
 		if s.scale = scaled(s.scale, alpha); c.Has(7) {
 			c.ReturnValue(s.requantise(c, 7, 8))

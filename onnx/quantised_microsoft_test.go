@@ -1,0 +1,129 @@
+package onnx_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/internal/sys/intmath"
+	ot "github.com/weft/weft/internal/testkit/onnxtest"
+)
+
+func TestBlockWeightsAgreeWithRuntime(t *testing.T) {
+	quantSweep(t, 8, 1e-5, map[string]quantCase{
+		"MatMulNBits": func(m *quantModel) string {
+			bits, block, in, out := oneOf(m.Rand, 4, 4, 8), oneOf(m.Rand, 16, 32, 128), oneOf(m.Rand, 48, 77, 160), oneOf(m.Rand, 1, 32, 45)
+			blocks := intmath.CeilDiv(in, block)
+			zeros := m.perhaps(m.codes(codeUint8, out, intmath.CeilDiv(blocks*bits, 8)))
+			if bits == 4 && m.IntN(3) == 0 {
+				zeros = m.scales(5, out, blocks)
+			}
+			return m.node("ms.MatMulNBits", ot.Attrs{"K": in, "N": out, "bits": bits, "block_size": block, "accuracy_level": m.IntN(2)},
+				m.floatInput(2, oneOf(m.Rand, 1, 5, 19), in), m.codes(codeUint8, out, blocks, block*bits/8), m.scales(0.1, out, blocks), zeros, "_", m.perhaps(m.scales(1, out)))
+		},
+		"GatherBlockQuantized of nibbles": func(m *quantModel) string {
+			code, shape, axis := oneOf(m.Rand, codeUint4, codeInt4), oneOf(m.Rand, []int{37, 48}, []int{20, 35}, []int{9, 18, 5}), oneOf(m.Rand, 0, 1, 1)
+			blocks := slices.Clone(shape)
+			blocks[axis] = intmath.CeilDiv(shape[axis], 16)
+			return m.node("ms.GatherBlockQuantized", ot.Attrs{"block_size": 16, "quantize_axis": axis, "gather_axis": oneOf(m.Rand, 0, 0, 1)},
+				m.codes(code, shape...), m.input(ot.Integers(m.rt, m.Rand, -9, 9, 2, 11)), m.scales(0.1, blocks...), m.perhaps(m.codes(code, blocks...)))
+		},
+		"GatherBlockQuantized of bytes": func(m *quantModel) string {
+			bits, blocks := oneOf(m.Rand, 4, 8), oneOf(m.Rand, 1, 2, 3)
+			return m.node("ms.GatherBlockQuantized", ot.Attrs{"block_size": 16, "bits": bits}, m.codes(codeUint8, 37, 2*blocks*bits),
+				m.input(ot.Integers(m.rt, m.Rand, -37, 37, 2, 11)), m.scales(0.1, 37, blocks), m.perhaps(m.codes(codeUint8, 37, intmath.CeilDiv(blocks*bits, 8))))
+		},
+	})
+}
+
+func TestFusedIntegerProductsAgreeWithRuntime(t *testing.T) {
+	quantSweep(t, 4, 1e-5, map[string]quantCase{
+		"DynamicQuantizeMatMul": func(m *quantModel) string {
+			code, columns := m.byteCode(), oneOf(m.Rand, nil, []int{40})
+			return m.node("ms.DynamicQuantizeMatMul", nil, m.floatInput(2, 11, 35), m.weights(code, 35, 40),
+				m.scales(0.1, columns...), m.perhaps(m.codes(code, columns...)), m.perhaps(m.scales(9, 40)))
+		},
+		"MatMulIntegerToFloat": func(m *quantModel) string {
+			left, right := m.bytePair()
+			columns := oneOf(m.Rand, nil, []int{40})
+			return m.node("ms.MatMulIntegerToFloat", nil, m.byteInput(left, 2, 11, 35), m.weights(right, 35, 40),
+				m.scales(0.1), m.scales(0.1, columns...), m.perhaps(m.codes(left)), m.perhaps(m.codes(right, columns...)), m.perhaps(m.scales(9, 40)))
+		},
+		"QGemm": func(m *quantModel) string {
+			left, right := m.bytePair()
+			transA, transB, columns := m.IntN(2), m.IntN(2), oneOf(m.Rand, nil, []int{40})
+			bias := m.constant(ot.Integers(m.rt, m.Rand, -9999, 9999, oneOf(m.Rand, []int{40}, []int{6, 1})...).AsType(weft.Int32))
+			in := []string{
+				m.byteInput(left, [][]int{{6, 35}, {35, 6}}[transA]...), m.scales(0.1), m.codes(left),
+				m.weights(right, [][]int{{35, 40}, {40, 35}}[transB]...), m.scales(0.1, columns...), m.codes(right, columns...),
+				m.perhaps(bias), m.scales(20), m.codes(left),
+			}
+			return m.node("ms.QGemm", ot.Attrs{"transA": transA, "transB": transB, "alpha": oneOf(m.Rand, 1, 0.7)}, in[:oneOf(m.Rand, 7, 9)]...)
+		},
+		"DynamicQuantizeLSTM": func(m *quantModel) string {
+			const hidden, features, batch = 6, 10, 1
+			direction, code, directions := oneOf(m.Rand, "forward", "reverse", "bidirectional"), m.byteCode(), 1
+			if direction == "bidirectional" {
+				directions = 2
+			}
+			columns := []int{directions, 4 * hidden}[:1+m.IntN(2)]
+			zeros := m.constant(m.rt.Zeros(weft.Int8, columns...))
+			if code == codeUint8 {
+				zeros = m.constant(m.rt.Full(weft.Uint8, 120, columns...))
+			}
+			inputs := fmt.Sprintln(m.floatInput(3, batch, features), m.weights(code, directions, features, 4*hidden), m.weights(code, directions, hidden, 4*hidden),
+				m.perhaps(m.scales(0.1, directions, 8*hidden)), "_", m.perhaps(m.scales(0.1, directions, batch, hidden)), "_ _",
+				m.scales(0.003, columns...), zeros, m.scales(0.003, columns...), zeros)
+			m.Nodes = append(m.Nodes, ot.Node("com.microsoft.DynamicQuantizeLSTM", inputs, "y h c", ot.Attrs{"hidden_size": hidden, "direction": direction}))
+			return "y h c"
+		},
+	})
+}
+
+func TestOpsOnBytesAgreeWithRuntime(t *testing.T) {
+	// operand returns bytes with their scale and zero point.
+	operand := func(m *quantModel, code int, shape ...int) []string {
+		return []string{m.byteInput(code, shape...), m.scales(0.02), m.codes(code)}
+	}
+	onBytes := func(op string, attrs func(*quantModel) ot.Attrs, shapes ...[]int) quantCase {
+		return func(m *quantModel) string {
+			var in []string
+			code := m.byteCode()
+			for _, shape := range shapes {
+				in = append(in, operand(m, code, shape...)...)
+			}
+			return m.node(op, attrs(m), append(in, m.scales(0.03), m.codes(code))...)
+		}
+	}
+	none, image := func(*quantModel) ot.Attrs { return nil }, []int{12, 10, 7, 9}
+	quantSweep(t, 2, 1e-6, map[string]quantCase{
+		"QLinearAdd":       onBytes("ms.QLinearAdd", none, image, []int{7, 1}),
+		"QLinearMul":       onBytes("ms.QLinearMul", none, []int{9}, image),
+		"QLinearSigmoid":   onBytes("ms.QLinearSigmoid", none, image),
+		"QLinearLeakyRelu": onBytes("ms.QLinearLeakyRelu", func(*quantModel) ot.Attrs { return ot.Attrs{"alpha": 0.3} }, image),
+		"QLinearGlobalAveragePool": onBytes("ms.QLinearGlobalAveragePool", func(m *quantModel) ot.Attrs {
+			return ot.Attrs{"channels_last": m.IntN(2)}
+		}, image),
+		"QLinearAveragePool": onBytes("ms.QLinearAveragePool", func(m *quantModel) ot.Attrs {
+			return ot.Attrs{"channels_last": m.IntN(2), "kernel_shape": []int{3, 2}, "strides": []int{2, 1}, "pads": []int{1, 0, 1, 1}, "count_include_pad": m.IntN(2)}
+		}, image),
+		"QLinearSoftmax": func(m *quantModel) string {
+			code := m.byteCode()
+			in := append(operand(m, code, 40, 5, 9), m.constant(m.rt.Scalar(weft.Float32, 1.0/256)), m.codes(code))
+			return m.node("ms.QLinearSoftmax", ot.Attrs{"opset": oneOf(m.Rand, 11, 13), "axis": oneOf(m.Rand, 1, -1)}, in...)
+		},
+		"QLinearConcat": func(m *quantModel) string {
+			code := m.byteCode()
+			return m.node("ms.QLinearConcat", ot.Attrs{"axis": 1}, slices.Concat([]string{m.scales(0.03), m.codes(code)}, operand(m, code, 9, 5, 7), operand(m, code, 9, 6, 7))...)
+		},
+		"QLinearWhere": func(m *quantModel) string {
+			code, condition := m.byteCode(), m.input(ot.Normal(m.rt, m.Rand, image...).Less(0))
+			return m.node("ms.QLinearWhere", nil, slices.Concat([]string{condition}, operand(m, code, image...), operand(m, code, 9), []string{m.scales(0.03), m.codes(code)})...)
+		},
+		"QuantizeLinear and DequantizeLinear": func(m *quantModel) string {
+			scale, zero := m.scales(0.001, 10), m.codes(codeInt16, 10)
+			return m.node("ms.DequantizeLinear", ot.Attrs{"axis": 1}, m.node("ms.QuantizeLinear", ot.Attrs{"axis": 1}, m.floatInput(image...), scale, zero), scale, zero)
+		},
+	})
+}
