@@ -1,6 +1,8 @@
 package forest
 
-// wordBits is the most leaves in a word, and the most tests that it has.
+import "slices"
+
+// wordBits is the most leaves in a word.
 const wordBits = 32
 
 // Masks has the tables for trying every test of every tree, as the QuickScorer algorithm does. That is more work
@@ -28,35 +30,52 @@ type Masks struct {
 // word is the leaves from first to end-1.
 type word struct{ first, end int32 }
 
-// layout has what cutting trees into words needs. Between each two neighbouring leaves of a tree lies exactly one test.
+// layout has what cutting trees into words needs. Between each two neighbouring leaves of a tree lies one test, or one chain.
 type layout struct {
-	after []Ref   // for each leaf, the test that follows it, or -1 at the end of a tree
-	start []int32 // for each test, the first leaf on its left
-	end   []int32 // and the leaf after the last on its left
-	above []Ref   // for each test, the nearest that has it on the left, or -1
+	after    []Ref   // for each leaf, the deepest test that follows it, or -1 at the end of a tree
+	start    []int32 // for each test, the first leaf on its left
+	end      []int32 // and the leaf after the last on its left
+	above    []Ref   // for each test, the nearest that has it on the left, or -1
+	maxTests int     // in a word
+}
+
+// isChained reports whether a test and its left child have the same right child, as those for the members of a set do.
+// Each of them then rules out the same leaves.
+func (f *Forest) isChained(t test) bool {
+	return t.next[0] >= 0 && f.tests[t.next[0]].next[1] == t.next[1]
+}
+
+// sharesNodes reports whether several paths lead to a test or a leaf, other than through a chain.
+func (f *Forest) sharesNodes() bool {
+	edges := len(f.Trees) // each node has at least one
+	for _, t := range f.tests {
+		if edges += 2; f.isChained(t) {
+			edges--
+		}
+	}
+	return edges > len(f.tests)+len(f.Leaves)
 }
 
 func (f *Forest) layout() layout {
-	l := layout{make([]Ref, len(f.Leaves)), make([]int32, len(f.tests)), make([]int32, len(f.tests)), make([]Ref, len(f.tests))}
+	n := len(f.tests)
+	l := layout{slices.Repeat([]Ref{-1}, len(f.Leaves)), make([]int32, n), make([]int32, n), slices.Repeat([]Ref{-1}, n), wordBits * (1 + n/len(f.Leaves))}
 	start := func(r Ref) int32 {
 		if r < 0 {
 			return int32(^r)
 		}
 		return l.start[r]
 	}
-	for i := range l.after {
-		l.after[i] = -1
-	}
 	for i, t := range f.tests { // children come before their parents
-		l.start[i], l.end[i], l.above[i] = start(t.next[0]), start(t.next[1]), -1
-		l.after[l.end[i]-1] = Ref(i)
+		if l.start[i], l.end[i] = start(t.next[0]), start(t.next[1]); !f.isChained(t) {
+			l.after[l.end[i]-1] = Ref(i)
+		}
 	}
-	for i := len(f.tests) - 1; i >= 0; i-- {
-		if left := f.tests[i].next[0]; left >= 0 {
+	for i, t := range slices.Backward(f.tests) {
+		if left := t.next[0]; left >= 0 {
 			l.above[left] = Ref(i)
 		}
-		if right := f.tests[i].next[1]; right >= 0 {
-			l.above[right] = l.above[i]
+		if right, above := t.next[1], l.above[i]; right >= 0 && (above < 0 || l.end[above] != l.end[i]) { // the top of any chain
+			l.above[right] = above
 		}
 	}
 	return l
@@ -64,20 +83,22 @@ func (f *Forest) layout() layout {
 
 // tests appends those that can rule out a leaf of w: the ones between its leaves, and the ones that have its
 // last leaf on their left. It stops once there are too many.
-func (l layout) tests(list []Ref, w word) []Ref {
-	list = append(list, l.after[w.first:w.end-1]...)
-	for r := l.after[w.end-1]; r >= 0 && len(list) <= wordBits; r = l.above[r] {
-		list = append(list, r)
+func (l *layout) tests(list []Ref, w word) []Ref {
+	for end := w.first + 1; end <= w.end; end++ {
+		for r := l.after[end-1]; r >= 0 && (l.end[r] == end || end == w.end) && len(list) <= l.maxTests; r = l.above[r] {
+			list = append(list, r)
+		}
 	}
 	return list
 }
 
 // cut returns the words of a tree, each as long as it can be, and the most tests that one has. It returns nil if the tree is too deep.
-func (l layout) cut(t Tree) (words []word, tests int) {
-	list := make([]Ref, 0, wordBits+1)
+func (l *layout) cut(t Tree) (words []word, tests int) {
+	list := make([]Ref, 0, 2*wordBits)
 	for first := int32(t.Start); first < int32(t.End); first = words[len(words)-1].end {
 		w := word{first, min(first+wordBits, int32(t.End))}
-		for ; w.end > first && len(l.tests(list, w)) > wordBits; w.end-- {
+		for w.end > first && len(l.tests(list, w)) > l.maxTests {
+			w.end--
 		}
 		if w.end == first {
 			return nil, 0
@@ -87,10 +108,10 @@ func (l layout) cut(t Tree) (words []word, tests int) {
 	return words, tests
 }
 
-// Masks returns the tables for some of the forest's trees, or nil if they would need over some number of tests for each tree.
+// Masks returns the tables for some of the forest's trees, or nil if they would need over some number of tests in all.
 // It is nil too if the trees share any nodes. Padding leads to no leaf.
 func (f *Forest) Masks(trees []Tree, limit int) *Masks {
-	if f.shares || len(f.tests) > limit*len(trees) {
+	if len(f.tests) > limit || f.sharesNodes() {
 		return nil
 	}
 	l, m := f.layout(), &Masks{Words: 1, Tests: 1}
@@ -102,13 +123,13 @@ func (f *Forest) Masks(trees []Tree, limit int) *Masks {
 		}
 		m.Words, m.Tests = max(m.Words, len(words[i])), max(m.Tests, tests)
 	}
-	if m.Words*m.Tests > limit {
+	if m.Words*m.Tests > limit/len(trees) {
 		return nil
 	}
 	n := len(trees) * m.Words
 	m.First, m.All = make([]int32, n), make([]int32, n)
 	m.Columns, m.Thresholds, m.Left = make([]int32, n*m.Tests), make([]float64, n*m.Tests), make([]int32, n*m.Tests)
-	list := make([]Ref, 0, wordBits+1)
+	list := make([]Ref, 0, 2*wordBits)
 	for i := range trees {
 		for j, w := range words[i] {
 			at := i*m.Words + j

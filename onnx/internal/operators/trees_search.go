@@ -10,10 +10,14 @@ import (
 
 // search finds the leaf that each row reaches in each tree. Package forest explains the two ways, and their tables.
 type search struct {
-	forms                  []forest.Form
-	features, trees, depth int
-	leaves                 int
-	isWide                 bool
+	forms           []forest.Form
+	features, trees int
+	steps           int // the sum of the trees' depths
+	leaves          int
+	isWide          bool
+
+	indicators                    int
+	indicated, values, matchesNaN table // of each indicator
 
 	links, thresholds table // for a walk
 
@@ -23,7 +27,7 @@ type search struct {
 
 const (
 	// A step of a walk takes as long as this many tests with masks do.
-	testsInStep = 32
+	testsInStep = 40
 	// Masks need this many rows to fill the lanes of a vector.
 	leastRowsForMasks = 8
 )
@@ -31,11 +35,18 @@ const (
 func newSearch(n *node, t trees, order []forest.Tree) search {
 	s := search{forms: t.Forms, features: t.Features, trees: len(order), leaves: len(t.Leaves), isWide: t.hasWideThresholds}
 	for _, tree := range order {
-		s.depth = max(s.depth, tree.Depth)
+		s.steps += tree.Depth
+	}
+	if s.indicators = len(t.Indicators); s.indicators > 0 {
+		features, values, matchesNaN := make([]int32, s.indicators), make([]float64, s.indicators), make([]bool, s.indicators)
+		for i, d := range t.Indicators {
+			features[i], values[i], matchesNaN[i] = d.Feature, d.Value, d.MatchesNaN
+		}
+		s.indicated, s.values, s.matchesNaN = newTable(n, features), reals{values, s.isWide}.table(n), newTable(n, matchesNaN)
 	}
 	w := t.Walk(order)
 	s.links, s.thresholds = newTable(n, w.Links), reals{w.Thresholds, s.isWide}.table(n)
-	if m := t.Masks(order, testsInStep*s.depth); m != nil {
+	if m := t.Masks(order, testsInStep*s.steps); m != nil {
 		s.words = m.Words
 		s.first, s.all = newTable(n, m.First, s.trees, m.Words, 1), newTable(n, m.All, s.trees, m.Words, 1)
 		s.columns, s.left = newTable(n, m.Columns, s.trees, m.Words, m.Tests), newTable(n, m.Left, s.trees, m.Words, m.Tests, 1)
@@ -53,7 +64,9 @@ func (s *search) precision(x *array) weft.DType {
 }
 
 // bytesPerRow is about how much memory a search takes.
-func (s *search) bytesPerRow() int { return 4 * (s.trees*max(s.words+1, 3) + len(s.forms)*s.features) }
+func (s *search) bytesPerRow() int {
+	return 4 * (s.trees*max(s.words+1, 3) + len(s.forms)*s.features + s.indicators)
+}
 
 // finder returns the function that suits some number of rows. That gives a matrix of leaves, with a row for each tree.
 func (s *search) finder(c *call, rows int) func(x *array) *array {
@@ -63,8 +76,8 @@ func (s *search) finder(c *call, rows int) func(x *array) *array {
 	return func(x *array) *array { return s.byWalk(c, x) }
 }
 
-// inForms returns the columns that the tests compare. The features of x lie along an axis.
-func (s *search) inForms(x *array, axis int) *array {
+// columnsOf returns what the tests compare. The features of x lie along an axis, and so do the columns.
+func (s *search) columnsOf(c *call, x *array, axis int) *array {
 	x = as(convert.Resize(x, axis, s.features), s.precision(x))
 	parts := make([]*array, len(s.forms))
 	for i, form := range s.forms {
@@ -74,6 +87,10 @@ func (s *search) inForms(x *array, axis int) *array {
 		if form.PassesNaN {
 			parts[i] = weft.Where(x.IsNaN(), math.Inf(-1), parts[i])
 		}
+	}
+	if s.indicators > 0 {
+		picked, along := x.Take(s.indicated.in(c), axis), func(t table) *array { return t.in(c).ExpandDims(1 - axis) }
+		parts = append(parts, picked.Equal(along(s.values)).Or(picked.IsNaN().And(along(s.matchesNaN))).AsType(x.DType()))
 	}
 	if len(parts) == 1 {
 		return parts[0]
@@ -85,8 +102,8 @@ func (s *search) byWalk(c *call, x *array) *array {
 	links, thresholds := s.links.in(c), s.thresholds.in(c)
 	roots := func(table *array) *array { return table.Slice(weft.Until(s.trees)).BroadcastTo(x.Dim(0), s.trees) }
 	state := []*array{roots(links), roots(thresholds)}
-	if s.depth > 0 {
-		columns := s.inForms(x, 1)
+	if s.steps > 0 {
+		columns := s.columnsOf(c, x, 1)
 		step := func(state ...*array) []*array {
 			link, threshold := state[0], state[1]
 			passes := columns.TakeAlongAxis(link.And(math.MaxInt32), 1).LessEqual(threshold)
@@ -106,7 +123,7 @@ var unionOfBits = &weft.Reduction{
 }
 
 func (s *search) byMasks(c *call, x *array) *array {
-	columns := s.inForms(x.Transpose(), 0).Copy()
+	columns := s.columnsOf(c, x.Transpose(), 0).Copy()
 	passes := columns.Take(s.columns.in(c), 0).LessEqual(s.maskThresholds.in(c))
 	ruledOut := unionOfBits.Apply([]int{2}, weft.Where(passes, 0, s.left.in(c)))[0]
 	remaining := s.all.in(c).And(ruledOut.Not())
