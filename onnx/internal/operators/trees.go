@@ -12,7 +12,7 @@ import (
 var treeOps = []op{
 	{Name: "TreeEnsemble", Since: 5, Bind: bindTreeEnsemble},
 	{Name: "TreeEnsembleRegressor", Bind: bindTreeRegressor},
-	{Name: "TreeEnsembleClassifier", Outputs: exactly(2), Bind: bindTreeClassifier, Limits: "not PROBIT with one score for two classes"},
+	{Name: "TreeEnsembleClassifier", Outputs: exactly(2), Bind: bindTreeClassifier, Limits: "not PROBIT, or two base values, with one score for two classes"},
 }
 
 func bindTreeEnsemble(n *node) convert.Func {
@@ -50,20 +50,23 @@ func bindTreeRegressor(n *node) convert.Func {
 	return func(c *call) { c.Return(as(t.apply(addBase(c, e.scores(c))), weft.Float32)) }
 }
 
-// bindTreeClassifier follows ONNX Runtime where there are two classes but only one has weights, which the
-// standard leaves open and exporters rely on. That score then decides by itself. It is a probability if no
-// weight is negative, and otherwise a margin. If the weights are given to the first class, they are meant for the second.
+// bindTreeClassifier follows ONNX Runtime where there are two classes but only one has weights, which the standard
+// leaves open and exporters rely on. That score decides by itself, and is the second class's even if the weights
+// name the first. It is a probability if no weight is negative and there is no transform, and otherwise a margin.
 func bindTreeClassifier(n *node) convert.Func {
 	k, t, base := readClasses(n, "classlabels_int64s"), readTransform(n), readReals(n, "base_values")
 	trees, columns := readNamedTrees(n, "class"), len(k.Names)
 	choose, finish := func(scores *array) *array { return scores.ArgMax(1) }, t.apply
 	if columns == 2 && len(trees.targets) > 0 && slices.Min(trees.targets) == slices.Max(trees.targets) {
-		scored, isProbability, threshold := int(trees.targets[0]), !slices.ContainsFunc(trees.weights.list, func(w float64) bool { return w < 0 }), 0.0
+		scored, threshold := int(trees.targets[0]), 0.0
+		isProbability := t == noTransform && slices.Min(trees.weights.list) >= 0
 		if isProbability {
 			threshold = 0.5
 		}
 		choose = func(scores *array) *array { return scores.Slice(weft.All(), weft.At(scored)).Greater(threshold) }
-		if scored == 0 && len(base.list) < 2 {
+		if scored == 0 && len(base.list) == 2 {
+			n.Lackf("two base values with one score for two classes")
+		} else if scored == 0 {
 			columns, finish = 1, bothClasses(n, t, isProbability)
 		}
 	}
