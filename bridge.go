@@ -39,13 +39,6 @@ func init() {
 		},
 		Lift:    (*Runtime).lift,
 		Enlarge: enlarge,
-		Shed: func(x *Array) any {
-			packed := exec.ContentsOf(x.buffer.Load()).Packed()
-			if packed != nil {
-				x.Free()
-			}
-			return packed
-		},
 		Holds: func(rt *Runtime, list func() []*Array) {
 			if rt.trace != nil {
 				rt.trace.Holds(list)

@@ -60,6 +60,16 @@ func (p *cutProgram) Prepare(ctx context.Context, like *Array, v *bridge.Variant
 	return prepared, nil
 }
 
+// Adopt has x freed as soon as it has a packed copy, which later traces then use.
+func (p *cutProgram) Adopt(x *Array) error {
+	v, err := x.hold()
+	if err != nil {
+		return err
+	}
+	defer v.Release()
+	return p.whole.folds.Adopt(v, x.Free)
+}
+
 func (p *cutProgram) run(ctx context.Context, args []*Array, explain *strings.Builder) ([]*Array, error) {
 	home, err := p.whole.place(ctx, args)
 	if err != nil {

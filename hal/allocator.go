@@ -62,7 +62,7 @@ func (a *Allocator) Device() *Device {
 
 // PoolStats describes weft's share of a device's own memory, in bytes.
 type PoolStats struct {
-	Active int64 // held by buffers, each rounded up by at most a sixteenth
+	Active int64 // held by buffers, each rounded up by at most a sixteenth; a running call may borrow larger idle blocks
 	Cached int64 // kept for reuse
 	Peak   int64 // the most that Active has been
 	Limit  int64 // the most that Active and Cached together may be
@@ -136,7 +136,7 @@ func (a *Allocator) Allocate(ctx context.Context, spec BufferSpec) (*Buffer, err
 	}
 	defer a.device.gate.leave()
 	var one [1]binding
-	running, err := a.allocate(ctx, p, []int64{spec.Size}, one[:])
+	running, err := a.allocate(ctx, p, []int64{spec.Size}, 1, one[:])
 	if err != nil {
 		return nil, err
 	}
@@ -147,19 +147,22 @@ func (a *Allocator) Allocate(ctx context.Context, spec BufferSpec) (*Buffer, err
 }
 
 // allocate binds a new buffer for each size, in the last entries of a table, unless one is
-// there already. The caller must give the result to [pool.finish] when it has used the table.
-func (a *Allocator) allocate(ctx context.Context, p *pool, sizes []int64, table []binding) (running call, err error) {
+// there already. Only the first kept of them may outlast the call. The caller must give the result to [pool.finish] when it has used the table.
+func (a *Allocator) allocate(ctx context.Context, p *pool, sizes []int64, kept int, table []binding) (running call, err error) {
 	d, into := a.device, table[len(table)-len(sizes):]
 	isSmall := func(size int64) bool { return size == 0 || d.info.OnHost && size < smallSize }
 	watch := d.observer.watch()
 	large, blocks := make([]int64, 0, 8), make([]*block, 0, 8)
+	largeKept := 0
 	for i, size := range sizes {
 		if !isSmall(size) && into[i].Buffer == nil {
-			large, blocks = append(large, size), append(blocks, nil)
+			if large, blocks = append(large, size), append(blocks, nil); i < kept {
+				largeKept++
+			}
 		}
 	}
 	if len(large) > 0 {
-		r := request{sizes: large, blocks: blocks}
+		r := request{sizes: large, blocks: blocks, kept: largeKept}
 		for _, b := range table {
 			if b.Buffer != nil {
 				r.held += b.Buffer.size

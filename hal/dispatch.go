@@ -53,7 +53,7 @@ func (q *Queue) dispatch(ctx context.Context, s *driver.Script, table []binding,
 	}
 	defer d.gate.leave()
 	own, pool := table[len(table)-len(s.Sizes):], d.allocator.pools[0]
-	running, err := d.allocator.allocate(ctx, pool, s.Sizes, table)
+	running, err := d.allocator.allocate(ctx, pool, s.Sizes, s.Results, table)
 	if err != nil {
 		return nil, err
 	}

@@ -44,6 +44,9 @@ func (internal) Counts(d *Device) (launches, refusals int64) {
 	return d.launches.sum(), d.allocator.pools[0].refusals.Load()
 }
 
+// DropIdle returns to the system the idle blocks that d keeps for buffers of some size.
+func (internal) DropIdle(d *Device, size int64) { d.allocator.pools[0].dropSize(size) }
+
 // Opened returns the manager's devices, without opening any driver.
 func (internal) Opened(m *Manager) []*Device { return m.registered() }
 

@@ -32,6 +32,7 @@ type block struct {
 	pool    *pool
 	size    int64
 	reused  bool
+	scratch bool            // it was last taken for a call's intermediates: see scratch.go
 	granted uint64          // when it was taken, on the clock; 0 while it is idle
 	cleanup runtime.Cleanup // of the buffer that holds it
 }
@@ -114,7 +115,8 @@ func (p *pool) try(r *request) error {
 	missing, err := p.reserve(r)
 	var surplus []*block
 	if missing {
-		surplus = p.trim(min(p.limit, max(p.peak, p.active)/4*5+poolSlack) - p.active)
+		surplus = p.trimOutgrown(r)
+		surplus = append(surplus, p.trim(min(p.limit, max(p.peak, p.active)/4*5+poolSlack)-p.active)...)
 	}
 	p.mu.Unlock()
 
@@ -156,13 +158,18 @@ func (p *pool) reserve(r *request) (missing bool, err error) {
 		if rounded := sizeClass(size); rounded-size <= spare && rounded <= p.largest {
 			spare, size = spare-(rounded-size), rounded
 		}
-		if j := p.findIdle(size); j >= 0 {
+		j, isScratch := p.findIdle(size), i >= r.kept
+		if j < 0 && isScratch {
+			j = p.findRoomy(size, spare)
+		}
+		if j >= 0 {
+			spare, size = spare-(p.idle[j].size-size), p.idle[j].size
 			blocks[i], p.cached = p.idle[j], p.cached-size
 			p.idle, blocks[i].reused = slices.Delete(p.idle, j, j+1), true
 		} else {
 			blocks[i], missing = &block{pool: p, size: size}, true
 		}
-		p.active, blocks[i].granted = p.active+size, r.made
+		p.active, blocks[i].granted, blocks[i].scratch = p.active+size, r.made, isScratch
 	}
 	if p.countRunning(r.call, 1); !missing {
 		p.noteGrant()
@@ -263,6 +270,28 @@ func (p *pool) trim(keep int64) []*block {
 	p.idle = slices.Delete(p.idle, 0, n)
 	p.freeing.Add(n)
 	return surplus
+}
+
+// trimAt gives up one idle block.
+func (p *pool) trimAt(i int) *block {
+	b := p.idle[i]
+	p.cached, p.backed, p.idle = p.cached-b.size, p.backed-b.size, slices.Delete(p.idle, i, i+1)
+	delete(p.blocks, b)
+	p.freeing.Add(1)
+	return b
+}
+
+// dropSize frees the idle blocks that a request for some bytes would get.
+func (p *pool) dropSize(size int64) {
+	var surplus []*block
+	p.mu.Lock()
+	for i := p.findIdle(sizeClass(size)); i >= 0; i = p.findIdle(sizeClass(size)) {
+		surplus = append(surplus, p.trimAt(i))
+	}
+	p.mu.Unlock()
+	if p.destroy(surplus); surplus != nil {
+		p.report("cache", int64(len(surplus))*sizeClass(size))
+	}
 }
 
 // destroy frees what trim gave up. It runs outside the lock, as drivers may be slow.

@@ -30,6 +30,7 @@ var clock atomic.Uint64
 type request struct {
 	sizes  []int64
 	blocks []*block // one for each size, once granted
+	kept   int      // how many of the sizes outlast the call; the rest are scratch
 	call
 
 	// A try that fails sets these. They describe that moment, since calls may have ended by the time they are read.

@@ -29,22 +29,24 @@ type loaded struct {
 	// placeholder is the argument of a model that has no inputs, since a trace needs one.
 	placeholder *weft.Array
 	weightBytes int64
-	traces      atomic.Int64 // that have been made
-	shedAfter   atomic.Int64 // how many of those had been, when packed weights were last freed
 }
 
-func newModel(rt *weft.Runtime, placeholder *weft.Array, name string, program *convert.Program, summary Summary, c config) *Model {
+func newModel(rt *weft.Runtime, placeholder *weft.Array, name string, program *convert.Program, summary Summary, c config) (*Model, error) {
 	m := &Model{name: name, summary: summary, signature: newSignature(summary, c)}
 	l := &loaded{signature: &m.signature, program: program, placeholder: placeholder, weightBytes: summary.WeightBytes}
 	// Each padded trace comes with up to two that only say how to pad: see pad.go.
 	l.compiled = root.Cut(rt, name, min(c.maxTraces, 1<<20)+2, l.trace)
 	m.state.Store(l)
-	return m
+	for _, x := range program.Weights() {
+		if err := l.compiled.Adopt(x); err != nil {
+			return nil, errors.Join(err, m.Close())
+		}
+	}
+	return m, nil
 }
 
 // trace is the compiled function, for inputs that are not padded.
 func (l *loaded) trace(in ...*weft.Array) []*weft.Array {
-	l.traces.Add(1)
 	out, _, err := l.program.Trace(in, nil)
 	if err != nil {
 		return []*weft.Array{root.Fail("onnx", traceError{err})}
@@ -206,9 +208,6 @@ func (l *loaded) call(ctx context.Context, args []*weft.Array) ([]*weft.Array, e
 	results, err := r.program.Call(ctx, r.args...)
 	if err != nil {
 		return nil, err
-	}
-	if n := l.traces.Load(); n != l.shedAfter.Load() && l.shedAfter.Swap(n) != n {
-		l.program.Shed()
 	}
 	r.trim(results)
 	return results, nil

@@ -146,5 +146,5 @@ func load(ctx context.Context, rt *weft.Runtime, file *format.Model, name string
 		placeholder.Free()
 		return nil, err
 	}
-	return newModel(rt, placeholder, name, program, summary, c), nil
+	return newModel(rt, placeholder, name, program, summary, c)
 }

@@ -155,7 +155,6 @@ func (p *padding) layouts() (layouts []*layout.Layout) {
 
 // trace is the compiled function, for padded inputs. If the model fails on them, a trace without padding will say why.
 func (p *padding) trace(in []*weft.Array) ([]*weft.Array, *outcome) {
-	p.traces.Add(1)
 	variables := &convert.Variables{Frame: p.frame, Array: in[len(in)-1]}
 	for _, x := range p.args {
 		variables.Dims = append(variables.Dims, length.List(x.Shape()))

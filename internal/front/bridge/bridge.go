@@ -50,8 +50,6 @@ type Root[Runtime, Array, Reduction, Group, Axis any] struct {
 	Lift func(rt *Runtime, x *Array) *Array
 	// Enlarge returns x in row-major order, with zeros after the end of each axis, up to some shape. On a CPU it compiles nothing.
 	Enlarge func(ctx context.Context, x *Array, shape []int) (*Array, error)
-	// Shed frees x if a compiled function has a packed copy of it, and returns what keeps that copy. Otherwise it returns nil.
-	Shed func(x *Array) any
 	// Holds gives the trace of a tracer's runtime a way to list the arrays that its function
 	// may still use, so that a cut need not repeat the work behind them.
 	Holds func(rt *Runtime, list func() []*Array)
@@ -111,6 +109,8 @@ type CutProgram[Array any] interface {
 	// If there is no trace for v's key, it makes one for some layouts. That trace cannot be cut. The key must
 	// start with a zero byte, and differ for any other layouts.
 	Prepare(ctx context.Context, like *Array, v *Variant[Array], layouts func() []*layout.Layout) (Program[Array], error)
+	// Adopt hands over an array that only the program's body will use. It is freed as soon as it has a packed copy.
+	Adopt(x *Array) error
 }
 
 var provided any

@@ -3,11 +3,9 @@ package exec
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"github.com/weft/weft/hal"
 	"github.com/weft/weft/internal/ir/graph"
-	"github.com/weft/weft/internal/lower/fuse"
 	"github.com/weft/weft/internal/lower/pack"
 	"github.com/weft/weft/internal/lower/pipeline"
 )
@@ -44,7 +42,7 @@ func (e *Engine) constants(ctx context.Context, f Trace, plan *pipeline.Result) 
 	}
 	c.values = make([]Value, len(c.unpacked))
 	err = plan.Pack(ctx, func(readers []*pack.Reader) ([]*pack.Form, error) {
-		return c.pack(ctx, f.Folds, plan.Plan, readers, computed)
+		return c.pack(ctx, f, plan.Plan, readers, computed)
 	})
 	if err != nil {
 		return nil, err
@@ -82,72 +80,6 @@ func (e *Engine) findConstants(ctx context.Context, f Trace, nodes []*graph.Node
 		}
 	}
 	return computed, f.Folds.CloseOver(c.unpacked...)
-}
-
-// pack sets c's values for the constants that the function keeps packed. For each that
-// the plan is to read from the copy, it returns the form. The others have nil.
-func (c *constants) pack(ctx context.Context, f *Folds, plan *fuse.Plan, readers []*pack.Reader, computed []*folded) ([]*pack.Form, error) {
-	forms, sharers := make([]*pack.Form, len(readers)), make(map[*Contents][]int)
-	for i, v := range c.unpacked {
-		if readers[i] != nil {
-			readers[i].Offset += v.Offset // a packing's forms are of the whole buffer
-		}
-		sharers[ContentsOf(v.Buffer)] = append(sharers[ContentsOf(v.Buffer)], i)
-	}
-	needs, traffic := largestStep(plan), sync.OnceValue(func() int64 { return bytesRead(plan) })
-	for first, v := range c.unpacked {
-		contents := ContentsOf(v.Buffer)
-		if sharers[contents][0] != first {
-			continue
-		}
-		var own []*pack.Reader
-		for _, i := range sharers[contents] {
-			own = append(own, readers[i])
-		}
-		p, err := contents.packedFor(ctx, f, v, own, needs)
-		if err != nil {
-			return nil, err
-		} else if p == nil {
-			continue
-		}
-		c.packed = append(c.packed, p)
-		for _, i := range sharers[contents] {
-			standIn := contents.standInFor(c.unpacked[i])
-			if j := readers[i].Choose(p.forms); j >= 0 {
-				forms[i], c.values[i], c.unpacked[i] = &p.forms[j], p.values[j], standIn
-				computed[i].replace(standIn, p)
-			} else if computed[i] == nil && traffic() >= contents.size {
-				// The plan needs the original, but need not hold it. It has the user's for as long as the
-				// user does. After that each run rebuilds it, which takes about as long as the plan's own reading.
-				c.values[i], c.unpacked[i] = standIn, standIn
-			}
-		}
-	}
-	return forms, nil
-}
-
-// largestStep returns the most bytes of results and intermediates that one step has.
-func largestStep(plan *fuse.Plan) (most int64) {
-	for _, step := range plan.Steps {
-		var bytes int64
-		for _, b := range step.Buffers {
-			if b >= plan.Inputs {
-				bytes += plan.Homes[b-plan.Inputs].Bytes()
-			}
-		}
-		most = max(most, bytes)
-	}
-	return most
-}
-
-func bytesRead(plan *fuse.Plan) (total int64) {
-	for step := range plan.All {
-		if step.Kernel != nil {
-			read, _ := step.Kernel.Traffic()
-			total += read
-		}
-	}
-	return total
 }
 
 // sourcesToKeep holds those of t's constants which its plan, given the nodes that it takes, does not read, but from which

@@ -21,7 +21,7 @@ import (
 // a stand-in leads to, and restores its elements only if it needs them. Any other use fails.
 
 // Contents identifies what the buffer of a constant holds, and outlives that buffer.
-// It keeps none of the device's memory alive: plans do.
+// Unless it was adopted, it keeps none of the device's memory alive: plans do.
 type Contents struct {
 	serial  int64
 	size    int64
@@ -35,6 +35,8 @@ type Contents struct {
 	original weak.Pointer[hal.Buffer]
 	// functions has those that have closed over it, each with the packing that its first plan chose, or else nil.
 	functions map[weak.Pointer[Folds]]*packing
+	free      func()  // see [Folds.Adopt]
+	kept      *packed // the copy that has replaced an adopted original
 }
 
 var (
@@ -97,19 +99,31 @@ func (f *Folds) StandIn(c *Contents, offset int64, l *layout.Layout) (_ Value, o
 	return c.standInFor(Value{Offset: offset, Layout: l}), ok
 }
 
-// Packed returns what keeps a packed copy of c alive, or nil if there is none. While the caller has
-// that, c's elements can be restored. c may be nil.
-func (c *Contents) Packed() any {
-	if c == nil || c.copying.acquire(context.Background()) != nil {
-		return nil
+// Adopt makes v a constant of f's function, whose owner has no other use for it. As soon as any function has packed
+// it, free is called, which should end the owner's hold. The packed copy then lasts as long as anything names the constant.
+func (f *Folds) Adopt(v Value, free func()) error {
+	if err := f.CloseOver(v); err != nil {
+		return err
 	}
-	defer c.copying.release()
-	for _, p := range c.packings {
-		if made := p.copy.Value(); made != nil {
-			return made
-		}
-	}
+	c := ContentsOf(v.Buffer)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.free = free
 	return nil
+}
+
+// shed has a packed copy take the original's place, if c was adopted. It reports whether c was.
+func (c *Contents) shed(p *packed) bool {
+	c.mu.Lock()
+	free := c.free
+	if free != nil && c.kept == nil {
+		c.kept = p
+	}
+	c.mu.Unlock()
+	if free != nil {
+		free()
+	}
+	return free != nil
 }
 
 func (c *Contents) standInFor(v Value) Value {

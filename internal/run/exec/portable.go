@@ -23,6 +23,9 @@ type Trace struct {
 	Constants []Value
 	// Folds, unless nil, is where the traces of one function share what they compute from constants alone.
 	Folds *Folds
+
+	// letGo, unless nil, asks whoever holds the constants to swap those with some contents for stand-ins.
+	letGo func(*Contents)
 }
 
 // Portable is a function that can run on any device. It keeps its graph, and
@@ -73,6 +76,18 @@ func (p *Portable) replace(body graph.Body, constants []Value) {
 	p.trace.Body, p.trace.Constants, p.owns = body, constants, false
 }
 
+// letGo swaps p's constants with some contents for stand-ins, unless a caller has seen them.
+func (p *Portable) letGo(c *Contents) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for i, v := range p.trace.Constants {
+		if p.owns && ContentsOf(v.Buffer) == c {
+			p.trace.Constants[i] = c.standInFor(v).Again()
+			v.Release()
+		}
+	}
+}
+
 func (t Trace) function() pipeline.Function {
 	return pipeline.Function{Body: t.Body, Constants: len(t.Constants)}
 }
@@ -98,7 +113,9 @@ func (e *Engine) planFor(ctx context.Context, p *Portable, d *hal.Device) (*Plan
 			return planned, nil
 		}
 	}
-	planned, folded, err := e.plan(ctx, p.peek(), t)
+	f := p.peek()
+	f.letGo = p.letGo
+	planned, folded, err := e.plan(ctx, f, t)
 	if err != nil {
 		return nil, Blame(d, err)
 	}

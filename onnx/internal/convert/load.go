@@ -20,8 +20,7 @@ type weights struct {
 	rt *weft.Runtime
 
 	mu     sync.Mutex
-	arrays []*weft.Array // that have not been freed
-	packed []any         // what keeps the packed copies of the others
+	arrays []*weft.Array
 }
 
 func isLoadable(t format.DataType) bool {
@@ -126,18 +125,12 @@ func Cause(err error) error {
 	return err
 }
 
-// Shed frees the weights that have been packed, so that none is held twice. Later traces use the copies.
-func (p *Program) Shed() {
+// Weights returns the arrays that [Program.Load] has made.
+func (p *Program) Weights() []*weft.Array {
 	w := &p.weights
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.arrays = slices.DeleteFunc(w.arrays, func(x *weft.Array) bool {
-		packed := root.Shed(x)
-		if packed != nil {
-			w.packed = append(w.packed, packed)
-		}
-		return packed != nil
-	})
+	return slices.Clone(w.arrays)
 }
 
 // Free lets go of all the weights.
@@ -148,5 +141,5 @@ func (p *Program) Free() {
 	for _, x := range w.arrays {
 		x.Free()
 	}
-	w.arrays, w.packed = nil, nil
+	w.arrays = nil
 }
