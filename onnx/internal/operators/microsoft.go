@@ -5,6 +5,7 @@ import (
 
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/onnx/internal/convert"
+	"github.com/weft/weft/onnx/internal/length"
 )
 
 // microsoftOps are the float ops that ONNX Runtime's optimisers leave in a model.
@@ -34,7 +35,7 @@ func biased(f func(*array) *array) convert.Func {
 func featuresOf(c *call, name string, v, vector *value) *array {
 	needRank(c, v, 1)
 	needDims(c, name, vector, v.Dim(-1))
-	v.Dim(-1).Exact()
+	length.Require(length.Exact, length.Variables(v.Dim(-1)))
 	return widened(c.Array(vector))
 }
 
@@ -71,15 +72,16 @@ var fusedActivations = map[string]namedActivation{
 }
 
 func bindFusedConv(n *node) convert.Func {
-	conv, activate := readConvolution(n), readFusedActivation(n, n.Floats("activation_params"))
+	conv, activate := bindConv(n), readFusedActivation(n, n.Floats("activation_params"))
 	return func(c *call) {
-		floats.check(c, c.Value(0), c.Value(1), c.Value(2), c.Value(3))
-		y := conv.apply(c, c.In(0), c.In(1), c.In(2))
-		if c.Has(3) {
-			needDims(c, "Z", c.Value(3), convert.Of(y).Dims()...)
-			y = y.Add(c.In(3))
+		v, added := c.Apply(conv, c.Value(0), c.Value(1), c.Value(2))[0], c.Value(3)
+		y := c.Raw(v)
+		if added != nil {
+			c.SameType(v, added)
+			needDims(c, "Z", added, v.Dims()...)
+			y = y.Add(c.Fit(added, v.Dims()))
 		}
-		c.Return(activate(y))
+		c.ReturnRows(v, activate(y))
 	}
 }
 
@@ -91,11 +93,10 @@ func bindFusedGemm(n *node) convert.Func {
 		}
 		stated = append(stated, float32(n.Float(name, 0)))
 	}
-	alpha, beta, activate := n.Float("alpha", 1), n.Float("beta", 1), readFusedActivation(n, stated)
-	flipsA, flipsB := n.Int("transA", 0) != 0, n.Int("transB", 0) != 0
+	product, activate := bindGemm(n), readFusedActivation(n, stated)
 	return func(c *call) {
 		floats.check(c, c.Value(0))
-		y := gemm(c, flipsA, flipsB, alpha, beta)
+		y := c.Apply(product, c.Value(0), c.Value(1), c.Value(2))[0]
 		c.ReturnRows(y, activate(c.Raw(y)))
 	}
 }

@@ -57,19 +57,14 @@ func bindTfIdf(n *node) convert.Func {
 	} else if skips >= maxGramPatterns/longest {
 		n.Lackf("n-grams as long as %d with %d skips", longest, skips)
 	}
-	pool, columns, weights := n.Ints("pool_int64s"), n.Ints("ngram_indexes"), n.Floats("weights")
+	pool, columns, weights := n.Int64s("pool_int64s"), n.Int64s("ngram_indexes"), n.Floats("weights")
 	groups, total := readGramGroups(n, len(pool), shortest, longest)
 	if total == 0 || len(columns) != total || slices.Min(columns) < 0 || slices.Max(columns) >= layout.MaxSize {
 		n.Failf("ngram_indexes must have a column for each of the pool's n-grams, of which there are %d", total)
 	}
-	width := slices.Max(columns) + 1
-	for i, list := range [][]int{pool, columns} {
-		elements := make([]int64, len(list))
-		for j, e := range list {
-			elements[j] = int64(e)
-		}
-		n.SetInput(gramPool+i, n.NewConstant(format.TensorOf(elements, len(elements))))
-	}
+	width := int(slices.Max(columns)) + 1
+	n.SetInput(gramPool, n.NewConstant(format.TensorOf(pool, len(pool))))
+	n.SetInput(gramColumns, n.NewConstant(format.TensorOf(columns, len(columns))))
 	// The specification has a weight for each n-gram of the pool. ONNX Runtime and ONNX's own evaluator go by the column instead.
 	if mode != "TF" && len(weights) > 0 {
 		if len(weights) < width {
@@ -82,7 +77,7 @@ func bindTfIdf(n *node) convert.Func {
 		integers.check(c, v)
 		needAxes(c, "the input", v, 1, 2)
 		dims := append(v.Dims()[:v.Rank()-1], length.Of(width))
-		dims[0].Exact()
+		length.Require(length.Exact, length.Variables(dims...))
 		y := c.Runtime().Zeros(weft.Float32, c.Capacities(dims)...)
 		for _, g := range groups {
 			y = y.AddAt(g.occurrences(c, v, skips), weft.Ellipsis(), weft.By(c.In(gramColumns).Slice(weft.Range(g.first, g.first+g.count))))

@@ -22,8 +22,8 @@ var reductionOps = []op{
 	reduction{name: "ReduceL1", merge: weft.ReduceSum, before: (*array).Abs}.row(18),
 	reduction{name: "ReduceL2", merge: weft.ReduceSum, before: func(x *array) *array { return asFloat(x).Square() }, after: (*array).Sqrt}.row(18),
 	reduction{name: "ReduceSumSquare", merge: weft.ReduceSum, before: (*array).Square}.row(18),
-	{Name: "ArgMax", Bind: bindArg((*array).ArgMax)},
-	{Name: "ArgMin", Bind: bindArg((*array).ArgMin)},
+	{Name: "ArgMax", Bind: bindArg((*array).ArgMax, weft.ReduceMax)},
+	{Name: "ArgMin", Bind: bindArg((*array).ArgMin, weft.ReduceMin)},
 	{Name: "CumSum", Since: 11, Inputs: exactly(2), Bind: bindCumulative(weft.ReduceSum)},
 	{Name: "CumProd", Since: 26, Inputs: exactly(2), Bind: bindCumulative(weft.ReduceProd)},
 }
@@ -125,15 +125,15 @@ func reduce(c *call, v *value, merge weft.ReduceOp, axes []int, keeps bool) *arr
 	return divide(total, c.Length(length.Product(merged), total.DType()))
 }
 
-func bindArg(find func(x *array, axes ...int) *array) func(*node) convert.Func {
+func bindArg(find func(x *array, axes ...int) *array, merge weft.ReduceOp) func(*node) convert.Func {
 	return func(n *node) convert.Func {
 		stated, keeps, takesLast := n.Int("axis", 0), n.Bool("keepdims", true), n.Bool("select_last_index", false)
 		return func(c *call) {
 			v := c.Value(0)
 			axis := c.Axis(stated, v.Rank())
-			size, x := v.Dim(axis).Exact(), c.Raw(v)
+			x := c.Masked(v, identity(merge, v.Type), axis) // padding loses even a tie, since it comes last
 			if takesLast {
-				x = weft.Sub(size-1, find(x.Flip(axis), axis))
+				x = weft.Sub(v.Dim(axis).Exact()-1, find(x.Flip(axis), axis))
 			} else {
 				x = find(x, axis)
 			}

@@ -4,6 +4,7 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/onnx/internal/convert"
+	"github.com/weft/weft/onnx/internal/length"
 )
 
 // These ops pick elements by their values. Where that sets a length, the model is cut at the count alone.
@@ -39,12 +40,9 @@ func bindTopK(n *node) convert.Func {
 	}
 }
 
-// countOnHost returns how many elements of x are not zero.
-func countOnHost(c *call, x *array) int { return int(c.Scalars(convert.Of(x.CountNonzero()))[0].Int()) }
-
 func nonZero(c *call) {
 	x := c.In(0)
-	if n := countOnHost(c, x); n == 0 || x.Rank() == 0 {
+	if n := c.Count(x.CountNonzero(), x); n == 0 || x.Rank() == 0 {
 		c.Return(c.Runtime().Zeros(weft.Int64, x.Rank(), n))
 	} else {
 		c.Return(weft.Stack(0, x.Nonzero(weft.SizeConfig{Size: n})...))
@@ -70,7 +68,7 @@ func bindCompress(n *node) convert.Func {
 		needAxes(c, "the condition", c.Value(1), 1)
 		x, axis := operand(c)
 		keeps := convert.Resize(c.In(1), 0, x.Dim(axis))
-		if n := countOnHost(c, keeps); n == 0 {
+		if n := c.Count(keeps.CountNonzero(), x, keeps); n == 0 {
 			c.Return(convert.Resize(x, axis, 0))
 		} else {
 			c.Return(x.Compress(keeps, axis, weft.SizeConfig{Size: n}))
@@ -88,7 +86,7 @@ func bindUnique(n *node) convert.Func {
 			return
 		}
 		_, firsts, inverse, counts := x.MoveAxis(axis, 0).UniqueAll(weft.UniqueConfig{Size: x.Dim(axis), Rows: x.Rank() > 1})
-		distinct := weft.Until(countOnHost(c, counts))
+		distinct := weft.Until(c.Count(counts.CountNonzero(), x, firsts, inverse, counts))
 		firsts, inverse, counts = firsts.Slice(distinct), inverse.Reshape(-1), counts.Slice(distinct)
 		if !sorted { // they come in the order in which they first occur
 			order := firsts.ArgSort(0)
@@ -108,7 +106,7 @@ func bindReverseSequence(n *node) convert.Func {
 		needRank(c, v, 2)
 		integers.check(c, c.Value(1))
 		needDims(c, "sequence_lens", c.Value(1), v.Dim(batch))
-		v.Dim(batch).Exact()
+		length.Require(length.Exact, length.Variables(v.Dim(batch)))
 		x, ends := c.Raw(v), upTo(c, c.In(1), v.Dim(time)).ExpandDims(time)
 		steps := c.Runtime().Arange(weft.Int64, x.Dim(time)).ExpandDims(batch)
 		sources := weft.Where(steps.Less(ends), ends.Sub(1).Sub(steps), steps)

@@ -1,0 +1,104 @@
+package onnx_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/internal/testkit/onnxtest"
+	"github.com/weft/weft/internal/testkit/testenv"
+)
+
+// recurrentCase draws a layer. Its input has the batch first, so that the steps are padded.
+func recurrentCase(r *rand.Rand, kind int) signalCase {
+	op, gates, functions := []string{"RNN", "GRU", "LSTM"}[kind], []int{1, 3, 4}[kind], kind+1
+	hidden, directions := 1+r.IntN(6), 1+r.IntN(2)
+	attrs := signalAttrs{"hidden_size": hidden, "direction": []string{"forward", "reverse"}[r.IntN(2)]}
+	if directions == 2 {
+		attrs["direction"] = "bidirectional"
+	}
+	if r.IntN(3) == 0 {
+		attrs["clip"] = 0.7
+	}
+	if r.IntN(2) == 0 {
+		// ONNX Runtime's RNN wants an alpha and a beta for every activation, so it gets those that take both.
+		choices := []string{"HardSigmoid", "ScaledTanh", "Softsign", "Sigmoid", "LeakyRelu", "Tanh"}[:[]int{2, 6, 6}[kind]]
+		var names []string
+		var alphas, betas []float64
+		for range functions * directions {
+			names, alphas, betas = append(names, choices[r.IntN(len(choices))]), append(alphas, r.Float64()), append(betas, r.Float64())
+		}
+		attrs["activations"], attrs["activation_alpha"], attrs["activation_beta"] = names, alphas, betas
+	}
+	if op != "RNN" {
+		attrs[map[string]string{"GRU": "linear_before_reset", "LSTM": "input_forget"}[op]] = r.IntN(2)
+	}
+	rows, state := fmt.Sprint(directions, gates*hidden), fmt.Sprint(directions, 3, hidden)
+	c := signalCase{
+		opset: []int{7, 14, 22}[r.IntN(3)], out: []string{"y h", "y h", "y h c"}[kind], sizes: []signalSizes{{"n": 3}, {"n": 4}},
+		in: signalInputs{signalFloats("x", "3 n 5"), signalFloats("w", rows+" 5"), signalFloats("r", fmt.Sprint(rows, " ", hidden))},
+	}
+	optional := signalInputs{
+		signalFloats("b", fmt.Sprint(directions, 2*gates*hidden)), signalCountdown("lengths", "3", weft.Int32, "n", -r.IntN(2)),
+		signalFloats("h0", state), signalFloats("c0", state), signalFloats("p", fmt.Sprint(directions, 3*hidden)),
+	}
+	names := "steps w r"
+	for _, in := range optional[:[]int{3, 3, 5}[kind]] {
+		if r.IntN(3) == 0 {
+			names += " _"
+		} else {
+			names, c.in = names+" "+in.name, append(c.in, in)
+		}
+	}
+	c.name = fmt.Sprint(op, " ", names, " ", attrs)
+	c.nodes = signalNodes{onnxtest.Node("Transpose", "x", "steps", signalAttrs{"perm": []int{1, 0, 2}}), onnxtest.Node(op, names, c.out, attrs)}
+	return c
+}
+
+func TestRecurrentLayers(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	var cases []signalCase
+	for i := range testenv.Scale(15, 300) {
+		cases = append(cases, recurrentCase(r, i%3))
+	}
+	signalCompare(t, cases...)
+}
+
+func TestRecurrentLayersRefuse(t *testing.T) {
+	layer := func(text, inputs string, attrs signalAttrs, more ...signalInput) signalCase {
+		in := append(signalInputs{signalFloats("x", "4 2 5"), signalFloats("w", "1 9 5"), signalFloats("r", "1 9 3")}, more...)
+		return signalCase{name: text, in: in, nodes: signalNode("GRU", inputs, "y", attrs)}
+	}
+	signalRefuse(t, weft.ErrShape,
+		layer("R must have shape (2, 9, 3)", "x w r", signalAttrs{"direction": "bidirectional"}),
+		layer("R must have shape (1, 12, 4)", "x w r", signalAttrs{"hidden_size": 4}),
+		layer("B must have shape (1, 18)", "x w r w", nil),
+		layer("first state must have shape (1, 2, 3)", "x w r _ _ r", nil),
+	)
+	signalRefuse(t, weft.ErrIndex,
+		layer("", "x w r _ n", nil, signalInts("n", "2", weft.Int32, 5, 6)),
+		layer("", "x w r _ n", nil, signalInts("n", "2", weft.Int32, -1, 0)),
+	)
+	signalRefuse(t, weft.ErrUnsupported, layer(`"Cube"`, "x w r", signalAttrs{"activations": []string{"Tanh", "Cube"}}))
+	signalRefuse(t, weft.ErrArgument, layer("1 activations", "x w r", signalAttrs{"activations": []string{"Tanh"}}))
+}
+
+func TestStatefulLayers(t *testing.T) {
+	sizes := []signalSizes{{"n": 2}, {"n": 3}}
+	signalCompare(t,
+		signalCase{
+			name: "convolution", opset: 27, peer: onnxtest.Evaluator, sizes: sizes, out: "y next",
+			in:    signalInputs{signalFloats("x", "2 3 n"), signalFloats("w", "3 1 4"), signalFloats("b", "3"), signalFloats("past", "2 3 3")},
+			nodes: signalNode("CausalConvWithState", "x w b past", "y next", signalAttrs{"activation": "silu"}),
+		},
+		signalCase{
+			name: "gated delta", opset: 27, peer: onnxtest.Evaluator, sizes: sizes, out: "y next",
+			in: signalInputs{
+				signalFloats("q", "2 n 12"), signalFloats("k", "2 n 6"), signalFloats("v", "2 n 10"),
+				signalFloats("past", "2 2 3 5"), signalFloats("decay", "2 n 6"), signalFloats("beta", "2 n 1"),
+			},
+			nodes: signalNode("LinearAttention", "q k v past decay beta", "y next", signalAttrs{"q_num_heads": 4, "kv_num_heads": 2}),
+		},
+	)
+}
