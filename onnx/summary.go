@@ -22,9 +22,10 @@ type Port struct {
 	DType weft.DType
 	// Shape is nil if the model does not state the number of axes.
 	Shape []Dim
-	// Labels, for an output of a classifier, names its classes. They go with the columns of its scores. If
-	// the classes are strings, an output of labels holds positions in this list.
+	// Labels, for an output of a classifier, names its classes. They go with the columns of its scores.
 	Labels []string
+	// HoldsPositions is true for an output of strings, of which weft has no arrays. It holds their positions in Labels.
+	HoldsPositions bool
 }
 
 // Dim is the length of one axis of a port.
@@ -168,7 +169,7 @@ func summarise(file *format.Model, p *convert.Program) Summary {
 	}
 	for i, port := range p.Main.Outputs {
 		s.Outputs = append(s.Outputs, portOf(port))
-		s.Outputs[i].Labels = p.Main.Labels(i)
+		s.Outputs[i].Labels, s.Outputs[i].HoldsPositions = p.Main.Labels(i), p.Main.HoldsPositions(i)
 	}
 	for use, n := range p.Uses {
 		s.Ops[opOf(use)] = n

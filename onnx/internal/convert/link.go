@@ -60,6 +60,9 @@ type Slot struct {
 // Labels names the classes of output i.
 func (g *Graph) Labels(i int) []string { return g.out[i].Labels.Names }
 
+// HoldsPositions reports whether output i stands for strings.
+func (g *Graph) HoldsPositions(i int) bool { return g.out[i].Labels.Form == AsStrings }
+
 // scope has the names of a graph, or of one call of a function.
 type scope struct {
 	slots      map[string]*Slot
