@@ -77,11 +77,11 @@ func (s *scorer) answer(r *http.Request) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errMalformed, err)
 	}
-	scores, err := s.model.score(ctx, values)
+	found, err := s.model.score(ctx, values)
 	if err != nil {
 		return nil, err
 	}
-	return json.Marshal(map[string]any{"scores": scores})
+	return json.Marshal(found)
 }
 
 // parse returns a request's rows, end to end.
@@ -127,8 +127,6 @@ func status(err error) int {
 		return http.StatusRequestTimeout
 	case errors.Is(err, errMalformed):
 		return http.StatusBadRequest
-	case errors.As(err, new(*json.UnsupportedValueError)): // a score overflowed
-		return http.StatusUnprocessableEntity
 	case errors.Is(err, context.Canceled):
 		return statusClientGone
 	case errors.Is(err, context.DeadlineExceeded):

@@ -6,19 +6,19 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
-	"path/filepath"
-	"reflect"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/arrayio"
+	"github.com/weft/weft/internal/testkit/onnxtest"
 	"github.com/weft/weft/internal/testkit/testrt"
 )
 
@@ -31,12 +31,11 @@ const (
 	clients     = 8
 )
 
-// service is a server on loopback. Its weights and the rows that it is sent are
-// small integers, so that float32 sums are exact in any order.
+// service is a server on loopback. Its model has random weights and takes images of 2 × 2, which plain Go can check quickly.
 type service struct {
 	*httptest.Server
-	model          *model
-	w1, b1, w2, b2 []float32
+	model  *model
+	w1, w2 []float32
 }
 
 func integers(r *rand.Rand, n int) []float32 {
@@ -47,19 +46,28 @@ func integers(r *rand.Rand, n int) []float32 {
 	return values
 }
 
+// network returns the model relu(flatten(images) @ w1) @ w2.
+func network(images onnxtest.Message, w1, w2 []float32) []byte {
+	return onnxtest.Model{Opset: 17, Graph: onnxtest.Graph{
+		Inputs:    []onnxtest.Message{images},
+		Constants: []onnxtest.Message{onnxtest.Tensor("w1", w1, features, hidden), onnxtest.Tensor("w2", w2, hidden, classes)},
+		Nodes: []onnxtest.Message{
+			onnxtest.Node("Flatten", "images", "x"), onnxtest.Node("MatMul", "x w1", "sums"),
+			onnxtest.Node("Relu", "sums", "hidden"), onnxtest.Node("MatMul", "hidden w2", "logits"),
+		},
+		Outputs: onnxtest.Untyped("logits"),
+	}}.Bytes()
+}
+
 func start(t testing.TB) *service {
 	t.Helper()
 	r, rt := rand.New(rand.NewPCG(1, 2)), testrt.Open(t, weft.WithMemoryLimit(memoryLimit))
-	s := &service{w1: integers(r, features*hidden), b1: integers(r, hidden), w2: integers(r, hidden*classes), b2: integers(r, classes)}
-	path := filepath.Join(t.TempDir(), "weights.safetensors")
-	err := arrayio.SaveAll(t.Context(), path, map[string]*weft.Array{
-		"w1": weft.FromSlice(rt, s.w1, features, hidden), "b1": weft.FromSlice(rt, s.b1),
-		"w2": weft.FromSlice(rt, s.w2, hidden, classes), "b2": weft.FromSlice(rt, s.b2),
-	})
-	if err == nil {
-		s.model, err = loadModel(t.Context(), rt, path)
+	s := &service{w1: integers(r, features*hidden), w2: integers(r, hidden*classes)}
+	for i := range s.w2 {
+		s.w2[i] /= hidden // or else every confidence would be 1
 	}
-	if err != nil {
+	var err error
+	if s.model, err = loadModel(t.Context(), rt, network(onnxtest.Port("images", weft.Float32, "batch", 1, 2, 2), s.w1, s.w2)); err != nil {
 		t.Fatal(err)
 	}
 	s.Server = httptest.NewServer(newHandler(s.model, limits{maxBody, 4, time.Minute}))
@@ -68,28 +76,55 @@ func start(t testing.TB) *service {
 	return s
 }
 
-// batch returns a request's body, and its scores by plain Go.
-func (s *service) batch(r *rand.Rand, n int) (body string, want [][]float32) {
+// probabilities classifies a row in plain Go.
+func (s *service) probabilities(row []float32) []float64 {
+	strongest, p, total := max(slices.Max(row), -slices.Min(row), 1), make([]float64, classes), 0.0
+	for h := range hidden {
+		var sum float32
+		for f, x := range row {
+			sum += x * s.w1[f*hidden+h]
+		}
+		for c := range p {
+			p[c] += float64(max(sum, 0) / strongest * s.w2[h*classes+c])
+		}
+	}
+	for c := range p {
+		p[c] = math.Exp(p[c])
+		total += p[c]
+	}
+	for c := range p {
+		p[c] /= total
+	}
+	return p
+}
+
+// agree reports whether each answer is a likeliest class, with its probability.
+func agree(got answers, want [][]float64) bool {
+	const tolerance = 1e-5
+	if len(got.Digits) != len(want) || len(got.Confidences) != len(want) {
+		return false
+	}
+	for i, p := range want {
+		if best := slices.Max(p); best-p[got.Digits[i]] > tolerance || math.Abs(best-float64(got.Confidences[i])) > tolerance {
+			return false
+		}
+	}
+	return true
+}
+
+// batch returns a request's body, and the probabilities for each of its rows.
+func (s *service) batch(r *rand.Rand, n int) (body string, want [][]float64) {
 	rows := make([][]float32, n)
 	for i := range rows {
 		rows[i] = integers(r, features)
-		scores := append([]float32{}, s.b2...)
-		for h, sum := range s.b1 {
-			for f, x := range rows[i] {
-				sum += x * s.w1[f*hidden+h]
-			}
-			for c := range scores {
-				scores[c] += max(sum, 0) * s.w2[h*classes+c]
-			}
-		}
-		want = append(want, scores)
+		want = append(want, s.probabilities(rows[i]))
 	}
 	text, _ := json.Marshal(map[string]any{"rows": rows})
 	return string(text), want
 }
 
-// post returns the status, with an error if that is 200 and the scores are not want.
-func (s *service) post(ctx context.Context, query, body string, want [][]float32) (int, error) {
+// post returns the status, with an error if that is 200 and the answers do not agree with want.
+func (s *service) post(ctx context.Context, query, body string, want [][]float64) (int, error) {
 	request, _ := http.NewRequestWithContext(ctx, http.MethodPost, s.URL+"/score"+query, strings.NewReader(body))
 	response, err := s.Client().Do(request)
 	if err != nil {
@@ -100,8 +135,8 @@ func (s *service) post(ctx context.Context, query, body string, want [][]float32
 	if err != nil || response.StatusCode != http.StatusOK {
 		return response.StatusCode, err
 	}
-	var reply struct{ Scores [][]float32 }
-	if err := json.Unmarshal(text, &reply); err != nil || !reflect.DeepEqual(reply.Scores, want) {
+	var reply answers
+	if err := json.Unmarshal(text, &reply); err != nil || !agree(reply, want) {
 		return response.StatusCode, fmt.Errorf("got %.80s, want %.80s", text, fmt.Sprint(want))
 	}
 	return response.StatusCode, nil

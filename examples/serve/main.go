@@ -1,12 +1,12 @@
-// Serve scores rows of numbers over HTTP with a small neural network.
+// Serve recognises handwritten digits over HTTP, with an ONNX model that is part of its binary.
+// Each row of a request is the 64 pixels of an image.
 //
-//	go run ./examples/serve -demo demo.safetensors
-//	curl -d '{"rows": [[1, 2, 3, 4]]}' http://127.0.0.1:8080/score
+//	CGO_ENABLED=0 go build ./examples/serve && ./serve
+//	curl -d @examples/serve/request.json http://127.0.0.1:8080/score
 package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -23,26 +23,24 @@ import (
 
 // config is what the command line sets.
 type config struct {
-	weights, addr string
-	demo          bool
-	memory        int64
+	addr   string
+	memory int64
 	limits
 }
 
 func main() {
 	var c config
-	flag.BoolVar(&c.demo, "demo", false, "if the file does not exist, write random weights to it")
 	flag.StringVar(&c.addr, "addr", "127.0.0.1:8080", "the `address` to listen on")
 	flag.Int64Var(&c.memory, "memory", 256<<20, "the most `bytes` that arrays may take")
 	flag.Int64Var(&c.maxBody, "max-body", 1<<20, "the most `bytes` in a request")
 	flag.IntVar(&c.workers, "workers", runtime.GOMAXPROCS(0), "how many requests are scored at once")
 	flag.DurationVar(&c.timeout, "timeout", 2*time.Second, "the longest that a request may take")
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: serve [flags] WEIGHTS.safetensors")
+		fmt.Fprintln(os.Stderr, "usage: serve [flags]")
 		flag.PrintDefaults()
 	}
 	flag.Parse()
-	if c.weights = flag.Arg(0); flag.NArg() != 1 {
+	if flag.NArg() != 0 {
 		flag.Usage()
 		os.Exit(2)
 	}
@@ -64,12 +62,7 @@ func run(ctx context.Context, c config) error {
 		return err
 	}
 	defer rt.Close()
-	if _, err := os.Stat(c.weights); c.demo && errors.Is(err, os.ErrNotExist) {
-		if err := writeDemo(ctx, rt, c.weights); err != nil {
-			return err
-		}
-	}
-	m, err := loadModel(ctx, rt, c.weights)
+	m, err := loadModel(ctx, rt, digitsModel)
 	if err != nil {
 		return err
 	}
@@ -77,7 +70,7 @@ func run(ctx context.Context, c config) error {
 	if err != nil {
 		return err
 	}
-	log.Printf("scoring rows of %d numbers at http://%v/score", m.features, listener.Addr())
+	log.Printf("scoring rows of %d pixels at http://%v/score", m.features, listener.Addr())
 	return serve(ctx, listener, newHandler(m, c.limits), c.timeout)
 }
 

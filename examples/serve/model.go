@@ -1,49 +1,67 @@
 package main
 
 import (
+	"bytes"
 	"context"
-	"fmt"
+	_ "embed"
+	"errors"
 	"math/bits"
 	"slices"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/arrayio"
-	"github.com/weft/weft/random"
+	"github.com/weft/weft/onnx"
 )
 
-// model is the network relu(x @ w1 + b1) @ w2 + b2. It is safe for concurrent use.
+// digitsModel takes images of shape (batch, 1, 8, 8), and gives ten logits for each. train.py made it.
+//
+//go:embed digits.onnx
+var digitsModel []byte
+
+// model is a network with the work before and after it. It is safe for concurrent use.
 type model struct {
 	rt       *weft.Runtime
-	forward  *weft.Program
-	features int
+	classify *weft.Program
+	features int // the pixels in an image
 }
 
-func loadModel(ctx context.Context, rt *weft.Runtime, path string) (*model, error) {
-	w, err := arrayio.LoadAll(ctx, rt, path)
+// answers has an element for each image.
+type answers struct {
+	Digits      []int64   `json:"digits"`
+	Confidences []float32 `json:"confidences"`
+}
+
+func loadModel(ctx context.Context, rt *weft.Runtime, file []byte) (*model, error) {
+	network, err := onnx.Read(ctx, rt, bytes.NewReader(file))
 	if err != nil {
 		return nil, err
 	}
-	for name, rank := range map[string]int{"w1": 2, "b1": 1, "w2": 2, "b2": 1} {
-		if x := w[name]; x == nil || x.Rank() != rank || x.Size() == 0 {
-			return nil, fmt.Errorf("%s: %s must be an array of rank %d that is not empty", path, name, rank)
-		}
-		w[name] = w[name].AsType(weft.Float32)
+	inputs := network.Inputs()
+	if len(inputs) != 1 || len(inputs[0].Shape) != 4 || inputs[0].Shape[2].Length < 1 || inputs[0].Shape[3].Length < 1 {
+		return nil, errors.New("the model must take one batch of images, of a fixed size")
 	}
-	m := &model{rt: rt, features: w["w1"].Dim(0)}
-	m.forward = weft.Compile(rt, func(in ...*weft.Array) []*weft.Array {
-		hidden := in[0].MatMul(w["w1"]).Add(w["b1"]).ReLU()
-		return []*weft.Array{hidden.MatMul(w["w2"]).Add(w["b2"])}
-	}, weft.WithName("forward"))
+	height, width := inputs[0].Shape[2].Length, inputs[0].Shape[3].Length
 
-	// Weights that do not fit together should stop the service now, not fail each request.
+	// Apply makes the network's ops part of this function, so they are compiled with the steps around them.
+	m := &model{rt: rt, features: height * width}
+	m.classify = weft.Compile(rt, func(in ...*weft.Array) []*weft.Array {
+		// The strongest pixel becomes 1, as in training, so a client may use any scale. A blank image stays blank.
+		strongest := in[0].Abs().Max(1).ExpandDims(1)
+		images := in[0].Div(strongest.Maximum(1e-30)).Reshape(-1, 1, height, width)
+
+		logits := network.Apply(images)[0]
+
+		return []*weft.Array{logits.ArgMax(1), logits.Softmax(1).Max(1)}
+	}, weft.WithName("classify"))
+
+	// A model that does not fit this code should stop the service now, not fail each request.
 	if _, err := m.score(ctx, make([]float32, m.features)); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, err
 	}
 	return m, nil
 }
 
-// score returns the scores of each row. Values holds one or more rows, end to end.
-func (m *model) score(ctx context.Context, values []float32) ([][]float32, error) {
+// score classifies each row. Values holds one or more rows, end to end.
+func (m *model) score(ctx context.Context, values []float32) (answers, error) {
 	// A program is compiled for each shape that it meets. Padding the batch to a
 	// power of two keeps those to a few, whatever sizes the clients send.
 	rows := len(values) / m.features
@@ -53,28 +71,16 @@ func (m *model) score(ctx context.Context, values []float32) ([][]float32, error
 	// Freeing is optional, but gives the memory to the next request at once.
 	x := weft.FromSlice(m.rt, values, padded, m.features)
 	defer x.Free()
-	out, err := m.forward.Call(ctx, x)
+	out, err := m.classify.Call(ctx, x)
 	if err != nil {
-		return nil, err
+		return answers{}, err
 	}
-	y := out[0]
-	defer y.Free()
+	defer out[0].Free()
+	defer out[1].Free()
 
-	scores := make([]float32, y.Size())
-	if err := weft.CopyTo(ctx, scores, y); err != nil {
-		return nil, err
+	digits, confidences := make([]int64, padded), make([]float32, padded)
+	if err = weft.CopyTo(ctx, digits, out[0]); err == nil {
+		err = weft.CopyTo(ctx, confidences, out[1])
 	}
-	return slices.Collect(slices.Chunk(scores, y.Dim(1)))[:rows], nil
-}
-
-// writeDemo saves an untrained network that gives 3 scores for 4 features.
-func writeDemo(ctx context.Context, rt *weft.Runtime, path string) error {
-	const features, hidden, classes = 4, 256, 3
-	keys := random.Split(random.Key(rt, 1), 2)
-	return arrayio.SaveAll(ctx, path, map[string]*weft.Array{
-		"w1": random.Normal(keys[0], weft.Float32, features, hidden).Mul(0.5),
-		"b1": rt.Zeros(weft.Float32, hidden),
-		"w2": random.Normal(keys[1], weft.Float32, hidden, classes).Mul(0.1),
-		"b2": rt.Zeros(weft.Float32, classes),
-	})
+	return answers{digits[:rows], confidences[:rows]}, err
 }

@@ -1,13 +1,13 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -15,6 +15,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/arrayio"
+	"github.com/weft/weft/internal/testkit/onnxtest"
 	"github.com/weft/weft/internal/testkit/testrt"
 )
 
@@ -32,7 +33,7 @@ func TestRefusals(t *testing.T) {
 		{"POST", "/score", text(`{"rows": [[1, 2, 3, 4], [1]]}`), 400, "row 1 has 1 numbers, not 4"},
 		{"POST", "/score", text(`{"rows": [[1, null, 3, 4]]}`), 400, "null is not a float32"},
 		{"POST", "/score", text(`{"rows": [[1e39, 2, 3, 4]]}`), 400, "1e39 is not a float32"},
-		{"POST", "/score", text(`{"rows": [[3e38, 2, 3, 4]]}`), 422, "unsupported value"},
+		{"POST", "/score", text(`{"rows": [[3e38, 2, 3, -3e38], [0, 0, 0, 0]]}`), 200, `,0.33333334]`},
 		{"POST", "/score?timeout=soon", nil, 400, "duration"},
 		{"POST", "/score", iotest.ErrReader(os.ErrDeadlineExceeded), 408, "timeout"},
 	} {
@@ -72,22 +73,51 @@ func TestShutdownFinishesRequests(t *testing.T) {
 	}
 }
 
-func TestWeightsAreCheckedAtTheStart(t *testing.T) {
-	ctx, rt, path := t.Context(), testrt.Open(t), filepath.Join(t.TempDir(), "demo.safetensors")
-	for want, w2 := range map[string]*weft.Array{"w2 must be": rt.Ones(weft.Float32, 3), "matmul": rt.Ones(weft.Float32, 5, 3)} {
-		if err := writeDemo(ctx, rt, path); err != nil {
-			t.Fatal(err)
-		}
-		if _, err := loadModel(ctx, rt, path); err != nil {
-			t.Fatal(err)
-		}
-		w, _ := arrayio.LoadAll(ctx, rt, path)
-		w["w2"] = w2
-		if err := arrayio.SaveAll(ctx, path, w); err != nil {
-			t.Fatal(err)
-		}
-		if _, err := loadModel(ctx, rt, path); err == nil || !strings.Contains(err.Error(), want) {
+func TestTheModelIsCheckedAtTheStart(t *testing.T) {
+	w1, w2 := make([]float32, features*hidden), make([]float32, hidden*classes)
+	for want, file := range map[string][]byte{
+		"of a fixed size": network(onnxtest.Port("images", weft.Float32, "batch", features), w1, w2),
+		"must be int32":   network(onnxtest.Port("images", weft.Int32, "batch", 1, 2, 2), w1, w2),
+		"onnx: ":          digitsModel[:len(digitsModel)/2],
+	} {
+		if _, err := loadModel(t.Context(), testrt.Open(t), file); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+// The count is the one that train.py prints, which PyTorch computed.
+func TestHeldOutDigits(t *testing.T) {
+	const pixels, want = 64, 357
+	ctx, rt := t.Context(), testrt.Open(t)
+	m, err := loadModel(ctx, rt, digitsModel)
+	if err != nil {
+		t.Fatal(err)
+	}
+	table, err := arrayio.Load(ctx, rt, "../digits.csv.gz")
+	if err != nil {
+		t.Fatal(err)
+	}
+	cells, _ := weft.ToSlice[float32](table.AsType(weft.Float32))
+	var values, labels []float32
+	for at := 0; at < len(cells); at += 5 * (pixels + 1) {
+		values, labels = append(values, cells[at:at+pixels]...), append(labels, cells[at+pixels])
+	}
+	got, err := m.score(ctx, values)
+	right := 0
+	for i, digit := range got.Digits {
+		if float32(digit) == labels[i] {
+			right++
+		}
+	}
+	if err != nil || right != want {
+		t.Errorf("%d of %d are right, want %d (%v)", right, len(labels), want, err)
+	}
+
+	request, _ := os.ReadFile("request.json")
+	w := httptest.NewRecorder()
+	newHandler(m, limits{maxBody, 1, time.Minute}).ServeHTTP(w, httptest.NewRequest("POST", "/score", bytes.NewReader(request)))
+	if !strings.HasPrefix(w.Body.String(), `{"digits":[0,5],"confidences":[`) {
+		t.Errorf("request.json got %d %q", w.Code, w.Body)
 	}
 }

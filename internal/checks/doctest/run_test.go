@@ -46,7 +46,7 @@ func TestBlocksRunAsShown(t *testing.T) {
 	t.Setenv("WEFT_CACHE_DIR", "off")
 	for _, p := range pages {
 		dir := t.TempDir()
-		for _, name := range []string{"examples/digits.weft", "examples/digits.csv.gz"} {
+		for _, name := range []string{"examples/digits.weft", "examples/digits.csv.gz", "examples/serve/digits.onnx"} {
 			write(t, filepath.Join(dir, name), read(t, name))
 		}
 		for _, b := range p.blocks {
