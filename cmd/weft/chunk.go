@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/csv"
 	"errors"
 	"fmt"
 	"math"
@@ -17,13 +18,14 @@ import (
 // chunkFlags are the flags that run a program on chunks of its inputs.
 type chunkFlags struct {
 	on     bool
+	split  []string // NAME or NAME:AXIS
 	config lang.StreamConfig
 }
 
 func (f *chunkFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.Func("chunk", "run on `N|auto` rows at a time, so that .npy and safetensors files need not fit in memory", f.setSize)
-	flags.Func("split", "with --chunk: cut only the inputs in this `LIST` of NAME or NAME:AXIS (default: every array, on axis 0)", f.addAxes)
+	flags.Func("split", "with --chunk: cut only the inputs in this `LIST` of NAME or NAME:AXIS (default: every array, on axis 0)", f.addSplit)
 	flags.Func("chunk-mode", "with --chunk: the `MODE` that joins the chunks' results: concat (default), sum or mean", f.setMode)
 }
 
@@ -36,18 +38,38 @@ func (f *chunkFlags) setSize(text string) error {
 	return nil
 }
 
-func (f *chunkFlags) addAxes(list string) error {
-	if f.config.Axes == nil {
-		f.config.Axes = make(map[string]int)
+const splitSyntax = "it must be names with commas between, each with an axis or without, as in x,y:1"
+
+// addSplit reads a list as --shard does, so a name that has a comma goes in double quotes.
+func (f *chunkFlags) addSplit(list string) error {
+	items, err := csv.NewReader(strings.NewReader(list)).Read()
+	if err != nil {
+		return errors.New(splitSyntax)
 	}
-	for item := range strings.SplitSeq(list, ",") {
-		name, digits, hasAxis := strings.Cut(strings.TrimSpace(item), ":")
-		axis, err := strconv.Atoi(digits)
-		if name == "" || hasAxis && err != nil {
-			return errors.New("it must be names with commas between, each with an axis or without, as in x,y:1")
+	f.split = append(f.split, items...)
+	return nil
+}
+
+// setAxes needs the job's names, since a model's may have colons, as input:0 does.
+func (f *chunkFlags) setAxes(j job) error {
+	for _, name := range f.split {
+		axis := 0
+		if !j.Reads(name) {
+			name = strings.TrimSpace(name)
 		}
-		if _, twice := f.config.Axes[name]; twice {
-			return fmt.Errorf("%s is named twice", name)
+		if i := strings.LastIndexByte(name, ':'); i >= 0 && !j.Reads(name) {
+			var err error
+			if axis, err = strconv.Atoi(name[i+1:]); err != nil {
+				return misusef("--split: %s", splitSyntax)
+			}
+			name = name[:i]
+		}
+		if !j.Reads(name) {
+			return misusef("--split: the %s has no input %q", j.noun(), name)
+		} else if _, twice := f.config.Axes[name]; twice {
+			return misusef("--split: %s is named twice", name)
+		} else if f.config.Axes == nil {
+			f.config.Axes = make(map[string]int)
 		}
 		f.config.Axes[name] = axis
 	}
@@ -63,7 +85,7 @@ func (f *chunkFlags) setMode(text string) error {
 	return nil
 }
 
-func (f *chunkFlags) check(cmd *cobra.Command, script *lang.Script, given inputs) error {
+func (f *chunkFlags) check(cmd *cobra.Command, j job, given inputs) error {
 	for _, flag := range []string{"split", "chunk-mode"} {
 		if !f.on && cmd.Flags().Changed(flag) {
 			return misusef("--%s needs --chunk", flag)
@@ -77,10 +99,8 @@ func (f *chunkFlags) check(cmd *cobra.Command, script *lang.Script, given inputs
 	if mpi, _ := cmd.Flags().GetBool("mpi"); mpi && f.on {
 		return misusef("give --chunk or --mpi, not both")
 	}
-	for name := range f.config.Axes {
-		if !script.Reads(name) {
-			return misusef("--split: the program has no input %q", name)
-		}
+	if err := f.setAxes(j); err != nil {
+		return err
 	}
 	for _, in := range given {
 		if _, named := f.config.Axes[in.name]; named && in.number != nil {
@@ -91,7 +111,7 @@ func (f *chunkFlags) check(cmd *cobra.Command, script *lang.Script, given inputs
 }
 
 // runInChunks leaves in their files the inputs that can stay there, and the result too.
-func (c *runCommand) runInChunks(rt *weft.Runtime, script *lang.Script, given inputs) error {
+func (c *runCommand) runInChunks(rt *weft.Runtime, j job, given inputs) error {
 	var sink *arrayio.Sink
 	if c.output.path != "" && !c.output.json && c.chunk.config.Mode == weft.SplitConcat {
 		var err error
@@ -100,14 +120,14 @@ func (c *runCommand) runInChunks(rt *weft.Runtime, script *lang.Script, given in
 		}
 	}
 	if sink == nil {
-		results, err := c.stream(rt, script, given)
+		results, err := c.stream(rt, j, given)
 		if err != nil {
 			return err
 		}
 		return c.output.write(c.Context(), c.OutOrStdout(), c.ErrOrStderr(), results)
 	}
 	defer sink.Close()
-	results, err := c.stream(rt, script, given, sink)
+	results, err := c.stream(rt, j, given, sink)
 	if err != nil {
 		return err
 	}
@@ -120,18 +140,18 @@ func (c *runCommand) runInChunks(rt *weft.Runtime, script *lang.Script, given in
 
 // stream returns the results once all are ready. It closes the inputs, one of
 // which the output may be about to replace.
-func (c *runCommand) stream(rt *weft.Runtime, script *lang.Script, given inputs, sinks ...weft.Sink) ([]lang.Result, error) {
+func (c *runCommand) stream(rt *weft.Runtime, j job, given inputs, sinks ...weft.Sink) ([]lang.Result, error) {
 	l := newLoader(c.Context(), c.ErrOrStderr(), c.reading)
 	defer l.close()
 	l.lazy = true
-	values, err := l.load(rt, script, given)
+	values, err := j.load(l, rt, given)
 	if err != nil {
 		return nil, err
 	}
 	bar, config := newProgress(c.ErrOrStderr(), "rows"), c.chunk.config
 	defer bar.clear()
 	config.Progress = func(done, total int) { bar.update(int64(done), int64(total)) }
-	results, err := script.Compile(rt).Stream(c.Context(), values, config, sinks...)
+	results, err := j.stream(c, rt, values, config, sinks)
 	for i := len(sinks); i < len(results) && err == nil; i++ {
 		err = results[i].Array.Wait(c.Context())
 	}

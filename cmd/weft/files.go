@@ -58,11 +58,11 @@ func (l *loader) open(path string) (*inputFile, error) {
 	return l.files[path], nil
 }
 
-// load returns the values of those inputs that the script reads.
-func (l *loader) load(rt *weft.Runtime, script *lang.Script, all inputs) (lang.Inputs, error) {
-	all, err := l.expandArchives(rt, script, all)
+// load returns the values of those inputs that the job reads.
+func (l *loader) load(rt *weft.Runtime, j job, all inputs) (lang.Inputs, error) {
+	all, err := l.expandArchives(rt, j, all)
 	if err == nil {
-		err = script.Check(all.names()...)
+		err = j.Check(all.names()...)
 	}
 	if err != nil {
 		return nil, err
@@ -71,7 +71,7 @@ func (l *loader) load(rt *weft.Runtime, script *lang.Script, all inputs) (lang.I
 	var paths []string // in order of first use
 	for _, in := range all {
 		switch {
-		case !script.Reads(in.name):
+		case !j.Reads(in.name):
 			rt.Logger().WarnContext(l.ctx, "the program does not use input "+in.name)
 		case in.number != nil:
 			values[in.name] = in.number
@@ -91,8 +91,8 @@ func (l *loader) load(rt *weft.Runtime, script *lang.Script, all inputs) (lang.I
 }
 
 // expandArchives replaces each bare archive with those of its members that the
-// script reads and that no argument names.
-func (l *loader) expandArchives(rt *weft.Runtime, script *lang.Script, all inputs) (inputs, error) {
+// job reads and that no argument names.
+func (l *loader) expandArchives(rt *weft.Runtime, j job, all inputs) (inputs, error) {
 	named := slices.DeleteFunc(slices.Clone(all), input.isArchive)
 	isNamed := make(map[string]bool)
 	for _, in := range named {
@@ -113,17 +113,17 @@ func (l *loader) expandArchives(rt *weft.Runtime, script *lang.Script, all input
 		}
 		before := len(members)
 		for _, m := range f.Members() {
-			if !script.Reads(m.Name) || isNamed[m.Name] {
+			if !j.Reads(m.Name) || isNamed[m.Name] {
 				continue
 			}
 			if other, taken := archiveOf[m.Name]; taken {
-				return nil, misusef("%s is in both %s and %s; choose one with %[1]s=FILE#%[1]s", m.Name, other, archive.path)
+				return nil, misusef("%s is in both %s and %s; choose one with %[1]s=FILE#%[1]s", printable(m.Name), other, archive.path)
 			}
 			archiveOf[m.Name] = archive.path
 			members = append(members, input{name: m.Name, path: archive.path, member: &m.Name})
 		}
 		if len(members) == before {
-			rt.Logger().WarnContext(l.ctx, "the program uses no member of "+archive.path+"; weft inspect lists them, and NAME=FILE#MEMBER renames one")
+			rt.Logger().WarnContext(l.ctx, "the "+j.noun()+" uses no member of "+archive.path+"; weft inspect lists them, and NAME=FILE#MEMBER renames one")
 		}
 	}
 	return append(named, members...), nil

@@ -53,7 +53,7 @@ func (f *groupFlags) open(cmd *cobra.Command, w world, device string, given inpu
 	return rt.On(f.group.Devices()[0]), nil
 }
 
-func (f *groupFlags) check(cmd *cobra.Command, script *lang.Script) error {
+func (f *groupFlags) check(cmd *cobra.Command, j job) error {
 	switch changed := cmd.Flags().Changed; {
 	case changed("devices") && changed("device"):
 		return misusef("give --device or --devices, not both")
@@ -63,8 +63,8 @@ func (f *groupFlags) check(cmd *cobra.Command, script *lang.Script) error {
 		return misusef("--shard needs --devices or --mpi")
 	}
 	for _, name := range f.shard {
-		if !script.Reads(name) {
-			return misusef("--shard: the program has no input %q", name)
+		if !j.Reads(name) {
+			return misusef("--shard: the %s has no input %q", j.noun(), name)
 		}
 	}
 	return nil
@@ -82,16 +82,12 @@ func cpusFor(names []string) int {
 	return count
 }
 
-// compile returns the script as a program for the group, if there is one.
-func (f *groupFlags) compile(cmd *cobra.Command, rt *weft.Runtime, script *lang.Script, values lang.Inputs) *lang.Program {
-	switch program := script.Compile(rt); {
-	case f.group == nil:
-		return program
-	case cmd.Flags().Changed("shard"):
-		return program.Across(f.group, f.shard...)
-	default:
-		return program.Across(f.group, likeFirst(slices.Concat(f.given, script.Inputs()), values)...)
+// sharded returns the inputs of a program whose rows are shared out. It takes all their names, in order of first use.
+func (f *groupFlags) sharded(cmd *cobra.Command, names []string, values lang.Inputs) []string {
+	if cmd.Flags().Changed("shard") {
+		return f.shard
 	}
+	return likeFirst(slices.Concat(f.given, names), values)
 }
 
 // likeFirst returns the first of the names that has rows, and all that have as many.

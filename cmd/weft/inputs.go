@@ -4,14 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/arrayio"
-	"github.com/weft/weft/lang"
 )
 
 // input is an argument NAME=NUMBER, NAME=FILE, NAME=FILE#MEMBER or ARCHIVE.
@@ -26,28 +24,28 @@ func (in input) isArchive() bool { return in.name == "" }
 
 type inputs []input
 
-var inputPattern = regexp.MustCompile(`(?s)^([\pL_][\pL\p{Nd}_]*)=(.+)$`)
-
-func parseInputs(args []string) (all inputs, err error) {
+func parseInputs(j job, args []string) (all inputs, err error) {
 	seen := make(map[string]bool)
 	for _, arg := range args {
-		match := inputPattern.FindStringSubmatch(arg)
-		if match == nil {
+		name, value, err := j.cutInput(arg)
+		if err != nil {
+			return nil, err
+		} else if name == "" {
 			if f, err := arrayio.FormatOf(arg); !f.IsArchive() && (err == nil || !exists(arg)) {
 				return nil, notAnInput(arg)
 			}
 			all = append(all, input{path: arg})
 			continue
 		}
-		in := input{name: match[1]}
+		in := input{name: name}
 		if seen[in.name] {
 			return nil, misusef("input %s is given twice", in.name)
 		}
 		seen[in.name] = true
-		if in.number, err = parseNumber(match[2]); err != nil {
+		if in.number, err = parseNumber(value); err != nil {
 			return nil, misusef("%s: %w", arg, err)
 		} else if in.number == nil {
-			in.path, in.member = cutMember(match[2])
+			in.path, in.member = cutMember(value)
 		}
 		all = append(all, in)
 	}
@@ -100,11 +98,11 @@ func (all inputs) names() (names []string) {
 	return names
 }
 
-// check requires each file to exist, and an input for each name that the script
+// check requires each file to exist, and an input for each name that the job
 // needs, unless an archive may yet supply it.
-func (all inputs) check(script *lang.Script) error {
+func (all inputs) check(j job) error {
 	if !slices.ContainsFunc(all, input.isArchive) {
-		if err := script.Check(all.names()...); err != nil {
+		if err := j.Check(all.names()...); err != nil {
 			return err
 		}
 	}

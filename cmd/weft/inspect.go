@@ -35,11 +35,14 @@ type memberReport struct {
 func newInspectCommand() *cobra.Command {
 	c := &inspectCommand{Command: &cobra.Command{
 		Use:   "inspect FILE",
-		Short: "Describe the arrays in a file",
+		Short: "Describe the arrays in a file, or an ONNX model",
 		Long: `Show the name, dtype, shape and summary statistics of each array in a .npy, .npz,
 safetensors, CSV or TSV file, or in the shards of a safetensors index, and the
 metadata. NaNs are counted, and left out of the other statistics. For complex
-numbers, min and max are those of the magnitudes.`,
+numbers, min and max are those of the magnitudes.
+
+For a file that ends with .onnx, show the model's inputs, outputs, opsets, ops and
+metadata, and all that weft lacks to run it. Its weights are not loaded.`,
 		Args: cobra.ExactArgs(1),
 	}}
 	c.RunE = func(_ *cobra.Command, args []string) error { return c.run(args[0]) }
@@ -50,6 +53,9 @@ numbers, min and max are those of the magnitudes.`,
 }
 
 func (c *inspectCommand) run(path string) (err error) {
+	if isModel(path) {
+		return c.runOnModel(path)
+	}
 	rt, err := openRuntime(c.Command, "cpu")
 	if err != nil {
 		return err

@@ -6,7 +6,6 @@ import (
 	"io"
 	"maps"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -46,8 +45,8 @@ func (c contents) table() string {
 	if len(c.metadata) > 0 {
 		fmt.Fprintln(w, "\nmetadata")
 	}
-	for _, key := range slices.Sorted(maps.Keys(c.metadata)) {
-		fmt.Fprintf(w, "  %s\t%s\n", printable(shorten(key)), printable(shorten(c.metadata[key])))
+	for _, line := range pairLines(c.metadata) {
+		fmt.Fprintf(w, "  %s\n", line)
 	}
 	w.Flush()
 	return text.String()
@@ -91,12 +90,13 @@ func shorten(text string) string {
 
 // printable quotes text from a file if a terminal could obey it, or would hide it.
 func printable(text string) string {
-	hidden := func(r rune) bool { return !strconv.IsPrint(r) || r == utf8.RuneError }
-	if text == "" || text[0] == '"' || text != strings.TrimSpace(text) || strings.ContainsFunc(text, hidden) {
+	if text == "" || text[0] == '"' || text != strings.TrimSpace(text) || strings.ContainsFunc(text, isHidden) {
 		return strconv.Quote(text)
 	}
 	return text
 }
+
+func isHidden(r rune) bool { return !strconv.IsPrint(r) || r == utf8.RuneError }
 
 // memberJSON has null for what is unknown.
 type memberJSON struct {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/weft/weft/internal/testkit/mpitest"
+	"github.com/weft/weft/internal/testkit/onnxtest"
 )
 
 // outcome is how a command ended.
@@ -84,6 +85,8 @@ func TestMPIAgreesWithOneProcess(t *testing.T) {
 	uneven := []string{"--json", "x=odd.safetensors#x", "w=w.csv", "-e", "x @ w, x.T, x.reshape(-1), sum(w)"}
 	mpitest.Each(t, func(t *testing.T, l mpitest.Launcher) {
 		f := newFolder(t)
+		f.alone("-e", "x[:, :2]", "odd.safetensors", "-o", "pairs.npy")
+		model := onnxtest.Model{Opset: 17, Graph: testGraphs()["two"]}.Save(t)
 		for _, c := range []struct {
 			ranks     int
 			each, all string
@@ -93,6 +96,7 @@ func TestMPIAgreesWithOneProcess(t *testing.T) {
 			{3, "--shard=x", "cpu:0,cpu:1,cpu:2", collected},
 			// The last rank has nothing but padding.
 			{3, "--devices=cpu:0,cpu:1", "cpu:0,cpu:1,cpu:2,cpu:3,cpu:4,cpu:5", uneven},
+			{2, "--device=cpu", "cpu:0,cpu:1", []string{model, "x=pairs.npy", "--json"}},
 		} {
 			want := f.alone(append(slices.Clip(c.args), "--devices", c.all)...)
 			if got := f.mpi(l, c.ranks, append(slices.Clip(c.args), c.each)...); got.err != nil || got.stdout != want {

@@ -19,6 +19,9 @@ import (
 type output struct {
 	path string
 	json bool
+
+	isModel bool
+	classes classes
 }
 
 // check reports why results with these names could not be saved, if it can tell already.
@@ -30,7 +33,9 @@ func (o output) check(names []string) error {
 	if err != nil {
 		return misuse{err}
 	}
-	if len(names) != 1 && !format.IsArchive() {
+	if len(names) != 1 && !format.IsArchive() && o.isModel {
+		return misusef("the model has the outputs %q, but a .%v file holds one; use .npz or .safetensors, or choose one with --result", names, format)
+	} else if len(names) != 1 && !format.IsArchive() {
 		return misusef("the program has %d results, but a .%v file holds one; use .npz or .safetensors", len(names), format)
 	}
 	seen := make(map[string]bool)
@@ -61,9 +66,9 @@ func (o output) write(ctx context.Context, stdout, stderr io.Writer, results []l
 	switch {
 	case err != nil:
 	case o.json:
-		err = writeJSON(ctx, stdout, results)
+		err = writeJSON(ctx, stdout, results, o.classes)
 	case o.path == "":
-		err = writeText(stdout, results)
+		err = writeText(stdout, results, o.classes)
 	}
 	if err != nil || o.path == "" {
 		return err
@@ -81,15 +86,17 @@ func namesOf(results []lang.Result) (names []string) {
 }
 
 // writeText prints a single result bare, and each of several after its name.
-func writeText(w io.Writer, results []lang.Result) error {
+func writeText(w io.Writer, results []lang.Result, classes classes) error {
 	for _, r := range results {
-		text := r.Array.String()
+		text, err := classes.text(r)
 		switch {
+		case err != nil:
+			return err
 		case len(results) == 1:
 		case strings.Contains(text, "\n"):
-			text = r.Name + " =\n" + text
+			text = printable(r.Name) + " =\n" + text
 		default:
-			text = r.Name + " = " + text
+			text = printable(r.Name) + " = " + text
 		}
 		if _, err := fmt.Fprintln(w, text); err != nil {
 			return err

@@ -69,11 +69,11 @@ func (c *runCommand) runAsRank(args []string) (err error) {
 }
 
 // checkShared refuses a program or an input that only one of several ranks could read.
-func (c *runCommand) checkShared(program string, given inputs) error {
+func (c *runCommand) checkShared(files inputs) error {
 	if c.world.Size() == 1 {
 		return nil
 	}
-	for _, in := range append(inputs{{path: program}}, given...) {
+	for _, in := range files {
 		info, err := os.Stat(in.path)
 		if in.path == "/dev/stdin" || err == nil && !info.Mode().IsRegular() && !info.IsDir() {
 			return misusef("with --mpi every rank reads %s, so it must be a file, and not standard input or a pipe", in.path)

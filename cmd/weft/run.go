@@ -2,11 +2,8 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -18,6 +15,7 @@ import (
 type runCommand struct {
 	*cobra.Command
 	lines   []string
+	results []string
 	device  string
 	explain bool
 	profile string
@@ -33,15 +31,20 @@ type runCommand struct {
 
 func newRunCommand() *cobra.Command {
 	c := &runCommand{world: alone{}, Command: &cobra.Command{
-		Use:   "run (PROGRAM | -e TEXT) [NAME=FILE | NAME=FILE#MEMBER | NAME=NUMBER | ARCHIVE]...",
-		Short: "Run an array program",
+		Use:   "run (PROGRAM | -e TEXT | MODEL.onnx) [NAME=FILE | NAME=FILE#MEMBER | NAME=NUMBER | ARCHIVE]...",
+		Short: "Run an array program, or an ONNX model",
 		Long: `Run a program that is written as NumPy-style text: assignments, and a last
 expression or tuple that is the result. Its inputs are numbers, and arrays from
 .npy, .npz, safetensors, CSV and TSV files, which may be gzipped. A bare archive,
 or the index of a sharded checkpoint, gives the members that the program uses,
-under their own names.`,
+under their own names.
+
+A file that ends with .onnx is a model. Its inputs and results go by the names in
+its graph, which weft inspect lists, and each input is converted to the type that
+the model takes.`,
 		Example: `  weft run examples/digits.weft data=examples/digits.csv.gz
-  weft run -e 'mean(x, axis=0) * k' x=table.csv k=0.5 -o means.npy`,
+  weft run -e 'mean(x, axis=0) * k' x=table.csv k=0.5 -o means.npy
+  weft run model.onnx image=cat.npy -o results.npz`,
 	}}
 	c.RunE = func(_ *cobra.Command, args []string) error {
 		if c.group.mpi {
@@ -54,6 +57,7 @@ under their own names.`,
 	flags.StringArrayVarP(&c.lines, "eval", "e", nil, "run `TEXT` as the program; each further -e adds a line")
 	flags.StringVarP(&c.output.path, "output", "o", "", "write to `FILE`: .npy, .csv or .tsv for one result, .npz or .safetensors for any number, and .gz to compress")
 	flags.BoolVar(&c.output.json, "json", false, "print the results in full, as JSON")
+	flags.StringArrayVar(&c.results, "result", nil, "of a model's outputs, give only the one with this `NAME`; each further --result adds one")
 	addDeviceFlag(c.Command, &c.device)
 	c.group.add(c.Command)
 	flags.Func("memory-limit", "hold at most `SIZE` on each device, such as 256MB or 2GiB", func(text string) (err error) {
@@ -70,7 +74,7 @@ under their own names.`,
 }
 
 func (c *runCommand) run(args []string) (err error) {
-	script, given, err := c.check(args)
+	j, given, err := c.check(args)
 	if err != nil {
 		return err
 	}
@@ -100,9 +104,9 @@ func (c *runCommand) run(args []string) (err error) {
 	}
 
 	if c.chunk.on {
-		return c.runInChunks(rt, script, given)
+		return c.runInChunks(rt, j, given)
 	}
-	results, err := c.compute(rt, script, given)
+	results, err := c.compute(rt, j, given)
 	if err != nil {
 		return err
 	}
@@ -115,12 +119,8 @@ func (c *runCommand) run(args []string) (err error) {
 }
 
 // check finds every mistake that can be found without loading an array.
-func (c *runCommand) check(args []string) (*lang.Script, inputs, error) {
+func (c *runCommand) check(args []string) (job, inputs, error) {
 	path, args, err := c.cutProgram(args)
-	if err != nil {
-		return nil, nil, err
-	}
-	given, err := parseInputs(args)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -133,23 +133,30 @@ func (c *runCommand) check(args []string) (*lang.Script, inputs, error) {
 	if c.Flags().Changed("tune") && c.tune == "" {
 		return nil, nil, misusef("--tune needs the name of a file")
 	}
-	if err := c.checkShared(path, given); err != nil {
+	if err := c.checkShared(inputs{{path: path}}); err != nil {
 		return nil, nil, err
 	}
-	script, err := c.parse(path)
+	j, err := c.readJob(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	given, err := parseInputs(j, args)
+	if err == nil {
+		err = c.checkShared(given)
+	}
 	if err == nil && c.world.Rank() == 0 {
-		err = c.output.check(script.Results())
+		err = c.output.check(j.Results())
 	}
 	if err == nil {
-		err = c.chunk.check(c.Command, script, given)
+		err = c.chunk.check(c.Command, j, given)
 	}
 	if err == nil {
-		err = given.check(script)
+		err = given.check(j)
 	}
 	if err == nil {
-		err = c.group.check(c.Command, script)
+		err = c.group.check(c.Command, j)
 	}
-	return script, given, err
+	return j, given, err
 }
 
 // cutProgram takes the program's path, unless there is -e, from the arguments.
@@ -158,47 +165,37 @@ func (c *runCommand) cutProgram(args []string) (path string, rest []string, err 
 		return "", args, nil
 	}
 	if len(args) > 0 {
-		if _, err := os.Stat(args[0]); err == nil || !inputPattern.MatchString(args[0]) {
+		if _, err := os.Stat(args[0]); err == nil || isModel(args[0]) || !inputPattern.MatchString(args[0]) {
 			return args[0], args[1:], nil
 		}
 	}
 	return "", nil, misusef("no program: give its file first, or its text with -e")
 }
 
-func (c *runCommand) parse(path string) (*lang.Script, error) {
-	if c.lines != nil {
-		return lang.Parse("-e", strings.Join(c.lines, "\n"))
+func (c *runCommand) readJob(path string) (job, error) {
+	if isModel(path) {
+		m, err := readModel(c.Context(), path, c.results)
+		if err == nil {
+			c.output.isModel, c.output.classes = true, classesOf(m.outputs)
+		}
+		return m, err
+	} else if c.results != nil {
+		return nil, misusef("--result is for a model; a program's last line chooses its results")
 	}
-	f, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) && strings.ContainsAny(path, "([+*") {
-		return nil, fmt.Errorf("%w; to run text as a program, put -e before it", err)
-	} else if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(f, lang.MaxText+1))
-	if err != nil {
-		return nil, err
-	}
-	return lang.Parse(path, string(text))
+	script, err := readProgram(path, c.lines)
+	return programJob{script}, err
 }
 
 // compute returns the results once all are ready, so that a failure prints none.
-func (c *runCommand) compute(rt *weft.Runtime, script *lang.Script, given inputs) ([]lang.Result, error) {
+func (c *runCommand) compute(rt *weft.Runtime, j job, given inputs) ([]lang.Result, error) {
 	l := newLoader(c.Context(), c.ErrOrStderr(), c.reading)
 	defer l.close()
 	l.lazy = c.group.mpi
-	inputs, err := l.load(rt, script, given)
+	values, err := j.load(l, rt, given)
 	if err != nil {
 		return nil, err
 	}
-	program := c.group.compile(c.Command, rt, script, inputs)
-	if c.explain {
-		if err := c.printPlan(program, inputs); err != nil {
-			return nil, err
-		}
-	}
-	results, err := program.Call(c.Context(), inputs)
+	results, err := j.call(c, rt, values)
 	for i := 0; i < len(results) && err == nil; i++ {
 		if x := results[i].Array; x != nil { // rows are joined on rank 0 only
 			err = x.Wait(c.Context())
@@ -207,8 +204,12 @@ func (c *runCommand) compute(rt *weft.Runtime, script *lang.Script, given inputs
 	return results, err
 }
 
-func (c *runCommand) printPlan(program *lang.Program, inputs lang.Inputs) error {
-	plan, err := program.Explain(c.Context(), inputs)
+// printPlan does nothing without --explain.
+func (c *runCommand) printPlan(explain func() (string, error)) error {
+	if !c.explain {
+		return nil
+	}
+	plan, err := explain()
 	if err != nil {
 		return err
 	}
