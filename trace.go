@@ -9,6 +9,7 @@ import (
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/run/exec"
 	"github.com/weft/weft/internal/sys/fault"
+	"github.com/weft/weft/internal/sys/meter"
 	"github.com/weft/weft/internal/sys/site"
 )
 
@@ -131,6 +132,10 @@ func (f *function) record(s *shared, t *tracing, body func(...*Array) []*Array, 
 		return exec.Trace{}, err
 	}
 	defer freeAll(traced.Captured)
+	if len(traced.Outputs) == 0 { // it may never be compiled, and would then hold its constants for good
+		empty, err := traced.Rewrite(meter.New(context.Background()), graph.Rewrite{Inputs: traced.Inputs[:len(args)]})
+		return exec.Trace{Body: empty, Folds: &f.folds}, err
+	}
 	constants, err := holdEach(traced.Captured)
 	if err == nil {
 		if err = f.folds.CloseOver(constants...); err != nil {
