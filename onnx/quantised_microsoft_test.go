@@ -31,8 +31,12 @@ func TestBlockWeightsAgreeWithRuntime(t *testing.T) {
 		},
 		"GatherBlockQuantized of bytes": func(m *quantModel) string {
 			bits, blocks := oneOf(m.Rand, 4, 8), oneOf(m.Rand, 1, 2, 3)
+			zeros := "_" // ONNX Runtime misreads rows of zero points that end within a byte
+			if blocks*bits%8 == 0 {
+				zeros = m.perhaps(m.codes(codeUint8, 37, blocks*bits/8))
+			}
 			return m.node("ms.GatherBlockQuantized", ot.Attrs{"block_size": 16, "bits": bits}, m.codes(codeUint8, 37, 2*blocks*bits),
-				m.input(ot.Integers(m.rt, m.Rand, -37, 37, 2, 11)), m.scales(0.1, 37, blocks), m.perhaps(m.codes(codeUint8, 37, intmath.CeilDiv(blocks*bits, 8))))
+				m.input(ot.Integers(m.rt, m.Rand, -37, 37, 2, 11)), m.scales(0.1, 37, blocks), zeros)
 		},
 	})
 }
@@ -60,6 +64,14 @@ func TestFusedIntegerProductsAgreeWithRuntime(t *testing.T) {
 				m.perhaps(bias), m.scales(20), m.codes(left),
 			}
 			return m.node("ms.QGemm", ot.Attrs{"transA": transA, "transB": transB, "alpha": oneOf(m.Rand, 1, 0.7)}, in[:oneOf(m.Rand, 7, 9)]...)
+		},
+		"QAttention": func(m *quantModel) string {
+			code, columns := m.byteCode(), oneOf(m.Rand, nil, []int{48})
+			mask, past := m.constant(weft.FromSlice(m.rt, []int32{7, 4})), m.perhaps(m.scales(0.5, 2, 2, 2, 3, 8))
+			inputs := fmt.Sprintln(m.byteInput(codeUint8, 2, 7, 12), m.weights(code, 12, 48), m.scales(0.1, 48), m.scales(0.005), m.scales(0.005, columns...),
+				m.perhaps(mask), m.codes(codeUint8), m.codes(code, columns...), past)
+			m.Nodes = append(m.Nodes, ot.Node("com.microsoft.QAttention", inputs, "y present", ot.Attrs{"num_heads": 2, "unidirectional": m.IntN(2)}))
+			return "y present"
 		},
 		"DynamicQuantizeLSTM": func(m *quantModel) string {
 			const hidden, features, batch = 6, 10, 1
@@ -110,7 +122,10 @@ func TestOpsOnBytesAgreeWithRuntime(t *testing.T) {
 		}, image),
 		"QLinearSoftmax": func(m *quantModel) string {
 			code := m.byteCode()
-			in := append(operand(m, code, 40, 5, 9), m.constant(m.rt.Scalar(weft.Float32, 1.0/256)), m.codes(code))
+			// These are the quantiser's scale and zero point. With others, ONNX Runtime's int8 can wrap.
+			lowest := map[int]ot.Message{codeUint8: ot.Scalar[uint8]("lowest", 0), codeInt8: ot.Scalar[int8]("lowest", -128)}[code]
+			m.Constants = append(m.Constants, lowest, ot.Scalar[float32]("step", 1.0/256))
+			in := append(operand(m, code, 40, 5, 9), "step", "lowest")
 			return m.node("ms.QLinearSoftmax", ot.Attrs{"opset": oneOf(m.Rand, 11, 13), "axis": oneOf(m.Rand, 1, -1)}, in...)
 		},
 		"QLinearConcat": func(m *quantModel) string {

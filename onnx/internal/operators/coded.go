@@ -16,7 +16,7 @@ import (
 type encoding interface {
 	// transpose returns the encoding of the floats with their axes in another order.
 	transpose(c *call, order []int) encoding
-	// gather dequantises only some positions along an axis, to type t. It returns nil if it cannot.
+	// gather dequantises only some positions along an axis, to type t.
 	gather(c *call, indices *value, axis int, t weft.DType) *value
 }
 

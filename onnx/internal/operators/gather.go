@@ -55,9 +55,7 @@ func gather(c *call, v, indices *value, axis int) *value {
 		}
 	}
 	if e, ok := v.Note.(encoding); ok {
-		if taken := e.gather(c, indices, axis, v.Type); taken != nil {
-			return taken
-		}
+		return e.gather(c, indices, axis, v.Type)
 	}
 	if known, ok := v.Known(); ok && isKnown {
 		for i, p := range positions {

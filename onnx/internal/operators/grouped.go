@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/nn"
 	"github.com/weft/weft/onnx/internal/length"
 )
@@ -60,20 +61,41 @@ func (w groupedMatrix) transpose(*call, []int) encoding {
 	return w
 }
 
-// gather takes output features, which are the rows of an embedding. Each becomes a panel of its own.
 func (w groupedMatrix) gather(c *call, indices *value, axis int, t weft.DType) *value {
-	if w.isTransposed || axis != 0 {
-		return nil
+	take, count, other := w.takeOutputs, w.out, w.in
+	if w.isTransposed == (axis == 0) {
+		take, count, other = w.takeInputs, w.in, w.out
 	}
-	weight, at := w.weight(c), as(indicesOf(c, indices), weft.Int64)
-	panels, width := weight.Codes.Dim(0), weight.Codes.Dim(2)
-	row := weft.Where(at.Less(0), at.Add(w.out), at).Reshape(at.Size())
-	row = weft.Where(row.GreaterEqual(0).And(row.Less(w.out)), row, panels*width) // the rest of the last panel is out of range too
+	at := as(indicesOf(c, indices), weft.Int64)
+	positions := weft.Where(at.Less(0), at.Add(count), at).Reshape(at.Size())
+	// What fills the last panel or group is out of range too.
+	positions = weft.Where(positions.GreaterEqual(0).And(positions.Less(count)), positions, layout.MaxSize)
+	x, dims := take(w.weight(c), positions, t).Reshape(append(at.Shape(), other)...), indices.Dims()
+	if axis == 1 {
+		return c.Padded(x.MoveAxis(-1, 0), slices.Insert(dims, 0, length.Of(other)))
+	}
+	return c.Padded(x, append(dims, length.Of(other)))
+}
+
+// takeOutputs returns a row of floats for each of some output features, as in an embedding. Each becomes a panel of its own.
+func (w groupedMatrix) takeOutputs(weight nn.GroupedWeight, at *array, t weft.DType) *array {
+	width := weight.Codes.Dim(2)
 	for _, x := range []**array{&weight.Codes, &weight.Scales, &weight.ZeroPoints} {
 		if *x != nil {
-			*x = (*x).Transpose(0, 2, 1).Slice(weft.By(row.Quot(width)), weft.By(row.Rem(width))).ExpandDims(2)
+			*x = (*x).Transpose(0, 2, 1).Slice(weft.By(at.Quot(width)), weft.By(at.Rem(width))).ExpandDims(2)
 		}
 	}
 	weight.Out = 0
-	return c.Padded(expandGroups(weight, t).Reshape(append(at.Shape(), w.in)...), slices.Concat(indices.Dims(), []length.Int{length.Of(w.in)}))
+	return expandGroups(weight, t)
+}
+
+// takeInputs is the same for input features. Each becomes a group of its own, with its code first in the only word.
+func (w groupedMatrix) takeInputs(weight nn.GroupedWeight, at *array, t weft.DType) *array {
+	perWord := wordBits / w.bits
+	shifts := at.Rem(perWord).Mul(w.bits).AsType(weft.Uint32).ExpandDims(1)
+	weight.Codes, weight.In = weight.Codes.Take(at.Quot(perWord), 1).ShiftRight(shifts), 0
+	if weight.Scales = weight.Scales.Take(at.Quot(w.group), 1); weight.ZeroPoints != nil {
+		weight.ZeroPoints = weight.ZeroPoints.Take(at.Quot(w.group), 1)
+	}
+	return expandGroups(weight, t).Reshape(w.out, at.Size(), perWord).Slice(weft.Ellipsis(), weft.At(0)).Transpose()
 }

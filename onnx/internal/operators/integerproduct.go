@@ -110,7 +110,7 @@ func scaledMatMul(c *call, a, b coded) sums {
 // those in their place. The scale must then be a factor of the whole sum, and the sum must fit an int32.
 func bytesBehind(c *call, v *value, summed ...int) (q coded, ok bool) {
 	const mostTerms = math.MaxInt32 / (math.MaxUint8 * math.MaxUint8)
-	if q, ok = v.Note.(coded); !ok || !byteCodes.has(q.codes.Type) || q.block > 0 || v.Rank() == 0 || v.IsPadded() && q.scale.Rank() > 0 {
+	if q, ok = v.Note.(coded); !ok || !byteCodes.has(q.codes.Type) || q.block > 0 || v.Rank() == 0 {
 		return q, false
 	}
 	terms := int64(1)

@@ -103,11 +103,20 @@ func withBias(c *call, v, bias *value) *value {
 }
 
 func bindProjectedAttention(n *node) convert.Func {
-	const input, weights, bias, mask, past, scoreBias, pastLength = 0, 1, 2, 3, 4, 5, 6
+	const pastLength = 6
+	if n.Input(pastLength) != nil {
+		n.Lackf("a buffer that the past and the present share")
+	}
+	return projectedAttention(n)
+}
+
+// projectedAttention reads the attributes of Attention or QAttention, and returns the function that takes the inputs of the first.
+func projectedAttention(n *node) convert.Func {
+	const input, weights, bias, mask, past, scoreBias = 0, 1, 2, 3, 4, 5
 	m, widths := readMultiHead(n), n.Ints("qkv_hidden_sizes")
 	if n.Bool("do_rotary", false) {
 		n.Lackf("do_rotary")
-	} else if n.Bool("past_present_share_buffer", false) || n.Input(pastLength) != nil {
+	} else if n.Bool("past_present_share_buffer", false) {
 		n.Lackf("a buffer that the past and the present share")
 	} else if len(widths) != 0 && len(widths) != 3 {
 		n.Failf("qkv_hidden_sizes has %d values, where 3 are needed", len(widths))

@@ -35,11 +35,14 @@ func factors(c *call, a, b *value) (x, y *array, dims []length.Int) {
 	if !c.Equal(left[depthA], right[depthB]) {
 		c.Failf(weft.ErrShape, "cannot multiply %v by %v", c.Shape(left), c.Shape(right))
 	}
+	if left[depthA].IsVariable() != right[depthB].IsVariable() { // it can have only one value, so padding it gains nothing
+		length.Require(length.Exact, length.Variables(left[depthA], right[depthB]))
+	}
 	batchA, batchB := left[:max(depthA-1, 0)], right[:depthB]
 	batch := c.BroadcastDims(batchA, batchB)
 	rows, columns := left[len(batchA):depthA], right[depthB+1:]
 	dims = slices.Concat(batch, rows, columns)
-	if a.Source() == convert.Constants || b.Source() == convert.Constants {
+	if isWeights(a) || isWeights(b) {
 		c.Costly(dims...)
 	}
 	if !a.IsPadded() && !b.IsPadded() {
@@ -53,6 +56,17 @@ func factors(c *call, a, b *value) (x, y *array, dims []length.Int) {
 		b = c.Padded(c.Masked(b, 0, depthB), right)
 	}
 	return c.Fit(a, slices.Concat(batch, rows, depth)), c.Fit(b, slices.Concat(batch, depth, columns)), dims
+}
+
+// isWeights reports whether a tensor is a constant, or was dequantised from one.
+func isWeights(v *value) bool {
+	switch note := v.Note.(type) {
+	case coded:
+		return isWeights(note.codes)
+	case groupedMatrix:
+		return true
+	}
+	return v.Source() == convert.Constants
 }
 
 func bindGemm(n *node) convert.Func {

@@ -8,6 +8,18 @@ import (
 
 // This file has ONNX Runtime's quantised forms of whole layers. Only their products differ from those of the plain ops.
 
+func bindQAttention(n *node) convert.Func {
+	const input, weights, bias, inputScale, weightScale, mask, inputZero, weightZero, past = 0, 1, 2, 3, 4, 5, 6, 7, 8
+	dropZeroPoints(n, inputZero, weightZero)
+	attend := projectedAttention(n)
+	return func(c *call) {
+		t := floats.check(c, c.Value(bias))
+		x := matrixOperand(c, input, inputScale, inputZero, eachRow).dequantise(c, t)
+		w := matrixOperand(c, weights, weightScale, weightZero, eachColumn).dequantise(c, t)
+		c.ReturnValue(c.Apply(attend, x, w, c.Value(bias), c.Value(mask), c.Value(past))...)
+	}
+}
+
 // dynamicWeights is the note of a recurrent layer's weights, if it is to quantise what it multiplies by them.
 // The codes have shape (directions, features, gates × hidden).
 type dynamicWeights struct{ all coded }

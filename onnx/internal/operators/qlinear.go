@@ -18,6 +18,7 @@ var microsoftQuantisedOps = []op{
 	{Name: "MatMulIntegerToFloat", Inputs: between(4, 7), Bind: bindMatMulIntegerToFloat},
 	{Name: "QGemm", Inputs: between(6, 9), Bind: bindQGemm},
 	{Name: "DynamicQuantizeLSTM", Inputs: between(3, 12), Outputs: between(0, 3), Bind: bindDynamicQuantizeLSTM},
+	{Name: "QAttention", Inputs: between(5, 9), Outputs: between(1, 2), Bind: bindQAttention, Limits: "as Attention"},
 	{Name: "QLinearAdd", Inputs: between(2, 8), Bind: onBytes(2, bindOf(arithmeticOps, "Add"))},
 	{Name: "QLinearMul", Inputs: between(2, 8), Bind: onBytes(2, bindOf(arithmeticOps, "Mul"))},
 	{Name: "QLinearSigmoid", Inputs: between(2, 5), Bind: onBytes(1, bindOf(activationOps, "Sigmoid"))},

@@ -93,7 +93,10 @@ func bindDequantise(n *node) convert.Func {
 		n.Failf("output_dtype must be a type of float, not %v", stated)
 	}
 	encoded := readEncoded(n, [3]int{0, 1, 2}, axis, block)
-	return func(c *call) { c.ReturnValue(encoded(c, cmp.Or(stated, c.Value(1).Type))) }
+	return func(c *call) {
+		c.Traced() // steps that were deferred would keep the codes in memory, beside their packed copy
+		c.ReturnValue(encoded(c, cmp.Or(stated, c.Value(1).Type)))
+	}
 }
 
 // readEncoded returns the function that dequantises some inputs, which are the codes, the scale and the zero point.
