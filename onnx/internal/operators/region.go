@@ -11,8 +11,8 @@ import (
 // These ops cut each region of interest into bins, and pool each bin. A region ends with
 // the coordinates x1, y1, x2, y2. Until the end, their arrays have the axes (region, row, column, channel).
 var regionOps = []op{
-	{Name: "RoiAlign", Since: 10, Inputs: exactly(3), Bind: bindRoiAlign},
-	{Name: "MaxRoiPool", Inputs: exactly(2), Bind: bindMaxRoiPool},
+	{Name: "RoiAlign", Since: 10, Inputs: exactly(3), Bind: bindRoiAlign, Limits: "no gradient if sampling_ratio is 0"},
+	{Name: "MaxRoiPool", Inputs: exactly(2), Bind: bindMaxRoiPool, Limits: "no gradient"},
 }
 
 // regionEdges returns the first and the last coordinate of each region along spatial axis i, with axes for the bins.
