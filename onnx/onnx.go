@@ -86,6 +86,9 @@ func withFile(ctx context.Context, path string, use func(*format.Model) error) e
 		return fmt.Errorf("onnx: %w", err)
 	}
 	defer f.Close()
+	if info, err := f.Stat(); err == nil && info.IsDir() {
+		return fault.New(fault.Argument, "onnx: %s is a folder; name the .onnx file in it", path)
+	}
 	file, err := decode(ctx, f, format.FolderOf(path))
 	if err == nil {
 		err = use(file)

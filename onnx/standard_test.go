@@ -12,6 +12,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/testkit/onnxtest"
+	"github.com/weft/weft/internal/testkit/testenv"
 	"github.com/weft/weft/internal/testkit/testrt"
 	"github.com/weft/weft/onnx"
 	"github.com/weft/weft/onnx/internal/format"
@@ -147,13 +148,42 @@ func (c standardCase) check(t *testing.T, rt *weft.Runtime) (passed bool) {
 
 func TestNodeCases(t *testing.T) {
 	rt := testrt.Open(t)
-	passed := 0
-	for _, c := range standardCases(t, "node") {
-		if c.check(t, rt) {
-			passed++
+	var ours, eligible []standardCase
+	all := standardCases(t, "node")
+	for _, c := range all {
+		passed := c.check(t, rt)
+		if c.hasWeftsTypes(t) && !c.isRandom() {
+			if eligible = append(eligible, c); passed {
+				ours = append(ours, c)
+			}
 		}
 	}
-	t.Log(passed, "passed")
+	t.Run("counts", func(t *testing.T) {
+		testenv.SkipUnlessLong(t, "ONNX Runtime takes a while over them")
+		theirs := 0
+		for _, c := range eligible {
+			var passed bool
+			if onnxtest.Ask(t, &passed, "passes", c); passed {
+				theirs++
+			}
+		}
+		if len(ours) <= theirs {
+			t.Errorf("weft passes %d cases, and ONNX Runtime %d", len(ours), theirs)
+		}
+		versions := installed(t)
+		mustBeInDocs(t, "node tests", fmt.Sprintf("| Node tests of onnx %s | Count |\n|---|---|\n| all | %d |\n"+
+			"| those whose inputs and outputs are arrays of weft's types, and are not random | %d |\n"+
+			"| of those, weft passes | %d |\n| ONNX Runtime %s passes | %d |\n", versions.ONNX, len(all), len(eligible), len(ours), versions.Runtime, theirs))
+	})
+}
+
+// hasWeftsTypes reports whether all of a case's inputs and outputs are arrays of those.
+func (c standardCase) hasWeftsTypes(t *testing.T) bool {
+	summary, err := onnx.Inspect(t.Context(), c.model())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return !slices.ContainsFunc(slices.Concat(summary.Inputs, summary.Outputs), func(p onnx.Port) bool { return p.DType == 0 })
 }
 
 // These are older models, which PyTorch exported or which ONNX itself has.

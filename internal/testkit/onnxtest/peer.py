@@ -54,7 +54,16 @@ def passes(folder: str) -> bool:
     return True
 
 
-FUNCTIONS: dict[str, Callable[..., object]] = {"run": run, "installation": installation, "passes": passes}
+def schemas() -> list[dict[str, object]]:
+    """Returns each op of the standard, with the first opset that has it."""
+    first: dict[tuple[str, str], int] = {}
+    for schema in onnx.defs.get_all_schemas_with_history():
+        key = schema.domain, schema.name
+        first[key] = min(schema.since_version, first.get(key, schema.since_version))
+    return [{"Domain": domain, "Name": name, "Since": since} for (domain, name), since in sorted(first.items())]
+
+
+FUNCTIONS: dict[str, Callable[..., object]] = {f.__name__: f for f in (run, installation, passes, schemas)}
 
 for line in sys.stdin:
     name, *arguments = json.loads(line)
