@@ -2,7 +2,7 @@
 // work, and print what the pages say.
 //
 // A page's blocks run in order, in one folder that starts with the digits example
-// in it. What is done with a block depends on the words after its opening fence:
+// and the model scores.onnx in it. What is done with a block depends on the words after its opening fence:
 //
 //   - go: it is compiled and run. It is a whole program, or else statements, perhaps
 //     after some imports. Those have ctx, rt and check(err), and the common packages.

@@ -49,6 +49,7 @@ func TestBlocksRunAsShown(t *testing.T) {
 		for _, name := range []string{"examples/digits.weft", "examples/digits.csv.gz", "examples/serve/digits.onnx"} {
 			write(t, filepath.Join(dir, name), read(t, name))
 		}
+		write(t, filepath.Join(dir, "scores.onnx"), read(t, "onnx/testdata/scores.onnx"))
 		for _, b := range p.blocks {
 			switch b.language {
 			case "go":
