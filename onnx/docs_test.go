@@ -42,7 +42,7 @@ func TestTheDocsListEveryOp(t *testing.T) {
 		for _, name := range slices.Sorted(maps.Keys(domain.Ops)) {
 			op := domain.Ops[name]
 			opsets := fmt.Sprint(domain.Newest)
-			if first := max(op.Since, domain.Oldest); first < domain.Newest {
+			if first := cmp.Or(op.Since, domain.Oldest); first < domain.Newest {
 				opsets = fmt.Sprint(first, " to ", opsets)
 			}
 			fmt.Fprintf(&text, "| %s | %s | %s |\n", name, opsets, op.Limits)

@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,7 +50,7 @@ func (l *linker) bind(n *Node) (err error) {
 		return nil
 	case use.Opset <= 0:
 		return invalid("the model imports no opset for its domain, %q", use.Domain).error
-	case use.Opset < domain.Oldest || use.Opset > domain.Newest:
+	case use.Opset < min(domain.Oldest, cmp.Or(op.Since, domain.Oldest)) || use.Opset > domain.Newest:
 		l.lack(use, "weft has opsets %d to %d of this domain", domain.Oldest, domain.Newest)
 		return nil
 	case use.Opset < op.Since:

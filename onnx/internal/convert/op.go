@@ -28,7 +28,7 @@ var root = bridge.Get[weft.Runtime, weft.Array, weft.Reduction, weft.Group, weft
 // Op is a row of the table of ops.
 type Op struct {
 	Name string
-	// Since is the first opset of its domain that has the op. 0 stands for 1.
+	// Since is the first opset of its domain that has the op. 0 stands for the domain's oldest.
 	Since int
 	// Inputs and Outputs say how many a node may have.
 	Inputs, Outputs Arity

@@ -17,7 +17,7 @@ var logicOps = []op{
 	pairwise("And", 0, bools, 0, (*array).And, compared((*length.Frame).Min)),
 	pairwise("Or", 0, bools, 0, (*array).Or, compared((*length.Frame).Max)),
 	pairwise("Xor", 0, bools, 0, (*array).Xor, holds(func(_ *length.Frame, a, b length.Int) bool { return a != b })),
-	{Name: "Not", Bind: plain(not)},
+	{Name: "Not", Since: 1, Bind: plain(not)},
 	{Name: "Where", Since: 9, Inputs: exactly(3), Bind: plain(where)},
 	{Name: "IsNaN", Since: 9, Bind: plain(tested((*array).IsNaN))},
 	{Name: "IsInf", Since: 10, Bind: bindIsInf},
