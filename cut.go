@@ -124,9 +124,34 @@ func reveal(ctx context.Context, x *Array) (data []byte, err error) {
 	if x.flaw() == nil && x.node != nil {
 		return x.rt.trace.Measure(x.node, nil)
 	}
+	if x.flaw() == nil && x.staysDeferred() { // reading x would compute it too, but no context could end that
+		if x, err = x.computeUnder(ctx); err != nil {
+			return nil, err
+		}
+		defer x.Free()
+	}
 	err = x.with(ctx, "read", func(v exec.Value) error {
 		data = make([]byte, v.Layout.Bytes())
 		return x.rt.shared.engine.Read(ctx, v, data)
 	})
 	return data, err
+}
+
+// computeUnder returns the value of a deferred array, which stays deferred.
+func (x *Array) computeUnder(ctx context.Context) (*Array, error) {
+	work, err := x.rt.newTrace(ctx, traceConfig{}).Call(func(...*Array) []*Array { return []*Array{x} }, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer freeAll(work.Captured)
+	values, err := holdEach(work.Captured)
+	if err != nil {
+		return nil, err
+	}
+	defer exec.ReleaseAll(values)
+	results, err := x.rt.runOnce(ctx, work.Body, values)
+	if err != nil {
+		return nil, err
+	}
+	return x.rt.private(results[0]), nil
 }

@@ -161,3 +161,13 @@ func TestScanAttributes(t *testing.T) {
 		ot.Runtime.Compare(t, rt, m, 1e-6, ot.Arrays{"init": ot.Normal(rt, r, 3), "x": ot.Normal(rt, r, 5, 3).MoveAxis(0, bits&1)})
 	}
 }
+
+func TestWorkOnConstantsObeysTheContext(t *testing.T) {
+	rt := testrt.Open(t)
+	m := modelOf(vectorInput, messages{ot.Scalar("start", int64(0)), ot.Scalar("step", int64(1)), ot.Scalar("end", int64(1<<44))},
+		ot.Node("Range", "start end step", "all"), ot.Node("ReduceMax", "all", "shape"), ot.Node("Reshape", "x shape", "y")).Load(t, rt)
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+	defer cancel()
+	_, err := m.Call(ctx, ot.Arrays{"x": rt.Ones(weft.Float32, 2)})
+	mustFail(t, err, context.DeadlineExceeded)
+}
