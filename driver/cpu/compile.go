@@ -39,11 +39,13 @@ type executable struct {
 // generator is the version of what plan.Options mean. Raising it invalidates all tuning records.
 const generator = 2
 
-// tunable is an executable with the space that it was chosen from.
+// tunable is an executable with the choices that made it.
 type tunable struct {
 	*executable
-	space   *plan.Space
-	options plan.Options
+	implementation string
+	options        plan.Options
+	// space works out again what they were chosen from. Keeping that would take more memory than the code.
+	space func() *plan.Space
 }
 
 func compile(k *kernel.Kernel, b *vec.Backend, r driver.Request) (*tunable, error) {
@@ -65,26 +67,28 @@ func newSpace(k *kernel.Kernel, b *vec.Backend, accelerators []string) *plan.Spa
 }
 
 func generate(k *kernel.Kernel, b *vec.Backend, r driver.Request) (_ *tunable, err error) {
-	t := &tunable{space: newSpace(k, b, r.Accelerators)}
-	if t.options = t.space.Default; r.Params != nil {
-		if t.options, err = t.space.Parse(r.Params); err != nil {
+	t := &tunable{space: func() *plan.Space { return newSpace(k, b, r.Accelerators) }}
+	space := t.space()
+	if t.implementation, t.options = space.Implementation, space.Default; r.Params != nil {
+		if t.options, err = space.Parse(r.Params); err != nil {
 			return nil, err
 		}
 	}
-	if t.executable, err = build(cmp.Or(k.Quick, k), b, t.space, t.options); err == nil && k.Quick != nil {
+	if t.executable, err = build(cmp.Or(k.Quick, k), b, space, t.options); err == nil && k.Quick != nil {
 		t.fallback = newFallback(k, b)
 	}
 	return t, err
 }
 
-func (t *tunable) Choice() (string, driver.Params) { return t.space.Implementation, t.options.Params() }
+func (t *tunable) Choice() (string, driver.Params) { return t.implementation, t.options.Params() }
 
 // Alternatives leaves out the options that lead to a schedule already listed.
 func (t *tunable) Alternatives() (all []driver.Params) {
-	seen := map[string]bool{fmt.Sprint(t.space.Schedule(t.options)): true}
-	for _, o := range t.space.Near(t.options, sysinfo.Workers()) {
-		s, params := fmt.Sprint(t.space.Schedule(o)), o.Params()
-		if _, err := t.space.Parse(params); err == nil && !seen[s] {
+	space := t.space()
+	seen := map[string]bool{fmt.Sprint(space.Schedule(t.options)): true}
+	for _, o := range space.Near(t.options, sysinfo.Workers()) {
+		s, params := fmt.Sprint(space.Schedule(o)), o.Params()
+		if _, err := space.Parse(params); err == nil && !seen[s] {
 			seen[s], all = true, append(all, params)
 		}
 	}

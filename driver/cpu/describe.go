@@ -37,7 +37,7 @@ func describeStage(s *plan.Stage) string {
 // Listing returns the stages, and each routine's vector instructions and machine code.
 // An executable keeps none of that text, so Listing plans and lowers the kernel again.
 func (t *tunable) Listing() string {
-	return listing(t.space.Plan(t.options), t.backend, t.space.Implementation)
+	return listing(t.space().Plan(t.options), t.backend, t.implementation)
 }
 
 func listing(p *plan.Plan, b *vec.Backend, implementation string) string {

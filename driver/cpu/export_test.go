@@ -51,9 +51,9 @@ func NewErraticDevice(index int) (*hal.Device, error) {
 // compileFor compiles k with its default options, for a machine that has b's instruction set and m's caches and cores.
 func compileFor(k *kernel.Kernel, b *vec.Backend, m plan.Machine) (_ *tunable, err error) {
 	m.Target = &b.Target
-	t := &tunable{space: plan.NewSpace(k, m, nil)}
-	t.options = t.space.Default
-	t.executable, err = build(k, b, t.space, t.options)
+	space := plan.NewSpace(k, m, nil)
+	t := &tunable{implementation: space.Implementation, options: space.Default, space: func() *plan.Space { return space }}
+	t.executable, err = build(k, b, space, t.options)
 	return t, err
 }
 

@@ -105,7 +105,7 @@ func TestAnyOptionsKeepCallsShortAndLocalsSmall(t *testing.T) {
 					}
 					for _, e := range all {
 						if call := callCost(e); call > mostInstructions || e.locals > mostLocals {
-							t.Errorf("%s %v, %s %+v: calls of %.0f instructions, and %d bytes of locals", name, shape, e.space.Implementation, e.options, call, e.locals)
+							t.Errorf("%s %v, %s %+v: calls of %.0f instructions, and %d bytes of locals", name, shape, e.implementation, e.options, call, e.locals)
 						}
 					}
 				}

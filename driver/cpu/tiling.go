@@ -80,11 +80,15 @@ func (e *tiling) compile(l kernel.Link, part kernel.Part) (*tunable, error) {
 	return serial.Load(context.Background(), fmt.Sprint(b.Key(), ahead, l.Kernel.Key()), func() (_ *tunable, err error) {
 		m := machine(b)
 		m.Cores, m.Serial = 1, true
-		t := &tunable{space: plan.NewSpace(l.Kernel, m, nil)}
-		t.space.PrefetchNext(ahead)
-		t.options = t.space.Default
+		t := &tunable{space: func() *plan.Space {
+			space := plan.NewSpace(l.Kernel, m, nil)
+			space.PrefetchNext(ahead)
+			return space
+		}}
+		space := t.space()
+		t.implementation, t.options = space.Implementation, space.Default
 		t.options.Stream, t.options.Off = 0, t.options.Off.With(plan.DepthBlocks).With(plan.ColumnStrips)
-		t.executable, err = load(t.space.Plan(t.options), b)
+		t.executable, err = load(space.Plan(t.options), b)
 		return t, err
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/weft/weft/internal/ir/layout"
 )
@@ -45,6 +46,8 @@ type Tiling struct {
 
 	// Tasks has the chains for a whole outer tile, and then those for one at the edge, if there is any.
 	Tasks []Task
+
+	name atomic.Pointer[string] // the result of String
 }
 
 // Total has the three local buffers of an accumulator. Start writes Current, and Finish reads it. A Step reads
@@ -107,8 +110,11 @@ func (*Tiling) CoreAxes() int { return 0 }
 // Results implements [Routine].
 func (t *Tiling) Results([]*layout.Layout) []*layout.Layout { return t.Outputs }
 
-// String implements [Routine]. A digest stands for the chains.
+// String implements [Routine]. A digest stands for the chains. The tiling must not change afterwards.
 func (t *Tiling) String() string {
+	if name := t.name.Load(); name != nil {
+		return *name
+	}
 	digest := sha256.New()
 	_, _ = fmt.Fprint(digest, t.Dims, t.Outer, t.Strides, t.Locals, t.Totals, t.States, t.Idle, t.LongestRun, string(layout.AppendKeys(nil, t.Outputs)))
 	for name, chain := range t.Chains {
@@ -116,7 +122,9 @@ func (t *Tiling) String() string {
 			_, _ = fmt.Fprint(digest, name, l.Kernel.Key(), l.Buffers, l.Offsets, l.Params)
 		}
 	}
-	return fmt.Sprintf("tiling(tile=%v, chains=%.12x)", layout.Shape(t.Tile), digest.Sum(nil))
+	name := fmt.Sprintf("tiling(tile=%v, chains=%.12x)", layout.Shape(t.Tile), digest.Sum(nil))
+	t.name.Store(&name)
+	return name
 }
 
 // Chains yields each chain that has kernels, with a name for people.

@@ -58,7 +58,9 @@ func (ds dims) meets(other dims) bool { return slices.ContainsFunc(ds, other.has
 
 func (ds dims) without(other dims) dims { return slices.DeleteFunc(slices.Clone(ds), other.has) }
 
-func (ds dims) within(other dims) dims { return ds.without(ds.without(other)) }
+func (ds dims) within(other dims) dims {
+	return slices.DeleteFunc(slices.Clone(ds), func(d *dim) bool { return !other.has(d) })
+}
 
 func (ds dims) union(other dims) dims { return slices.Concat(ds, other.without(ds)) }
 

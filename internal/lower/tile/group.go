@@ -1,7 +1,5 @@
 package tile
 
-import "slices"
-
 // group is some sinks that one pass over the scores computes. It is part of a [sweep] or of [bands].
 type group struct {
 	*region
@@ -74,13 +72,16 @@ func (g *group) sources() []node {
 
 // isNeededBy reports whether a leaf among some terms is known only after the group's pass.
 func (g *group) isNeededBy(terms []*term) bool {
-	needed := g.needed(nodesRead(terms))
-	return slices.ContainsFunc(g.outputs, func(o output) bool { return needed[o.node.ID] })
+	outputs := make([]node, len(g.outputs))
+	for i, o := range g.outputs {
+		outputs[i] = o.node
+	}
+	return g.reaches(nodesRead(terms), outputs...)
 }
 
 // needs reports whether the pass cannot start before s is known. Although s comes
 // later in the graph, it can be an input of another group that computes an input of this one.
-func (g *group) needs(s *sink) bool { return g.needed(g.sources())[s.node.ID] }
+func (g *group) needs(s *sink) bool { return g.reaches(g.sources(), s.node) }
 
 // whole returns an emitter for the new graph, whose tile is everything.
 func (g *group) whole(like emitter, leaves []*term) *emitter {

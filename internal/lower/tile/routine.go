@@ -38,7 +38,7 @@ type place struct {
 // tiler writes a sweep as a [kernel.Tiling].
 type tiler struct {
 	*sweep
-	kernel.Tiling
+	*kernel.Tiling
 	like    emitter
 	box     dims // the tiling's dimensions
 	extents map[*dim]int
@@ -54,22 +54,14 @@ type tiler struct {
 
 // asRoutine writes the sweep as a call. If that leaves partial results, ordinary nodes merge them.
 func (w *sweep) asRoutine() error {
-	r := &tiler{sweep: w, extents: make(map[*dim]int), leaves: w.leaves(), conditions: w.conditions()}
+	r := &tiler{sweep: w, Tiling: new(kernel.Tiling), extents: make(map[*dim]int), leaves: w.leaves(), conditions: w.conditions()}
 	r.chooseTiles()
 	arrays := r.placeArguments()
-	r.placeResults()
-	r.placeLocals()
-	r.addTask(r.extents)
-	for _, d := range r.box[:r.Outer] {
-		if edge := r.atEdge(r.extents, d); edge != nil {
-			r.addTask(edge)
-		}
-	}
-	if r.err != nil {
+	if r.planOnce(); r.err != nil {
 		return r.err
 	}
 	w.out.Origin = r.origin()
-	results := w.out.CallRoutine(&r.Tiling, arrays...)
+	results := w.out.CallRoutine(r.Tiling, arrays...)
 	if r.leavesParts() {
 		e := w.whole(r.like, r.leaves)
 		parts := make(totals)
@@ -81,6 +73,18 @@ func (w *sweep) asRoutine() error {
 	}
 	w.deliver(results)
 	return nil
+}
+
+// addTasks completes a tiling whose arguments have been placed.
+func (r *tiler) addTasks() {
+	r.placeResults()
+	r.placeLocals()
+	r.addTask(r.extents)
+	for _, d := range r.box[:r.Outer] {
+		if edge := r.atEdge(r.extents, d); edge != nil {
+			r.addTask(edge)
+		}
+	}
 }
 
 // leavesParts reports whether a task's totals are only a part of some result.
@@ -294,7 +298,7 @@ func (r *tiler) plan(body graph.Body, from, to []place) kernel.Chain {
 	for _, step := range plan.Steps {
 		r.origins = append(r.origins, step.Origins...)
 	}
-	return link(&r.Tiling, plan, r.scratch, from, to)
+	return link(r.Tiling, plan, r.scratch, from, to)
 }
 
 // origin returns one that stands for all the operations in the chains.

@@ -1,7 +1,7 @@
 package tile
 
 import (
-	"fmt"
+	"encoding/binary"
 	"slices"
 
 	"github.com/weft/weft/internal/ir/graph"
@@ -54,18 +54,25 @@ func mapOf(n node, args ...*term) *term {
 // walk returns some terms and all that they are made of, each once and after its arguments.
 // It does not look inside those for which stop holds, unless stop is nil.
 func walk(roots []*term, stop func(*term) bool) (all []*term) {
-	seen := make(map[*term]bool)
+	const few = 64 // up to this many, a search of the list is quicker than a map
+	all = make([]*term, 0, 16)
+	var seen map[*term]bool
 	var visit func(t *term)
 	visit = func(t *term) {
-		if seen[t] {
+		if seen[t] || slices.Contains(all[:min(len(all), few)], t) {
 			return
 		}
-		if seen[t] = true; stop == nil || !stop(t) {
+		if stop == nil || !stop(t) {
 			for _, arg := range t.args {
 				visit(arg)
 			}
 		}
-		all = append(all, t)
+		if all = append(all, t); len(all) > few {
+			if seen == nil {
+				seen = make(map[*term]bool)
+			}
+			seen[t] = true
+		}
 	}
 	for _, t := range roots {
 		visit(t)
@@ -78,9 +85,9 @@ func (r *region) termOf(n node, l labels) *term {
 	if len(n.Shape) == 0 {
 		l = nil
 	}
-	key := fmt.Append(nil, n.ID)
+	key := binary.AppendVarint(make([]byte, 0, 32), int64(n.ID))
 	for _, d := range l.flat() {
-		key = fmt.Append(key, " ", d.id)
+		key = binary.AppendVarint(key, int64(d.id))
 	}
 	t := r.terms[string(key)]
 	if t == nil {

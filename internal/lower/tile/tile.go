@@ -46,6 +46,9 @@ type pass struct {
 	consumers [][]node        // the live ones, by ID
 	isOutput  []bool          // by ID
 	groups    map[node]*group // for each node that a group computes in place of its arguments
+	visited   []int           // by ID, the last of the searches that reached the node
+	searches  int
+	tilings   map[string]planned // by signature
 
 	out    *graph.Graph
 	copies graph.Inlined
@@ -56,7 +59,7 @@ func (c Config) Run(b graph.Body) (graph.Body, error) {
 	if !b.Has(isSeed) {
 		return b, nil
 	}
-	p := &pass{Config: c, body: b, groups: make(map[node]*group)}
+	p := &pass{Config: c, body: b, groups: make(map[node]*group), visited: make([]int, len(b.Nodes)), tilings: make(map[string]planned)}
 	live, seen := p.findConsumers(), make(map[node]bool)
 	for _, n := range b.Nodes {
 		if live[n.ID] && isSeed(n) && !seen[n] {
@@ -111,6 +114,33 @@ func (p *pass) needed(roots []node) []bool {
 		}
 	}
 	return needed
+}
+
+// reaches reports whether any of the targets is among the roots, or among all that those are computed from.
+func (p *pass) reaches(roots []node, targets ...node) bool {
+	// Nodes before the targets cannot lead to them, except through a group that reads a later node.
+	first := len(p.body.Nodes)
+	for _, n := range targets {
+		first = min(first, n.ID)
+	}
+	for before := -1; before != first; {
+		before = first
+		for n, g := range p.groups {
+			if n.ID < first && slices.ContainsFunc(g.sources(), func(source node) bool { return source.ID >= first }) {
+				first = n.ID
+			}
+		}
+	}
+	p.searches++
+	for stack := slices.Clone(roots); len(stack) > 0; {
+		n := stack[len(stack)-1]
+		if stack = stack[:len(stack)-1]; slices.Contains(targets, n) {
+			return true
+		} else if n.ID >= first && p.visited[n.ID] != p.searches {
+			p.visited[n.ID], stack = p.searches, append(stack, p.sources(n)...)
+		}
+	}
+	return false
 }
 
 // rewrite copies the graph, in its own order as far as the groups allow.

@@ -48,19 +48,25 @@ func (e *Engine) amend(change func(*Policy)) {
 	}
 }
 
-// compileAll shares many kernels among the cores, unless they are to be timed.
+// compileAll compiles each distinct kernel once. It shares many among the cores, unless they are to be timed.
 func (p *Policy) compileAll(ctx context.Context, d *hal.Device, steps []*fuse.Step) ([]driver.Launch, error) {
 	if err := meter.Reserve[driver.Launch](len(steps)); err != nil {
 		return nil, err
 	}
 	launches, errs := make([]driver.Launch, len(steps)), make([]error, len(steps))
-	const kernelWork = 64 // in a meter's units
+	twins := make([]int, len(steps)) // for each step, the one that compiles its kernel
+	var first sync.Map               // that step, by the kernel's key
+	const kernelWork = 64            // in a meter's units
 	var next atomic.Int64
 	work := func() {
 		m := meter.New(ctx)
 		for i := int(next.Add(1)) - 1; i < len(steps); i = int(next.Add(1)) - 1 {
-			launches[i] = driver.Launch{Params: steps[i].Params, Event: describe(*steps[i])}
-			if errs[i] = cmp.Or(context.Cause(ctx), m.Spend(kernelWork)); errs[i] == nil {
+			launches[i], twins[i] = driver.Launch{Params: steps[i].Params, Event: describe(*steps[i])}, i
+			if p.Tuner == nil && len(steps) > 1 { // otherwise a core would wait for another that has the same kernel
+				twin, _ := first.LoadOrStore(steps[i].Kernel.Key(), i)
+				twins[i] = twin.(int)
+			}
+			if errs[i] = cmp.Or(context.Cause(ctx), m.Spend(kernelWork)); errs[i] == nil && twins[i] == i {
 				launches[i].Executable, errs[i] = p.compile(ctx, d, *steps[i])
 			}
 			if errs[i] != nil {
@@ -75,6 +81,9 @@ func (p *Policy) compileAll(ctx context.Context, d *hal.Device, steps []*fuse.St
 	}
 	work()
 	others.Wait()
+	for i, twin := range twins {
+		launches[i].Executable = launches[twin].Executable
+	}
 	return launches, cmp.Or(errs...)
 }
 
