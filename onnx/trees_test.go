@@ -216,7 +216,8 @@ func TestTreesAgainstTheirDefinition(t *testing.T) {
 			trees[i] = g.grow(max(oneOf(r, 1, 7, 32, 33, 1+r.IntN(100)), 2-seed%2))
 		}
 		in, out := oneOf(r, weft.Float32, weft.Float32, weft.Float64, weft.Int64), weft.Float32
-		op, opset, a := "TreeEnsembleRegressor", 3, ot.Attrs(nil)
+		op, opset := "TreeEnsembleRegressor", 3
+		var a ot.Attrs
 		if isIndexed {
 			in = oneOf(r, weft.Float32, weft.Float64, weft.Float16)
 			op, opset, out, a = "TreeEnsemble", 5, in, indexedTrees(rt, in, trees)
@@ -343,6 +344,16 @@ func TestTreesWithTwoClasses(t *testing.T) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
+}
+
+func TestTreesBreakTiesByOrder(t *testing.T) {
+	rt := testrt.Open(t)
+	leaf := func(a, b float64) *treeNode { return &treeNode{weights: map[int]float64{1: a, 2: b}} }
+	a := namedTrees("class", []*treeNode{leaf(0.7, 0.1), leaf(0, 0.6)}) // in float32, the second sum is a little greater
+	m := classicalModel("TreeEnsembleClassifier", 1, weft.Float32, "label y", a, ot.Attrs{"classlabels_int64s": []int{0, 1, 2}}).Load(t, rt)
+	out := mustCall(t, m, ot.Arrays{"x": rt.Zeros(weft.Float32, 1, 1)})
+	mustPrint(t, out["y"].ArgMax(1), "[2]")
+	mustPrint(t, out["label"], "[1]")
 }
 
 // treeStump gives 2 up to 0.5, and 3 beyond.

@@ -145,7 +145,7 @@ func coupled(c *call, r *array) *array {
 	diagonal := r.Square().Sum(0)
 	q := weft.Where(diagonals(c, k, k).Equal(0).ExpandDims(2), diagonal, r.Mul(r.SwapAxes(0, 1)).Neg())
 	classes := rt.Arange(weft.Int32, k)
-	improve := func(state, class []*array) (_, _ []*array) {
+	improve := func(state, class []*array) (_, _ []*array) { //nolint:unparam // Scan takes a function with two results
 		p, row, own, isOwn := state[0], class[0], class[1], classes.Equal(class[2]).ExpandDims(1)
 		qp := q.Mul(p).Sum(1)
 		change := p.Mul(qp).Sum(0).Sub(row.Mul(p).Sum(0)).Div(own)

@@ -57,9 +57,13 @@ func bindTreeClassifier(n *node) convert.Func {
 	k, t, base := readClasses(n, "classlabels_int64s"), readTransform(n), readReals(n, "base_values")
 	trees, columns := readNamedTrees(n, "class"), len(k.Names)
 	choose, finish := func(scores *array) *array { return scores.ArgMax(1) }, t.apply
+	isNegative := func(w float64) bool { return w < 0 }
+	isProbability := t == noTransform && !slices.ContainsFunc(trees.weights.list, isNegative)
+	if isProbability && !slices.ContainsFunc(base.list, isNegative) {
+		choose = mostVoted
+	}
 	if columns == 2 && len(trees.targets) > 0 && slices.Min(trees.targets) == slices.Max(trees.targets) {
 		scored, threshold := int(trees.targets[0]), 0.0
-		isProbability := t == noTransform && slices.Min(trees.weights.list) >= 0
 		if isProbability {
 			threshold = 0.5
 		}
@@ -78,4 +82,11 @@ func bindTreeClassifier(n *node) convert.Func {
 		scores := addBase(c, e.scores(c))
 		c.Return(k.at(c, choose(scores)), as(finish(scores), weft.Float32))
 	}
+}
+
+// mostVoted returns the first class whose probability is the greatest, but for rounding. A forest's votes often
+// tie, and the order in which a device adds them up should not decide the class.
+func mostVoted(scores *array) *array {
+	const rounding = 1e-6
+	return scores.GreaterEqual(scores.Max(1, weft.KeepDims).Mul(1 - rounding)).ArgMax(1)
 }

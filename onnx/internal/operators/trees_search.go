@@ -10,17 +10,19 @@ import (
 
 // search finds the leaf that each row reaches in each tree. Package forest explains the two ways, and their tables.
 type search struct {
-	forms           []forest.Form
-	features, trees int
-	steps           int // the sum of the trees' depths
-	leaves          int
-	isWide          bool
+	features, trees, leaves int
+	steps                   int  // the sum of the trees' depths
+	isWide                  bool // whether the thresholds are float64
 
+	// The columns.
+	forms                         []forest.Form
 	indicators                    int
-	indicated, values, matchesNaN table // of each indicator
+	indicated, values, matchesNaN table
 
-	links, thresholds table // for a walk
+	// For a walk.
+	links, thresholds table
 
+	// For masks.
 	words                                     int // in each tree, or 0 if there are no masks
 	first, all, columns, maskThresholds, left table
 }
