@@ -29,8 +29,8 @@ def parse() -> argparse.Namespace:
     option("--folder", type=Path, default=cache, metavar="DIR", help="of the exports (default: %(default)s)")
     option("--more", type=Path, action="append", default=[], metavar="DIR", help="a folder of further models")
     option("--processes", type=int, metavar="N", help="fresh ones, for each side and row (default: 5)")
-    option("--rounds", type=int, default=3, metavar="N", help="in each process (default: %(default)s)")
-    option("--seconds", type=float, default=0.05, help="for a turn in a round (default: %(default)s)")
+    option("--rounds", type=int, default=6, metavar="N", help="in each process (default: %(default)s)")
+    option("--seconds", type=float, default=0.03, help="for a turn in a round (default: %(default)s)")
     option("--quick", dest="processes", action="store_const", const=1, help="the same as --processes 1")
     option("--worker", type=Path, metavar="FILE", help="use this build of ./bench/models/worker")
     cli.set_defaults(processes=5)
@@ -53,8 +53,9 @@ def find_models(options: argparse.Namespace) -> list[Path]:
     export.export_missing(
         options.folder, [name for name in export.NAMES if export.matches(name, options.models)]
     )
-    found = {path.resolve() for folder in (options.folder, *options.more) for path in folder.glob("*.onnx")}
-    return sorted((path for path in found if export.matches(path.stem, options.models)), key=lambda p: p.name)
+    # Of two models with one name, the later folder's is taken.
+    found = {path.stem: path for folder in (options.folder, *options.more) for path in folder.glob("*.onnx")}
+    return [found[name].absolute() for name in sorted(found) if export.matches(name, options.models)]
 
 
 def jobs(bench: Bench, model: Path, parts: list[str]) -> Iterator[Callable[[], Row]]:

@@ -32,6 +32,11 @@ class Row:
             return None
         return statistics.median(self.samples[figure, WEFT]), statistics.median(self.samples[figure, PEER])
 
+    def ratio(self, figure: str) -> float:
+        """Returns weft's figure over the peer's. Comparing neighbouring turns cancels the machine's drift."""
+        pairs = zip(self.samples[figure, WEFT], self.samples[figure, PEER], strict=True)
+        return statistics.median(ours / theirs for ours, theirs in pairs)
+
 
 @dataclass(frozen=True)
 class Bench:

@@ -26,7 +26,7 @@ def calls(rows: Sequence[Row]) -> list[str]:
     lines, speedups = [], {}
     for row in rows:
         if times := row.medians("call"):
-            speedup = speedups[f"{row.model} at {row.size}"] = times[1] / times[0]
+            speedup = speedups[f"{row.model} at {row.size}"] = 1 / row.ratio("call")
             lines.append([row.model, row.size, *map(duration, times), f"{speedup:.2f}", f"{row.error:.0e}"])
     if not lines:
         return []
@@ -41,7 +41,7 @@ def calls(rows: Sequence[Row]) -> list[str]:
 
 def loads(rows: Sequence[Row]) -> list[str]:
     lines = [
-        [row.model, row.size, *map(duration, times), f"{times[0] / times[1]:.2f}"]
+        [row.model, row.size, *map(duration, times), f"{row.ratio('first'):.2f}"]
         for row in rows
         if (times := row.medians("first"))
     ]
@@ -60,7 +60,7 @@ def memory(rows: Sequence[Row]) -> list[str]:
 
 def varying(rows: Sequence[Row]) -> list[str]:
     lines = [
-        [row.model, f"{row.size}, {state}", *map(duration, times), f"{times[0] / times[1]:.2f}"]
+        [row.model, f"{row.size}, {state}", *map(duration, times), f"{row.ratio(state):.2f}"]
         for row in rows
         for state in ("cold", "warm")
         if (times := row.medians(state))
