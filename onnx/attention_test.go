@@ -107,8 +107,14 @@ func TestGroupQueryAttention(t *testing.T) {
 	packed, pastKeys, pastValues := signalFloats("q", "1 n 128"), signalFloats("pk", "1 2 p 16"), signalFloats("pv", "1 2 p 16")
 	token := signalInputs{signalFloats("q", "2 1 64"), signalFloats("k", "2 1 32"), signalFloats("v", "2 1 32")}
 	buffer := append(token, signalFloats("pk", "2 2 16 16"), signalFloats("pv", "2 2 16 16"), signalFloats("sink", "4"))
+	// ONNX Runtime leaves arbitrary numbers in the row after the shorter prompt, so the last rows are not compared.
+	ragged := with("prompts of two lengths", "q k v _ _ last total cos sin", "n", "2", signalAttrs{"do_rotary": 1}, attentionQueries, attentionKeys, attentionValues)
+	ragged.nodes = append(ragged.nodes, onnxtest.Node("Slice", "y start end axis", "rows"))
+	ragged.constants = signalNodes{onnxtest.Tensor("start", []int64{0}), onnxtest.Tensor("end", []int64{-1}), onnxtest.Tensor("axis", []int64{1})}
+	ragged.out = "rows nk nv"
 	signalCompare(t,
 		with("prompt", "q _ _ _ _ last total cos sin", "n", "1", signalAttrs{"do_rotary": 1, "local_window_size": 2}, packed),
+		ragged,
 		with("growing", "q _ _ pk pv last total cos sin", "all", "1", signalAttrs{"do_rotary": 1, "rotary_interleaved": 1, "softcap": 1.5}, packed, pastKeys, pastValues),
 		with("bias", "q _ _ pk pv last total _ _ _ bias", "all", "1", signalAttrs{"smooth_softmax": 1}, packed, pastKeys, pastValues, signalFloats("bias", "1 4 n all")),
 		with("buffer", "q k v pk pv last total cos sin", "all", "2", signalAttrs{"do_rotary": 1}, buffer...),

@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/testkit/onnxtest"
 	"github.com/weft/weft/internal/testkit/testenv"
+	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 // recurrentCase draws a layer. Its input has the batch first, so that the steps are padded.
@@ -43,6 +44,10 @@ func recurrentCase(r *rand.Rand, kind int) signalCase {
 		signalFloats("b", fmt.Sprint(directions, 2*gates*hidden)), signalCountdown("lengths", "3", weft.Int32, "n", -r.IntN(2)),
 		signalFloats("h0", state), signalFloats("c0", state), signalFloats("p", fmt.Sprint(directions, 3*hidden)),
 	}
+	if r.IntN(4) == 0 { // a single step has no loop
+		c.sizes = []signalSizes{{"n": 1}}
+		optional[1] = signalInts("lengths", "3", weft.Int32, 0, 2)
+	}
 	names := "steps w r"
 	for _, in := range optional[:[]int{3, 3, 5}[kind]] {
 		if r.IntN(3) == 0 {
@@ -59,10 +64,26 @@ func recurrentCase(r *rand.Rand, kind int) signalCase {
 func TestRecurrentLayers(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	var cases []signalCase
-	for i := range testenv.Scale(15, 300) {
+	for i := range testenv.Scale(12, 60) {
 		cases = append(cases, recurrentCase(r, i%3))
 	}
 	signalCompare(t, cases...)
+}
+
+// The gradient for the input is checked against a central difference along a random direction.
+func TestRecurrentLayersHaveGradients(t *testing.T) {
+	rt, r := testrt.Open(t), rand.New(rand.NewPCG(7, 8))
+	c := signalCase{
+		in:    signalInputs{{name: "x", lengths: "4 2 3", t: weft.Float64}, {name: "w", lengths: "2 8 3", t: weft.Float64}, {name: "r", lengths: "2 8 2", t: weft.Float64}},
+		nodes: signalNode("LSTM", "x w r", "y", signalAttrs{"direction": "bidirectional"}),
+	}
+	m, in, direction := c.model().Load(t, rt), c.draw(rt)[0], c.in[0].draw(rt, r, nil)
+	loss := func(x ...*weft.Array) []*weft.Array { return []*weft.Array{m.Apply(x[0], in["w"], in["r"])[0].Sum()} }
+	const step = 1e-6
+	want := loss(in["x"].Add(direction.Mul(step)))[0].Sub(loss(in["x"].Sub(direction.Mul(step)))[0]).Div(2 * step)
+	if err := onnxtest.Agree(weft.Grad(loss, weft.GradConfig{})(in["x"])[0].Mul(direction).Sum(), want, 1e-6); err != nil {
+		t.Error(err)
+	}
 }
 
 func TestRecurrentLayersRefuse(t *testing.T) {

@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/testkit/onnxtest"
+	"github.com/weft/weft/internal/testkit/testenv"
 	"github.com/weft/weft/internal/testkit/testrt"
+	"github.com/weft/weft/onnx/internal/convert"
 )
 
 // This file has the form of the cases for ops on sequences and signals, and those for the transforms.
@@ -118,7 +121,7 @@ func (c signalCase) draw(rt *weft.Runtime) (calls []onnxtest.Arrays) {
 }
 
 func signalCompare(t *testing.T, cases ...signalCase) {
-	rt := testrt.Open(t)
+	rt, r := testrt.Open(t), rand.New(rand.NewPCG(5, 6))
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			m, path := c.model().Load(t, rt), c.model().Save(t)
@@ -136,8 +139,49 @@ func signalCompare(t *testing.T, cases ...signalCase) {
 					}
 				}
 			}
+			for range testenv.Scale(2, 60) {
+				c.distort(t, rt, r)
+			}
 		})
 	}
+}
+
+// distort gives one input another shape or type. The op may fail then, but only by a check of its own.
+func (c signalCase) distort(t *testing.T, rt *weft.Runtime, r *rand.Rand) {
+	if len(c.in) == 0 {
+		return
+	}
+	c.in = slices.Clone(c.in)
+	in := &c.in[r.IntN(len(c.in))]
+	lengths, other := strings.Fields(in.lengths), strconv.Itoa(r.IntN(4))
+	switch axis := r.IntN(len(lengths)); r.IntN(6) {
+	case 0:
+		lengths = lengths[:axis]
+	case 1:
+		lengths = slices.Insert(lengths, axis, other)
+	case 2:
+		in.t = []weft.DType{weft.Bool, weft.Uint8, weft.Int64, weft.Float16}[r.IntN(4)]
+	default:
+		lengths[axis] = other
+	}
+	in.lengths, in.element = strings.Join(lengths, " "), nil
+	if err := c.failure(t, rt); errors.Is(err, convert.ErrInternal) {
+		t.Errorf("with %s as %v(%s): %v", in.name, in.t, in.lengths, err)
+	}
+}
+
+// failure returns the error of loading a case and making its first call.
+func (c signalCase) failure(t *testing.T, rt *weft.Runtime) error {
+	m, err := c.model().Read(t.Context(), rt)
+	if err != nil {
+		return err
+	}
+	defer m.Close()
+	out, err := m.Call(t.Context(), c.draw(rt)[0])
+	for _, x := range out {
+		err = cmp.Or(err, x.Wait(t.Context()))
+	}
+	return err
 }
 
 // signalRefuse checks that each case fails, to load or to run, with an error of some kind whose text has the case's name.
@@ -145,16 +189,7 @@ func signalRefuse(t *testing.T, kind error, cases ...signalCase) {
 	t.Helper()
 	rt := testrt.Open(t)
 	for _, c := range cases {
-		m, err := c.model().Read(t.Context(), rt)
-		if err == nil {
-			var out onnxtest.Arrays
-			out, err = m.Call(t.Context(), c.draw(rt)[0])
-			for _, x := range out {
-				err = cmp.Or(err, x.Wait(t.Context()))
-			}
-			m.Close()
-		}
-		if !errors.Is(err, kind) || !strings.Contains(err.Error(), c.name) {
+		if err := c.failure(t, rt); !errors.Is(err, kind) || !strings.Contains(err.Error(), c.name) {
 			t.Errorf("got %v, want %q that says %q", err, kind, c.name)
 		}
 	}
@@ -182,6 +217,7 @@ func TestSpectra(t *testing.T) {
 			onnxtest.Node("HammingWindow", "n", "w", signalAttrs{"periodic": 0}), onnxtest.Node("STFT", "x step w", "y"),
 		}},
 		signalCase{name: "two-sided frames", in: realSignal, constants: numbers, nodes: signalNode("STFT", "x step _ n", "y", signalAttrs{"onesided": 0})},
+		signalCase{name: "PyTorch's frames", in: signalInputs{signalFloats("x", "2 21")}, constants: numbers, nodes: signalNode("STFT", "x step _ n", "y")},
 		signalCase{name: "mels", constants: append(signalScalars("bands size", 64, 400), numbers...), nodes: signalNode("MelWeightMatrix", "bands size rate low high", "y")},
 	)
 	signalRefuse(t, weft.ErrShape,

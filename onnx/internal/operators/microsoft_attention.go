@@ -114,11 +114,12 @@ func bindProjectedAttention(n *node) convert.Func {
 func projectedAttention(n *node) convert.Func {
 	const input, weights, bias, mask, past, scoreBias = 0, 1, 2, 3, 4, 5
 	m, widths := readMultiHead(n), n.Ints("qkv_hidden_sizes")
-	if n.Bool("do_rotary", false) {
+	switch {
+	case n.Bool("do_rotary", false):
 		n.Lackf("do_rotary")
-	} else if n.Bool("past_present_share_buffer", false) {
+	case n.Bool("past_present_share_buffer", false):
 		n.Lackf("a buffer that the past and the present share")
-	} else if len(widths) != 0 && len(widths) != 3 {
+	case len(widths) != 0 && len(widths) != 3:
 		n.Failf("qkv_hidden_sizes has %d values, where 3 are needed", len(widths))
 	}
 	n.Ignore("rotary_embedding_dim") // it needs do_rotary

@@ -86,9 +86,11 @@ func bindSTFT(n *node) convert.Func {
 	return func(c *call) {
 		v, window := c.Value(0), c.Value(2)
 		t := floats.check(c, v, window)
-		needAxes(c, "the signal", v, 3)
+		if needAxes(c, "the signal", v, 2, 3); v.Rank() == 2 { // PyTorch leaves out a real signal's last axis, and ONNX Runtime allows that
+			v = c.Reshaped(v, append(v.Dims(), one))
+		}
 		needAxes(c, "the window", window, 1)
-		x := signalOf(c, c.In(0))
+		x := signalOf(c, c.Array(v))
 		size := x.Dim(1)
 		if window != nil {
 			size = window.Shape()[0]
@@ -153,7 +155,7 @@ func bindMelWeights(n *node) convert.Func {
 		bands, size, rate := c.Int(0, 0), positive(c, "dft_length", c.Int(1, 0)), positive(c, "sample_rate", c.Int(2, 0))
 		floats.check(c, c.Single(3), c.Single(4))
 		low, high, bins := c.Floats(3)[0], c.Floats(4)[0], size/2+1
-		if ordered := 0 <= low && low <= high && float64(size+1)*high/float64(rate) < float64(bins); !ordered {
+		if ordered := 0 <= low && low <= high && float64(size+1)*high/float64(rate) <= float64(bins); !ordered {
 			c.Failf(weft.ErrArgument, "the edges %v and %v Hz must be in order, from 0 to half of the sample rate %d", low, high, rate)
 		}
 		mels := func(hertz float64) float64 { return 2595 * math.Log10(1+hertz/700) }
