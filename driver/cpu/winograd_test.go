@@ -76,6 +76,10 @@ func TestWinogradAgreesWithThePlainSums(t *testing.T) {
 		{Images: 1, Channels: 16, Filters: 16, Height: 4, Width: 150, Padding: 1},
 		{Images: 5, Channels: 17, Filters: 35, Height: 7, Width: 8, Padding: 1},
 		{Images: 1, Channels: 16, Filters: 16, Height: 13, Width: 17, Groups: 2},
+		// These have too many weights to transform at once. The last has a prime number of channels.
+		{Images: 1, Channels: 96, Filters: 48, Height: 13, Width: 11, Padding: 1},
+		{Images: 2, Channels: 72, Filters: 70, Height: 7, Width: 9, Padding: 1, ChannelsLast: true, Weights: "gijco"},
+		{Images: 1, Channels: 67, Filters: 64, Height: 12, Width: 12, Padding: 1},
 	}
 	for range testenv.Scale(1, 150) {
 		cases = append(cases, kerneltest.Conv{

@@ -51,7 +51,7 @@ func (k *Kernel) Key() string {
 	}
 	if w := k.Winograd; w.Tile != 0 {
 		e = append(e, "winograd"...)
-		e.ints(w.Tile, w.Buffer, int(w.Offset))
+		e.ints(w.Tile, w.Buffer)
 	}
 	if k.Quick != nil {
 		e = append(e, k.Quick.Key()...)

@@ -37,7 +37,7 @@ func (k *Kernel) String() string {
 		p.reducer(r)
 	}
 	if w := k.Winograd; w.Tile != 0 {
-		p.line("  or by Winograd's F(%d×%[1]d, 3×3), with filters from b%d[%d]", w.Tile, w.Buffer, w.Offset)
+		p.line("  or by Winograd's F(%d×%[1]d, 3×3), with filters from b%d", w.Tile, w.Buffer)
 	}
 	if k.Quick != nil {
 		p.text.WriteString("quick " + k.Quick.String())

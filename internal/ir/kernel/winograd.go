@@ -16,10 +16,8 @@ import "github.com/weft/weft/internal/ir/dtype"
 type Winograd struct {
 	// Tile is 2 or 4, or 0 if there is no offer.
 	Tile int
-	// The filters are in Buffer, in panels: [other dimensions][depth][width]. Their transforms are there too, from
-	// Offset on, as [other dimensions][Tile+2][Tile+2][channel][width]. The tap with the longer stride comes first.
+	// The filters are in Buffer, in panels: [other dimensions][depth][width]. The driver transforms them as it goes.
 	Buffer int
-	Offset int64
 }
 
 // Side returns that of a transformed square.

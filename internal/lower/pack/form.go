@@ -21,7 +21,7 @@ type axis struct {
 //
 //	[batch][columns / width][depth / group][width][group]
 //
-// and then the columns that are left over, as narrower panels of the same form. Filters may be followed by their transforms.
+// and then the columns that are left over, as narrower panels of the same form.
 type Form struct {
 	Type dtype.DType
 	// Offset is where the first element is in the original, in elements.
@@ -31,7 +31,6 @@ type Form struct {
 	batch, depth []axis
 	columns      axis
 	width, group int
-	transforms   transforms
 }
 
 // sameColumns reports whether f and g have the same columns, and differ at most in how they order each one's elements and cut them into panels.
@@ -43,7 +42,7 @@ func (f Form) sameColumns(g Form) bool {
 func (f Form) axes() []axis { return slices.Concat(f.stack, f.batch, f.depth, []axis{f.columns}) }
 
 // Size returns the number of elements.
-func (f Form) Size() int { return volume(f.axes()) + f.transformedSize() }
+func (f Form) Size() int { return volume(f.axes()) }
 
 // Layout returns that of the packed copy, as a vector.
 func (f Form) Layout() *layout.Layout { return layout.Dense(f.Type, layout.Shape{f.Size()}) }
@@ -178,9 +177,6 @@ func (f Form) copies(original, packed int, reverse bool) (steps []fuse.Step) {
 		steps = append(steps, fuse.Step{
 			Kernel: k, Buffers: buffers, Offsets: []int64{0, 0}, Operands: []fuse.Operand{operand(k, 0), operand(k, 1)},
 		})
-	}
-	if f.transforms.tile != 0 && !reverse {
-		steps = append(steps, f.transformer(original, packed))
 	}
 	return steps
 }

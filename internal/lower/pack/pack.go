@@ -141,9 +141,6 @@ func (r *reading) add(u use, offset int64, stack []axis) bool {
 	for _, a := range stack {
 		f.stack = append(f.stack, axis{a.length, a.stride / size})
 	}
-	if len(stack) > 0 {
-		f.transforms = transforms{}
-	}
 	if r.form == nil { // the first product chooses for all
 		r.form = &f
 	}
@@ -154,11 +151,12 @@ func (r *reading) add(u use, offset int64, stack []axis) bool {
 // pays reports whether there is a form, and the products would be faster for it.
 func (r *reading) pays() bool {
 	f := r.form
-	if f == nil || f.isInPlace() && f.transforms.tile == 0 || f.repeats() {
+	if f == nil || f.repeats() {
 		return false
 	}
 	matrix := volume(f.depth) * f.columns.length
-	return matrix >= minElements && (f.transforms.tile != 0 || f.columns.stride != 1 || f.group > 1 || matrix*f.Type.Size() > cachedBytes)
+	isBetter := !f.isInPlace() && (f.columns.stride != 1 || f.group > 1 || matrix*f.Type.Size() > cachedBytes)
+	return matrix >= minElements && (isBetter || r.products[0].offer(*f, r.panels) != 0)
 }
 
 // take keeps the other operands of the products from being packed too.
@@ -175,7 +173,7 @@ func (p *Packer) redirect(uses []use, f Form) {
 		if c := u.Control; c == nil {
 			product, _ := findProduct(u.Kernel, u.at)
 			for _, part := range f.parts() {
-				p.parts[u.Step] = append(p.parts[u.Step], product.over(f, part))
+				p.parts[u.Step] = append(p.parts[u.Step], product.over(f, part, p.panels))
 			}
 		} else {
 			if c.Advance[u.at] != 0 && c.Steps > 1 && len(f.stack) > 0 {

@@ -127,9 +127,6 @@ func (p product) form(panels target.Panels) Form {
 	if g := int(panels.Group[f.Type]); g > 1 && p.isNarrow(p.other, f.Type) && p.Dims[p.depth[len(p.depth)-1]]%g == 0 {
 		f.group = g
 	}
-	if panels.Winograd && f.columns.length >= f.width {
-		f.transforms = p.transforms()
-	}
 	return f
 }
 
@@ -170,12 +167,9 @@ func (p product) canRead(f Form) bool {
 }
 
 // over returns the kernel that computes the columns of one part, and reads the operand from its packed copy.
-func (p product) over(f Form, part part) *kernel.Kernel {
+func (p product) over(f Form, part part, panels target.Panels) *kernel.Kernel {
 	p, _ = p.inOrderOf(f)
-	wanted := p.transforms()
-	if wanted.tile != 0 { // the copy's tile serves all
-		wanted.tile = f.transforms.tile
-	}
+	tile := p.offer(f, panels)
 	k, last := p.Kernel, p.depth[len(p.depth)-1]
 	for i := range k.Accesses {
 		k.Accesses[i].Offset += int64(part.first) * k.Accesses[i].Strides[p.column]
@@ -191,8 +185,8 @@ func (p product) over(f Form, part part) *kernel.Kernel {
 	}
 	outer := slices.Insert(layout.Span(0, k.Outer), p.column+1, lane)
 	k.Reorder(slices.Concat(outer, p.depth, []int{member}), len(outer))
-	if k.Simplify(); part.first == 0 && wanted == f.transforms {
-		k.Winograd = f.winograd(a.Buffer)
+	if k.Simplify(); part.first == 0 && tile != 0 {
+		k.Winograd = kernel.Winograd{Tile: tile, Buffer: a.Buffer}
 	}
 	return k
 }

@@ -30,6 +30,8 @@ type Nest struct {
 	Given int
 	// Origins, unless nil, has the indices along those that the code will be called with.
 	Origins []Span
+	// Fetches is memory that a later routine will read, and that this one prefetches while it computes.
+	Fetches []Fetch
 
 	Block
 }
@@ -240,6 +242,9 @@ func (l *lowerer) block() {
 	if l.Kernel.Recurrence != nil {
 		l.recur()
 		return
+	}
+	for _, f := range l.Fetches {
+		l.prefetchLines(l.address(f.Access), f.Elements)
 	}
 	l.reduced = make([][][]value, l.rows)
 	for row := range l.reduced {

@@ -17,6 +17,9 @@ type Prefetch struct {
 	Pattern Pattern
 }
 
+// Fetch has each block prefetch some elements, which start where an access is at its first point. Nothing need load that access.
+type Fetch struct{ Access, Elements int }
+
 // Pattern is an order of memory accesses that needs prefetch instructions.
 type Pattern uint8
 

@@ -13,6 +13,7 @@ import (
 type winogradTile struct {
 	*tile
 	*convolution
+	stretch int // the channels in one step
 }
 
 // grid is a buffer in the thread's memory with a vector of channels or filters for each pixel of some images.
@@ -53,12 +54,19 @@ func (t *winogradTile) variant(source nest) Variant {
 	channels, width := t.extents[t.channel], t.extents[t.lane]
 	filters, most := width*extent(t.extents, t.panels), width*extent(t.stage.Tile, t.panels)
 	pixels, squares, sums, results := t.newGrid(channels, 2), t.newStack(channels), t.newStack(most), t.newGrid(most, 0)
+	weights := stack{position: oddLines(int64(most * t.stretch))}
+	weights.place = t.local(dtype.Float32, weights.position*int64(t.Side()*t.Side()))
 
 	packs := t.gather(source, pixels)
 	last := &packs[len(packs)-1]
 	last.Routines = append(last.Routines, t.clearMargins(pixels, channels)...)
 	last.Routines = append(last.Routines, t.transformImage(pixels, squares, channels))
-	return Variant{Packs: packs, Main: t.multiply(squares, sums), Finish: []int{t.transformSums(sums, results, filters), t.finish(results)}}
+	v := Variant{Packs: append(packs, t.transformFilters(weights)), Main: t.multiply(squares, weights, sums)}
+	if t.stretch < channels {
+		v.Start = []int{t.clearSums(sums)}
+	}
+	v.Finish = []int{t.transformSums(sums, results, filters), t.finish(results)}
+	return v
 }
 
 // strides returns those of a grid along the dimensions of the stage's kernel, for one whose vector has the given dimensions.
@@ -130,32 +138,7 @@ func (t *winogradTile) transformImage(from grid, to stack, channels int) int {
 	for i, v := range t.Image(&r.Builder, square) {
 		r.store(v, to.place, int64(i)*to.position, inStack...)
 	}
-	return t.addTransform(r.done())
-}
-
-// multiply returns the routine with a matrix product for each position.
-func (t *winogradTile) multiply(from, to stack) int {
-	positions, channels, width := t.Side()*t.Side(), t.extents[t.channel], t.extents[t.lane]
-	r := t.newRoutine(positions, extent(t.extents, t.panels), t.squares(t.extents), width, channels)
-	r.Outer--
-	matrix, plain := int64(channels*width), &t.Accesses[t.filters]
-	weights := r.read(t.places[t.Buffer], t.Offset, matrix, int64(positions)*matrix, 0, 1, int64(width))
-	for d, stride := range plain.Strides[:t.given] {
-		r.Accesses[0].Strides[d] = stride / 9 * int64(positions)
-	}
-	term := r.Apply(kernel.Mul, r.read(from.place, 0, from.position, 0, from.next, 0, 1), weights)
-	r.Reductions = []kernel.Reduction{{Reducer: t.Reductions[0].Reducer, Inputs: []kernel.Value{term}}}
-	r.store(r.Reduced(dtype.Float32, 0, 0), to.place, 0, to.position, int64(width), to.next, 1, 0)
-
-	n := r.done()
-	c := newCosts(n.Kernel, t.given, t.machine)
-	blocks := slices.DeleteFunc(c.blocks(false), func(s Schedule) bool { return s.Lane != n.Outer-1 || s.Jam != n.Outer-2 && s.Jam != lower.None })
-	block := cheapest(blocks).Block
-	block.Chain, block.Prefetch.Distance = productChain, 4*longRun
-	if block.Jam != lower.None && n.Dims[block.Jam] > block.Rows { // the blocks share the fetching of a later position's filters
-		block.Prefetch = lower.Prefetch{Pattern: lower.NextPanel, Distance: intmath.RoundUp(4*longRun, 4*int(matrix))}
-	}
-	return t.add(lower.Nest{Kernel: t.expand(n.Kernel), Places: n.places, Given: t.given, Block: block})
+	return t.addTransform(r)
 }
 
 func (t *winogradTile) transformSums(from stack, to grid, filters int) int {
@@ -176,7 +159,7 @@ func (t *winogradTile) transformSums(from stack, to grid, filters int) int {
 	for i, v := range results {
 		r.store(v, to.place, int64(i/t.Tile)*to.row+int64(i%t.Tile)*to.next, inGrid...)
 	}
-	return t.addTransform(r.done())
+	return t.addTransform(r)
 }
 
 // finish returns the routine that applies the kernel's epilogue to the results.
@@ -186,9 +169,10 @@ func (t *winogradTile) finish(results grid) int {
 }
 
 // addTransform adds a routine whose values already fill the registers, so that its block is one register.
-func (t *winogradTile) addTransform(n nest) int {
+func (t *winogradTile) addTransform(r *routine) int {
+	n := r.done()
 	block := lower.Block{Lane: len(n.Dims) - 1, Width: t.machine.Lanes(4), Jam: lower.None, Rows: 1, InOrder: true}
-	return t.add(lower.Nest{Kernel: t.expand(n.Kernel), Places: n.places, Given: t.given, Block: block})
+	return t.add(lower.Nest{Kernel: t.expand(n.Kernel), Places: n.places, Given: r.given, Block: block})
 }
 
 // routine assembles a kernel on floats, which has a tile's given dimensions and then some of its own.
