@@ -67,10 +67,11 @@ func (s *scheduler) cutResident() {
 	s.Tile = s.wholeDepth()
 
 	// A product uses each element for every filter, and a large window for many results, so their footprints can wait in the L2 cache.
+	// So can those of a window that is dilated or wide. A tile that fitted the L1 cache would copy little but its borders.
 	budget, points := maxPackedBytes, s.pointsIn(maxCall/4)
 	_, depth := s.k.Points()
 	panel := depth * s.Width * s.laneSize
-	if s.hasProductBlock() || depth > maxTaps {
+	if s.hasProductBlock() || depth > maxTaps || s.footprintBytes(s.Tile) > budget/4 {
 		budget = s.L2 / 4
 	}
 	least, dims := s.pointsIn(minTask), s.imageDims(image)
