@@ -29,8 +29,9 @@ func init() {
 			}
 		},
 		Cut: func(rt *Runtime, name string, traces int, f func(...*Array) []*Array) bridge.CutProgram[Array] {
-			return &cutProgram{whole: Compile(rt, f, WithName(name), WithMaxTraces(cmp.Or(traces, defaultMaxTraces)))}
+			return newCutProgram(Compile(rt, f, WithName(name), WithMaxTraces(cmp.Or(traces, defaultMaxTraces))))
 		},
+		CanCut:   func(rt *Runtime) bool { return rt.trace.CanCut() },
 		Reveal:   reveal,
 		IsTracer: func(x *Array) bool { return x.flaw() == nil && x.node != nil },
 		Home:     homeOf,

@@ -21,6 +21,12 @@ type cutProgram struct {
 	pieces atomic.Pointer[cut.Function]
 }
 
+func newCutProgram(whole *Program) *cutProgram {
+	// The first cut ends the trace of the whole, and the call starts again in pieces.
+	whole.cutter = func(graph.Body, []*Array) ([]byte, error) { return nil, trace.ErrNoSize }
+	return &cutProgram{whole: whole}
+}
+
 // Call is like [Program.Call]. A caller's trace cannot be cut, so on tracers the program stays whole.
 func (p *cutProgram) Call(ctx context.Context, args ...*Array) ([]*Array, error) {
 	if isTraced := tracerAmong(args) != nil; isTraced || p.pieces.Load() == nil {

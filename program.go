@@ -39,7 +39,8 @@ type function struct {
 	splitting *splitting // or for one from Split
 	err       error
 	recursion trace.Recursion
-	folds     exec.Folds // what its traces compute from constants alone
+	cutter    trace.Cutter[*Array] // set for the whole form of a [cutProgram]
+	folds     exec.Folds           // what its traces compute from constants alone
 }
 
 // run calls the function's body.
@@ -304,7 +305,7 @@ func (p *Program) planFor(ctx context.Context, home *Runtime, layouts []*layout.
 // traceOnce traces the function, or waits for another call that is doing so for the same key.
 func (p *Program) traceOnce(ctx context.Context, home *Runtime, key string, layouts []*layout.Layout) (recorded, error) {
 	return trace.Once(ctx, &p.recursion, p.traces, key, func() (r recorded, _ error) {
-		t, err := p.record(home.shared, home.newTrace(ctx, traceConfig{}), p.run, layouts)
+		t, err := p.record(home.shared, home.newTrace(ctx, traceConfig{Cut: p.cutter}), p.run, layouts)
 		if err != nil {
 			return r, err
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -170,4 +171,14 @@ func TestWorkOnConstantsObeysTheContext(t *testing.T) {
 	defer cancel()
 	_, err := m.Call(ctx, ot.Arrays{"x": rt.Ones(weft.Float32, 2)})
 	mustFail(t, err, context.DeadlineExceeded)
+}
+
+func TestASettingChoosesOneSide(t *testing.T) {
+	rt := testrt.Open(t)
+	m := controlModel("y", ot.Node("Less", "count five", "test"),
+		ifNode("test", "y", side("a", ot.Node("Tanh", "x", "a")), side("b", ot.Node("Cos", "x", "b")))).Load(t, rt)
+	text, err := m.Explain(t.Context(), ot.Arrays{"x": rt.Ones(weft.Float32, 3), "count": rt.Scalar(weft.Int64, 1)})
+	if err != nil || !strings.Contains(text, "tanh") || strings.Contains(text, "cos") {
+		t.Errorf("got %v, and the explanation\n%s", err, text)
+	}
 }

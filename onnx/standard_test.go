@@ -109,8 +109,7 @@ func (c standardCase) run(t *testing.T, rt *weft.Runtime, f form) error {
 		if err := got.Wait(t.Context()); err != nil {
 			return err
 		}
-		// These are the tolerances of ONNX's own runner, which allows bfloat16 two of its steps.
-		absolute, relative := 1e-7, 1e-3
+		absolute, relative := c.absoluteTolerance(), 1e-3 // as in ONNX's own runner, which allows bfloat16 two of its steps
 		if got.DType() == weft.BFloat16 {
 			relative = 1.0 / 64
 		}
@@ -119,6 +118,15 @@ func (c standardCase) run(t *testing.T, rt *weft.Runtime, f form) error {
 		}
 	}
 	return nil
+}
+
+// absoluteTolerance is what ONNX gives its own evaluator. The outputs of the transforms were stored with rounding
+// errors, such as 1.9e-7 for 0, so the exact answers would fail the usual one.
+func (c standardCase) absoluteTolerance() float64 {
+	if slices.Contains([]string{"dft", "dft_axis", "dft_inverse"}, strings.TrimSuffix(c.name(), "_opset19")) {
+		return 1e-6
+	}
+	return 1e-7
 }
 
 // isRandom reports whether the expected outputs come from NumPy's generator, which no runtime can match.
@@ -163,7 +171,7 @@ func TestNodeCases(t *testing.T) {
 		theirs := 0
 		for _, c := range eligible {
 			var passed bool
-			if onnxtest.Ask(t, &passed, "passes", c); passed {
+			if onnxtest.Ask(t, &passed, "passes", c, c.absoluteTolerance()); passed {
 				theirs++
 			}
 		}

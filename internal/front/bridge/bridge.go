@@ -38,6 +38,8 @@ type Root[Runtime, Array, Reduction, Group, Axis any] struct {
 	// is cut, as package cut describes. The same shapes must always make f trace the same ops.
 	// It keeps some number of traces, or the default if that is 0.
 	Cut func(rt *Runtime, name string, traces int, f func(...*Array) []*Array) CutProgram[Array]
+	// CanCut reports whether the ops on the tracers of some runtime are now those of such a program, and not of a loop or a branch in it.
+	CanCut func(rt *Runtime) bool
 	// Reveal returns the bytes of a small array. For a tracer it cuts the program, or is trace.ErrNoSize if it cannot.
 	Reveal func(ctx context.Context, x *Array) ([]byte, error)
 	// IsTracer reports whether x is one.

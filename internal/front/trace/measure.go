@@ -23,10 +23,13 @@ func (t *Trace[A]) Holds(list func() []A) {
 	t.holds = list
 }
 
+// CanCut reports whether the trace has a [Cutter], and is not recording a loop or a branch.
+func (t *Trace[A]) CanCut() bool { return t != nil && t.cut != nil && t.recorder() == t }
+
 // Measure returns the elements of one of t's nodes, a small array that a shape depends on, such as a length. It is
-// [ErrNoSize] unless the trace has a [Cutter], and is not recording a loop or a branch. The caller is about to use the other arrays; see [Trace.Holds].
+// [ErrNoSize] unless the trace can be cut. The caller is about to use the other arrays; see [Trace.Holds].
 func (t *Trace[A]) Measure(n *graph.Node, used []A) ([]byte, error) {
-	if t.cut == nil || t.recorder() != t {
+	if !t.CanCut() {
 		return nil, ErrNoSize
 	}
 	t.mu.Lock()

@@ -37,8 +37,8 @@ def installation() -> dict[str, str]:
     return {"ONNX": onnx.__version__, "Runtime": onnxruntime.__version__, "Data": str(data)}
 
 
-def passes(folder: str) -> bool:
-    """Reports whether ONNX Runtime passes one of ONNX's tests, with the tolerances of ONNX's runner."""
+def passes(folder: str, absolute_tolerance: float) -> bool:
+    """Reports whether ONNX Runtime passes one of ONNX's tests."""
 
     def tensors(role: str) -> list[np.ndarray]:
         files = sorted(Path(folder, "test_data_set_0").glob(f"{role}_*.pb"), key=lambda f: (len(f.name), f))
@@ -48,7 +48,7 @@ def passes(folder: str) -> bool:
         runtime = session(f"{folder}/model.onnx")
         feed = {port.name: x for port, x in zip(runtime.get_inputs(), tensors("input"), strict=True)}
         for got, want in zip(runtime.run(None, feed), tensors("output"), strict=True):
-            np.testing.assert_allclose(got, want, rtol=1e-3, atol=1e-7, strict=True)
+            np.testing.assert_allclose(got, want, rtol=1e-3, atol=absolute_tolerance, strict=True)
     except Exception:  # whatever the cause, it has not passed
         return False
     return True

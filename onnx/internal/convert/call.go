@@ -232,6 +232,10 @@ func (c *Call) Scalars(v *Value) []dtype.Scalar {
 	return format.Scalars(v.Type, data)
 }
 
+// CanCut reports whether [Call.Scalars] can give values that depend on the model's inputs. It cannot
+// in a loop or a branch, nor in a user's function.
+func (c *Call) CanCut() bool { return root.CanCut(c.walk.rt) }
+
 // IsUncut reports whether err says that a value was needed on the host, in a place where the model cannot be cut.
 func IsUncut(err error) bool { return errors.Is(err, trace.ErrNoSize) }
 

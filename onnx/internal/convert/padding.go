@@ -14,9 +14,6 @@ import (
 
 var one = length.Of(1)
 
-// IsPadded reports whether the model is being traced with any variables.
-func (c *Call) IsPadded() bool { return c.walk.lengths != nil }
-
 // Shape returns lengths as they are in the call at hand, for messages.
 func (c *Call) Shape(dims []length.Int) layout.Shape {
 	shape := make(layout.Shape, len(dims))

@@ -123,13 +123,10 @@ func bindIf(n *node) convert.Func {
 			}
 			return attempt.results(weft.Cond(c.Array(test), side(then), side(otherwise)))
 		}
-		switch source := c.Value(0).Source(); {
-		case source == convert.Data:
-			c.ReturnValue(either(c, branch, choose)...)
-		case source == convert.Settings && convert.IsUncut(c.Try(func() { isTrue(c, test) })) && !c.IsPadded():
-			c.ReturnValue(either(c, branch, choose)...)
-		default:
+		if source := c.Value(0).Source(); source == convert.Constants || source == convert.Settings && c.CanCut() {
 			c.ReturnValue(choose()...)
+		} else {
+			c.ReturnValue(either(c, branch, choose)...)
 		}
 	}
 }
