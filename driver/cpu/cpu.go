@@ -73,7 +73,7 @@ func (d *device) Info() driver.Info {
 // prologue once for each panel that it packs.
 func (d *device) costs() target.Costs {
 	c := target.Baseline()
-	c.MaxPrologue, c.Loops = 8, target.Loops{MaxStep: 3072, MaxBuffers: 512}
+	c.MaxPrologue, c.MaxEpilogue, c.Loops = 8, 96, target.Loops{MaxStep: 3072, MaxBuffers: 512}
 	c.VectorBytes = d.backend.Bytes
 	c.Panels = d.panels()
 	return c

@@ -101,6 +101,20 @@ func TestBytesOfAnySignAreOneKernelOfDotProducts(t *testing.T) {
 	}
 }
 
+func TestComputedBytesAreStoredAsBytesForAProduct(t *testing.T) {
+	rt, r := openPacking(t), rand.New(rand.NewPCG(18, 6))
+	hasDots := func(operand func(x *weft.Array) *weft.Array, x *weft.Array) bool {
+		product := func(in ...*weft.Array) *weft.Array { return operand(in[0]).MatMul(operand(in[1])) }
+		text, err := weft.Compile(rt, wefttest.Single(product)).Explain(t.Context(), x, x)
+		return err == nil && strings.Contains(text, "dot-products")
+	}
+	steps := func(x *weft.Array) *weft.Array { return x.AsType(weft.Int32).Sub(3) }
+	quantised := func(x *weft.Array) *weft.Array { return steps(x.Exp().Round().AsType(weft.Uint8)) }
+	if hasDots(steps, wefttest.Whole(rt, r, weft.Uint8, 128, 128)) && !hasDots(quantised, wefttest.Whole(rt, r, weft.Float32, 128, 128)) {
+		t.Error("the work before the bytes has cost the dot products")
+	}
+}
+
 // The padding stands for the zero point, whether or not a byte can hold that.
 func TestQuantisedConvolutionMatchesEagerOne(t *testing.T) {
 	rt, r := testrt.Open(t), rand.New(rand.NewPCG(18, 3))

@@ -85,13 +85,17 @@ func (f *fuser) inlines(n *node) bool {
 	case graph.View, graph.Window, graph.Reshape:
 		return true
 	case graph.Reduce, graph.Contract, graph.Scan:
-		return len(n.uses) == 1 && !n.uses[0].operand && n.uses[0].group.admitReduction(n.uses[0])
+		return len(n.uses) == 1 && !n.uses[0].operand && !f.crowdsProduct(n.uses[0]) && n.uses[0].group.admitReduction(n.uses[0])
 	}
 
 	if inlines, decided := n.inlinesUnderWindows(); decided {
 		return inlines
 	}
 	if n.unpacked && n.weight <= unpackWeight && !n.product && len(n.uses) <= maxCopies {
+		return true
+	}
+	// However costly the bytes are, it is they that should be stored, so that a product can be one of bytes.
+	if widensBytes(n.Node) && len(n.uses) <= maxCopies && slices.ContainsFunc(n.uses, func(u *use) bool { return u.operand }) {
 		return true
 	}
 	cheap := n.weight <= cheapWeight
@@ -109,10 +113,33 @@ func (f *fuser) inlines(n *node) bool {
 	return len(n.uses) == 1 || len(n.uses) <= maxCopies && (n.ownWeight <= cheapWeight || inflated)
 }
 
+// crowdsProduct reports whether u is a large, deep contraction whose group has more work than an epilogue should.
+func (f *fuser) crowdsProduct(u *use) bool {
+	n := u.node
+	if n.Kind != graph.Contract || f.MaxEpilogue == 0 || n.Shape.Size() <= f.LaunchPoints {
+		return false
+	}
+	weight := 0
+	for _, other := range u.group.uses {
+		if other.computed && other.node.Kind == graph.Map && other.node.product {
+			weight += other.node.Op().Cost()
+		}
+	}
+	return weight > f.MaxEpilogue && n.Args[0].Shape.Pick(n.Axes()).Size() > weight
+}
+
 // isPrologue reports whether n is best computed as an operand of a contraction is
 // packed. What follows another contraction is better done at the end of that.
 func (f *fuser) isPrologue(n *node) bool {
 	return n.Op() == kernel.Cast || (n.Kind == graph.Map || n.Kind == graph.Gather) && n.weight <= f.MaxPrologue && !n.product
+}
+
+// widensBytes reports whether n is bytes as wider integers, perhaps less a zero point.
+func widensBytes(n *graph.Node) bool {
+	if n.Op() == kernel.Sub && n.Args[1].Shape.Size() == 1 {
+		n = n.Args[0]
+	}
+	return n.Op() == kernel.Cast && n.Type.IsInteger() && n.Args[0].Type.IsInteger() && n.Args[0].Type.Size() == 1
 }
 
 // store picks a group to compute n once and write it to memory.
@@ -159,7 +186,7 @@ func (f *fuser) host(n *node) *use {
 	inFirst := slices.DeleteFunc(slices.Clone(n.uses), func(u *use) bool { return u.group.id != first })
 	if len(inFirst) == 1 && n.readers == 0 {
 		u := inFirst[0]
-		if g := u.group; f.mayHost(g) && g.hasRoom(len(n.Args)+1) && g.admitStore(u) && (!n.reduces() || g.admitReduction(u)) {
+		if g := u.group; f.mayHost(g) && g.hasRoom(len(n.Args)+1) && g.admitStore(u) && (!n.reduces() || !f.crowdsProduct(u) && g.admitReduction(u)) {
 			return u
 		}
 	}

@@ -153,6 +153,23 @@ func TestProloguesAreTheTargetsChoice(t *testing.T) {
 	}
 }
 
+func TestCostlyEpiloguesAreTheTargetsChoice(t *testing.T) {
+	f := function(0, func(b builder) []node {
+		y := b.MatMul(b.input(dtype.Float32, 256, 256), b.input(dtype.Float32, 256, 256))
+		for range 20 {
+			y = b.Map(kernel.Mul, y, b.Const(dtype.Float(3).To(dtype.Float32)))
+		}
+		return []node{y}
+	})
+	for most, want := range map[int]int{0: 1, 10: 2, 30: 1} {
+		on := target.Complete()
+		on.MaxEpilogue = most
+		if plan := compile(t, f, on).Plan; len(plan.Steps) != want {
+			t.Errorf("with epilogues of %d, want %d kernels:\n%v", most, want, plan)
+		}
+	}
+}
+
 func TestContractionOverTwoDepthsInAWiderType(t *testing.T) {
 	const rows, outer, inner, columns = 3, 4, 5, 2
 	plan := compile(t, function(0, func(b builder) []node {

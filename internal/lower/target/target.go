@@ -35,6 +35,9 @@ type Costs struct {
 	// MaxPrologue is how many instructions an operand of a product may take for each
 	// element as it is packed. Costlier operands are stored first. Casts are always fused.
 	MaxPrologue int
+	// MaxEpilogue, unless 0, is the same for the work on each result of a deep product. A product repeats
+	// that code for each of its accumulators, so it would have too few of them. Costlier work gets its own kernel.
+	MaxEpilogue int
 
 	// VectorBytes is the size of a register whose lanes are best loaded from adjacent elements. The fuser
 	// orders the axes of intermediates to suit it. If it is 0, they all stay row-major.
