@@ -71,8 +71,8 @@ func TestWinogradAgreesWithThePlainSums(t *testing.T) {
 	f, r, tiles := newFence(t), rand.New(rand.NewPCG(9, 10)), map[int]bool{}
 	pick := func(from ...int) int { return from[r.IntN(len(from))] }
 	cases := []kerneltest.Conv{
-		{Images: 1, Channels: 48, Filters: 48, Height: 6, Width: 7, Padding: 1},
-		{Images: 1, Channels: 16, Filters: 16, Height: 6, Width: 78, Padding: 1, ChannelsLast: true},
+		{Images: 1, Channels: 48, Filters: 48, Height: 6, Width: 6, Padding: 1},
+		{Images: 1, Channels: 16, Filters: 16, Height: 8, Width: 78, Padding: 1, ChannelsLast: true},
 		{Images: 1, Channels: 16, Filters: 16, Height: 4, Width: 150, Padding: 1},
 		{Images: 5, Channels: 17, Filters: 35, Height: 7, Width: 8, Padding: 1},
 		{Images: 1, Channels: 16, Filters: 16, Height: 13, Width: 17, Groups: 2},

@@ -38,7 +38,7 @@ func cheapestTile(images, height, width, channels, filters int) (best int) {
 	const (
 		fewest    = 12   // uses of a weight that take as long as fetching it from beyond the L2 cache
 		transform = 10.0 // to copy and transform an element of a square, on the way in or on the way out
-		filter    = 5.0  // to transform an element of a filter, which up to sharers squares then use
+		filter    = 3.0  // to transform an element of a filter, which up to sharers squares then use
 		sharers   = 32
 		worthIt   = 0.8
 	)

@@ -47,7 +47,7 @@ var Cases = []Case{
 	conv("a stem", []int{1, 3, 20, 70}, []int{20, 3, 7, 7}, nn.ConvConfig{Stride: []int{2}, Padding: []int{3}}),
 	conv("pointwise", []int{2, 40, 7, 7}, []int{96, 40, 1, 1}, same),
 	conv("Winograd's 4×4", []int{1, 24, 14, 19}, []int{32, 24, 3, 3}, same),
-	conv("Winograd's 2×2", []int{1, 7, 6, 60}, []int{96, 60, 3, 3}, nn.ConvConfig{Same: true, ChannelsLast: true}),
+	conv("Winograd's 2×2", []int{1, 6, 6, 60}, []int{96, 60, 3, 3}, nn.ConvConfig{Same: true, ChannelsLast: true}),
 	conv("dilated", []int{1, 130, 15, 60}, []int{2, 130, 3, 3}, nn.ConvConfig{Same: true, Dilation: []int{6}}),
 	conv("strided depthwise", []int{1, 5, 14, 37}, []int{5, 1, 3, 3}, nn.ConvConfig{Same: true, Groups: 5, Stride: []int{2}}),
 	transposed("transposed", []int{1, 6, 5, 19}, []int{6, 20, 3, 3}),
