@@ -100,14 +100,14 @@ func quantCopy(t *testing.T, rt *weft.Runtime, x *weft.Array) *weft.Array {
 	return weft.FromSlice(rt, elements, x.Shape()...).AsType(x.DType())
 }
 
-// hasByteDots reports whether the processor has dot products for bytes.
+// hasByteDots reports whether the processor has dot products for bytes. The interpreter's do not always pay.
 func hasByteDots(t *testing.T, rt *weft.Runtime) bool {
 	product := weft.Compile(rt, func(in ...*weft.Array) []*weft.Array { return []*weft.Array{in[0].MatMulAs(in[1], weft.Int32)} })
 	text, err := product.Explain(t.Context(), rt.Ones(weft.Uint8, 64, 64), rt.Ones(weft.Int8, 64, 64))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return strings.Contains(text, "dot-products")
+	return strings.Contains(text, "dot-products") && !strings.Contains(rt.DefaultDevice().Description(), "portable")
 }
 
 func TestQuantisedOpsKeepPadding(t *testing.T) {

@@ -18,7 +18,7 @@ import (
 // ONNX's numbers for the types of codes.
 const (
 	codeUint8, codeInt8, codeUint16, codeInt16 = 2, 3, 4, 5
-	codeInt32, codeUint4, codeInt4             = 6, 21, 22
+	codeUint4, codeInt4                        = 21, 22
 )
 
 // quantModel is a model with random constants that is being written. Its methods return the names of new values.
@@ -271,4 +271,50 @@ func TestDequantisedProductsAgreeWithRuntime(t *testing.T) {
 			return m.node("Conv", attrs, activations(m, image...), m.dequantised(anyCode(m), oneOf(m.Rand, 0, 0, 1), 0, filters...), m.perhaps(m.scales(1, 16)))
 		},
 	})
+}
+
+// These are forms that the sweeps leave out, mostly since ONNX Runtime lacks them.
+func TestQuantisedFormsAgreeWithEvaluator(t *testing.T) {
+	rt := testrt.Open(t)
+	half := func(m *quantModel, x string) string {
+		return m.node("Cast", ot.Attrs{"to": ot.DataType(weft.Float16)}, x)
+	}
+	for name, write := range map[string]quantCase{
+		"a zero point for each row of each matrix": func(m *quantModel) string {
+			return m.node("MatMulInteger", nil, m.byteInput(codeInt8, 2, 5, 21), m.codes(codeUint8, 2, 21, 9), m.byteInput(codeInt8, 2, 5, 1), m.codes(codeUint8, 2, 1, 9))
+		},
+		"a zero point for each filter": func(m *quantModel) string {
+			return m.node("ConvInteger", nil, m.byteInput(codeInt8, 1, 4, 6, 5), m.codes(codeUint8, 3, 4, 2, 2), m.codes(codeInt8), m.codes(codeUint8, 3))
+		},
+		"a division of halves": func(m *quantModel) string {
+			return m.node("QuantizeLinear", ot.Attrs{"output_dtype": codeInt16}, half(m, m.floatInput(9, 30)), half(m, m.scales(0.001)))
+		},
+		"nibbles with halves for scales": func(m *quantModel) string {
+			scales := m.constant(ot.Normal(rt, m.Rand, 3, 5).AsType(weft.Float16))
+			return m.node("DequantizeLinear", ot.Attrs{"axis": 0, "block_size": 8}, m.codes(codeInt4, 24, 5), scales)
+		},
+		"sums of 32 bits": func(m *quantModel) string {
+			sums := m.input(ot.Integers(rt, m.Rand, -9999, 9999, 4, 3).AsType(weft.Int32))
+			return m.node("DequantizeLinear", nil, sums, m.scales(0.1, 3))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newQuantModel(rt, 0)
+			m.Opset, m.Outputs = 23, ot.Untyped(write(m))
+			ot.Evaluator.Compare(t, rt, m.Model, 0, m.in)
+		})
+	}
+}
+
+func TestDequantisingToAnotherTypeThanTheScale(t *testing.T) {
+	rt := testrt.Open(t)
+	m := ot.Model{Opset: 23, Graph: ot.Graph{
+		Constants: []ot.Message{ot.Raw("codes", codeInt4, []byte{0x7f, 0x08}, 2, 2), ot.Tensor("scales", []float32{0.5, 3})},
+		Nodes:     []ot.Message{ot.Node("DequantizeLinear", "codes scales", "y", ot.Attrs{"output_dtype": ot.DataType(weft.Float16)})},
+		Outputs:   ot.Untyped("y"),
+	}}
+	want := weft.FromSlice(rt, []float32{-0.5, 21, -4, 0}, 2, 2).AsType(weft.Float16)
+	if err := ot.Agree(m.Load(t, rt).Apply()[0], want, 0); err != nil {
+		t.Error(err)
+	}
 }
