@@ -53,6 +53,7 @@ func (r *scriptRun) launch(l *driver.Launch, table []binding) error {
 	for _, p := range l.Params {
 		r.scalars = append(r.scalars, r.params[p])
 	}
+	r.scalars = append(r.scalars, l.Literals...)
 	if r.trail != nil && r.async == nil {
 		defer r.trail.time(l.Event)()
 	}

@@ -75,15 +75,22 @@ func (m *Model) described() Summary {
 	return m.summary
 }
 
+// worthCollecting is the size of the weights from which Close runs the garbage collector.
+const worthCollecting = 4 << 20
+
 // Close frees the weights and the compiled code. Calls that are under way end as usual or with an error, and later
 // ones are [weft.ErrClosed]. A function of yours that has applied the model keeps what it needs for the shapes that it has seen.
+// For a model of 4 MiB or more, Close runs the garbage collector, and returns the device's idle memory to the system.
 func (m *Model) Close() error {
 	if m == nil {
 		return nil
 	}
 	if l := m.state.Swap(nil); l != nil {
+		device, isLarge := l.placeholder.Runtime().DefaultDevice(), l.weightBytes >= worthCollecting
 		l.program.Free()
-		l.placeholder.Free()
+		if l.placeholder.Free(); isLarge { // only the collector can tell which packed copies nothing else uses
+			device.Allocator().ClearCache()
+		}
 	}
 	return nil
 }

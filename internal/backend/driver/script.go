@@ -16,6 +16,7 @@ type Launch struct {
 	Control    *Control // in place of an executable
 	Args       []Arg
 	Params     []int       // which of the run's scalars it takes
+	Literals   []uint64    // the bits of the scalars that it takes after those
 	Event      event.Event // what a profiler is told, less the time and place
 }
 

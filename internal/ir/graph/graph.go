@@ -34,6 +34,7 @@ type Node struct {
 
 	attrs attributes // of the type that its kind has, or nil
 	tag   int32      // keeps apart nodes that are otherwise equal
+	hash  uint32     // of its key in its graph
 }
 
 // Origin is the user's operation that a node is part of.
@@ -54,8 +55,7 @@ type Graph struct {
 	Origin *Origin
 	Site   site.Site
 
-	known map[string]*Node // by key; nil until it is needed
-	key   []byte
+	known index
 
 	nested  int   // how many nodes are in the bodies of its loops and branches
 	checked int   // how many nodes there were when the heap was last checked
@@ -83,42 +83,19 @@ func (g *Graph) CheckSize() error {
 
 // add returns the node equal to n, which it appends if there is none yet.
 func (g *Graph) add(n Node) *Node {
-	if g.known == nil {
-		g.known = make(map[string]*Node)
-		for _, old := range g.Nodes {
-			g.known[string(g.keyOf(old))] = old
-		}
+	slot := g.known.find(g.Nodes, &n)
+	if *slot == 0 {
+		added := new(n)
+		added.ID, added.Origin = len(g.Nodes), g.Origin
+		g.Nodes, *slot = append(g.Nodes, added), int32(added.ID)+1
+		g.nested += added.nestedSize()
 	}
-	key := g.keyOf(&n)
-	if known := g.known[string(key)]; known != nil {
-		return known
-	}
-	added := new(n)
-	added.ID, added.Origin = len(g.Nodes), g.Origin
-	g.Nodes, g.known[string(key)] = append(g.Nodes, added), added
-	g.nested += added.nestedSize()
-	return added
+	return g.Nodes[*slot-1]
 }
 
 // Trim frees the index by which equal nodes are found, for a graph that is to
 // be kept. Adding another node builds the index again.
-func (g *Graph) Trim() { g.known, g.key = nil, nil }
-
-// keyOf returns bytes that are equal for equal nodes of g. The next call overwrites them.
-func (g *Graph) keyOf(n *Node) []byte {
-	key := n.AppendKey(g.key[:0])
-	for _, arg := range n.Args {
-		key = appendInts(key, arg.ID)
-	}
-	if n.Rule != nil {
-		key = appendInts(appendInts(key, int(n.Rule.As), len(n.Rule.Axes)), n.Rule.Axes...)
-		for _, arg := range n.Rule.Args {
-			key = appendInts(key, arg.ID)
-		}
-	}
-	g.key = key
-	return key
-}
+func (g *Graph) Trim() { g.known = index{} }
 
 // AppendKey appends bytes that are equal for two nodes that compute the same of equal arguments.
 func (n *Node) AppendKey(key []byte) []byte {

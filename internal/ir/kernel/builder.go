@@ -1,25 +1,51 @@
 package kernel
 
-import "github.com/weft/weft/internal/ir/dtype"
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/weft/weft/internal/ir/dtype"
+)
 
 // Builder assembles a body. An instruction that repeats an earlier one is not added
 // again. The zero value is ready for use.
 type Builder struct {
 	Body Body
-	seen map[Instr]Value
+	// seen is a hash table of the values that Emit has added, with linear probing. A
+	// map would take several times the memory of the body. Its length is a power of two.
+	seen []Value
 }
 
 // Emit adds an instruction unless the body has an equal one, and returns its value.
 func (b *Builder) Emit(in Instr) Value {
-	if v, ok := b.seen[in]; ok {
-		return v
+	if 2*len(b.Body) >= len(b.seen) {
+		old := b.seen
+		b.seen = make([]Value, max(64, 4<<bits.Len(uint(len(b.Body)))))
+		for _, v := range old {
+			if v != 0 {
+				*b.slot(b.Body.At(v)) = v
+			}
+		}
 	}
-	if b.seen == nil {
-		b.seen = make(map[Instr]Value, 32)
+	slot := b.slot(&in)
+	if *slot == 0 {
+		b.Body = append(slices.Grow(b.Body, max(16-len(b.Body), 1)), in)
+		*slot = Value(len(b.Body))
 	}
-	b.Body = append(b.Body, in)
-	b.seen[in] = Value(len(b.Body))
-	return Value(len(b.Body))
+	return *slot
+}
+
+// slot returns the entry of seen that has an instruction equal to in, or else the empty one that would.
+func (b *Builder) slot(in *Instr) *Value {
+	const golden = 0x9e3779b97f4a7c15 // 2⁶⁴ divided by the golden ratio
+	h := (uint64(in.Args[0])<<40 ^ uint64(in.Args[1])<<16 ^ uint64(in.Op)<<8 ^ uint64(in.Type)) * golden
+	h = (bits.RotateLeft64(h^in.Imm, 32) ^ uint64(in.Args[2])) * golden
+	mask := len(b.seen) - 1
+	i := int(h >> bits.LeadingZeros64(uint64(mask)))
+	for b.seen[i] != 0 && *b.Body.At(b.seen[i]) != *in {
+		i = (i + 1) & mask
+	}
+	return &b.seen[i]
 }
 
 // Type returns the type of v.

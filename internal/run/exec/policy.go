@@ -48,42 +48,39 @@ func (e *Engine) amend(change func(*Policy)) {
 	}
 }
 
-// compileAll compiles each distinct kernel once. It shares many among the cores, unless they are to be timed.
+// compileAll compiles one kernel for each group of twins, and shares many among the cores. Kernels that are to be timed go one by one.
 func (p *Policy) compileAll(ctx context.Context, d *hal.Device, steps []*fuse.Step) ([]driver.Launch, error) {
 	if err := meter.Reserve[driver.Launch](len(steps)); err != nil {
 		return nil, err
 	}
-	launches, errs := make([]driver.Launch, len(steps)), make([]error, len(steps))
-	twins := make([]int, len(steps)) // for each step, the one that compiles its kernel
-	var first sync.Map               // that step, by the kernel's key
-	const kernelWork = 64            // in a meter's units
+	groups := findTwins(steps, p.Tuner == nil)
+	launches, errs := make([]driver.Launch, len(steps)), make([]error, len(groups))
+	const kernelWork = 64 // in a meter's units
 	var next atomic.Int64
 	work := func() {
 		m := meter.New(ctx)
-		for i := int(next.Add(1)) - 1; i < len(steps); i = int(next.Add(1)) - 1 {
-			launches[i], twins[i] = driver.Launch{Params: steps[i].Params, Event: describe(*steps[i])}, i
-			if p.Tuner == nil && len(steps) > 1 { // otherwise a core would wait for another that has the same kernel
-				twin, _ := first.LoadOrStore(steps[i].Kernel.Key(), i)
-				twins[i] = twin.(int)
-			}
-			if errs[i] = cmp.Or(context.Cause(ctx), m.Spend(kernelWork)); errs[i] == nil && twins[i] == i {
-				launches[i].Executable, errs[i] = p.compile(ctx, d, *steps[i])
+		for i := int(next.Add(1)) - 1; i < len(groups); i = int(next.Add(1)) - 1 {
+			g, first := groups[i], *steps[groups[i].steps[0]]
+			var e driver.Executable
+			if errs[i] = cmp.Or(context.Cause(ctx), m.Spend(kernelWork)); errs[i] == nil {
+				first.Kernel = first.Kernel.WithParams(g.varying)
+				e, errs[i] = p.compile(ctx, d, first)
 			}
 			if errs[i] != nil {
-				next.Store(int64(len(steps)))
+				next.Store(int64(len(groups)))
+			}
+			for _, j := range g.steps {
+				launches[j] = driver.Launch{Executable: e, Params: steps[j].Params, Literals: g.literals(steps[j].Kernel), Event: describe(*steps[j])}
 			}
 		}
 	}
-	const worthAGoroutine = 4
+	const worthAGoroutine = 2
 	var others sync.WaitGroup
-	for n := 1; p.Tuner == nil && n < len(steps)/worthAGoroutine && n < sysinfo.Workers(); n++ {
+	for n := 1; p.Tuner == nil && n < len(groups)/worthAGoroutine && n < sysinfo.Workers(); n++ {
 		others.Go(work)
 	}
 	work()
 	others.Wait()
-	for i, twin := range twins {
-		launches[i].Executable = launches[twin].Executable
-	}
 	return launches, cmp.Or(errs...)
 }
 

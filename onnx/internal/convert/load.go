@@ -11,6 +11,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/ir/dtype"
+	"github.com/weft/weft/internal/sys/pages"
 	"github.com/weft/weft/onnx/internal/format"
 	"github.com/weft/weft/onnx/internal/length"
 )
@@ -107,6 +108,7 @@ func (s *Slot) load(ctx context.Context, rt *weft.Runtime) error {
 	}
 	var unread error
 	x := weft.FromRaw(rt, d, shape, func(data []byte) error {
+		pages.Prefault(data)
 		unread = t.ReadInto(ctx, data)
 		return unread
 	})
