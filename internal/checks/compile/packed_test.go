@@ -115,11 +115,11 @@ func TestPackedFilters(t *testing.T) {
 	}
 }
 
-func TestTracesShareTheTransformsOfFilters(t *testing.T) {
+func TestEachTraceChoosesItsConvolutionFromOneCopy(t *testing.T) {
 	rt, r := openPacking(t), rand.New(rand.NewPCG(18, 7))
 	c := nn.ConvConfig{Padding: []int{1}}
-	// By themselves, these would want no transforms, those for small tiles, and those for large ones.
-	images := arrays{wefttest.Whole(rt, r, weft.Float32, 1, 64, 3, 3), wefttest.Whole(rt, r, weft.Float32, 1, 64, 8, 8), wefttest.Whole(rt, r, weft.Float32, 4, 64, 16, 16)}
+	// These take the plain sums, Winograd's small tile, and its large one.
+	images := arrays{wefttest.Whole(rt, r, weft.Float32, 1, 64, 3, 3), wefttest.Whole(rt, r, weft.Float32, 1, 64, 6, 6), wefttest.Whole(rt, r, weft.Float32, 4, 64, 16, 16)}
 	for first := range images {
 		w := wefttest.Whole(rt, r, weft.Float32, 64, 64, 3, 3)
 		f := weft.JIT(rt, func(x *weft.Array) *weft.Array { return nn.Conv2d(x, w, nil, c) })
@@ -132,6 +132,20 @@ func TestTracesShareTheTransformsOfFilters(t *testing.T) {
 			wefttest.ExpectSame(t, results[i].Round().Add(0), nn.Conv2d(x, w, nil, c).Add(0))
 		}
 	}
+}
+
+func TestPackedFiltersTakeOnlyTheirOwnSize(t *testing.T) {
+	const size = 256 * 256 * 9 * 4
+	rt := openPacking(t)
+	w, x := wefttest.Ready(t, rt.Ones(weft.Float32, 256, 256, 3, 3).Copy()), rt.Ones(weft.Float32, 1, 256, 14, 14).Copy()
+	f := weft.JIT(rt, func(x *weft.Array) *weft.Array {
+		return nn.Conv2d(x, w, nil, nn.ConvConfig{Padding: []int{1}}).Max().Round()
+	})
+	wefttest.Expect[float32](t, f(x), 256*9)
+	w.Free()
+	collect(rt)
+	expectHeld(t, rt, size, 1, "after the filters were freed")
+	runtime.KeepAlive(f)
 }
 
 func TestAConstantIsPackedOnceAndThenMayBeFreed(t *testing.T) {
