@@ -138,7 +138,11 @@ func (m *modelJob) readWhole(ctx context.Context, rt *weft.Runtime, values lang.
 		if in[name], err = source.Chunk(ctx, rt, weft.NoAxis, 0, 0); err != nil {
 			return nil, err
 		}
-		source.free()
+	}
+	if len(cut) == 0 { // only now, since several inputs may come from one file
+		for name := range in {
+			values[name].(*modelInput).free()
+		}
 	}
 	return in, nil
 }
