@@ -16,7 +16,7 @@ import (
 )
 
 // executables shares machine code among all the programs and devices of a process.
-var executables = cache.New[*tunable](2048)
+var executables = cache.New[*tunable](2048).WeighBy((*tunable).weight)
 
 // executable is a kernel's plan with the code for its routines.
 type executable struct {
@@ -26,6 +26,7 @@ type executable struct {
 	workspace int64
 	locals    int
 	spills    int
+	length    int // of its routines, in vector instructions
 
 	// Streamed lists the arguments whose stores bypass the caches. Unstreamed compiles
 	// the kernel without such stores, for a launch that mayStream refuses.
@@ -35,6 +36,9 @@ type executable struct {
 	// fallback is set if the executable is only the quick form of a kernel.
 	fallback *fallback
 }
+
+// weight is how many ordinary kernels e counts as in a cache. A full cache then has at most about 16 MB of code.
+func (e *executable) weight() int { return 1 + e.length/1024 }
 
 // generator is the version of what plan.Options mean. Raising it invalidates all tuning records.
 const generator = 2
@@ -106,8 +110,8 @@ func load(p *plan.Plan, b *vec.Backend) (*executable, error) {
 		return nil, err
 	}
 	e := &executable{backend: b, stages: p.Stages, routines: routines, workspace: p.Workspace, locals: int(p.Locals)}
-	for _, r := range routines {
-		e.spills = max(e.spills, r.Spills())
+	for i, r := range routines {
+		e.spills, e.length = max(e.spills, r.Spills()), e.length+len(programs[i].Code)
 	}
 	return e, nil
 }

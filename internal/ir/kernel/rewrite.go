@@ -15,8 +15,10 @@ func (k *Kernel) Clone() *Kernel {
 	c.Dims, c.Buffers = slices.Clone(k.Dims), slices.Clone(k.Buffers)
 	c.Body, c.Stores = slices.Clone(k.Body), slices.Clone(k.Stores)
 	c.Accesses, c.Reductions = slices.Clone(k.Accesses), slices.Clone(k.Reductions)
-	for i := range c.Accesses {
-		c.Accesses[i].Strides = slices.Clone(c.Accesses[i].Strides)
+	strides := make([]int64, 0, len(k.Accesses)*len(k.Dims)) // one allocation for all
+	for i, a := range c.Accesses {
+		strides = append(strides[len(strides):], a.Strides...)
+		c.Accesses[i].Strides = slices.Clip(strides)
 	}
 	for i := range c.Reductions {
 		c.Reductions[i].Inputs = slices.Clone(c.Reductions[i].Inputs)

@@ -42,11 +42,19 @@ func (s *space) newLabels(shape layout.Shape) labels {
 
 // flat returns the dimensions of all axes in order, with its parts in place of each that has been split.
 func (l labels) flat() (all dims) {
-	for _, d := range slices.Concat(l...) {
-		if d.parts == nil {
-			all = append(all, d)
+	for _, ds := range l {
+		all = ds.appendParts(all)
+	}
+	return slices.Clip(all)
+}
+
+func (ds dims) appendParts(all dims) dims {
+	const usual = 6
+	for _, d := range ds {
+		if d.parts != nil {
+			all = d.parts.appendParts(all)
 		} else {
-			all = append(all, labels{d.parts}.flat()...)
+			all = append(slices.Grow(all, max(usual-len(all), 1)), d)
 		}
 	}
 	return all

@@ -53,7 +53,8 @@ func (g *group) stepTerms() (terms []*term) {
 }
 
 // nodesRead returns the nodes of those terms that are leaves.
-func nodesRead(terms []*term) (nodes []node) {
+func nodesRead(terms []*term) []node {
+	nodes := make([]node, 0, len(terms)/2)
 	for _, t := range terms {
 		if t.leaf {
 			nodes = append(nodes, t.node)

@@ -48,6 +48,7 @@ type pass struct {
 	groups    map[node]*group // for each node that a group computes in place of its arguments
 	visited   []int           // by ID, the last of the searches that reached the node
 	searches  int
+	queue     []node             // of the current search
 	tilings   map[string]planned // by signature
 
 	out    *graph.Graph
@@ -132,13 +133,14 @@ func (p *pass) reaches(roots []node, targets ...node) bool {
 		}
 	}
 	p.searches++
-	for stack := slices.Clone(roots); len(stack) > 0; {
-		n := stack[len(stack)-1]
-		if stack = stack[:len(stack)-1]; slices.Contains(targets, n) {
+	for p.queue = append(p.queue[:0], roots...); len(p.queue) > 0; {
+		n := p.queue[len(p.queue)-1]
+		if p.queue = p.queue[:len(p.queue)-1]; n.ID < first || p.visited[n.ID] == p.searches {
+			continue
+		} else if slices.Contains(targets, n) {
 			return true
-		} else if n.ID >= first && p.visited[n.ID] != p.searches {
-			p.visited[n.ID], stack = p.searches, append(stack, p.sources(n)...)
 		}
+		p.visited[n.ID], p.queue = p.searches, append(p.queue, p.sources(n)...)
 	}
 	return false
 }

@@ -8,6 +8,7 @@ package cache
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -16,6 +17,7 @@ import (
 // that has not been used lately.
 type Cache[V any] struct {
 	capacity  int
+	weigh     func(V) int // or nil
 	evictions *atomic.Int64
 	newest    atomic.Pointer[entry[V]] // often the only entry, which Get then finds without locking
 
@@ -23,13 +25,15 @@ type Cache[V any] struct {
 	entries map[string]*entry[V]
 	ring    []*entry[V] // the clock algorithm evicts the first unused entry from hand on
 	hand    int
+	weight  int                      // of all the entries
 	making  map[string]chan struct{} // the keys being built; each channel is closed when its build ends
 }
 
 type entry[V any] struct {
-	key   string
-	value V
-	used  atomic.Bool
+	key    string
+	value  V
+	weight int
+	used   atomic.Bool
 }
 
 // New returns a cache of at most capacity values.
@@ -38,6 +42,12 @@ func New[V any](capacity int) *Cache[V] { return &Cache[V]{capacity: capacity} }
 // CountEvictions makes a new cache add 1 to count, unless that is nil, for each value that it drops to make room. It returns c.
 func (c *Cache[V]) CountEvictions(count *atomic.Int64) *Cache[V] {
 	c.evictions = count
+	return c
+}
+
+// WeighBy makes a new cache count each value as some number of them, which is at least 1. It always keeps the newest. It returns c.
+func (c *Cache[V]) WeighBy(weigh func(V) int) *Cache[V] {
+	c.weigh = weigh
 	return c
 }
 
@@ -112,7 +122,9 @@ func (c *Cache[V]) build(key string, build func() (V, error)) (V, error) {
 	}()
 	value, err := build()
 	if err == nil {
-		built = &entry[V]{key: key, value: value}
+		if built = (&entry[V]{key: key, value: value, weight: 1}); c.weigh != nil {
+			built.weight = c.weigh(value)
+		}
 	}
 	return value, err
 }
@@ -123,19 +135,20 @@ func (c *Cache[V]) insert(e *entry[V]) {
 	}
 	c.entries[e.key] = e
 	c.newest.Store(e)
-	if len(c.ring) < c.capacity {
-		c.ring = append(c.ring, e)
-		return
+	for c.weight += e.weight; c.weight > c.capacity && len(c.ring) > 0; {
+		if c.hand %= len(c.ring); c.ring[c.hand].used.Swap(false) {
+			c.hand++
+			continue
+		}
+		old := c.ring[c.hand]
+		delete(c.entries, old.key)
+		c.weight, c.ring = c.weight-old.weight, slices.Delete(c.ring, c.hand, c.hand+1)
+		if c.evictions != nil {
+			c.evictions.Add(1)
+		}
 	}
-	for c.ring[c.hand].used.Swap(false) {
-		c.hand = (c.hand + 1) % len(c.ring)
-	}
-	delete(c.entries, c.ring[c.hand].key)
-	if c.evictions != nil {
-		c.evictions.Add(1)
-	}
-	c.ring[c.hand] = e
-	c.hand = (c.hand + 1) % len(c.ring)
+	c.ring = slices.Insert(c.ring, c.hand, e) // where the hand comes last
+	c.hand++
 }
 
 // Len returns the number of values held.
@@ -149,6 +162,6 @@ func (c *Cache[V]) Len() int {
 func (c *Cache[V]) Clear() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.entries, c.ring, c.hand = nil, nil, 0
+	c.entries, c.ring, c.hand, c.weight = nil, nil, 0, 0
 	c.newest.Store(nil)
 }

@@ -35,6 +35,18 @@ func TestKeepsWhatIsUsed(t *testing.T) {
 	put(t, c, "again")
 }
 
+func TestHeavyValuesTakeMoreRoom(t *testing.T) {
+	c := cache.New[string](12).WeighBy(func(value string) int { return len(value) - len("for ") })
+	for _, step := range []struct {
+		key  string
+		held int
+	}{{"a", 1}, {"bb", 2}, {"ccc", 3}, {"dddddd", 4}, {"eee", 3}, {"far too heavy to fit", 1}, {"f", 1}, {"g", 2}} {
+		if put(t, c, step.key); c.Len() != step.held {
+			t.Errorf("after %q, %d values are held, want %d", step.key, c.Len(), step.held)
+		}
+	}
+}
+
 func TestHitsAllocateNothing(t *testing.T) {
 	c, key := cache.New[string](1), make([]byte, 100)
 	put(t, c, string(key))

@@ -26,13 +26,21 @@ func alloc(size int, huge bool) ([]byte, error) {
 	return data, nil
 }
 
-// Executable returns pages that hold code and can never be written again.
-func Executable(code []byte) ([]byte, error) {
-	data, err := Alloc(len(code))
+// Executable returns pages that hold some pieces of code, one after another, and can never be written again.
+func Executable(code ...[]byte) ([]byte, error) {
+	size := 0
+	for _, piece := range code {
+		size += len(piece)
+	}
+	data, err := Alloc(size)
 	if err != nil {
 		return nil, err
 	}
-	copy(data, code)
+	Prefault(data)
+	rest := data
+	for _, piece := range code {
+		rest = rest[copy(rest, piece):]
+	}
 	if err := seal(data); err != nil {
 		Free(data)
 		return nil, fault.New(fault.Unsupported, "the system refused executable memory: %w", err)

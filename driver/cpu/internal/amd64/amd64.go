@@ -37,7 +37,7 @@ type generator struct {
 
 func generate(p *vec.Program, t *vec.Target) native.Code {
 	g := &generator{p: p, width: t.Bytes}
-	g.assembler = assembler{code: make([]byte, 0, 12*len(p.Code)), evex: t.Bytes == 64}
+	g.assembler = assembler{code: make([]byte, 0, 10*len(p.Code)+t.Bytes*(len(p.Consts)+len(p.Shuffles)+2)), evex: t.Bytes == 64}
 	regs := [vec.Classes][]int{vec.Scalar: {1, 2, 3, 8, 9, 10, 11, 12, 13, 14, 15}}
 	for r := range t.Registers {
 		regs[vec.Vector] = append(regs[vec.Vector], r)

@@ -3,6 +3,7 @@ package amd64
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 )
 
 // The general registers that have a fixed role.
@@ -195,7 +196,7 @@ func (a *assembler) link(pool []byte) []byte {
 	for _, at := range a.constants {
 		binary.LittleEndian.PutUint32(a.code[at:], binary.LittleEndian.Uint32(a.code[at:])-uint32(len(pool)))
 	}
-	return append(pool, a.code...)
+	return slices.Insert(a.code, 0, pool...) // which has room for that, as a rule
 }
 
 func (a *assembler) bytes(bs ...int) {

@@ -35,8 +35,8 @@ var Available = sync.OnceValue(func() bool {
 })
 
 // install returns pages with code that any core can run.
-func install(code []byte) ([]byte, error) {
-	mapped, err := pages.Executable(code)
+func install(code ...[]byte) ([]byte, error) {
+	mapped, err := pages.Executable(code...)
 	if err != nil {
 		return nil, err
 	}
@@ -54,14 +54,15 @@ func Backend(t vec.Target, generate func(*vec.Program) Code) *vec.Backend {
 		return c.Bytes[c.Entry:]
 	}
 	return &vec.Backend{Target: t, Assemble: assemble, Load: func(programs []*vec.Program) ([]vec.Routine, error) {
-		var image []byte
+		size, parts := 0, make([][]byte, len(programs))
 		routines, entries := make([]routine, len(programs)), make([]int, len(programs))
 		for i, p := range programs {
 			c := generate(p)
-			routines[i].spills, entries[i] = c.Spills, len(image)+c.Entry
-			image = append(append(image, c.Bytes...), make([]byte, -len(c.Bytes)&(Alignment-1))...)
+			routines[i].spills, entries[i] = c.Spills, size+c.Entry
+			parts[i] = append(c.Bytes, make([]byte, -len(c.Bytes)&(Alignment-1))...)
+			size += len(parts[i])
 		}
-		mapped, err := install(image)
+		mapped, err := install(parts...)
 		if err != nil {
 			return nil, err
 		}

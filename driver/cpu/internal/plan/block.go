@@ -107,8 +107,9 @@ func cheapest(schedules []Schedule) *Schedule {
 }
 
 // blocks returns the schedules, with no tiles yet, of the blocks that are worth trying.
-func (c *costs) blocks(mayPack bool) (all []Schedule) {
-	try := func(b lower.Block) { all = append(all, c.costed(b, lower.MaxShuffledStride, mayPack)) }
+func (c *costs) blocks(mayPack bool) []Schedule {
+	shapes := make([][4]int, 0, 128) // a Schedule is too large to copy as a list grows
+	try := func(b lower.Block) { shapes = append(shapes, [4]int{b.Lane, b.Width, b.Jam, b.Rows}) }
 	dims := c.candidates()
 	lanes := c.chainLanes(dims)
 	for _, lane := range lanes {
@@ -124,6 +125,10 @@ func (c *costs) blocks(mayPack bool) (all []Schedule) {
 				}
 			}
 		}
+	}
+	all := make([]Schedule, len(shapes))
+	for i, s := range shapes {
+		all[i] = c.costed(lower.Block{Lane: s[0], Width: s[1], Jam: s[2], Rows: s[3]}, lower.MaxShuffledStride, mayPack)
 	}
 	return all
 }
