@@ -171,7 +171,10 @@ func (r *region) mayPay() bool {
 		return slices.ContainsFunc(r.sinks, func(n node) bool { return n.Kind == kind })
 	}
 	size := r.seed.Shape.Size()
-	return has(graph.Reduce) && (has(graph.Contract) || size >= minForReduction)
+	if has(graph.Contract) && size < minForRepeating { // only a running softmax can pay, and not, say, the norms between products
+		return slices.ContainsFunc(r.sinks, func(n node) bool { return n.Kind == graph.Reduce && n.Reducer().Folds(kernel.Max) })
+	}
+	return has(graph.Reduce) && size >= minForReduction
 }
 
 // pays reports whether the sweeps are better than storing the scores.
