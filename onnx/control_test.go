@@ -60,6 +60,8 @@ func TestControlFlow(t *testing.T) {
 		"stacks of such a count":   {controlModel("y ys", loopNode("count true x", "y ys", "next d s", goesOn, doubled, sumNode("d", "s"))), false},
 		"a condition":              {controlModel("y", loopNode("_ true x", "y", "next d", untilLarge...)), true},
 		"a condition and a count":  {controlModel("y", loopNode("five true x", "y", "next d", untilLarge...)), true},
+		"a count and a break":      {controlModel("y", loopNode("five _ x", "y", "next d", untilLarge...)), true},
+		"a break alone":            {controlModel("y", loopNode("_ _ x", "y", "next d", untilLarge...)), true},
 		"stacks until a condition": {controlModel("y ys", loopNode("endless true x", "y ys", "next d s", untilLarge...)), false},
 		"a carry that grows":       {controlModel("y", loopNode("five true x", "y", "next d", goesOn, ot.Node("Concat", "c x", "d", ot.Attrs{"axis": 0}))), true},
 		"growth until a condition": {controlModel("y", loopNode("_ true x", "y", "next d", append(messages{ot.Node("Concat", "c c", "d", ot.Attrs{"axis": 0})}, untilLarge[1:]...)...)), false},

@@ -132,6 +132,26 @@ func (d *draft) step() string {
 			return d.node("CumSum", ot.Attrs{"reverse": r.IntN(2), "exclusive": r.IntN(2)}, x, d.int(int64(axis)))
 		},
 		func() string { return d.node("LayerNormalization", nil, x, d.node("ReduceMax", nil, "w")) },
+		func() string { return d.node("LayerNormalization", nil, x, other) },
+		func() string {
+			return d.node("Einsum", ot.Attrs{"equation": oneOf(r, "bnd,bmd->bnm", "bnd,bne->bde", "bnm,bmd->dbn", "bnd,bme->b", "bnn,bmd->nd")}, x, other)
+		},
+		func() string {
+			indices := d.node("Cast", ot.Attrs{"to": 7}, d.node("Sign", nil, oneOf(r, "a", "b")))
+			return d.node("ScatterElements", ot.Attrs{"axis": axis, "reduction": oneOf(r, "none", "add", "mul")}, x, indices, d.node("Cos", nil, toFloat(indices)))
+		},
+		func() string {
+			rows, indices := d.node("Transpose", ot.Attrs{"perm": r.Perm(rank)}, x), d.node("Unsqueeze", nil, positions(), d.ints(1))
+			return d.node("ScatterND", ot.Attrs{"reduction": oneOf(r, "none", "add")}, rows, indices, d.node("Cos", nil, d.node("GatherND", nil, rows, indices)))
+		},
+		func() string { // the two parts have a length that is constant
+			rest := d.node("Slice", nil, d.node("Concat", along, x, x), d.ints(0), d.node("Sub", nil, d.ints(20), d.node("Gather", nil, d.node("Shape", nil, x), axes)), axes)
+			return d.node("Concat", along, x, rest, other)
+		},
+		func() string {
+			test, a, b := d.node("Less", nil, d.node("ReduceSum", nil, "a"), toFloat(d.int(0))), d.name(), d.name()
+			return d.node("If", ot.Attrs{"then_branch": side(a, ot.Node("Cos", x, a)), "else_branch": side(b, ot.Node("Neg", oneOf(r, x, x, other), b))}, test)
+		},
 		func() string { return d.node("Mul", nil, x, toFloat(d.length())) },
 		func() string { return d.node("Add", nil, x, toFloat(positions())) },
 		func() string { return d.node("Where", nil, d.node("Less", nil, d.length(), d.length()), x, other) },
@@ -290,4 +310,12 @@ func TestAnIndexInThePaddingIsOutOfRange(t *testing.T) {
 	for _, i := range []int{5, -6} {
 		mustFail(t, m.Apply(x, rt.Full(weft.Int64, i, 1, 1))[0].Err(), weft.ErrIndex)
 	}
+}
+
+func TestAJoinAfterLengthsThatCancel(t *testing.T) {
+	rt := testrt.Open(t)
+	m := modelOf(messages{ot.Port("x", weft.Float32, 1, "n")}, messages{ot.Tensor("full", []int64{2, 6}), ot.Tensor("end", []float32{9}, 1, 1)},
+		ot.Node("Shape", "x", "shape"), ot.Node("Sub", "full shape", "rest"), ot.Node("ConstantOfShape", "rest", "zeros"),
+		ot.Node("Concat", "x zeros end", "y", ot.Attrs{"axis": 1})).Load(t, rt)
+	mustPrint(t, m.Apply(rt.Ones(weft.Float32, 1, 3))[0], "[[1. 1. 1. 0. 0. 0. 9.]]")
 }

@@ -137,6 +137,11 @@ func mean(c *call) {
 	c.ReturnValue(c.Padded(as(total.Div(len(arrays)), t), dims))
 }
 
+// greatestFloat has the bound that Clip takes for one that is left out. It is finite, so Clip never gives an infinity.
+var greatestFloat = map[weft.DType]float64{
+	weft.Float16: 65504, weft.BFloat16: 0x1.fep127, weft.Float32: math.MaxFloat32, weft.Float64: math.MaxFloat64,
+}
+
 func bindClip(n *node) convert.Func {
 	if n.Opset < 11 {
 		if n.Inputs() > 1 {
@@ -156,9 +161,13 @@ func bindClip(n *node) convert.Func {
 		y := c.Raw(x)
 		if low != nil {
 			y = y.Maximum(c.Raw(low))
+		} else if t.IsFloat() {
+			y = y.Maximum(-greatestFloat[t])
 		}
 		if high != nil {
 			y = y.Minimum(c.Raw(high))
+		} else if t.IsFloat() {
+			y = y.Minimum(greatestFloat[t])
 		}
 		c.ReturnRows(x, y)
 	}

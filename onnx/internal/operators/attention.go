@@ -162,7 +162,7 @@ func bindTensorScatter(n *node) convert.Func {
 		}
 		at := make([]weft.Index, axis+1)
 		for i := range axis {
-			at[i] = positionsAlong(c, int(cache.Dim(i).Exact()), i, axis+1)
+			at[i] = weft.By(positionsAlong(c, int(cache.Dim(i).Exact()), i, axis+1))
 		}
 		length.Require(length.Exact, length.Variables(cache.Dims()[axis+1:]...))
 		positions := c.Runtime().Arange(weft.Int64, rows.Dim(axis))

@@ -115,18 +115,35 @@ func bindIf(n *node) convert.Func {
 			}
 			return run(c, taken)
 		}
-		branch := func() []*value {
-			c.Traced()
-			attempt := &nested{call: c}
-			side := func(g *convert.Graph) func(...*array) []*array {
-				return attempt.body(len(g.Outputs), func([]*value) []*value { return run(c, g) })
-			}
-			return attempt.results(weft.Cond(c.Array(test), side(then), side(otherwise)))
-		}
 		if source := c.Value(0).Source(); source == convert.Constants || source == convert.Settings && c.CanCut() {
 			c.ReturnValue(choose()...)
 		} else {
-			c.ReturnValue(either(c, branch, choose)...)
+			c.ReturnValue(either(c, func() []*value { return branch(c, test, then, otherwise) }, choose)...)
 		}
 	}
+}
+
+// branch makes one of weft's. A result keeps its padding if both sides give it the same lengths.
+func branch(c *call, test *value, then, otherwise *convert.Graph) []*value {
+	c.Traced()
+	attempt := &nested{call: c}
+	var dims [][]length.Int
+	side := func(g *convert.Graph) func(...*array) []*array {
+		return attempt.body(len(g.Outputs), func([]*value) (whole []*value) {
+			for i, v := range run(c, g) {
+				if i == len(dims) {
+					dims = append(dims, v.Dims())
+				} else if !slices.Equal(dims[i], v.Dims()) {
+					length.Require(length.Exact, length.Variables(slices.Concat(dims[i], v.Dims())...))
+				}
+				whole = append(whole, convert.Of(c.Raw(v)))
+			}
+			return whole
+		})
+	}
+	results := attempt.results(weft.Cond(c.Array(test), side(then), side(otherwise)))
+	for i, v := range results {
+		results[i] = c.Padded(c.Raw(v), dims[i])
+	}
+	return results
 }

@@ -76,8 +76,10 @@ func rangeLength(c *call, start, limit, step *value) length.Int {
 	switch {
 	case knowsFirst && knowsEnd && by == 1:
 		return c.Max(end[0].Minus(first[0]), zero)
-	case knowsFirst && knowsEnd, start.Source() == convert.Constants || start.Type.IsFloat():
+	case start.Type.IsFloat():
 		span = c.Scalars(limit)[0].Float() - c.Scalars(start)[0].Float()
+	case knowsFirst && knowsEnd, start.Source() == convert.Constants:
+		span = float64(c.Scalars(limit)[0].Int() - c.Scalars(start)[0].Int())
 	default:
 		span = c.Scalars(convert.Of(as(c.Raw(limit), weft.Int64).Sub(as(c.Raw(start), weft.Int64))))[0].Float()
 	}

@@ -30,9 +30,14 @@ func within(c *call, indices *array, n length.Int) *array {
 	if !n.IsVariable() {
 		return indices
 	}
+	return resolved(c, indices, n, c.Capacity(n))
+}
+
+// resolved counts negative indices from the end of an axis of length n, and replaces any that are out of range.
+func resolved(c *call, indices *array, n length.Int, beyond int64) *array {
 	end := c.Length(n, weft.Int64)
 	indices = weft.Where(indices.Less(0), indices.Add(end), indices)
-	return weft.Where(indices.GreaterEqual(0).And(indices.Less(end)), indices, c.Capacity(n))
+	return weft.Where(indices.GreaterEqual(0).And(indices.Less(end)), indices, beyond)
 }
 
 func bindGather(n *node) convert.Func {
@@ -95,34 +100,49 @@ func bindGatherElements(n *node) convert.Func {
 	}
 }
 
-// positionsAlong returns the index 0, 1, … along one of some axes.
-func positionsAlong(c *call, n, axis, rank int) weft.Index {
-	return weft.By(c.Runtime().Arange(weft.Int64, n).ExpandDims(layout.Span(1, rank-1-axis)...))
+// positionsAlong returns 0, 1, … along one of some axes.
+func positionsAlong(c *call, n, axis, rank int) *array {
+	return c.Runtime().Arange(weft.Int64, n).ExpandDims(layout.Span(1, rank-1-axis)...)
 }
 
-// tuples returns the index expression for indices whose last axis holds a position along each of several axes of v.
-// Those follow some leading axes, which v and the indices share. It also returns the lengths of what that selects.
-func tuples(c *call, v, indices *value, shared int) (at []weft.Index, dims []length.Int) {
+// selection picks parts of a tensor. It has an array of positions for each of the first axes, and those broadcast to some lengths.
+type selection struct {
+	positions []*array
+	dims      []length.Int
+}
+
+// index returns the expression that selects from v, and the lengths of what that gives.
+func (s selection) index(c *call, v *value) (at []weft.Index, dims []length.Int) {
+	for axis, p := range s.positions {
+		at = append(at, weft.By(within(c, p, v.Dim(axis))))
+	}
+	return at, slices.Concat(s.dims, v.Dims()[len(at):])
+}
+
+// tuples is for indices whose last axis holds a position along each of several axes of v.
+// Those follow some leading axes, which v and the indices share.
+func tuples(c *call, v, indices *value, shared int) selection {
 	needRank(c, indices, 1)
 	rank, width := indices.Rank()-1, int(indices.Dim(-1).Exact())
 	if shared < 0 || shared > rank || shared+width > v.Rank() || width == 0 || !slices.EqualFunc(v.Dims()[:shared], indices.Dims()[:shared], c.Equal) {
 		c.Failf(weft.ErrShape, "indices of shape %v do not suit data of shape %v", c.Shape(indices.Dims()), c.Shape(v.Dims()))
 	}
-	all := indicesOf(c, indices)
+	all, s := indicesOf(c, indices), selection{dims: indices.Dims()[:rank]}
 	for axis := range shared {
-		at = append(at, positionsAlong(c, int(indices.Dim(axis).Exact()), axis, rank))
+		s.positions = append(s.positions, positionsAlong(c, int(indices.Dim(axis).Exact()), axis, rank))
 	}
 	for i := range width {
-		at = append(at, weft.By(within(c, all.Slice(weft.Ellipsis(), weft.At(i)), v.Dim(shared+i))))
+		s.positions = append(s.positions, all.Slice(weft.Ellipsis(), weft.At(i)))
 	}
-	return at, slices.Concat(indices.Dims()[:rank], v.Dims()[shared+width:])
+	return s
 }
 
 func bindGatherND(n *node) convert.Func {
 	shared := n.Int("batch_dims", 0)
 	return func(c *call) {
-		at, dims := tuples(c, c.Value(0), c.Value(1), shared)
-		c.ReturnValue(c.Padded(c.Raw(c.Value(0)).Slice(at...), dims))
+		v := c.Value(0)
+		at, dims := tuples(c, v, c.Value(1), shared).index(c, v)
+		c.ReturnValue(c.Padded(c.Raw(v).Slice(at...), dims))
 	}
 }
 
@@ -131,31 +151,48 @@ var updates = map[string]func(x *array, values weft.Operand, at ...weft.Index) *
 }
 
 // bindUpdate returns the op that writes or merges the third input into the first, where a function of the call says.
-func bindUpdate(n *node, locate func(c *call) (at []weft.Index, dims []length.Int)) convert.Func {
+func bindUpdate(n *node, locate func(c *call) selection) convert.Func {
 	update := updates[n.Choice("reduction", "none", "add", "mul", "max", "min")]
 	return func(c *call) {
-		c.SameType(c.Value(0), c.Value(2))
-		x, _, values := c.In(0), c.In(1), c.In(2)
-		at, dims := locate(c)
-		if !slices.Equal(dims, c.Value(2).Dims()) {
-			c.Failf(weft.ErrShape, "the updates must have shape %v, but have %v", c.Shape(dims), layout.Shape(values.Shape()))
+		v, values, s := c.Value(0), c.Value(2), locate(c)
+		c.SameType(v, values)
+		x := c.Raw(v)
+		at, dims := s.index(c, v)
+		needDims(c, "the updates", values, dims...)
+		if length.Variables(s.dims...) != 0 {
+			x, at = convert.Resize(x, 0, x.Dim(0)+1), s.divertPadding(c, v, x.Dim(0))
 		}
-		c.Return(update(x, values, at...))
+		c.ReturnValue(c.Padded(update(x, c.Fit(values, dims), at...), v.Dims()))
 	}
 }
 
+// divertPadding is index for updates that are padded. It sends their padding to a spare position on the first axis of v.
+func (s selection) divertPadding(c *call, v *value, spare int) (at []weft.Index) {
+	for axis, p := range s.positions {
+		fill := 0
+		if axis == 0 {
+			p, fill = resolved(c, p, v.Dim(0), int64(spare+1)), spare
+		} else {
+			p = within(c, p, v.Dim(axis))
+		}
+		at = append(at, weft.By(c.Masked(c.Padded(p.BroadcastTo(c.Capacities(s.dims)...), s.dims), fill)))
+	}
+	return at
+}
+
 func bindScatterND(n *node) convert.Func {
-	return bindUpdate(n, func(c *call) ([]weft.Index, []length.Int) { return tuples(c, c.Value(0), c.Value(1), 0) })
+	return bindUpdate(n, func(c *call) selection { return tuples(c, c.Value(0), c.Value(1), 0) })
 }
 
 func bindScatterElements(n *node) convert.Func {
 	stated := n.Int("axis", 0)
-	return bindUpdate(n, func(c *call) (at []weft.Index, _ []length.Int) {
+	return bindUpdate(n, func(c *call) selection {
 		indices := c.Value(1)
-		for axis, n := range indices.Shape() {
-			at = append(at, positionsAlong(c, n, axis, indices.Rank()))
+		s := selection{dims: indices.Dims()}
+		for axis, n := range c.Capacities(s.dims) {
+			s.positions = append(s.positions, positionsAlong(c, n, axis, indices.Rank()))
 		}
-		at[checkElements(c, c.Value(0), indices, stated)] = weft.By(indicesOf(c, indices))
-		return at, indices.Dims()
+		s.positions[checkElements(c, c.Value(0), indices, stated)] = indicesOf(c, indices)
+		return s
 	})
 }

@@ -18,22 +18,22 @@ type loop struct {
 	*call
 	body    *convert.Graph
 	limit   *value // on the steps, or nil
-	first   *value // the first condition, or nil if the body's is ignored
+	first   *value // the first condition
 	carries []*value
 }
 
 var yes = convert.Known(weft.Bool, 0, one)
 
+// bindLoop obeys the body's condition even if the node has none of its own. The standard says to ignore it then,
+// but ONNX Runtime does not, and exporters rely on that for a loop with a break.
 func bindLoop(n *node) convert.Func {
 	body, carries := n.Graph("body"), max(n.Inputs()-2, 0)
 	if len(body.Inputs) != 2+carries || len(body.Outputs) < 1+max(carries, n.Listed()) {
 		n.Failf("it has %d carries and %d outputs, but its body has %d inputs and %d outputs", carries, n.Listed(), len(body.Inputs), len(body.Outputs))
-	} else if n.Input(0) == nil && n.Input(1) == nil {
-		n.Failf("it has neither a count nor a condition, and so never ends")
 	}
 	return func(c *call) {
 		c.Traced()
-		l := loop{call: c, body: body, limit: c.Single(0)}
+		l := loop{call: c, body: body, limit: c.Single(0), first: yes}
 		if l.limit != nil {
 			integers.check(c, l.limit)
 		}
@@ -52,9 +52,6 @@ func bindLoop(n *node) convert.Func {
 // step traces the body once.
 func (l loop) step(i *value, carries []*value) (goesOn *value, rest []*value) {
 	out := run(l.call, l.body, slices.Concat([]*value{l.forPort(0, i), l.forPort(1, yes)}, carries)...)
-	if l.first == nil {
-		return yes, out[1:]
-	}
 	return condition(l.call, out[0]), out[1:]
 }
 
@@ -81,7 +78,7 @@ func (l loop) compiled() []*value {
 		}
 		return l.scan(l.Scalars(steps)[0].Int(), false)
 	}
-	if l.limit == nil || l.limit.Source() != convert.Constants || l.first != nil && !isKnownTrue(l.first) {
+	if l.limit == nil || l.limit.Source() != convert.Constants || !isKnownTrue(l.first) {
 		return search()
 	}
 	return either(l.call, func() []*value { return l.scan(l.Scalars(l.limit)[0].Int(), true) }, search)
@@ -106,11 +103,8 @@ func (l loop) scan(steps int64, mustGoOn bool) []*value {
 
 // while returns the number of steps and the last carries, and stacks nothing.
 func (l loop) while() (steps *value, carries []*value) {
-	attempt, first := &nested{call: l.call}, l.first
-	if first == nil {
-		first = yes
-	}
-	state := append([]*array{l.Runtime().Zeros(weft.Int64), l.Array(first)}, arraysOf(l.call, l.carries)...)
+	attempt := &nested{call: l.call}
+	state := append([]*array{l.Runtime().Zeros(weft.Int64), l.Array(l.first)}, arraysOf(l.call, l.carries)...)
 	limit := l.Array(l.limit)
 	out := attempt.results(weft.While(func(state ...*array) *array {
 		if limit == nil {
@@ -131,7 +125,7 @@ func (l loop) unrolled() []*value {
 		limit = l.Scalars(l.limit)[0].Int()
 	}
 	stacks := make([][]*value, len(l.body.Outputs)-1-len(carries))
-	for i := int64(0); i < limit && (goesOn == nil || isTrue(l.call, goesOn)); i++ {
+	for i := int64(0); i < limit && isTrue(l.call, goesOn); i++ {
 		checkUnrolled(l.call, int(i))
 		var rest []*value
 		goesOn, rest = l.step(convert.Known(weft.Int64, 0, length.Of(i)), carries)

@@ -30,9 +30,9 @@ func bindLayerNorm(n *node) convert.Func {
 		v := c.Value(0)
 		t, axis := floats.check(c, v), c.Axis(stated, v.Rank())
 		x, axes := stashed(c.Rowwise(v, axis), stash), append(layout.Span(axis, v.Rank()-axis), weft.KeepDims)
-		y := layerNorm(x, axis, epsilon).Mul(c.In(1))
+		y := layerNorm(x, axis, epsilon).Mul(broadcastInto(c, "the scale", c.Value(1), v.Dims()))
 		if c.Has(2) {
-			y = y.Add(c.In(2))
+			y = y.Add(broadcastInto(c, "the bias", c.Value(2), v.Dims()))
 		}
 		if c.ReturnRows(v, as(y, t)); c.Outputs() > 1 {
 			c.ReturnRows(v, as(x.Mean(axes...), stash), as(x.Var(axes...).Add(epsilon).Rsqrt(), stash))
@@ -59,7 +59,8 @@ func bindRMSNorm(n *node) convert.Func {
 		v := c.Value(0)
 		floats.check(c, v)
 		axis := c.Axis(stated, v.Rank())
-		c.ReturnRows(v, as(rmsNorm(stashed(c.Rowwise(v, axis), stash), axis, epsilon).Mul(c.In(1)), c.Value(1).Type))
+		y := rmsNorm(stashed(c.Rowwise(v, axis), stash), axis, epsilon)
+		c.ReturnRows(v, as(y.Mul(broadcastInto(c, "the scale", c.Value(1), v.Dims())), c.Value(1).Type))
 	}
 }
 

@@ -2,7 +2,6 @@ package operators
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/linalg"
@@ -107,19 +106,6 @@ func scaled(x *array, factor float64) *array {
 		return x
 	}
 	return x.Mul(factor)
-}
-
-func bindEinsum(n *node) convert.Func {
-	n.Require("equation")
-	equation := strings.ReplaceAll(n.String("equation", ""), " ", "")
-	return func(c *call) {
-		values := c.Values(0)
-		t, arrays := numbers.check(c, values...), make([]*array, len(values))
-		for i, v := range values {
-			arrays[i] = c.Array(v)
-		}
-		c.Return(as(weft.Einsum(equation, arrays...), t))
-	}
 }
 
 func det(c *call) {

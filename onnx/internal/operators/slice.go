@@ -201,13 +201,13 @@ func concat(c *call, values []*value, axis int) *value {
 		arrays[i] = c.Fit(v, dims)
 	}
 	// A part that follows padding is written again, where the true lengths before it end.
-	x, start := weft.Concat(axis, arrays...), zero
+	x, start, placed := weft.Concat(axis, arrays...), zero, 0
 	for i, v := range values {
-		if start.IsVariable() {
+		if start != length.Of(placed) {
 			at := append(make([]weft.Index, axis), weft.RangeAt(c.Length(start, weft.Int64), arrays[i].Dim(axis)))
 			x = x.SetAt(arrays[i], at...)
 		}
-		start = start.Plus(v.Dim(axis))
+		start, placed = start.Plus(v.Dim(axis)), placed+arrays[i].Dim(axis)
 	}
 	dims[axis] = total
 	return c.Padded(x, dims)
