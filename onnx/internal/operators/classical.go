@@ -7,32 +7,13 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/onnx/internal/convert"
-	"github.com/weft/weft/onnx/internal/format"
 )
 
-// classicalOps is the domain ai.onnx.ml. This file has what its families share.
-var classicalOps = slices.Concat(treeOps, linearOps, svmOps, featureOps, encoderOps, []op{
+// This file has what the ops of ai.onnx.ml share: their inputs, their classes and the transforms of their scores.
+
+var labelOps = []op{
 	{Name: "ZipMap", Bind: bindZipMap, Limits: "gives the matrix of scores, whose port has the labels; only an output can take it"},
-})
-
-// table is a constant that an op made when it was bound. It is one more input of the node.
-type table int
-
-func newTable[T format.Number](n *node, elements []T, shape ...int) table {
-	if shape == nil {
-		shape = []int{len(elements)}
-	}
-	return tableOf(n, format.TensorOf(elements, shape...))
 }
-
-func tableOf(n *node, t *format.Tensor) table {
-	i := n.Inputs()
-	n.SetInput(i, n.NewConstant(t))
-	return table(i)
-}
-
-// in returns the table's array.
-func (t table) in(c *call) *array { return c.In(int(t)) }
 
 // rowsOf returns an input as a matrix with a row for each sample. A vector is one sample.
 func rowsOf(c *call, i int) *array {
@@ -53,13 +34,6 @@ func samples(c *call, features int) *array {
 		c.Failf(weft.ErrShape, "it takes %d features, but the input has %d", features, x.Dim(1))
 	}
 	return as(x, weft.Float32)
-}
-
-// needLength ends the load unless an attribute is a list of one of some lengths.
-func needLength(n *node, name string, got int, want ...int) {
-	if !slices.Contains(want, got) {
-		n.Failf("the attribute %q must have %d items, but has %d", name, want[0], got)
-	}
 }
 
 // transform is a post_transform, which turns a matrix of scores into probabilities. The numbers are those of TreeEnsemble.
@@ -159,14 +133,4 @@ func bindZipMap(n *node) convert.Func {
 	labels, _ := readLabels(n, "classlabels_int64s")
 	n.Output(0).Labels = convert.Labels{Names: labels.Names, Form: convert.AsMaps}
 	return func(c *call) { c.Return(samples(c, len(labels.Names))) }
-}
-
-// movingLabels is the Bind of an op that only moves the elements of its first input, which may thus be a classifier's strings.
-func movingLabels(bind func(*node) convert.Func) func(*node) convert.Func {
-	return func(n *node) convert.Func {
-		if n.Input(0).Labels.Form == convert.AsStrings {
-			n.PassLabels()
-		}
-		return bind(n)
-	}
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/onnx/internal/convert"
-	"github.com/weft/weft/onnx/internal/format"
 	"github.com/weft/weft/onnx/internal/length"
 )
 
@@ -16,13 +15,6 @@ var ngramOps = []op{
 
 // maxGramPatterns bounds the lengths times the gaps, since each pair adds to the trace.
 const maxGramPatterns = 1024
-
-// The tables that a vectoriser keeps on the device, as further inputs.
-const (
-	gramPool = 1 + iota
-	gramColumns
-	gramWeights
-)
 
 // gramGroup is the part of the pool that has the n-grams of one length.
 type gramGroup struct {
@@ -63,14 +55,14 @@ func bindTfIdf(n *node) convert.Func {
 		n.Failf("ngram_indexes must have a column for each of the pool's n-grams, of which there are %d", total)
 	}
 	width := int(slices.Max(columns)) + 1
-	n.SetInput(gramPool, n.NewConstant(format.TensorOf(pool, len(pool))))
-	n.SetInput(gramColumns, n.NewConstant(format.TensorOf(columns, len(columns))))
+	grams, places := newTable(n, pool), newTable(n, columns)
 	// The specification has a weight for each n-gram of the pool. ONNX Runtime and ONNX's own evaluator go by the column instead.
+	var factors table
 	if mode != "TF" && len(weights) > 0 {
 		if len(weights) < width {
 			n.Failf("there are %d weights for %d columns", len(weights), width)
 		}
-		n.SetInput(gramWeights, n.NewConstant(format.TensorOf(weights[:width], width)))
+		factors = newTable(n, weights[:width])
 	}
 	return func(c *call) {
 		v := c.Value(0)
@@ -80,21 +72,21 @@ func bindTfIdf(n *node) convert.Func {
 		length.Require(length.Exact, length.Variables(dims...))
 		y := c.Runtime().Zeros(weft.Float32, c.Capacities(dims)...)
 		for _, g := range groups {
-			y = y.AddAt(g.occurrences(c, v, skips), weft.Ellipsis(), weft.By(c.In(gramColumns).Slice(weft.Range(g.first, g.first+g.count))))
+			y = y.AddAt(g.occurrences(c, v, grams.in(c), skips), weft.Ellipsis(), weft.By(places.in(c).Slice(weft.Range(g.first, g.first+g.count))))
 		}
 		if mode == "IDF" {
 			y = y.Minimum(1)
 		}
-		if c.Has(gramWeights) {
-			y = y.Mul(c.In(gramWeights))
+		if factors != 0 {
+			y = y.Mul(factors.in(c))
 		}
 		c.Return(y)
 	}
 }
 
 // occurrences counts each of the group's n-grams in each row of tokens. It compares every one with every window.
-func (g gramGroup) occurrences(c *call, tokens *value, skips int) *array {
-	x, grams := as(c.Raw(tokens), weft.Int64), c.In(gramPool).Slice(weft.Range(g.start, g.start+g.count*g.n)).Reshape(g.count, 1, g.n)
+func (g gramGroup) occurrences(c *call, tokens *value, pool *array, skips int) *array {
+	x, grams := as(c.Raw(tokens), weft.Int64), pool.Slice(weft.Range(g.start, g.start+g.count*g.n)).Reshape(g.count, 1, g.n)
 	last, counts := x.Rank()-1, c.Runtime().Zeros(weft.Float32, g.count)
 	if g.n == 1 {
 		skips = 0

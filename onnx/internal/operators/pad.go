@@ -47,14 +47,6 @@ func bindPad(n *node) convert.Func {
 	}
 }
 
-// axesOrAll resolves a list of axes, in which nil stands for all.
-func axesOrAll(c *call, axes []int, rank int) []int {
-	if axes == nil {
-		return layout.Span(0, rank)
-	}
-	return c.Axes(axes, rank)
-}
-
 // cropOrPad is [weft.Array.Pad] with a pair of widths for each axis, of which negative ones remove elements.
 // A border that repeats elements takes them from those that remain. An axis that does not change may have a variable length.
 func cropOrPad(c *call, v *value, config weft.PadConfig) *array {

@@ -68,23 +68,21 @@ func isWeights(v *value) bool {
 	return v.Source() == convert.Constants
 }
 
+// bindGemm is for alpha × A @ B + beta × C.
 func bindGemm(n *node) convert.Func {
 	alpha, beta := n.Float("alpha", 1), n.Float("beta", 1)
 	flipsA, flipsB := n.Int("transA", 0) != 0, n.Int("transB", 0) != 0
-	return func(c *call) { c.ReturnValue(gemm(c, flipsA, flipsB, alpha, beta)) }
-}
-
-// gemm returns alpha × A @ B + beta × C for the call's first three inputs.
-func gemm(c *call, flipsA, flipsB bool, alpha, beta float64) *value {
-	a, b, bias := c.Value(0), c.Value(1), c.Value(2)
-	t := numbers.check(c, a, b, bias)
-	a, b = matrices(c, a, b, flipsA, flipsB)
-	product := matMul(c, a, b)
-	y := scaled(widened(c.Raw(product)), alpha)
-	if bias != nil && beta != 0 {
-		y = y.Add(scaled(widened(broadcastInto(c, "C", bias, product.Dims())), beta))
+	return func(c *call) {
+		a, b, bias := c.Value(0), c.Value(1), c.Value(2)
+		t := numbers.check(c, a, b, bias)
+		a, b = matrices(c, a, b, flipsA, flipsB)
+		product := matMul(c, a, b)
+		y := scaled(widened(c.Raw(product)), alpha)
+		if bias != nil && beta != 0 {
+			y = y.Add(scaled(widened(broadcastInto(c, "C", bias, product.Dims())), beta))
+		}
+		c.ReturnValue(c.Padded(as(y, t), product.Dims()))
 	}
-	return c.Padded(as(y, t), product.Dims())
 }
 
 // matrices returns the operands of a general matrix product, each transposed or not.
@@ -99,13 +97,6 @@ func matrices(c *call, a, b *value, flipsA, flipsB bool) (_, _ *value) {
 		b = c.Derive(transposed(c, b, []int{1, 0}), b)
 	}
 	return a, b
-}
-
-func scaled(x *array, factor float64) *array {
-	if factor == 1 {
-		return x
-	}
-	return x.Mul(factor)
 }
 
 func det(c *call) {

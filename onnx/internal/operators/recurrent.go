@@ -9,7 +9,7 @@ import (
 	"github.com/weft/weft/onnx/internal/length"
 )
 
-// This file has what RNN, GRU and LSTM share. Their steps are in cell.go.
+// This file has what RNN, GRU and LSTM share. Their steps are in recurrent_cell.go.
 
 var recurrentOps = []op{
 	{Name: "RNN", Inputs: between(3, 6), Outputs: between(0, 2), Bind: bindRNN},
@@ -64,13 +64,13 @@ func (r recurrence) check(c *call, dims []length.Int) (hidden int) {
 	needDims(c, "P", c.Value(layerPeepholes), directions, length.Of(3*hidden))
 	needDims(c, "sequence_lens", c.Value(layerLengths), dims[1])
 	for i := range r.states {
-		needDims(c, "a first state", r.swapped(c, c.Value(layerFirstStates+i)), directions, dims[1], size)
+		needDims(c, "a first state", r.batchSecond(c, c.Value(layerFirstStates+i)), directions, dims[1], size)
 	}
 	return hidden
 }
 
-// swapped converts between the node's layout and the one with the batch second.
-func (r recurrence) swapped(c *call, v *value) *value {
+// batchSecond converts between the node's layout and the one with the batch second.
+func (r recurrence) batchSecond(c *call, v *value) *value {
 	if v == nil || !r.batchFirst || v.Rank() != 3 {
 		return v
 	}
@@ -82,7 +82,7 @@ func (r recurrence) apply(c *call) {
 	t := floats.check(c, c.Value(layerInput), c.Value(layerInputWeights), c.Value(layerHiddenWeights), c.Value(layerBiases),
 		c.Value(layerFirstStates), c.Value(layerFirstStates+1), c.Value(layerPeepholes))
 	needAxes(c, "X", c.Value(layerInput), 3)
-	input := r.swapped(c, c.Value(layerInput))
+	input := r.batchSecond(c, c.Value(layerInput))
 	steps, hidden, x := input.Dim(0), r.check(c, input.Dims()), widened(c.Rowwise(input, 1))
 	c.Costly(steps)
 
@@ -90,7 +90,7 @@ func (r recurrence) apply(c *call) {
 	var ends, running *array
 	if c.Has(layerLengths) {
 		integers.check(c, c.Value(layerLengths))
-		ends = upTo(c, c.In(layerLengths), steps).ExpandDims(1)
+		ends = checkedCounts(c, c.In(layerLengths), steps).ExpandDims(1)
 	} else if steps.IsVariable() {
 		ends = c.Length(steps, weft.Int64)
 	}
@@ -105,10 +105,10 @@ func (r recurrence) apply(c *call) {
 		states := slices.Repeat([]*array{c.Runtime().Zeros(x.DType(), x.Dim(1), hidden)}, r.states)
 		for i := range states {
 			if c.Has(layerFirstStates + i) {
-				states[i] = widened(c.Array(r.swapped(c, c.Value(layerFirstStates+i)))).Slice(weft.At(direction))
+				states[i] = widened(c.Array(r.batchSecond(c, c.Value(layerFirstStates+i)))).Slice(weft.At(direction))
 			}
 		}
-		states, y := recur(func(states, x []*array) ([]*array, *array) {
+		states, y := scanSteps(func(states, x []*array) ([]*array, *array) {
 			next := r.step(cell, x[0], states)
 			return next, next[0]
 		}, states, []*array{cell.fromInput(x)}, running, reversed)
@@ -131,13 +131,13 @@ func (r recurrence) apply(c *call) {
 	}
 	c.ReturnValue(all)
 	for _, states := range finals {
-		c.ReturnValue(r.swapped(c, convert.Of(as(weft.Stack(0, states...), t))))
+		c.ReturnValue(r.batchSecond(c, convert.Of(as(weft.Stack(0, states...), t))))
 	}
 }
 
-// recur takes a step for each position along the first axis of xs. It returns the last states, and each step's y.
+// scanSteps takes a step for each position along the first axis of xs. It returns the last states, and each step's y.
 // Unless running is nil, a state stays as it is wherever that is false. A single step, as in streaming, needs no loop.
-func recur(step func(states, x []*array) (next []*array, y *array), states, xs []*array, running *array, reversed bool) ([]*array, *array) {
+func scanSteps(step func(states, x []*array) (next []*array, y *array), states, xs []*array, running *array, reversed bool) ([]*array, *array) {
 	if running != nil {
 		xs = append(xs, running)
 	}

@@ -107,7 +107,7 @@ func bindReverseSequence(n *node) convert.Func {
 		integers.check(c, c.Value(1))
 		needDims(c, "sequence_lens", c.Value(1), v.Dim(batch))
 		length.Require(length.Exact, length.Variables(v.Dim(batch)))
-		x, ends := c.Raw(v), upTo(c, c.In(1), v.Dim(time)).ExpandDims(time)
+		x, ends := c.Raw(v), checkedCounts(c, c.In(1), v.Dim(time)).ExpandDims(time)
 		steps := c.Runtime().Arange(weft.Int64, x.Dim(time)).ExpandDims(batch)
 		sources := weft.Where(steps.Less(ends), ends.Sub(1).Sub(steps), steps)
 		c.ReturnRows(v, x.TakeAlongAxis(sources.ExpandDims(layout.Span(2, v.Rank()-2)...), time))

@@ -23,7 +23,7 @@ var spectrumOps = []op{
 func signalOf(c *call, x *array) *array {
 	x = widened(x)
 	if parts := x.Dim(-1); parts == 2 {
-		return weft.Complex(x.Slice(weft.Ellipsis(), weft.At(0)), x.Slice(weft.Ellipsis(), weft.At(1)))
+		return weft.Complex(column(x, 0), column(x, 1))
 	} else if parts != 1 {
 		c.Failf(weft.ErrShape, "the last axis of a signal must have length 1 or 2, not %d", parts)
 	}
@@ -72,13 +72,6 @@ func bindDFT(n *node) convert.Func {
 		}
 		c.ReturnRows(v, partsOf(fourier(c, x, inverse, oneSided)(x, config), t))
 	}
-}
-
-func positive(c *call, name string, n int) int {
-	if n < 1 {
-		c.Failf(weft.ErrArgument, "%s must be positive, but is %d", name, n)
-	}
-	return n
 }
 
 func bindSTFT(n *node) convert.Func {

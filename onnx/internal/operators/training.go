@@ -13,8 +13,8 @@ var lossOps = []op{
 	{Name: "SoftmaxCrossEntropyLoss", Since: 12, Inputs: between(2, 3), Outputs: between(1, 2), Bind: bindLoss(true)},
 }
 
-// trainingOps are those of ai.onnx.preview.training.
-var trainingOps = []op{
+// optimiserOps are those of ai.onnx.preview.training.
+var optimiserOps = []op{
 	{Name: "Adagrad", Inputs: atLeast(5), Outputs: atLeast(2), Bind: bindAdagrad},
 	{Name: "Adam", Inputs: atLeast(6), Outputs: atLeast(3), Bind: bindAdam},
 	{Name: "Momentum", Inputs: atLeast(5), Outputs: atLeast(2), Bind: bindMomentum},

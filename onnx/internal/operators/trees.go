@@ -67,7 +67,7 @@ func bindTreeClassifier(n *node) convert.Func {
 		if isProbability {
 			threshold = 0.5
 		}
-		choose = func(scores *array) *array { return scores.Slice(weft.All(), weft.At(scored)).Greater(threshold) }
+		choose = func(scores *array) *array { return column(scores, scored).Greater(threshold) }
 		if scored == 0 && len(base.list) == 2 {
 			n.Lackf("two base values with one score for two classes")
 		} else if scored == 0 {

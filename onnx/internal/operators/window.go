@@ -7,6 +7,8 @@ import (
 	"github.com/weft/weft/internal/ir/layout"
 )
 
+// This file places the sliding windows of convolutions, pools and Col2Im.
+
 // windows has the attributes that convolutions and pools share. Each list is nil, or has a value for each spatial axis.
 type windows struct {
 	kernel, strides, dilations []int
@@ -19,24 +21,20 @@ func readWindows(n *node) windows {
 	if w.autoPad != "" { // which some exporters write for the default
 		n.Choice("auto_pad", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
 	}
-	if slices.ContainsFunc(slices.Concat(w.kernel, w.strides, w.dilations), func(n int) bool { return n < 1 || n > maxExtent }) ||
-		slices.ContainsFunc(w.pads, func(n int) bool { return n < 0 || n > maxExtent }) {
+	if !areExtents(1, w.kernel, w.strides, w.dilations) || !areExtents(0, w.pads) {
 		n.Failf("a length, a stride, a dilation or a pad is out of range")
 	}
 	return w
 }
 
-// placed is windows for one input, with every list filled in.
-type placed struct {
+// placement is windows for one input, with every list filled in.
+type placement struct {
 	kernel, strides, dilations, before, after []int
 }
 
 // place lays windows over an input of shape (batch, channels, ...). The kernel is the filters' shape, or nil for a pool.
-func (w windows) place(c *call, input, kernel []int) placed {
-	rank := len(input) - 2
-	if rank < 1 || rank > 3 {
-		c.Failf(weft.ErrUnsupported, "the input must have a batch, channels and 1 to 3 spatial axes, but has shape %v", layout.Shape(input))
-	}
+func (w windows) place(c *call, input, kernel []int) placement {
+	rank := spatialRank(c, input)
 	list := func(name string, stated []int, otherwise, n int) []int {
 		if len(stated) == 0 {
 			return slices.Repeat([]int{otherwise}, n)
@@ -51,7 +49,7 @@ func (w windows) place(c *call, input, kernel []int) placed {
 		c.Failf(weft.ErrShape, "kernel_shape is %v, but the filters have %v", w.kernel, kernel)
 	}
 	pads := list("pads", w.pads, 0, 2*rank)
-	p := placed{list("the kernel's shape", kernel, 1, rank), list("strides", w.strides, 1, rank), list("dilations", w.dilations, 1, rank), pads[:rank], pads[rank:]}
+	p := placement{list("the kernel's shape", kernel, 1, rank), list("strides", w.strides, 1, rank), list("dilations", w.dilations, 1, rank), pads[:rank], pads[rank:]}
 	for i, n := range input[2:] {
 		checkedSize(c, p.kernel[i], p.dilations[i])
 		total := max((n-1)/p.strides[i]*p.strides[i]+p.extent(i)-n, 0)
@@ -68,11 +66,11 @@ func (w windows) place(c *call, input, kernel []int) placed {
 }
 
 // extent returns the length of a dilated window along one spatial axis.
-func (p placed) extent(i int) int { return (p.kernel[i]-1)*p.dilations[i] + 1 }
+func (p placement) extent(i int) int { return (p.kernel[i]-1)*p.dilations[i] + 1 }
 
 // count returns how many windows fit along a spatial axis of length n. With ceils, a
 // last one may hang over the end, unless it would start in the padding there.
-func (p placed) count(c *call, i, n int, ceils bool) int {
+func (p placement) count(c *call, i, n int, ceils bool) int {
 	room := p.before[i] + n + p.after[i] - p.extent(i)
 	if ceils {
 		room += p.strides[i] - 1
@@ -88,7 +86,7 @@ func (p placed) count(c *call, i, n int, ceils bool) int {
 }
 
 // counts is count for each spatial axis, without ceils.
-func (p placed) counts(c *call, size []int) (counts []int) {
+func (p placement) counts(c *call, size []int) (counts []int) {
 	for i, n := range size {
 		counts = append(counts, p.count(c, i, n, false))
 	}
@@ -97,14 +95,14 @@ func (p placed) counts(c *call, size []int) (counts []int) {
 
 // positions returns where each element of each window is along a spatial axis, counted from the start of the
 // padding. The result broadcasts to the kernel's shape followed by the counts of windows.
-func (p placed) positions(c *call, i int, counts []int) *array {
+func (p placement) positions(c *call, i int, counts []int) *array {
 	rank := len(counts)
 	within := onAxis(c.Runtime().Arange(weft.Int64, p.kernel[i]), i, 2*rank).Mul(p.dilations[i])
 	return within.Add(onAxis(c.Runtime().Arange(weft.Int64, counts[i]), rank+i, 2*rank).Mul(p.strides[i]))
 }
 
 // covered returns the length that n windows span along a spatial axis, with the padding.
-func (p placed) covered(c *call, i, n int) int {
+func (p placement) covered(c *call, i, n int) int {
 	checkedSize(c, n, p.strides[i])
 	return (n-1)*p.strides[i] + p.extent(i)
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/weft/weft/onnx/internal/length"
 )
 
-// groupedMatrix is a constant matrix in the form of [nn.GroupedWeight]. File regroup.go puts it in that form as it is loaded.
+// groupedMatrix is a constant matrix in the form of [nn.GroupedWeight]. File quantised_regroup.go puts it in that form as it is loaded.
 type groupedMatrix struct {
 	bits, in, out int
 	group         int  // how many input features share a scale
@@ -97,5 +97,5 @@ func (w groupedMatrix) takeInputs(weight nn.GroupedWeight, at *array, t weft.DTy
 	if weight.Scales = weight.Scales.Take(at.Quot(w.group), 1); weight.ZeroPoints != nil {
 		weight.ZeroPoints = weight.ZeroPoints.Take(at.Quot(w.group), 1)
 	}
-	return expandGroups(weight, t).Reshape(w.out, at.Size(), perWord).Slice(weft.Ellipsis(), weft.At(0)).Transpose()
+	return column(expandGroups(weight, t).Reshape(w.out, at.Size(), perWord), 0).Transpose()
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/nn"
+	"github.com/weft/weft/onnx/internal/convert"
 	"github.com/weft/weft/onnx/internal/length"
 )
 
@@ -39,16 +40,6 @@ func newAttention(c *call, q, k, v *value, scale float64) *attention {
 	return &attention{call: c, q: q, k: k, v: v, scale: scale}
 }
 
-// readHeads returns an attribute that counts heads, which the node must have.
-func readHeads(n *node, name string) int {
-	n.Require(name)
-	heads := n.Int(name, 0)
-	if heads < 1 || heads > math.MaxInt32 {
-		n.Failf("%s is %d", name, heads)
-	}
-	return heads
-}
-
 // splitHeads turns (batch, positions, heads × features) into (batch, heads, positions, features).
 func splitHeads(c *call, v *value, heads int) *value {
 	needAxes(c, "an input whose heads are joined", v, 3)
@@ -64,8 +55,8 @@ func joinHeads(c *call, v *value) *value {
 	return c.Reshaped(transposed(c, v, []int{0, 2, 1, 3}), []length.Int{v.Dim(0), v.Dim(2), v.Dim(1).Times(v.Dim(3))})
 }
 
-// afterPast returns keys or values with a cache before them, unless that is nil.
-func afterPast(c *call, past, fresh *value) *value {
+// appendToCache returns the past keys or values, which may be nil, followed by the new ones.
+func appendToCache(c *call, past, fresh *value) *value {
 	if past == nil {
 		return fresh
 	}
@@ -92,8 +83,8 @@ func (a *attention) restrict(visible *array) {
 	a.visible = visible
 }
 
-// hideFuture hides the keys that come after each query, given how many come before the first.
-func (a *attention) hideFuture(past *array) {
+// maskCausally hides the keys that come after each query, given how many come before the first.
+func (a *attention) maskCausally(past *array) {
 	a.restrict(a.keyPositions().LessEqual(a.queryPositions(past)))
 }
 
@@ -128,7 +119,7 @@ func (a *attention) operands() (k, v, filled *array) {
 // result returns the weighted values, with the axes of the queries.
 func (a *attention) result() *value {
 	if a.softcap > 0 || a.sink != nil {
-		y, _ := a.spelledOut()
+		y, _ := a.unfused()
 		return y
 	}
 	k, v, filled := a.operands()
@@ -145,9 +136,9 @@ func (a *attention) output(y *array) *value {
 	return a.Padded(as(y, a.q.Type), append(a.q.Dims()[:3], a.v.Dim(3)))
 }
 
-// spelledOut is result for what package nn lacks. It also returns the scores as they are
+// unfused computes the result step by step, for the options that package nn lacks. It also returns the scores as they are
 // after the product, the cap, the masks and the softmax.
-func (a *attention) spelledOut() (_ *value, stages [4]*array) {
+func (a *attention) unfused() (_ *value, stages [4]*array) {
 	q, scale := widened(a.Raw(a.q)), a.scale
 	k, v, filled := a.operands()
 	if filled != nil {
@@ -186,6 +177,21 @@ func (a *attention) weights(scores *array) *array {
 		sink := as(a.sink, scores.DType()).Reshape(-1, 1, 1).BroadcastTo(slices.Replace(scores.Shape(), 3, 4, 1)...)
 		return weft.Concat(3, scores, sink).Softmax(3).Slice(weft.Ellipsis(), weft.Until(keys))
 	}
-	isBlind := scores.Max(3, weft.KeepDims).Equal(math.Inf(-1))
-	return weft.Where(isBlind, 0, weft.Where(isBlind, 0, scores).Softmax(3))
+	seesNothing := scores.Max(3, weft.KeepDims).Equal(math.Inf(-1))
+	return weft.Where(seesNothing, 0, weft.Where(seesNothing, 0, scores).Softmax(3))
+}
+
+// extendedMask lengthens a mask that is too short for the keys, so that it hides the rest. A length of 1 broadcasts.
+func extendedMask(c *call, mask *value, keys length.Int) *value {
+	if mask == nil || mask.Rank() == 0 || mask.Dim(-1) == one || c.AtMost(keys, mask.Dim(-1)) {
+		return mask
+	}
+	var hidden weft.Operand = false
+	x, last := c.Raw(mask), mask.Rank()-1
+	if mask.Type != weft.Bool {
+		hidden = math.Inf(-1)
+	}
+	x = convert.Resize(x, last, int(c.Capacity(keys)))
+	x = weft.Where(c.Runtime().Arange(weft.Int64, x.Dim(last)).Less(c.Length(mask.Dim(last), weft.Int64)), x, hidden)
+	return c.Padded(x, append(mask.Dims()[:last], keys))
 }

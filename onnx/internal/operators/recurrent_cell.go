@@ -3,7 +3,6 @@ package operators
 import (
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/nn"
@@ -132,43 +131,6 @@ func bindLSTM(n *node) convert.Func {
 }
 
 type gateFunction = func(*array) *array
-
-// namedActivation is a function that an attribute of another op can name.
-type namedActivation struct {
-	defaults []float64 // of alpha and beta, if it takes those
-	apply    func(x *array, alpha, beta float64) *array
-}
-
-func withoutParameters(f func(*array) *array) namedActivation {
-	return namedActivation{apply: func(x *array, _, _ float64) *array { return f(x) }}
-}
-
-func withAlpha(f func(*array, float64) *array, otherwise float64) namedActivation {
-	return namedActivation{[]float64{otherwise}, func(x *array, alpha, _ float64) *array { return f(x, alpha) }}
-}
-
-// namedActivations has them in lower case, since exporters differ.
-var namedActivations = map[string]namedActivation{
-	"relu":            withoutParameters((*array).ReLU),
-	"tanh":            withoutParameters((*array).Tanh),
-	"sigmoid":         withoutParameters((*array).Sigmoid),
-	"softsign":        withoutParameters(softsign),
-	"softplus":        withoutParameters(nn.Softplus),
-	"leakyrelu":       withAlpha(nn.LeakyReLU, 0.01),
-	"thresholdedrelu": withAlpha(thresholded, 1),
-	"elu":             withAlpha(nn.ELU, 1),
-	"hardsigmoid":     {[]float64{0.2, 0.5}, hardSigmoid},
-	"affine":          {[]float64{1, 0}, func(x *array, alpha, beta float64) *array { return x.Mul(alpha).Add(beta) }},
-	"scaledtanh":      {[]float64{1, 1}, func(x *array, alpha, beta float64) *array { return x.Mul(beta).Tanh().Mul(alpha) }},
-}
-
-func findActivation(n *node, name string) namedActivation {
-	a, ok := namedActivations[strings.ToLower(name)]
-	if !ok {
-		n.Lackf("the activation %q", name)
-	}
-	return a
-}
 
 // readGateFunctions returns the activations of all directions. Only those that have an alpha or a beta take the next one from its list.
 func readGateFunctions(n *node, defaults []string, directions int) (functions []gateFunction) {

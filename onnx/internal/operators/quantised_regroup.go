@@ -17,17 +17,17 @@ const (
 	panelWidth = 32
 )
 
-// stored is a constant of the file, seen as a matrix with a row for each output feature.
-type stored struct {
+// storedMatrix is a constant of the file, seen as a matrix with a row for each output feature.
+type storedMatrix struct {
 	*format.Tensor
 	bits        int  // of an element
 	row, column int  // strides, in elements
-	offset      byte // flips the top bit of a signed code, which makes it an unsigned one that is greater by a half of its range
+	offset      byte // half the range of a signed code, or else 0; an exclusive or with it makes the code unsigned
 }
 
 // storedAs returns the view of a tensor with some strides.
-func storedAs(t *format.Tensor, row, column int) stored {
-	s := stored{Tensor: t, bits: 4, row: row, column: column}
+func storedAs(t *format.Tensor, row, column int) storedMatrix {
+	s := storedMatrix{Tensor: t, bits: 4, row: row, column: column}
 	d, isPlain := t.Type.DType()
 	if isPlain {
 		s.bits = 8 * d.Size()
@@ -39,7 +39,7 @@ func storedAs(t *format.Tensor, row, column int) stored {
 }
 
 // code returns element i of some bytes, if that has 4 or 8 bits.
-func (s stored) code(data []byte, i int) byte {
+func (s storedMatrix) code(data []byte, i int) byte {
 	if s.bits == 4 {
 		return data[i>>1]>>(i&1*4)&0xf ^ s.offset
 	}
@@ -47,7 +47,7 @@ func (s stored) code(data []byte, i int) byte {
 }
 
 // inPanels returns a tensor of shape (panels, columns, width). The function writes the element for a row and a column.
-func (w groupedMatrix) inPanels(s stored, t weft.DType, columns int, write func(dst, data []byte, row, column int)) *format.Tensor {
+func (w groupedMatrix) inPanels(s storedMatrix, t weft.DType, columns int, write func(dst, data []byte, row, column int)) *format.Tensor {
 	width, size := min(w.out, panelWidth), t.Size()
 	return format.NewTensor(t, []int{intmath.CeilDiv(w.out, width), columns, width}, func(ctx context.Context, dst []byte) error {
 		data, err := s.Read(ctx)
@@ -70,7 +70,7 @@ func (w groupedMatrix) inPanels(s stored, t weft.DType, columns int, write func(
 func (w groupedMatrix) groups() int { return intmath.CeilDiv(w.in, w.group) }
 
 // packCodes returns the codes in words of neighbouring input features.
-func (w groupedMatrix) packCodes(s stored) *format.Tensor {
+func (w groupedMatrix) packCodes(s storedMatrix) *format.Tensor {
 	perWord := wordBits / w.bits
 	isPacked := s.column == 1 && s.row%perWord == 0
 	var offsets uint32
@@ -92,7 +92,7 @@ func (w groupedMatrix) packCodes(s stored) *format.Tensor {
 }
 
 // perGroup returns scales or zero points in panels. Integers become bytes.
-func (w groupedMatrix) perGroup(s stored) *format.Tensor {
+func (w groupedMatrix) perGroup(s storedMatrix) *format.Tensor {
 	if t, _ := s.Type.DType(); t.IsFloat() {
 		return w.inPanels(s, t, w.groups(), func(dst, data []byte, row, column int) { copy(dst, data[(row*s.row+column*s.column)*len(dst):]) })
 	}
@@ -100,7 +100,7 @@ func (w groupedMatrix) perGroup(s stored) *format.Tensor {
 }
 
 // replace gives a node the codes, the scales and the zero points in panels. The last may have no tensor.
-func (w groupedMatrix) replace(n *node, inputs [3]int, codes, scales, zeros stored) {
+func (w groupedMatrix) replace(n *node, inputs [3]int, codes, scales, zeros storedMatrix) {
 	n.SetInput(inputs[0], n.NewConstant(w.packCodes(codes)))
 	n.SetInput(inputs[1], n.NewConstant(w.perGroup(scales)))
 	if zeros.Tensor != nil {
@@ -116,10 +116,10 @@ func isFloatConstant(t *format.Tensor) bool {
 	return d.IsFloat()
 }
 
-// groupMatrix regroups the codes, the scales and the zero points of a node that dequantises, if they are
+// regroupCodes regroups the codes, the scales and the zero points of a node that dequantises, if they are
 // constants, and the codes are a matrix of 4 bits or of bytes in blocks. Blocks are taken to lie along the input
 // features, and a vector of scales along the output features. It reports false for anything else, valid or not.
-func groupMatrix(n *node, inputs [3]int, axis, block int) (w groupedMatrix, ok bool) {
+func regroupCodes(n *node, inputs [3]int, axis, block int) (w groupedMatrix, ok bool) {
 	codes, scales, zeros := n.Constant(inputs[0]), n.Constant(inputs[1]), n.Constant(inputs[2])
 	if codes == nil || len(codes.Shape) != 2 || codes.Size() == 0 || axis < -2 || axis > 1 || !isFloatConstant(scales) ||
 		n.Input(inputs[2]) != nil && (zeros == nil || zeros.Type != codes.Type || !slices.Equal(zeros.Shape, scales.Shape)) {
@@ -131,7 +131,7 @@ func groupMatrix(n *node, inputs [3]int, axis, block int) (w groupedMatrix, ok b
 	if block == 0 {
 		inAxis = 1 - inAxis
 	}
-	matrix := func(t *format.Tensor) stored {
+	matrix := func(t *format.Tensor) storedMatrix {
 		strides := [2]int{t.Shape[1], 1}
 		return storedAs(t, strides[1-inAxis], strides[inAxis])
 	}
@@ -147,13 +147,13 @@ func groupMatrix(n *node, inputs [3]int, axis, block int) (w groupedMatrix, ok b
 	case w.group%(wordBits/w.bits) != 0:
 		return w, false
 	case scales.Size() == 1:
-		view = func(t *format.Tensor) stored { return storedAs(t, 0, 0) }
+		view = func(t *format.Tensor) storedMatrix { return storedAs(t, 0, 0) }
 	case block == 0 && slices.Equal(scales.Shape, []int{w.out}):
-		view = func(t *format.Tensor) stored { return storedAs(t, 1, 0) }
+		view = func(t *format.Tensor) storedMatrix { return storedAs(t, 1, 0) }
 	case block == 0 || !slices.Equal(scales.Shape, blocked):
 		return w, false
 	}
-	var zeroPoints stored // without any, a grouped weight takes the middle code, which is a signed 0
+	var zeroPoints storedMatrix // without any, a grouped weight takes the middle code, which is a signed 0
 	if zeros != nil {
 		zeroPoints = view(zeros)
 	} else if source.offset == 0 {

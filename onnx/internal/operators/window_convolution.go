@@ -10,9 +10,9 @@ import (
 )
 
 var convolutionOps = []op{
-	{Name: "Conv", Inputs: between(2, 3), Bind: bindConv, Limits: "1 to 3 spatial axes"},
-	{Name: "ConvTranspose", Inputs: between(2, 3), Bind: bindConvTranspose, Limits: "1 to 3 spatial axes"},
-	{Name: "DeformConv", Since: 19, Inputs: between(3, 5), Bind: bindDeformConv, Limits: "1 to 3 spatial axes"},
+	{Name: "Conv", Inputs: between(2, 3), Bind: bindConv, Limits: spatialLimit},
+	{Name: "ConvTranspose", Inputs: between(2, 3), Bind: bindConvTranspose, Limits: spatialLimit},
+	{Name: "DeformConv", Since: 19, Inputs: between(3, 5), Bind: bindDeformConv, Limits: spatialLimit},
 }
 
 // convolution has the attributes of one.
@@ -22,11 +22,7 @@ type convolution struct {
 }
 
 func readConvolution(n *node) convolution {
-	v := convolution{readWindows(n), n.Int("group", 1)}
-	if v.groups < 1 {
-		n.Failf("there are %d groups", v.groups)
-	}
-	return v
+	return convolution{readWindows(n), readExtent(n, "group", 1)}
 }
 
 // config returns nn's options for an input and its filters.
@@ -56,7 +52,7 @@ func bindConv(n *node) convert.Func {
 
 func bindConvTranspose(n *node) convert.Func {
 	v, extra, size := readConvolution(n), n.Ints("output_padding"), n.Ints("output_shape")
-	if slices.ContainsFunc(slices.Concat(extra, size), func(n int) bool { return n < 0 || n > maxExtent }) {
+	if !areExtents(0, extra, size) {
 		n.Failf("output_padding or output_shape is out of range")
 	}
 	return func(c *call) {
@@ -89,9 +85,9 @@ func bindConvTranspose(n *node) convert.Func {
 	}
 }
 
-// placeTransposed is place for a transposed convolution, whose pads are what it removes from its result.
-// Those after an axis are less by the output padding, so they may be negative. The size is the result's, if that is stated.
-func (v convolution) placeTransposed(c *call, input, kernel, extra, size []int) placed {
+// placeTransposed is place for a transposed convolution, whose pads are what it removes from its result. The output
+// padding, extra, is subtracted from the pads after each axis, which may make them negative. The size is any output_shape.
+func (v convolution) placeTransposed(c *call, input, kernel, extra, size []int) placement {
 	p, rank := v.place(c, input, kernel), len(kernel)
 	if len(extra) == 0 {
 		extra = make([]int, rank)
@@ -122,7 +118,7 @@ func (v convolution) placeTransposed(c *call, input, kernel, extra, size []int) 
 
 // bindDeformConv samples the input where the offsets move each element of each window, and multiplies the samples by the filters.
 func bindDeformConv(n *node) convert.Func {
-	v, offsetGroups := readConvolution(n), extentAttribute(n, "offset_group", 1)
+	v, offsetGroups := readConvolution(n), readExtent(n, "offset_group", 1)
 	return func(c *call) {
 		t := floats.check(c, c.Value(0), c.Value(1), c.Value(2), c.Value(3), c.Value(4))
 		x, filters := widened(c.In(0)), widened(c.In(1))

@@ -55,7 +55,7 @@ const (
 func bindLinearAttention(n *node) convert.Func {
 	rule := n.Choice("update_rule", "gated_delta", "linear", "gated", "delta")
 	l := linearAttention{
-		heads: readHeads(n, "q_num_heads"), sharedHeads: readHeads(n, "kv_num_heads"), scale: n.Float("scale", 0),
+		heads: readExtent(n, "q_num_heads", 0), sharedHeads: readExtent(n, "kv_num_heads", 0), scale: n.Float("scale", 0),
 		decays: strings.HasPrefix(rule, "gated"), corrects: strings.HasSuffix(rule, "delta"),
 	}
 	n.Ignore("chunk_size") // it is a hint for another algorithm
@@ -103,7 +103,7 @@ func (l linearAttention) apply(c *call) {
 	if steps.IsVariable() {
 		running = c.Runtime().Arange(weft.Int64, keys.Dim(0)).Less(c.Length(steps, weft.Int64))
 	}
-	states, y := recur(l.step, []*array{state}, xs, running, false)
+	states, y := scanSteps(l.step, []*array{state}, xs, running, false)
 
 	scale, width := l.scale, l.heads*values.Dim(4)
 	if scale == 0 {

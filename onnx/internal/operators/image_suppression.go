@@ -28,9 +28,9 @@ func bindSuppression(n *node) convert.Func {
 	return func(c *call) {
 		c.Traced()
 		t := floats.check(c, c.Value(0), c.Value(1), c.Value(3), c.Value(4))
-		needShape(c, "the boxes", c.Value(0), -1, -1, 4)
+		needShape(c, "the boxes", c.Value(0), anyLength, anyLength, 4)
 		boxes, scores := widened(c.In(0)), widened(c.In(1))
-		needShape(c, "the scores", c.Value(1), boxes.Dim(0), -1, boxes.Dim(1))
+		needShape(c, "the scores", c.Value(1), boxes.Dim(0), anyLength, boxes.Dim(1))
 		most := 0 // that one list can select
 		if c.Has(2) {
 			integers.check(c, c.Value(2))

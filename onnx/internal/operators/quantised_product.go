@@ -14,7 +14,7 @@ import (
 // This file has the matrix products and convolutions of quantised tensors. Each sums products of
 // code - zero in int32, which the compiler does with dot products of bytes, and then scales the sums.
 
-// sums is the result of such a product.
+// sums is the int32 result of such a product, with the scale that turns it into floats.
 type sums struct {
 	*value
 	scale *array // float32, which broadcasts to the sums
@@ -106,9 +106,9 @@ func scaledMatMul(c *call, a, b coded) sums {
 	return sums{product, left.Mul(right)}
 }
 
-// bytesBehind returns the bytes that floats were dequantised from, if a product that sums along some axes can take
+// originalBytes returns the bytes that floats were dequantised from, if a product that sums along some axes can take
 // those in their place. The scale must then be a factor of the whole sum, and the sum must fit an int32.
-func bytesBehind(c *call, v *value, summed ...int) (q coded, ok bool) {
+func originalBytes(c *call, v *value, summed ...int) (q coded, ok bool) {
 	const mostTerms = math.MaxInt32 / (math.MaxUint8 * math.MaxUint8)
 	if q, ok = v.Note.(coded); !ok || !byteCodes.has(q.codes.Type) || q.block > 0 || v.Rank() == 0 {
 		return q, false
@@ -127,8 +127,8 @@ func encodedMatMul(c *call, a, b *value) *value {
 	if w, ok := b.Note.(groupedMatrix); ok && w.isTransposed {
 		return w.multiply(c, a, nil)
 	}
-	left, isLeft := bytesBehind(c, a, -1)
-	right, isRight := bytesBehind(c, b, max(b.Rank()-2, 0))
+	left, isLeft := originalBytes(c, a, -1)
+	right, isRight := originalBytes(c, b, max(b.Rank()-2, 0))
 	if !isLeft || !isRight {
 		return nil
 	}
@@ -161,26 +161,21 @@ func (v convolution) integerConv(c *call, image, filters coded, bias *value) *va
 // scaledConv is integerConv with the scales. The image has one, and the filters one or one each.
 func (v convolution) scaledConv(c *call, image, filters coded, bias *value) sums {
 	product := v.integerConv(c, image, filters, bias)
-	return sums{product, image.scales(c).Mul(alongChannels(filters.scales(c), product.Rank()))}
-}
-
-// alongChannels returns one number, or one for each filter, as an array that broadcasts to a convolution's result.
-func alongChannels(x *array, rank int) *array {
-	return x.Reshape(append([]int{x.Size()}, slices.Repeat([]int{1}, rank-2)...)...)
+	return sums{product, image.scales(c).Mul(onAxis(filters.scales(c).Reshape(-1), 1, product.Rank()))}
 }
 
 // encodedConv gives the result of a Conv by way of the codes that its operands were dequantised from. It reports false if it cannot.
 func (v convolution) encodedConv(c *call) bool {
 	x, w := c.Value(0), c.Value(1)
-	image, isImage := bytesBehind(c, x)
-	filters, isFilters := bytesBehind(c, w, layout.Span(1, max(w.Rank()-1, 0))...)
+	image, isImage := originalBytes(c, x)
+	filters, isFilters := originalBytes(c, w, layout.Span(1, max(w.Rank()-1, 0))...)
 	if !isImage || !isFilters || image.scale.Rank() > 0 || c.Has(2) && !slices.Equal(c.Value(2).Dims(), []length.Int{w.Dim(0)}) {
 		return false
 	}
 	s := v.scaledConv(c, image, filters, nil)
 	y := s.floats(c)
 	if c.Has(2) {
-		y = y.Add(alongChannels(c.In(2), y.Rank()))
+		y = y.Add(onAxis(c.In(2), 1, y.Rank()))
 	}
 	c.ReturnValue(c.Padded(as(y, x.Type), s.Dims()))
 	return true

@@ -54,7 +54,7 @@ func bindSVMRegressor(n *node) convert.Func {
 	}
 }
 
-// contests are those of a classifier that sets each class against each later one: (0, 1), (0, 2), …, (1, 2), …
+// contests are the pairs of a one-against-one classifier, which sets each class against each later one: (0, 1), (0, 2), …, (1, 2), …
 type contests struct {
 	classes, count int
 	// The matrix of support vectors by contests has the coefficients of the two classes' vectors, and zeros elsewhere.
@@ -118,7 +118,7 @@ func bindSVMClassifier(n *node) convert.Func {
 		finish = func(c *call, margins *array) *array {
 			const least = 1e-7
 			wins := margins.Mul(slopes.in(c)).Add(offsets.in(c)).Neg().Sigmoid().Clip(least, 1-least)
-			return t.apply(coupled(c, pairs.spread(c, wins, complement)))
+			return t.apply(coupleProbabilities(c, pairs.spread(c, wins, complement)))
 		}
 	} else if pairs.classes == 2 {
 		both := bothClasses(n, t, t != noTransform)
@@ -133,11 +133,11 @@ func bindSVMClassifier(n *node) convert.Func {
 	}
 }
 
-// coupled returns the probability of each class, given r(i, j), the probability that class i beats class j, for each row.
+// coupleProbabilities returns the probability of each class, given r(i, j), the probability that class i beats class j, for each row.
 //
 // This is the second method of Wu, Lin and Weng (2004), which minimises p·Qp for p that sum to 1, a class at a time.
 // libsvm and ONNX Runtime stop it early, so each row takes just the sweeps that it would there.
-func coupled(c *call, r *array) *array {
+func coupleProbabilities(c *call, r *array) *array {
 	const maxSweeps, tolerance = 100, 0.005
 	c.Traced()
 	rt, rows, k := c.Runtime(), r.Dim(0), r.Dim(1)
@@ -151,7 +151,7 @@ func coupled(c *call, r *array) *array {
 		change := p.Mul(qp).Sum(0).Sub(row.Mul(p).Sum(0)).Div(own)
 		return []*array{weft.Where(isOwn, p.Add(change), p).Div(change.Add(1))}, nil
 	}
-	isRough := func(p *array) *array {
+	isUnconverged := func(p *array) *array {
 		qp := q.Mul(p).Sum(1)
 		return qp.Sub(p.Mul(qp).Sum(0)).Abs().Max(0).GreaterEqual(tolerance / float64(k))
 	}
@@ -159,7 +159,7 @@ func coupled(c *call, r *array) *array {
 	final := weft.While(func(state ...*array) *array { return state[1].Any().And(state[2].Less(maxSweeps)) }, func(state ...*array) []*array {
 		swept, _ := weft.Scan(improve, state[:1], []*array{q, diagonal, classes}, weft.ScanConfig{})
 		p := weft.Where(state[1], swept[0], state[0])
-		return []*array{p, isRough(p), state[2].Add(1)}
-	}, start, isRough(start), rt.Scalar(weft.Int32, 0))
+		return []*array{p, isUnconverged(p), state[2].Add(1)}
+	}, start, isUnconverged(start), rt.Scalar(weft.Int32, 0))
 	return weft.Where(diagonal.IsNaN(), diagonal, final[0]).Transpose()
 }

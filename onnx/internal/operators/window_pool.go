@@ -12,10 +12,10 @@ import (
 )
 
 var poolOps = []op{
-	{Name: "MaxPool", Outputs: between(1, 2), Bind: bindMaxPool, Limits: "1 to 3 spatial axes"},
-	{Name: "AveragePool", Bind: bindAveragePool, Limits: "1 to 3 spatial axes"},
-	{Name: "LpPool", Bind: bindLpPool, Limits: "1 to 3 spatial axes"},
-	{Name: "MaxUnpool", Since: 9, Inputs: between(2, 3), Bind: bindMaxUnpool, Limits: "1 to 3 spatial axes"},
+	{Name: "MaxPool", Outputs: between(1, 2), Bind: bindMaxPool, Limits: spatialLimit},
+	{Name: "AveragePool", Bind: bindAveragePool, Limits: spatialLimit},
+	{Name: "LpPool", Bind: bindLpPool, Limits: spatialLimit},
+	{Name: "MaxUnpool", Since: 9, Inputs: between(2, 3), Bind: bindMaxUnpool, Limits: spatialLimit},
 	{Name: "GlobalMaxPool", Bind: plain(globalPool(weft.ReduceMax))},
 	{Name: "GlobalAveragePool", Bind: plain(globalPool(weft.ReduceMean))},
 	{Name: "GlobalLpPool", Bind: bindGlobalLpPool},
@@ -37,16 +37,17 @@ func readPool(n *node) pool {
 	return p
 }
 
-// pooling is a pool over one input. Package nn takes no window that lies wholly in the
-// padding, so it gets only the others, and the results of those windows are a border around its own.
+// pooling is a pool over one input. ONNX allows windows that lie wholly in the padding, and package nn does not.
+// So nn pools the other windows, and its result then gets a border with one constant for each window that was left out.
 type pooling struct {
-	config  nn.PoolConfig
-	shape   []int    // of the result
-	border  [][2]int // of the result, for each axis
-	skipped []int    // for each spatial axis, the elements of the input before nn's first window
-	isBare  bool     // whether the result is nothing but border
+	config      nn.PoolConfig
+	shape       []int    // of the result
+	border      [][2]int // of the result, for each axis
+	skipped     []int    // for each spatial axis, the elements of the input before nn's first window
+	isAllBorder bool     // whether the result is nothing but border
 }
 
+// over finds the windows of x that package nn can pool, and the border for the rest.
 func (w pool) over(c *call, x *array) pooling {
 	shape := x.Shape()
 	p := w.place(c, shape, nil)
@@ -56,7 +57,7 @@ func (w pool) over(c *call, x *array) pooling {
 		leading := (max(p.before[i]-widest, 0) + stride - 1) / stride
 		start := leading*stride - p.before[i]
 		if shape[2+i] = total; leading >= total || start >= n {
-			g.isBare = true
+			g.isAllBorder = true
 			continue
 		}
 		p.before[i], p.after[i], g.skipped[i] = max(-start, 0), min(p.after[i], widest), max(start, 0)
@@ -69,7 +70,7 @@ func (w pool) over(c *call, x *array) pooling {
 
 // apply pools x with one of nn's functions. A window that has only padding gives the value empty.
 func (g pooling) apply(c *call, x *array, empty dtype.Scalar, f func(*array, nn.PoolConfig) *array) *array {
-	if g.isBare {
+	if g.isAllBorder {
 		return c.Runtime().Full(empty.Type, empty, g.shape...)
 	}
 	for i, n := range g.skipped {
@@ -154,7 +155,7 @@ func lpNorm(x *array, order int, sum func(*array) *array) *array {
 }
 
 func bindLpPool(n *node) convert.Func {
-	w, order := readPool(n), extentAttribute(n, "p", 2)
+	w, order := readPool(n), readExtent(n, "p", 2)
 	return func(c *call) {
 		floats.check(c, c.Value(0))
 		c.Return(lpNorm(c.In(0), order, func(x *array) *array {
@@ -204,7 +205,7 @@ func globalPool(merge weft.ReduceOp) convert.Func {
 }
 
 func bindGlobalLpPool(n *node) convert.Func {
-	order := extentAttribute(n, "p", 2)
+	order := readExtent(n, "p", 2)
 	return func(c *call) {
 		floats.check(c, c.Value(0))
 		needRank(c, c.Value(0), 3)

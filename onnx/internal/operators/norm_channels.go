@@ -43,8 +43,7 @@ func bindInstanceNorm(n *node) convert.Func {
 }
 
 func bindGroupNorm(n *node) convert.Func {
-	n.Require("num_groups")
-	groups, epsilon, stash := extentAttribute(n, "num_groups", 0), n.Float("epsilon", 1e-5), n.Type("stash_type", weft.Float32)
+	groups, epsilon, stash := readExtent(n, "num_groups", 0), n.Float("epsilon", 1e-5), n.Type("stash_type", weft.Float32)
 	scalesGroups := n.Opset < 21
 	return func(c *call) {
 		parameters := channelsOf(c)
@@ -57,8 +56,7 @@ func bindGroupNorm(n *node) convert.Func {
 
 // bindLRN divides each element by a power of the mean square of those in neighbouring channels.
 func bindLRN(n *node) convert.Func {
-	n.Require("size")
-	size, alpha, beta, bias := extentAttribute(n, "size", 0), n.Float("alpha", 1e-4), n.Float("beta", 0.75), n.Float("bias", 1)
+	size, alpha, beta, bias := readExtent(n, "size", 0), n.Float("alpha", 1e-4), n.Float("beta", 0.75), n.Float("bias", 1)
 	return func(c *call) {
 		t, channels, x := floats.check(c, c.Value(0)), channelsOf(c), widened(c.In(0))
 		if channels == 0 {

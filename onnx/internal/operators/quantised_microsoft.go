@@ -24,24 +24,10 @@ var microsoftQuantisedOps = []op{
 	{Name: "QLinearSigmoid", Inputs: between(2, 5), Bind: onBytes(1, bindOf(activationOps, "Sigmoid"))},
 	{Name: "QLinearLeakyRelu", Inputs: between(2, 5), Bind: onBytes(1, bindOf(activationOps, "LeakyRelu"))},
 	{Name: "QLinearSoftmax", Inputs: between(2, 5), Bind: onBytes(1, bindStatedSoftmax)},
-	{Name: "QLinearAveragePool", Inputs: between(2, 5), Bind: onBytes(1, eitherLayout(bindOf(poolOps, "AveragePool")))},
-	{Name: "QLinearGlobalAveragePool", Inputs: exactly(5), Bind: onBytes(1, eitherLayout(bindOf(poolOps, "GlobalAveragePool")))},
+	{Name: "QLinearAveragePool", Inputs: between(2, 5), Bind: onBytes(1, withChannelsLast(bindOf(poolOps, "AveragePool")))},
+	{Name: "QLinearGlobalAveragePool", Inputs: exactly(5), Bind: onBytes(1, withChannelsLast(bindOf(poolOps, "GlobalAveragePool")))},
 	{Name: "QLinearConcat", Inputs: atLeast(5), Bind: bindQLinearConcat},
 	{Name: "QLinearWhere", Inputs: exactly(9), Bind: bindQLinearWhere},
-}
-
-// bindOf returns the Bind of a row.
-func bindOf(rows []op, name string) func(*node) convert.Func {
-	return rows[slices.IndexFunc(rows, func(row op) bool { return row.Name == name })].Bind
-}
-
-// needInputs ends the load unless a node has some inputs, which come after optional ones.
-func needInputs(n *node, inputs ...int) {
-	for _, i := range inputs {
-		if n.Input(i) == nil {
-			n.Failf("it lacks input %d, which is required", i)
-		}
-	}
 }
 
 // fromBytes dequantises input i, whose scale and zero point follow it.
@@ -85,8 +71,8 @@ func bindStatedSoftmax(n *node) convert.Func {
 	return bindOf(activationOps, "Softmax")(&softmax)
 }
 
-// eitherLayout lets a pool have its channels last.
-func eitherLayout(bind func(*node) convert.Func) func(*node) convert.Func {
+// withChannelsLast lets a pool have its channels last.
+func withChannelsLast(bind func(*node) convert.Func) func(*node) convert.Func {
 	return func(n *node) convert.Func {
 		pool := bind(n)
 		if !n.Bool("channels_last", false) {

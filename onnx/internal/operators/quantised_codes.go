@@ -45,6 +45,7 @@ func perAxis(c *call, codes, scale, zero *value, axis, block int) coded {
 	return coded{codes, alignParameter(c, scale, codes, axis, block), alignParameter(c, zero, codes, axis, block), block}
 }
 
+// alignParameter checks a scale or a zero point for perAxis, and gives it the rank of the codes unless it is one number.
 func alignParameter(c *call, p, codes *value, axis, block int) *value {
 	if p == nil || p.Rank() == 0 {
 		return p
@@ -88,7 +89,7 @@ func (q coded) hasZero() bool {
 	return !isKnown || s.Int() != 0
 }
 
-// steps returns code - zero as int32. The compiler finds the narrow codes behind that, if it is an operand of a product.
+// steps returns code - zero as int32. If a product takes that, the compiler multiplies the narrow codes themselves.
 func (q coded) steps(c *call) *value {
 	codeTypes.check(c, q.codes, q.zero)
 	x := as(c.Raw(q.codes), weft.Int32)

@@ -21,7 +21,6 @@ var fusedAttentionOps = []op{
 		Name: "GroupQueryAttention", Inputs: between(1, 14), Outputs: between(1, 4), Bind: bindGroupQueryAttention,
 		Limits: "no quantised cache or qk output",
 	},
-	{Name: "RotaryEmbedding", Inputs: exactly(4), Bind: bindFusedRotary, Limits: "no scale or packed batches"},
 }
 
 // multiHead has the attributes that Attention, MultiHeadAttention and QAttention share.
@@ -33,20 +32,20 @@ type multiHead struct {
 }
 
 func readMultiHead(n *node) multiHead {
-	return multiHead{readHeads(n, "num_heads"), n.Bool("unidirectional", false), n.Float("scale", 0), n.Float("mask_filter_value", -10000)}
+	return multiHead{readExtent(n, "num_heads", 0), n.Bool("unidirectional", false), n.Float("scale", 0), n.Float("mask_filter_value", -10000)}
 }
 
 // attend takes queries, keys and values that are split into heads. The other tensors may be nil.
 // It returns the result with its heads joined, and the keys and the values with their past.
 func (m multiHead) attend(c *call, q, k, v, pastKeys, pastValues, mask, bias *value) (y, allKeys, allValues *value) {
 	floats.check(c, q, k, v, bias)
-	allKeys, allValues = afterPast(c, pastKeys, k), afterPast(c, pastValues, v)
+	allKeys, allValues = appendToCache(c, pastKeys, k), appendToCache(c, pastValues, v)
 	a := newAttention(c, q, allKeys, allValues, m.scale)
 	if a.mask(bias); mask != nil {
 		a.addBias(weft.Where(keptKeys(a, mask), c.Runtime().Zeros(weft.Float32), m.penalty))
 	}
 	if m.causal && q.Dim(2) != one { // ONNX Runtime lets a single query see all keys
-		a.hideFuture(c.Length(allKeys.Dim(2).Minus(k.Dim(2)), weft.Int32))
+		a.maskCausally(c.Length(allKeys.Dim(2).Minus(k.Dim(2)), weft.Int32))
 	}
 	return joinHeads(c, a.result()), allKeys, allValues
 }
@@ -140,9 +139,8 @@ func bindMultiHeadAttention(n *node) convert.Func {
 		n.Lackf("past_sequence_length and cache_indirection")
 	case n.Output(3) != nil:
 		n.Lackf("the output qk")
-	case (n.Input(pastKeys) == nil) != (n.Input(pastValues) == nil):
-		n.Failf("it must have both past_key and past_value, or neither")
 	}
+	needBothOrNeither(n, pastKeys, pastValues, "past_key and past_value")
 	return func(c *call) {
 		parts, widths := []*value{c.Value(0), c.Value(1), c.Value(2)}, make([]length.Int, 3)
 		needAxes(c, "the query", parts[0], 3)
@@ -163,30 +161,5 @@ func bindMultiHeadAttention(n *node) convert.Func {
 			}
 		}
 		c.ReturnValue(m.attend(c, parts[0], parts[1], parts[2], c.Value(pastKeys), c.Value(pastValues), c.Value(mask), c.Value(scoreBias)))
-	}
-}
-
-// bindFusedRotary differs from the standard op in the order of its inputs. One position may stand for
-// a run that starts there, and the tables can tell the size of a head.
-func bindFusedRotary(n *node) convert.Func {
-	stated := readRotary(n)
-	if n.Float("scale", 1) != 1 {
-		n.Lackf("a scale")
-	} else if n.Bool("is_packed_batching", false) {
-		n.Lackf("packed batches")
-	}
-	return func(c *call) {
-		r, v, positions := stated, c.Value(0), c.Value(1)
-		needAxes(c, "the input", v, 3, 4)
-		needAxes(c, "cos_cache", c.Value(2), 2)
-		if pairs := int(c.Value(2).Dim(1).Exact()); r.heads == 0 && pairs > 0 {
-			r.heads = int(v.Dim(-1).Exact()) / (2 * pairs)
-		}
-		if integers.check(c, positions); positions.Rank() < 2 {
-			run := counting(c, v.Dim(-2))
-			positions = c.Padded(c.Raw(run).Add(c.Array(c.Single(1))), run.Dims())
-		}
-		cos, sin := anglesAt(c, c.Value(2), c.Value(3), positions)
-		c.ReturnValue(r.apply(c, v, cos, sin))
 	}
 }

@@ -3,7 +3,6 @@ package operators
 import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/onnx/internal/convert"
-	"github.com/weft/weft/onnx/internal/length"
 )
 
 var fusedNormOps = []op{
@@ -12,8 +11,8 @@ var fusedNormOps = []op{
 	{Name: "EmbedLayerNormalization", Inputs: between(1, 9), Outputs: between(1, 3), Bind: bindEmbedNorm},
 }
 
-// extraNormOps are not in the standard, but ONNX Runtime writes them in the default domain.
-var extraNormOps = []op{
+// simplifiedNormOps are not in the standard, but ONNX Runtime writes them in the default domain.
+var simplifiedNormOps = []op{
 	{Name: "SimplifiedLayerNormalization", Inputs: exactly(2), Outputs: between(1, 2), Bind: bindSimplifiedNorm, Limits: noStatistics},
 }
 
@@ -53,14 +52,8 @@ func bindEmbedNorm(n *node) convert.Func {
 	const words, segments, wordTable, positionTable, segmentTable, scale, shift, mask, positions = 0, 1, 2, 3, 4, 5, 6, 7, 8
 	epsilon := n.Float("epsilon", 1e-12)
 	n.Ignore("mask_index_type") // it is only for the inference of shapes
-	for _, i := range []int{wordTable, positionTable, scale, shift} {
-		if n.Input(i) == nil {
-			n.Failf("it lacks input %d, which is required", i)
-		}
-	}
-	if (n.Input(segments) == nil) != (n.Input(segmentTable) == nil) {
-		n.Failf("it must have both segment_ids and segment_embedding, or neither")
-	}
+	needInputs(n, wordTable, positionTable, scale, shift)
+	needBothOrNeither(n, segments, segmentTable, "segment_ids and segment_embedding")
 	return func(c *call) {
 		t := floats.check(c, c.Value(wordTable), c.Value(positionTable), c.Value(segmentTable), c.Value(scale), c.Value(shift))
 		ids, places := c.Value(words), c.Value(positions)
@@ -73,7 +66,7 @@ func bindEmbedNorm(n *node) convert.Func {
 			return widened(broadcastInto(c, "what is looked up", rowsAt(c, table, ids), dims))
 		}
 		if places == nil {
-			places = counting(c, ids.Dim(1))
+			places = positionRow(c, ids.Dim(1))
 		}
 		sum := lookUp(c.Value(wordTable), ids).Add(lookUp(c.Value(positionTable), places))
 		if c.Has(segments) {
@@ -89,9 +82,4 @@ func bindEmbedNorm(n *node) convert.Func {
 		}
 		c.ReturnValue(c.Padded(as(y, t), dims), convert.Of(filled), c.Padded(as(sum, t), dims))
 	}
-}
-
-// counting returns 0, 1, … n-1 as a matrix with one row.
-func counting(c *call, n length.Int) *value {
-	return c.Padded(c.Runtime().Arange(weft.Int64, c.Capacity(n)).ExpandDims(0), []length.Int{one, n})
 }

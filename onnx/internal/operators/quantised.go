@@ -25,8 +25,8 @@ var quantisedOps = []op{
 	})},
 	{Name: "MatMulInteger", Since: 10, Inputs: between(2, 4), Bind: bindMatMulInteger},
 	{Name: "QLinearMatMul", Since: 10, Inputs: exactly(8), Bind: bindQLinearMatMul, Limits: "not floats of 8 bits"},
-	{Name: "ConvInteger", Since: 10, Inputs: between(2, 4), Bind: bindConvInteger, Limits: "1 to 3 spatial axes"},
-	{Name: "QLinearConv", Since: 10, Inputs: between(8, 9), Bind: bindQLinearConv, Limits: "1 to 3 spatial axes"},
+	{Name: "ConvInteger", Since: 10, Inputs: between(2, 4), Bind: bindConvInteger, Limits: spatialLimit},
+	{Name: "QLinearConv", Since: 10, Inputs: between(8, 9), Bind: bindQLinearConv, Limits: spatialLimit},
 }
 
 // readBlocks returns the axis that has several scales, and how many positions along it share each, or else 0.
@@ -101,7 +101,7 @@ func bindDequantise(n *node) convert.Func {
 
 // readEncoded returns the function that dequantises some inputs, which are the codes, the scale and the zero point.
 func readEncoded(n *node, inputs [3]int, axis, block int) func(*call, weft.DType) *value {
-	if w, ok := groupMatrix(n, inputs, axis, block); ok {
+	if w, ok := regroupCodes(n, inputs, axis, block); ok {
 		return func(c *call, t weft.DType) *value { return w.given(c, inputs).dequantise(c, t) }
 	}
 	widenNibbles(n, inputs[0], inputs[2])

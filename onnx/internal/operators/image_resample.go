@@ -10,7 +10,7 @@ import (
 	"github.com/weft/weft/internal/ir/layout"
 )
 
-// This file computes a Resize, once resize.go has found the length and the scale of each axis.
+// This file computes a Resize, once image_resize.go has found the length and the scale of each axis.
 
 // apply resizes one axis at a time.
 func (r resizing) apply(c *call, x *array, changes []resizedAxis) *array {

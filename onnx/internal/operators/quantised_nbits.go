@@ -42,7 +42,7 @@ func bindMatMulNBits(n *node) convert.Func {
 		n.Failf("K is %d and N is %d", w.in, w.out)
 	}
 	// rows returns the view of a tensor that has some elements for each output feature.
-	rows := func(name string, t *format.Tensor, elements int, isPacked bool) stored {
+	rows := func(name string, t *format.Tensor, elements int, isPacked bool) storedMatrix {
 		s, size := storedAs(t, elements, 1), elements
 		if isPacked {
 			size = intmath.CeilDiv(elements*w.bits, 8)
@@ -53,7 +53,7 @@ func bindMatMulNBits(n *node) convert.Func {
 		}
 		return s
 	}
-	var zeroPoints stored
+	var zeroPoints storedMatrix
 	if zeros != nil {
 		zeroPoints = rows("zero points", zeros, w.groups(), !isFloatConstant(zeros))
 	}

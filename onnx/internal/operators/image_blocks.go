@@ -11,14 +11,13 @@ import (
 var blockOps = []op{
 	{Name: "DepthToSpace", Bind: bindDepthToSpace},
 	{Name: "SpaceToDepth", Bind: bindSpaceToDepth},
-	{Name: "Col2Im", Since: 18, Inputs: exactly(3), Bind: bindCol2Im, Limits: "1 to 3 spatial axes"},
+	{Name: "Col2Im", Since: 18, Inputs: exactly(3), Bind: bindCol2Im, Limits: spatialLimit},
 }
 
 func bindDepthToSpace(n *node) convert.Func {
-	n.Require("blocksize")
-	side, mode := extentAttribute(n, "blocksize", 0), n.Choice("mode", "DCR", "CRD")
+	side, mode := readExtent(n, "blocksize", 0), n.Choice("mode", "DCR", "CRD")
 	return func(c *call) {
-		needShape(c, "the input", c.Value(0), -1, -1, -1, -1)
+		needAxes(c, "the input", c.Value(0), 4)
 		x := c.In(0)
 		if x.Dim(1)%(side*side) != 0 {
 			c.Failf(weft.ErrShape, "%d channels do not divide into blocks of %d×%d", x.Dim(1), side, side)
@@ -34,10 +33,9 @@ func bindDepthToSpace(n *node) convert.Func {
 }
 
 func bindSpaceToDepth(n *node) convert.Func {
-	n.Require("blocksize")
-	side := extentAttribute(n, "blocksize", 0)
+	side := readExtent(n, "blocksize", 0)
 	return func(c *call) {
-		needShape(c, "the input", c.Value(0), -1, -1, -1, -1)
+		needAxes(c, "the input", c.Value(0), 4)
 		x := c.In(0)
 		if x.Dim(2)%side != 0 || x.Dim(3)%side != 0 {
 			c.Failf(weft.ErrShape, "an image of %d×%d does not divide into blocks of %d×%d", x.Dim(2), x.Dim(3), side, side)
@@ -53,15 +51,15 @@ func bindCol2Im(n *node) convert.Func {
 	w := readWindows(n)
 	return func(c *call) {
 		t, x, size, block := numbers.check(c, c.Value(0)), c.In(0), c.Ints(1), c.Ints(2)
-		if len(block) != len(size) || slices.ContainsFunc(slices.Concat(size, block), func(n int) bool { return n < 1 || n > maxExtent }) {
+		if len(block) != len(size) || !areExtents(1, size, block) {
 			c.Failf(weft.ErrShape, "an image of shape %v cannot have blocks of shape %v", size, block)
 		}
-		needShape(c, "the input", c.Value(0), -1, -1, -1)
+		needAxes(c, "the input", c.Value(0), 3)
 		elements := checkedSize(c, block...)
 		padded := []int{x.Dim(0), x.Dim(1) / elements}
 		p := w.place(c, slices.Concat(padded, size), block)
 		counts := p.counts(c, size)
-		needShape(c, "the input", c.Value(0), -1, padded[1]*elements, checkedSize(c, counts...))
+		needShape(c, "the input", c.Value(0), anyLength, padded[1]*elements, checkedSize(c, counts...))
 		x = x.Reshape(slices.Concat(padded, block, counts)...)
 		at, inside := make([]weft.Index, 2), make([]weft.Index, 2)
 		for i, n := range size {

@@ -1,8 +1,6 @@
 package operators
 
 import (
-	"slices"
-
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/onnx/internal/convert"
@@ -22,7 +20,7 @@ func regionEdges(corners *array, i int) (first, last *array) {
 
 // channelsLast returns a batch of images in the order that lets a sample read all its channels at once.
 func channelsLast(c *call, v *value) *array {
-	needShape(c, "the input", v, -1, -1, -1, -1)
+	needAxes(c, "the input", v, 4)
 	return widened(c.Array(v)).MoveAxis(1, -1).Copy()
 }
 
@@ -48,7 +46,7 @@ type roiAlign struct {
 
 func bindRoiAlign(n *node) convert.Func {
 	r := roiAlign{
-		bins:    [2]int{extentAttribute(n, "output_height", 1), extentAttribute(n, "output_width", 1)},
+		bins:    [2]int{readExtent(n, "output_height", 1), readExtent(n, "output_width", 1)},
 		samples: max(n.Int("sampling_ratio", 0), 0), scale: n.Float("spatial_scale", 1),
 		takesMax: n.Choice("mode", "avg", "max") == "max",
 		centres:  n.Opset >= 16 && n.Choice("coordinate_transformation_mode", "half_pixel", "output_half_pixel") == "half_pixel",
@@ -60,7 +58,7 @@ func bindRoiAlign(n *node) convert.Func {
 		c.Traced()
 		t := floats.check(c, c.Value(0), c.Value(1))
 		integers.check(c, c.Value(2))
-		needShape(c, "the regions", c.Value(1), -1, 4)
+		needShape(c, "the regions", c.Value(1), anyLength, 4)
 		images, corners := channelsLast(c, c.Value(0)), widened(c.In(1)).Mul(r.scale)
 		needShape(c, "the batch indices", c.Value(2), corners.Dim(0))
 		shape := []int{corners.Dim(0), r.bins[0], r.bins[1], images.Dim(3)}
@@ -121,13 +119,13 @@ func (r roiAlign) apply(c *call, images, corners, which *array, shape []int) *ar
 
 func bindMaxRoiPool(n *node) convert.Func {
 	bins, scale := n.Ints("pooled_shape"), n.Float("spatial_scale", 1)
-	if len(bins) != 2 || slices.Min(bins) < 1 || slices.Max(bins) > maxExtent {
+	if len(bins) != 2 || !areExtents(1, bins) {
 		n.Failf("pooled_shape must be a positive height and width, not %v", bins)
 	}
 	return func(c *call) {
 		c.Traced()
 		t := floats.check(c, c.Value(0), c.Value(1))
-		needShape(c, "the regions", c.Value(1), -1, 5)
+		needShape(c, "the regions", c.Value(1), anyLength, 5)
 		images, regions := channelsLast(c, c.Value(0)), widened(c.In(1))
 		shape := []int{regions.Dim(0), bins[0], bins[1], images.Dim(3)}
 		y := c.Runtime().Zeros(t, shape...)

@@ -11,7 +11,7 @@ import (
 // A grid's coordinates run from -1 to 1 across an image, and list the last axis first. With
 // align_corners those ends are the centres of the outer elements, and otherwise their outer edges.
 var gridOps = []op{
-	{Name: "GridSample", Since: 16, Inputs: exactly(2), Bind: bindGridSample, Limits: "1 to 3 spatial axes"},
+	{Name: "GridSample", Since: 16, Inputs: exactly(2), Bind: bindGridSample, Limits: spatialLimit},
 	{Name: "AffineGrid", Since: 20, Inputs: exactly(2), Bind: bindAffineGrid},
 }
 
@@ -28,11 +28,8 @@ func bindGridSample(n *node) convert.Func {
 	return func(c *call) {
 		floats.check(c, c.Value(1))
 		x, grid := c.In(0), widened(c.In(1))
-		t, rank := x.DType(), x.Rank()-2
-		if rank < 1 || rank > 3 {
-			c.Failf(weft.ErrUnsupported, "the input must have a batch, channels and 1 to 3 spatial axes, but has shape %v", c.Shape(c.Value(0).Dims()))
-		}
-		needShape(c, "the grid", c.Value(1), slices.Concat([]int{x.Dim(0)}, slices.Repeat([]int{-1}, rank), []int{rank})...)
+		t, rank := x.DType(), spatialRank(c, x.Shape())
+		needShape(c, "the grid", c.Value(1), slices.Concat([]int{x.Dim(0)}, slices.Repeat([]int{anyLength}, rank), []int{rank})...)
 		along := make([][]tap, rank)
 		for i, n := range x.Shape()[2:] {
 			at := column(grid, rank-1-i).Add(1)

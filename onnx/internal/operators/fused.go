@@ -8,10 +8,8 @@ import (
 	"github.com/weft/weft/onnx/internal/length"
 )
 
-// microsoftOps are the float ops that ONNX Runtime's optimisers leave in a model.
+// These are products and activations that ONNX Runtime's optimiser has fused.
 // Each is taken apart again, since weft's compiler finds such fusions itself.
-var microsoftOps = slices.Concat(fusedOps, fusedNormOps, fusedAttentionOps)
-
 var fusedOps = []op{
 	{Name: "FusedConv", Inputs: between(2, 4), Bind: bindFusedConv, Limits: "as Conv"},
 	{Name: "FusedGemm", Inputs: between(2, 3), Bind: bindFusedGemm},

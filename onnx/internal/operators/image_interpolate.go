@@ -95,15 +95,6 @@ func interpolated(images, which *array, along [][]tap) *array {
 	return mergeTerms(weightedTaps(images, which, along), (*array).Add)
 }
 
-// mergeTerms merges some arrays from left to right.
-func mergeTerms(terms []*array, merge func(*array, weft.Operand) *array) *array {
-	total := terms[0]
-	for _, term := range terms[1:] {
-		total = merge(total, term)
-	}
-	return total
-}
-
 // coordinateType returns the type of the coordinates and the weights for an image of type t.
 func coordinateType(t weft.DType) weft.DType {
 	if t == weft.Float64 {

@@ -33,7 +33,7 @@ const (
 
 func bindGroupQueryAttention(n *node) convert.Func {
 	g := groupQuery{
-		heads: readHeads(n, "num_heads"), sharedHeads: readHeads(n, "kv_num_heads"), window: n.Int("local_window_size", -1),
+		heads: readExtent(n, "num_heads", 0), sharedHeads: readExtent(n, "kv_num_heads", 0), window: n.Int("local_window_size", -1),
 		scale: n.Float("scale", 0), softcap: n.Float("softcap", 0), smooth: n.Int("smooth_softmax", 0) == 1,
 		rotates: n.Bool("do_rotary", false), interleaved: n.Bool("rotary_interleaved", false),
 	}
@@ -47,11 +47,11 @@ func bindGroupQueryAttention(n *node) convert.Func {
 		n.Lackf("the output qk")
 	case lacks(groupLast) || lacks(groupTotal) || g.rotates && (lacks(groupCosines) || lacks(groupSines)):
 		n.Failf("it needs seqlens_k and total_sequence_length, and for do_rotary the tables of cosines and sines")
-	case lacks(1) != lacks(2) || lacks(groupPastKeys) != lacks(groupPastValues):
-		n.Failf("keys and values must be given together")
 	case g.window == 0 || g.window < -1:
 		n.Failf("local_window_size is %d", g.window)
 	}
+	needBothOrNeither(n, 1, 2, "key and value")
+	needBothOrNeither(n, groupPastKeys, groupPastValues, "past_key and past_value")
 	return g.apply
 }
 
@@ -81,22 +81,22 @@ func (g groupQuery) apply(c *call) {
 		c.Failf(weft.ErrShape, "total_sequence_length is less than that of the queries")
 	}
 	integers.check(c, c.Value(groupLast))
-	filled := upTo(c, c.Array(c.Reshaped(c.Value(groupLast), []length.Int{q.Dim(0)})).Add(1), total)
+	filled := checkedCounts(c, c.Array(c.Reshaped(c.Value(groupLast), []length.Int{q.Dim(0)})).Add(1), total)
 
 	// A prompt starts at 0, though its end may be padding. Later tokens end where their member does.
 	starts := c.Runtime().Zeros(weft.Int64, batch, 1)
 	if !isPrompt {
-		starts = upTo(c, filled.Sub(c.Length(fresh, weft.Int64)), c.Value(groupPastKeys).Dim(2)).ExpandDims(1)
+		starts = checkedCounts(c, filled.Sub(c.Length(fresh, weft.Int64)), c.Value(groupPastKeys).Dim(2)).ExpandDims(1)
 	}
 	if g.rotates {
 		q, k = g.rotated(c, q, k, starts)
 	}
 	starts = starts.ExpandDims(2, 3)
-	k, v = written(c, c.Value(groupPastKeys), k, starts, room), written(c, c.Value(groupPastValues), v, starts, room)
+	k, v = updatedCache(c, c.Value(groupPastKeys), k, starts, room), updatedCache(c, c.Value(groupPastValues), v, starts, room)
 
 	a := newAttention(c, q, k, v, g.scale)
 	a.filled, a.softcap = filled, g.softcap
-	if a.hideFuture(starts); g.window > 0 {
+	if a.maskCausally(starts); g.window > 0 {
 		a.restrict(a.queryPositions(starts).Sub(a.keyPositions()).Less(min(g.window, math.MaxInt32)))
 	}
 	a.mask(extendedMask(c, c.Value(groupBias), room))
@@ -112,15 +112,15 @@ func (g groupQuery) apply(c *call) {
 func (g groupQuery) rotated(c *call, q, k *value, starts *array) (_, _ *value) {
 	positions := c.Value(groupPositions)
 	if positions == nil {
-		positions = c.Padded(c.Raw(counting(c, q.Dim(2))).Add(starts), []length.Int{q.Dim(0), q.Dim(2)})
+		positions = c.Padded(c.Raw(positionRow(c, q.Dim(2))).Add(starts), []length.Int{q.Dim(0), q.Dim(2)})
 	}
 	cos, sin := anglesAt(c, c.Value(groupCosines), c.Value(groupSines), positions)
 	r := rotary{width: 2 * int(cos.Dim(-1).Exact()), interleaved: g.interleaved}
 	return r.apply(c, q, cos, sin), r.apply(c, k, cos, sin)
 }
 
-// written returns a cache with room for some positions. Each member has its past up to its start, then its new rows, and then zeros.
-func written(c *call, past, fresh *value, starts *array, room length.Int) *value {
+// updatedCache returns a cache with room for some positions. Each member has its past up to its start, then its new rows, and then zeros.
+func updatedCache(c *call, past, fresh *value, starts *array, room length.Int) *value {
 	dims := fresh.Dims()
 	dims[2] = room
 	capacity, rows := c.Capacities(dims)[2], c.Raw(fresh)
