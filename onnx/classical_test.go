@@ -21,7 +21,7 @@ func classicalModel(op string, opset int, t weft.DType, outputs string, attrs ..
 	}}
 }
 
-func classicalFloats(r *rand.Rand, n int) (list []float64) {
+func normalList(r *rand.Rand, n int) (list []float64) {
 	for range n {
 		list = append(list, r.NormFloat64())
 	}
@@ -37,7 +37,7 @@ func TestClassicalModelsAgainstRuntime(t *testing.T) {
 		})
 	}
 	linear := func(n int) ot.Attrs {
-		return ot.Attrs{"coefficients": classicalFloats(r, n*features), "intercepts": classicalFloats(r, n)}
+		return ot.Attrs{"coefficients": normalList(r, n*features), "intercepts": normalList(r, n)}
 	}
 	labels := func(n int) ot.Attrs { return ot.Attrs{"classlabels_ints": []int{7, 3, -1, 5}[:n]} }
 	for _, transform := range []string{"NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO"} {
@@ -46,17 +46,17 @@ func TestClassicalModelsAgainstRuntime(t *testing.T) {
 		check("LinearClassifier", "label y", linear(3), labels(3), after)
 		check("LinearClassifier", "label y", linear(1), labels(2), after)
 	}
-	check("SVMRegressor", "y", ot.Attrs{"coefficients": classicalFloats(r, features), "rho": []float64{0.5}, "kernel_params": []float64{0, 0, 0}})
+	check("SVMRegressor", "y", ot.Attrs{"coefficients": normalList(r, features), "rho": []float64{0.5}, "kernel_params": []float64{0, 0, 0}})
 	for i, kind := range []string{"LINEAR", "POLY", "RBF", "SIGMOID"} {
 		kernel := func(n int) ot.Attrs {
-			return ot.Attrs{"kernel_type": kind, "kernel_params": []float64{0.3, 0.5, 3}, "support_vectors": classicalFloats(r, n*features)}
+			return ot.Attrs{"kernel_type": kind, "kernel_params": []float64{0.3, 0.5, 3}, "support_vectors": normalList(r, n*features)}
 		}
-		check("SVMRegressor", "y", kernel(6), ot.Attrs{"n_supports": 6, "coefficients": classicalFloats(r, 6), "rho": []float64{0.1}, "one_class": i % 2})
+		check("SVMRegressor", "y", kernel(6), ot.Attrs{"n_supports": 6, "coefficients": normalList(r, 6), "rho": []float64{0.1}, "one_class": i % 2})
 		sizes := [][]int{{4, 2}, {1, 3, 2}, {2, 1, 0, 3}, {3, 3}}[i]
 		k := len(sizes)
-		contests := ot.Attrs{"vectors_per_class": sizes, "coefficients": classicalFloats(r, 6*(k-1)), "rho": classicalFloats(r, k*(k-1)/2)}
+		contests := ot.Attrs{"vectors_per_class": sizes, "coefficients": normalList(r, 6*(k-1)), "rho": normalList(r, k*(k-1)/2)}
 		check("SVMClassifier", "label y", kernel(6), labels(k), contests, ot.Attrs{"post_transform": []string{"NONE", "LOGISTIC"}[i%2]})
-		check("SVMClassifier", "label y", kernel(6), labels(k), contests, ot.Attrs{"prob_a": classicalFloats(r, k*(k-1)/2), "prob_b": classicalFloats(r, k*(k-1)/2)})
+		check("SVMClassifier", "label y", kernel(6), labels(k), contests, ot.Attrs{"prob_a": normalList(r, k*(k-1)/2), "prob_b": normalList(r, k*(k-1)/2)})
 	}
 }
 
@@ -119,8 +119,8 @@ func TestClassicalFeaturesAgainstRuntime(t *testing.T) {
 	}
 }
 
-// classicalStrings has a classifier with strings for classes, which gives label and scores, and then some more nodes.
-func classicalStrings(outputs string, nodes ...ot.Message) ot.Model {
+// stringClassifier has a classifier with strings for classes, which gives label and scores, and then some more nodes.
+func stringClassifier(outputs string, nodes ...ot.Message) ot.Model {
 	classes := ot.Attrs{"classlabels_strings": []string{"ant", "bee", "cat"}}
 	m := classicalModel("LinearClassifier", 2, weft.Float32, "label scores", classes, ot.Attrs{"coefficients": []float64{-1, 0, 1}, "intercepts": []float64{0, 1, 0}})
 	m.Nodes = slices.Concat(m.Nodes, messages{ot.Node("ai.onnx.ml.ZipMap", "scores", "maps", classes)}, nodes)
@@ -131,7 +131,7 @@ func classicalStrings(outputs string, nodes ...ot.Message) ot.Model {
 
 func TestClassicalLabels(t *testing.T) {
 	rt := testrt.Open(t)
-	file := classicalStrings("",
+	file := stringClassifier("",
 		ot.Node("Cast", "label", "cast", ot.Attrs{"to": 8}),
 		ot.Node("ArgMax", "scores", "best", ot.Attrs{"axis": 1}),
 		ot.Node("ai.onnx.ml.ArrayFeatureExtractor", "names best", "row"),
@@ -163,11 +163,11 @@ func TestClassicalRefusals(t *testing.T) {
 		kind  error
 		want  string
 	}{
-		{classicalStrings("y", ot.Node("Cast", "label", "y", ot.Attrs{"to": 7})), weft.ErrUnsupported, "Cast (opset 18): an input of type string"},
-		{classicalStrings("y", ot.Node("Equal", "label names", "y")), weft.ErrUnsupported, "Equal (opset 18): an input of type string"},
-		{classicalStrings("y", ot.Node("Gather", "names label", "y")), weft.ErrUnsupported, "Gather (opset 18): an input of type string"},
-		{classicalStrings("y", ot.Node("If", "x", "y", ot.Attrs{"then_branch": branch, "else_branch": branch})), weft.ErrUnsupported, "string"},
-		{classicalStrings("y", ot.Node("Neg", "maps", "y")), weft.ErrUnsupported, "sequence of maps"},
+		{stringClassifier("y", ot.Node("Cast", "label", "y", ot.Attrs{"to": 7})), weft.ErrUnsupported, "Cast (opset 18): an input of type string"},
+		{stringClassifier("y", ot.Node("Equal", "label names", "y")), weft.ErrUnsupported, "Equal (opset 18): an input of type string"},
+		{stringClassifier("y", ot.Node("Gather", "names label", "y")), weft.ErrUnsupported, "Gather (opset 18): an input of type string"},
+		{stringClassifier("y", ot.Node("If", "x", "y", ot.Attrs{"then_branch": branch, "else_branch": branch})), weft.ErrUnsupported, "string"},
+		{stringClassifier("y", ot.Node("Neg", "maps", "y")), weft.ErrUnsupported, "sequence of maps"},
 		{single("OneHotEncoder", ot.Attrs{"cats_strings": []string{"a"}}), weft.ErrUnsupported, "strings"},
 		{single("LabelEncoder", ot.Attrs{"keys_strings": []string{"a"}, "values_int64s": []int{1}}), weft.ErrUnsupported, "strings"},
 		{single("LabelEncoder", ot.Attrs{"keys_floats": []float64{1, 2}, "values_int64s": []int{1}}), weft.ErrArgument, "2 keys, but 1 values"},
@@ -178,11 +178,7 @@ func TestClassicalRefusals(t *testing.T) {
 		{single("Scaler", ot.Attrs{"scale": []float64{1, 2, 3}}), weft.ErrShape, "3 features"},
 		{single("OneHotEncoder", ot.Attrs{"cats_int64s": []int{1}, "zeros": 0}), weft.ErrIndex, "out of range"},
 	} {
-		m, err := c.model.Read(t.Context(), rt)
-		if err == nil {
-			_, err = m.Call(t.Context(), ot.Arrays{"x": rt.Zeros(weft.Float32, 3, 2)})
-			m.Close()
-		}
+		_, err := loadAndCall(t, rt, c.model, ot.Arrays{"x": rt.Zeros(weft.Float32, 3, 2)})
 		mustFail(t, err, c.kind, c.want)
 	}
 }

@@ -50,8 +50,6 @@ func (d *draft) int(n int64) string {
 	return d.constant(func(name string) ot.Message { return ot.Scalar(name, n) }, n)
 }
 
-func oneOf[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
-
 // pick favours the latest values, so that steps form chains.
 func (d *draft) pick() string { return d.floats[max(d.r.IntN(len(d.floats)), d.r.IntN(len(d.floats)))] }
 

@@ -6,16 +6,16 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/testkit/onnxtest"
+	ot "github.com/weft/weft/internal/testkit/onnxtest"
 	"github.com/weft/weft/internal/testkit/testenv"
 	"github.com/weft/weft/internal/testkit/testrt"
 )
 
 // recurrentCase draws a layer. Its input has the batch first, so that the steps are padded.
-func recurrentCase(r *rand.Rand, kind int) signalCase {
+func recurrentCase(r *rand.Rand, kind int) modelCase {
 	op, gates, functions := []string{"RNN", "GRU", "LSTM"}[kind], []int{1, 3, 4}[kind], kind+1
 	hidden, directions := 1+r.IntN(6), 1+r.IntN(2)
-	attrs := signalAttrs{"hidden_size": hidden, "direction": []string{"forward", "reverse"}[r.IntN(2)]}
+	attrs := ot.Attrs{"hidden_size": hidden, "direction": []string{"forward", "reverse"}[r.IntN(2)]}
 	if directions == 2 {
 		attrs["direction"] = "bidirectional"
 	}
@@ -36,17 +36,17 @@ func recurrentCase(r *rand.Rand, kind int) signalCase {
 		attrs[map[string]string{"GRU": "linear_before_reset", "LSTM": "input_forget"}[op]] = r.IntN(2)
 	}
 	rows, state := fmt.Sprint(directions, gates*hidden), fmt.Sprint(directions, 3, hidden)
-	c := signalCase{
-		opset: []int{7, 14, 22}[r.IntN(3)], out: []string{"y h", "y h", "y h c"}[kind], sizes: []signalSizes{{"n": 3}, {"n": 4}},
-		in: signalInputs{signalFloats("x", "3 n 5"), signalFloats("w", rows+" 5"), signalFloats("r", fmt.Sprint(rows, " ", hidden))},
+	c := modelCase{
+		opset: []int{7, 14, 22}[r.IntN(3)], out: []string{"y h", "y h", "y h c"}[kind], sizes: []namedLengths{{"n": 3}, {"n": 4}},
+		in: caseInputs{floatInput("x", "3 n 5"), floatInput("w", rows+" 5"), floatInput("r", fmt.Sprint(rows, " ", hidden))},
 	}
-	optional := signalInputs{
-		signalFloats("b", fmt.Sprint(directions, 2*gates*hidden)), signalCountdown("lengths", "3", weft.Int32, "n", -r.IntN(2)),
-		signalFloats("h0", state), signalFloats("c0", state), signalFloats("p", fmt.Sprint(directions, 3*hidden)),
+	optional := caseInputs{
+		floatInput("b", fmt.Sprint(directions, 2*gates*hidden)), countdownInput("lengths", "3", weft.Int32, "n", -r.IntN(2)),
+		floatInput("h0", state), floatInput("c0", state), floatInput("p", fmt.Sprint(directions, 3*hidden)),
 	}
 	if r.IntN(4) == 0 { // a single step has no loop
-		c.sizes = []signalSizes{{"n": 1}}
-		optional[1] = signalInts("lengths", "3", weft.Int32, 0, 2)
+		c.sizes = []namedLengths{{"n": 1}}
+		optional[1] = intInput("lengths", "3", weft.Int32, 0, 2)
 	}
 	names := "steps w r"
 	for _, in := range optional[:[]int{3, 3, 5}[kind]] {
@@ -57,69 +57,69 @@ func recurrentCase(r *rand.Rand, kind int) signalCase {
 		}
 	}
 	c.name = fmt.Sprint(op, " ", names, " ", attrs)
-	c.nodes = signalNodes{onnxtest.Node("Transpose", "x", "steps", signalAttrs{"perm": []int{1, 0, 2}}), onnxtest.Node(op, names, c.out, attrs)}
+	c.nodes = messages{ot.Node("Transpose", "x", "steps", ot.Attrs{"perm": []int{1, 0, 2}}), ot.Node(op, names, c.out, attrs)}
 	return c
 }
 
 func TestRecurrentLayers(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
-	var cases []signalCase
+	var cases []modelCase
 	for i := range testenv.Scale(12, 60) {
 		cases = append(cases, recurrentCase(r, i%3))
 	}
-	signalCompare(t, cases...)
+	mustAgree(t, cases...)
 }
 
 // The gradient for the input is checked against a central difference along a random direction.
 func TestRecurrentLayersHaveGradients(t *testing.T) {
 	rt, r := testrt.Open(t), rand.New(rand.NewPCG(7, 8))
-	c := signalCase{
-		in:    signalInputs{{name: "x", lengths: "4 2 3", t: weft.Float64}, {name: "w", lengths: "2 8 3", t: weft.Float64}, {name: "r", lengths: "2 8 2", t: weft.Float64}},
-		nodes: signalNode("LSTM", "x w r", "y", signalAttrs{"direction": "bidirectional"}),
+	c := modelCase{
+		in:    caseInputs{{name: "x", lengths: "4 2 3", t: weft.Float64}, {name: "w", lengths: "2 8 3", t: weft.Float64}, {name: "r", lengths: "2 8 2", t: weft.Float64}},
+		nodes: oneNode("LSTM", "x w r", "y", ot.Attrs{"direction": "bidirectional"}),
 	}
 	m, in, direction := c.model().Load(t, rt), c.draw(rt)[0], c.in[0].draw(rt, r, nil)
 	loss := func(x ...*weft.Array) []*weft.Array { return []*weft.Array{m.Apply(x[0], in["w"], in["r"])[0].Sum()} }
 	const step = 1e-6
 	want := loss(in["x"].Add(direction.Mul(step)))[0].Sub(loss(in["x"].Sub(direction.Mul(step)))[0]).Div(2 * step)
-	if err := onnxtest.Agree(weft.Grad(loss, weft.GradConfig{})(in["x"])[0].Mul(direction).Sum(), want, 1e-6); err != nil {
+	if err := ot.Agree(weft.Grad(loss, weft.GradConfig{})(in["x"])[0].Mul(direction).Sum(), want, 1e-6); err != nil {
 		t.Error(err)
 	}
 }
 
 func TestRecurrentLayersRefuse(t *testing.T) {
-	layer := func(text, inputs string, attrs signalAttrs, more ...signalInput) signalCase {
-		in := append(signalInputs{signalFloats("x", "4 2 5"), signalFloats("w", "1 9 5"), signalFloats("r", "1 9 3")}, more...)
-		return signalCase{name: text, in: in, nodes: signalNode("GRU", inputs, "y", attrs)}
+	layer := func(text, inputs string, attrs ot.Attrs, more ...caseInput) modelCase {
+		in := append(caseInputs{floatInput("x", "4 2 5"), floatInput("w", "1 9 5"), floatInput("r", "1 9 3")}, more...)
+		return modelCase{name: text, in: in, nodes: oneNode("GRU", inputs, "y", attrs)}
 	}
-	signalRefuse(t, weft.ErrShape,
-		layer("R must have shape (2, 9, 3)", "x w r", signalAttrs{"direction": "bidirectional"}),
-		layer("R must have shape (1, 12, 4)", "x w r", signalAttrs{"hidden_size": 4}),
+	mustRefuse(t, weft.ErrShape,
+		layer("R must have shape (2, 9, 3)", "x w r", ot.Attrs{"direction": "bidirectional"}),
+		layer("R must have shape (1, 12, 4)", "x w r", ot.Attrs{"hidden_size": 4}),
 		layer("B must have shape (1, 18)", "x w r w", nil),
 		layer("first state must have shape (1, 2, 3)", "x w r _ _ r", nil),
 	)
-	signalRefuse(t, weft.ErrIndex,
-		layer("", "x w r _ n", nil, signalInts("n", "2", weft.Int32, 5, 6)),
-		layer("", "x w r _ n", nil, signalInts("n", "2", weft.Int32, -1, 0)),
+	mustRefuse(t, weft.ErrIndex,
+		layer("", "x w r _ n", nil, intInput("n", "2", weft.Int32, 5, 6)),
+		layer("", "x w r _ n", nil, intInput("n", "2", weft.Int32, -1, 0)),
 	)
-	signalRefuse(t, weft.ErrUnsupported, layer(`"Cube"`, "x w r", signalAttrs{"activations": []string{"Tanh", "Cube"}}))
-	signalRefuse(t, weft.ErrArgument, layer("1 activations", "x w r", signalAttrs{"activations": []string{"Tanh"}}))
+	mustRefuse(t, weft.ErrUnsupported, layer(`"Cube"`, "x w r", ot.Attrs{"activations": []string{"Tanh", "Cube"}}))
+	mustRefuse(t, weft.ErrArgument, layer("1 activations", "x w r", ot.Attrs{"activations": []string{"Tanh"}}))
 }
 
 func TestStatefulLayers(t *testing.T) {
-	sizes := []signalSizes{{"n": 2}, {"n": 3}}
-	signalCompare(t,
-		signalCase{
-			name: "convolution", opset: 27, peer: onnxtest.Evaluator, sizes: sizes, out: "y next",
-			in:    signalInputs{signalFloats("x", "2 3 n"), signalFloats("w", "3 1 4"), signalFloats("b", "3"), signalFloats("past", "2 3 3")},
-			nodes: signalNode("CausalConvWithState", "x w b past", "y next", signalAttrs{"activation": "silu"}),
+	sizes := []namedLengths{{"n": 2}, {"n": 3}}
+	mustAgree(t,
+		modelCase{
+			name: "convolution", opset: 27, peer: ot.Evaluator, sizes: sizes, out: "y next",
+			in:    caseInputs{floatInput("x", "2 3 n"), floatInput("w", "3 1 4"), floatInput("b", "3"), floatInput("past", "2 3 3")},
+			nodes: oneNode("CausalConvWithState", "x w b past", "y next", ot.Attrs{"activation": "silu"}),
 		},
-		signalCase{
-			name: "gated delta", opset: 27, peer: onnxtest.Evaluator, sizes: sizes, out: "y next",
-			in: signalInputs{
-				signalFloats("q", "2 n 12"), signalFloats("k", "2 n 6"), signalFloats("v", "2 n 10"),
-				signalFloats("past", "2 2 3 5"), signalFloats("decay", "2 n 6"), signalFloats("beta", "2 n 1"),
+		modelCase{
+			name: "gated delta", opset: 27, peer: ot.Evaluator, sizes: sizes, out: "y next",
+			in: caseInputs{
+				floatInput("q", "2 n 12"), floatInput("k", "2 n 6"), floatInput("v", "2 n 10"),
+				floatInput("past", "2 2 3 5"), floatInput("decay", "2 n 6"), floatInput("beta", "2 n 1"),
 			},
-			nodes: signalNode("LinearAttention", "q k v past decay beta", "y next", signalAttrs{"q_num_heads": 4, "kv_num_heads": 2}),
+			nodes: oneNode("LinearAttention", "q k v past decay beta", "y next", ot.Attrs{"q_num_heads": 4, "kv_num_heads": 2}),
 		},
 	)
 }

@@ -57,7 +57,7 @@ type treeGrower struct {
 
 func (g treeGrower) number(extremes bool) float64 {
 	if extremes && g.IntN(10) == 0 {
-		return oneOf(g.Rand, math.NaN(), math.NaN(), math.Inf(1), math.Inf(-1))
+		return oneOf(g, math.NaN(), math.NaN(), math.Inf(1), math.Inf(-1))
 	}
 	return float64(g.IntN(9)-4) / 2
 }
@@ -72,15 +72,15 @@ func (g treeGrower) grow(leaves int) *treeNode {
 		}
 		return n
 	}
-	part := oneOf(g.Rand, 1+g.IntN(leaves-1), 1+g.IntN(leaves-1), 1, leaves/2, leaves-1)
-	n := &treeNode{oneOf(g.Rand, g.modes...), g.IntN(treeFeatures), g.IntN(2), []float64{g.number(g.extremes)}, g.grow(part), g.grow(leaves - part), nil}
+	part := oneOf(g, 1+g.IntN(leaves-1), 1+g.IntN(leaves-1), 1, leaves/2, leaves-1)
+	n := &treeNode{oneOf(g, g.modes...), g.IntN(treeFeatures), g.IntN(2), []float64{g.number(g.extremes)}, g.grow(part), g.grow(leaves - part), nil}
 	switch {
 	case n.mode == treeMember:
 		n.values = []float64{g.number(false), g.number(false), g.number(false)}[:1+g.IntN(3)]
 	case n.mode == 4 && g.IntN(2) == 0: // LightGBM writes a set as a chain of equalities
 		n.no = &treeNode{n.mode, n.feature, n.missingTrue, []float64{g.number(false)}, n.yes, n.no, nil}
 	case g.shares && n.no.no != nil && g.IntN(4) == 0:
-		n.yes = oneOf(g.Rand, n.no, n.no.yes, n.no.no)
+		n.yes = oneOf(g, n.no, n.no.yes, n.no.no)
 	}
 	return n
 }
@@ -104,7 +104,7 @@ func (n *treeNode) nodes(list []*treeNode) []*treeNode {
 	return n.no.nodes(n.yes.nodes(append(list, n)))
 }
 
-func treeAppend[T any](a ot.Attrs, names string, values ...T) {
+func appendTo[T any](a ot.Attrs, names string, values ...T) {
 	for i, name := range strings.Fields(names) {
 		list, _ := a[name].([]T)
 		a[name] = append(list, values[i])
@@ -122,13 +122,13 @@ func namedTrees(prefix string, trees []*treeNode) ot.Attrs {
 			if n.yes != nil {
 				mode, value = treeModes[n.mode], n.values[0]
 			}
-			treeAppend(a, "nodes_treeids nodes_nodeids nodes_featureids nodes_missing_value_tracks_true nodes_truenodeids nodes_falsenodeids",
+			appendTo(a, "nodes_treeids nodes_nodeids nodes_featureids nodes_missing_value_tracks_true nodes_truenodeids nodes_falsenodeids",
 				tree, id(n), n.feature, n.missingTrue, id(n.yes), id(n.no))
-			treeAppend(a, "nodes_modes", mode)
-			treeAppend(a, "nodes_values", value)
+			appendTo(a, "nodes_modes", mode)
+			appendTo(a, "nodes_values", value)
 			for _, target := range slices.Sorted(maps.Keys(n.weights)) {
-				treeAppend(a, prefix+"_treeids "+prefix+"_nodeids "+prefix+"_ids", tree, id(n), target)
-				treeAppend(a, prefix+"_weights", n.weights[target])
+				appendTo(a, prefix+"_treeids "+prefix+"_nodeids "+prefix+"_ids", tree, id(n), target)
+				appendTo(a, prefix+"_weights", n.weights[target])
 			}
 		}
 	}
@@ -150,25 +150,25 @@ func indexedTrees(rt *weft.Runtime, t weft.DType, trees []*treeNode) ot.Attrs {
 	a := ot.Attrs{}
 	var modes []uint8
 	for _, n := range splits {
-		treeAppend(a, "nodes_featureids nodes_missing_value_tracks_true", n.feature, n.missingTrue)
+		appendTo(a, "nodes_featureids nodes_missing_value_tracks_true", n.feature, n.missingTrue)
 		for names, child := range map[string]*treeNode{"nodes_truenodeids nodes_trueleafs": n.yes, "nodes_falsenodeids nodes_falseleafs": n.no} {
-			treeAppend(a, names, max(slices.Index(splits, child), slices.Index(leaves, child)), len(child.weights))
+			appendTo(a, names, max(slices.Index(splits, child), slices.Index(leaves, child)), len(child.weights))
 		}
-		treeAppend(a, "nodes_splits", n.values[0])
+		appendTo(a, "nodes_splits", n.values[0])
 		if modes = append(modes, uint8(n.mode)); n.mode == treeMember {
 			for _, v := range append(n.values, math.NaN()) {
-				treeAppend(a, "membership_values", v)
+				appendTo(a, "membership_values", v)
 			}
 		}
 	}
 	for _, n := range leaves {
 		for target, w := range n.weights {
-			treeAppend(a, "leaf_targetids", target)
-			treeAppend(a, "leaf_weights", w)
+			appendTo(a, "leaf_targetids", target)
+			appendTo(a, "leaf_weights", w)
 		}
 	}
 	for _, root := range trees {
-		treeAppend(a, "tree_roots", slices.Index(splits, root))
+		appendTo(a, "tree_roots", slices.Index(splits, root))
 	}
 	for name, v := range a {
 		if list, ok := v.([]float64); ok {
@@ -262,11 +262,11 @@ func TestTreesOfGreatDepth(t *testing.T) {
 		if i == depth {
 			mode = "LEAF"
 		}
-		treeAppend(a, "nodes_modes nodes_modes", mode, "LEAF")
-		treeAppend(a, "nodes_values nodes_values target_weights", float64(i), 0, float64(i))
-		treeAppend(a, "nodes_treeids nodes_featureids nodes_nodeids nodes_truenodeids nodes_falsenodeids", 0, 0, 2*i, 2*i+1, 2*i+2)
-		treeAppend(a, "nodes_treeids nodes_featureids nodes_nodeids nodes_truenodeids nodes_falsenodeids", 0, 0, 2*i+1, 0, 0)
-		treeAppend(a, "target_treeids target_nodeids target_ids", 0, 2*i+1, 0)
+		appendTo(a, "nodes_modes nodes_modes", mode, "LEAF")
+		appendTo(a, "nodes_values nodes_values target_weights", float64(i), 0, float64(i))
+		appendTo(a, "nodes_treeids nodes_featureids nodes_nodeids nodes_truenodeids nodes_falsenodeids", 0, 0, 2*i, 2*i+1, 2*i+2)
+		appendTo(a, "nodes_treeids nodes_featureids nodes_nodeids nodes_truenodeids nodes_falsenodeids", 0, 0, 2*i+1, 0, 0)
+		appendTo(a, "target_treeids target_nodeids target_ids", 0, 2*i+1, 0)
 	}
 	m := classicalModel("TreeEnsembleRegressor", 1, weft.Float32, "y", a).Load(t, rt)
 	for _, step := range []int{depth - 1, 97} {
@@ -395,8 +395,10 @@ func TestMalformedTrees(t *testing.T) {
 		_, err := classicalModel(op, c.opset, weft.Float32, "y", a).Read(t.Context(), rt)
 		mustFail(t, err, weft.ErrArgument, c.want)
 	}
+	_, err := classicalModel("TreeEnsembleRegressor", 3, weft.Float32, "y", treeStump("target"), ot.Attrs{"n_targets": 1 << 24}).Read(t.Context(), rt)
+	mustFail(t, err, weft.ErrUnsupported, "only 2 weights")
 	stump.feature = 2
 	m := classicalModel("TreeEnsembleRegressor", 3, weft.Float32, "y", namedTrees("target", []*treeNode{stump}), ot.Attrs{"n_targets": 1}).Load(t, rt)
-	_, err := m.Call(t.Context(), ot.Arrays{"x": rt.Zeros(weft.Float32, 4, 2)})
+	_, err = m.Call(t.Context(), ot.Arrays{"x": rt.Zeros(weft.Float32, 4, 2)})
 	mustFail(t, err, weft.ErrShape, "feature 2, but the input has 2")
 }
