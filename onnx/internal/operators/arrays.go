@@ -23,14 +23,6 @@ func widened(x *array) *array {
 	return x
 }
 
-// scaled multiplies x by a factor. A factor of 1 adds nothing to the graph.
-func scaled(x *array, factor float64) *array {
-	if factor == 1 {
-		return x
-	}
-	return x.Mul(factor)
-}
-
 // onAxis returns a vector as an array that broadcasts along one of some axes.
 func onAxis(vector *array, axis, rank int) *array {
 	return vector.ExpandDims(layout.Span(1, rank-1-axis)...)

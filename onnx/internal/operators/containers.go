@@ -12,16 +12,16 @@ import (
 // So its length is always known, and it cannot be one of the model's inputs or outputs.
 var containerOps = []op{
 	{Name: "SequenceEmpty", Since: 11, Inputs: exactly(0), Bind: bindSequenceEmpty},
-	{Name: "SequenceConstruct", Since: 11, Inputs: atLeast(1), Bind: plain(func(c *call) {
+	{Name: "SequenceConstruct", Since: 11, Inputs: atLeast(1), Limits: sequenceLimit, Bind: plain(func(c *call) {
 		c.ReturnValue(sequenceOf(c, c.Value(0).Type, c.Values(0)))
 	})},
 	{Name: "SequenceLength", Since: 11, Bind: plain(func(c *call) {
 		c.ReturnValue(convert.Known(weft.Int64, 0, length.Of(len(sequenceInput(c).Items))))
 	})},
 	{Name: "SequenceAt", Since: 11, Inputs: exactly(2), Bind: plain(sequenceAt)},
-	{Name: "SequenceInsert", Since: 11, Inputs: between(2, 3), Bind: plain(sequenceInsert)},
+	{Name: "SequenceInsert", Since: 11, Inputs: between(2, 3), Bind: plain(sequenceInsert), Limits: sequenceLimit},
 	{Name: "SequenceErase", Since: 11, Inputs: between(1, 2), Bind: plain(sequenceErase)},
-	{Name: "SplitToSequence", Since: 11, Inputs: between(1, 2), Bind: bindSplitToSequence, Limits: "at most 10,000 parts"},
+	{Name: "SplitToSequence", Since: 11, Inputs: between(1, 2), Bind: bindSplitToSequence, Limits: sequenceLimit},
 	{Name: "ConcatFromSequence", Since: 11, Bind: bindConcatFromSequence},
 	{Name: "SequenceMap", Since: 17, Inputs: atLeast(1), Outputs: atLeast(1), Bind: bindSequenceMap},
 	{Name: "Optional", Since: 15, Inputs: between(0, 1), Bind: bindOptional},
@@ -31,11 +31,17 @@ var containerOps = []op{
 	{Name: "OptionalGetElement", Since: 15, Bind: plain(optionalElement)},
 }
 
-// sequenceOf returns one whose items must have some type.
-func sequenceOf(c *call, t weft.DType, items []*value) *value {
-	if len(items) > maxUnrolled {
+const sequenceLimit = "at most 10,000 tensors"
+
+func checkSequenceLength(c *call, n int) {
+	if n > maxUnrolled {
 		c.Failf(weft.ErrUnsupported, "a sequence exceeds the limit of %d tensors", maxUnrolled)
 	}
+}
+
+// sequenceOf returns one whose items must have some type.
+func sequenceOf(c *call, t weft.DType, items []*value) *value {
+	checkSequenceLength(c, len(items))
 	for _, v := range items {
 		if v.Kind != convert.Tensor || v.Type != t {
 			c.Failf(weft.ErrDType, "a sequence of %v cannot hold %v of %v", t, v.Kind, v.Type)
@@ -94,9 +100,7 @@ func bindSplitToSequence(n *node) convert.Func {
 		axis, lengths := c.Axis(stated, v.Rank()), c.Lengths(1)
 		if needAxes(c, "split", c.Value(1), 0, 1); !c.Has(1) || c.Value(1).Rank() == 0 {
 			size, left := positive(c, "split", c.Int(1, 1)), int(v.Dim(axis).Exact())
-			if left/size > maxUnrolled {
-				c.Failf(weft.ErrUnsupported, "a sequence exceeds the limit of %d tensors", maxUnrolled)
-			}
+			checkSequenceLength(c, left/size)
 			for lengths = nil; left > 0; left -= size {
 				lengths = append(lengths, length.Of(min(size, left)))
 			}

@@ -11,8 +11,8 @@ import (
 // These are products and activations that ONNX Runtime's optimiser has fused.
 // Each is taken apart again, since weft's compiler finds such fusions itself.
 var fusedOps = []op{
-	{Name: "FusedConv", Inputs: between(2, 4), Bind: bindFusedConv, Limits: "as Conv"},
-	{Name: "FusedGemm", Inputs: between(2, 3), Bind: bindFusedGemm},
+	{Name: "FusedConv", Inputs: between(2, 4), Bind: bindFusedConv, Limits: "as Conv and FusedGemm"},
+	{Name: "FusedGemm", Inputs: between(2, 3), Bind: bindFusedGemm, Limits: "only the activations of recurrent layers, and Clip"},
 	{Name: "FusedMatMul", Inputs: exactly(2), Bind: bindFusedMatMul},
 	unary("Gelu", 0, floats, (*array).GELU),
 	{Name: "BiasGelu", Inputs: exactly(2), Bind: plain(biased((*array).GELU))},
@@ -103,8 +103,8 @@ func bindFusedMatMul(n *node) convert.Func {
 	alpha, left, right := n.Float("alpha", 1), readFactorOrder(n, "A"), readFactorOrder(n, "B")
 	return func(c *call) {
 		t := floats.check(c, c.Value(0), c.Value(1))
-		y := matMul(c, left(c, c.Value(0)), right(c, c.Value(1)))
-		c.ReturnRows(y, as(scaled(widened(c.Raw(y)), alpha), t))
+		y := scaledProduct(c, left(c, c.Value(0)), right(c, c.Value(1)), alpha)
+		c.ReturnRows(y, as(c.Raw(y), t))
 	}
 }
 

@@ -18,6 +18,11 @@ func regionEdges(corners *array, i int) (first, last *array) {
 	return onAxis(column(corners, -3-i), 0, 3), onAxis(column(corners, -1-i), 0, 3)
 }
 
+// imageOfRegions returns each region's position in the batch of the first input, with axes for the bins.
+func imageOfRegions(c *call, indices *array) *array {
+	return onAxis(withoutWrapping(c, indices, c.Value(0).Dim(0)), 0, 3)
+}
+
 // channelsLast returns a batch of images in the order that lets a sample read all its channels at once.
 func channelsLast(c *call, v *value) *array {
 	needAxes(c, "the input", v, 4)
@@ -64,7 +69,7 @@ func bindRoiAlign(n *node) convert.Func {
 		shape := []int{corners.Dim(0), r.bins[0], r.bins[1], images.Dim(3)}
 		y := c.Runtime().Zeros(t, shape...)
 		if checkedSize(c, shape...) > 0 {
-			y = r.apply(c, images, corners, onAxis(c.In(2), 0, 3), shape)
+			y = r.apply(c, images, corners, imageOfRegions(c, c.In(2)), shape)
 		}
 		c.Return(as(y, t).MoveAxis(-1, 1))
 	}
@@ -132,7 +137,7 @@ func bindMaxRoiPool(n *node) convert.Func {
 		if checkedSize(c, shape...) > 0 {
 			corners := regions.Mul(scale)
 			corners = corners.Abs().Add(0.5).Floor().CopySign(corners) // ties go away from 0
-			y = maxOfBins(c, images, corners, onAxis(column(regions, 0), 0, 3).AsType(weft.Int64), shape)
+			y = maxOfBins(c, images, corners, imageOfRegions(c, column(regions, 0)), shape)
 		}
 		c.Return(as(y, t).MoveAxis(-1, 1))
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/linalg"
 	"github.com/weft/weft/onnx/internal/convert"
 	"github.com/weft/weft/onnx/internal/length"
@@ -11,7 +12,7 @@ import (
 
 var productOps = []op{
 	{Name: "MatMul", Inputs: exactly(2), Bind: plain(func(c *call) { c.ReturnValue(matMul(c, c.Value(0), c.Value(1))) })},
-	{Name: "Gemm", Inputs: between(2, 3), Bind: bindGemm},
+	{Name: "Gemm", Inputs: between(2, 3), Bind: bindGemm, Limits: "on integers, alpha and beta must be whole"},
 	{Name: "Einsum", Since: 12, Inputs: atLeast(1), Bind: bindEinsum},
 	{Name: "Det", Since: 11, Bind: plain(det)},
 }
@@ -23,6 +24,17 @@ func matMul(c *call, a, b *value) *value {
 	}
 	x, y, dims := factors(c, a, b)
 	return c.Padded(x.MatMul(y), dims)
+}
+
+// scaledProduct returns alpha × a @ b, in the type to compute in. Halves are scaled before they are rounded,
+// since alpha may be there to bring the sums into their range.
+func scaledProduct(c *call, a, b *value, alpha float64) *value {
+	if t := numbers.check(c, a, b); alpha != 1 && t.IsFloat() && t.Size() < 4 {
+		x, y, dims := factors(c, a, b)
+		return c.Padded(x.MatMulAs(y, weft.Float32).Mul(alpha), dims)
+	}
+	product := matMul(c, a, b)
+	return c.Padded(scaled(c, widened(c.Raw(product)), alpha), product.Dims())
 }
 
 // factors returns two tensors as operands for a matrix product, and the lengths of that. Any padding along the depth adds nothing to it.
@@ -76,10 +88,10 @@ func bindGemm(n *node) convert.Func {
 		a, b, bias := c.Value(0), c.Value(1), c.Value(2)
 		t := numbers.check(c, a, b, bias)
 		a, b = matrices(c, a, b, flipsA, flipsB)
-		product := matMul(c, a, b)
-		y := scaled(widened(c.Raw(product)), alpha)
+		product := scaledProduct(c, a, b, alpha)
+		y := c.Raw(product)
 		if bias != nil && beta != 0 {
-			y = y.Add(scaled(widened(broadcastInto(c, "C", bias, product.Dims())), beta))
+			y = y.Add(scaled(c, widened(broadcastInto(c, "C", bias, product.Dims())), beta))
 		}
 		c.ReturnValue(c.Padded(as(y, t), product.Dims()))
 	}
@@ -102,4 +114,17 @@ func matrices(c *call, a, b *value, flipsA, flipsB bool) (_, _ *value) {
 func det(c *call) {
 	t := floats.check(c, c.Value(0))
 	c.Return(as(linalg.Det(widened(c.In(0))), t))
+}
+
+// scaled multiplies x by alpha or beta. Integers stay exact, so the factor must then be whole.
+func scaled(c *call, x *array, factor float64) *array {
+	switch {
+	case factor == 1:
+		return x
+	case x.DType().IsFloat():
+		return x.Mul(factor)
+	case float64(int64(factor)) != factor:
+		c.Failf(weft.ErrUnsupported, "a product of integers with the factor %v", factor)
+	}
+	return x.Mul(c.Runtime().Scalar(x.DType(), dtype.Int(int64(factor)).To(x.DType())))
 }

@@ -63,11 +63,13 @@ func onBytes(operands int, bind func(*node) convert.Func) func(*node) convert.Fu
 	}
 }
 
-// bindStatedSoftmax is for a node whose attribute says which opset's Softmax it is.
+// bindStatedSoftmax is for a node whose attribute says which opset's Softmax it is. The default axis is the last in all of them.
 func bindStatedSoftmax(n *node) convert.Func {
 	n.Require("opset")
 	softmax := *n // it shares the attributes
-	softmax.Opset = n.Int("opset", 0)
+	if softmax.Opset = n.Int("opset", 0); !n.Has("axis") {
+		softmax.Opset = 13 // which has that default; along the last axis, the opsets agree
+	}
 	return bindOf(activationOps, "Softmax")(&softmax)
 }
 
@@ -145,7 +147,7 @@ func bindQGemm(n *node) convert.Func {
 		if needInt32(c, c.Value(6)); c.Has(6) {
 			s.value = c.Padded(c.Raw(s.value).Add(broadcastInto(c, "C", c.Value(6), s.Dims())), s.Dims())
 		}
-		if s.scale = scaled(s.scale, alpha); c.Has(7) {
+		if s.scale = scaled(c, s.scale, alpha); c.Has(7) {
 			c.ReturnValue(s.requantise(c, 7, 8))
 		} else {
 			c.ReturnValue(s.biased(c, nil, weft.Float32))

@@ -9,12 +9,14 @@ import (
 
 // These ops pick elements by their values. Where that sets a length, the model is cut at the count alone.
 var selectionOps = []op{
-	{Name: "TopK", Inputs: between(1, 2), Outputs: between(0, 2), Bind: bindTopK},
+	{Name: "TopK", Inputs: between(1, 2), Outputs: between(0, 2), Bind: bindTopK, Limits: sortLimit},
 	{Name: "NonZero", Since: 9, Bind: plain(nonZero)},
 	{Name: "Compress", Since: 9, Inputs: exactly(2), Bind: bindCompress},
-	{Name: "Unique", Since: 11, Outputs: between(1, 4), Bind: bindUnique},
+	{Name: "Unique", Since: 11, Outputs: between(1, 4), Bind: bindUnique, Limits: sortLimit},
 	{Name: "ReverseSequence", Since: 10, Inputs: exactly(2), Bind: bindReverseSequence},
 }
+
+const sortLimit = "only on a device that can sort"
 
 func bindTopK(n *node) convert.Func {
 	stated, largest, count := n.Int("axis", -1), n.Bool("largest", true), 0

@@ -104,13 +104,17 @@ const (
 	tableLimit   = "at most 2²⁴ elements"
 )
 
-// filledTable returns the matrix whose elements a function gives.
-func filledTable(c *call, t weft.DType, rows, columns int, element func(row, column int) float64) *array {
+func checkTable(c *call, rows, columns int) {
 	if rows < 0 || columns < 0 {
 		c.Failf(weft.ErrShape, "a table cannot have %d × %d elements", rows, columns)
 	} else if max(rows, columns) > maxTableSize || rows*columns > maxTableSize {
 		c.Failf(weft.ErrUnsupported, "a table of %d × %d elements exceeds the limit of %d", rows, columns, maxTableSize)
 	}
+}
+
+// filledTable returns the matrix whose elements a function gives.
+func filledTable(c *call, t weft.DType, rows, columns int, element func(row, column int) float64) *array {
+	checkTable(c, rows, columns)
 	return weft.FromRaw(c.Runtime(), t, []int{rows, columns}, func(data []byte) error {
 		data = data[:0]
 		for i := range rows * columns {
@@ -152,18 +156,21 @@ func bindMelWeights(n *node) convert.Func {
 			c.Failf(weft.ErrArgument, "the edges %v and %v Hz must be in order, from 0 to half of the sample rate %d", low, high, rate)
 		}
 		mels := func(hertz float64) float64 { return 2595 * math.Log10(1+hertz/700) }
-		edge := func(i int) float64 {
-			hertz := 700 * (math.Pow(10, (mels(low)+float64(i)*(mels(high)-mels(low))/float64(bands+2))/2595) - 1)
-			return math.Floor(float64(size+1) * hertz / float64(rate))
+		lowest, highest := mels(low), mels(high)
+		checkTable(c, bins, bands)
+		edges := make([]float64, bands+2)
+		for i := range edges {
+			hertz := 700 * (math.Pow(10, (lowest+float64(i)*(highest-lowest)/float64(bands+2))/2595) - 1)
+			edges[i] = math.Floor(float64(size+1) * hertz / float64(rate))
 		}
 		c.Return(filledTable(c, t, bins, bands, func(row, band int) float64 {
-			bin, peak := float64(row), edge(band+1)
+			bin, peak := float64(row), edges[band+1]
 			if bin == peak {
 				return 1
 			} else if bin < peak {
-				return max(1-(peak-bin)/(peak-edge(band)), 0)
+				return max(1-(peak-bin)/(peak-edges[band]), 0)
 			}
-			return max(1-(bin-peak)/(edge(band+2)-peak), 0)
+			return max(1-(bin-peak)/(edges[band+2]-peak), 0)
 		}))
 	}
 }

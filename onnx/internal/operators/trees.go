@@ -10,9 +10,9 @@ import (
 // The ops on decision trees. File trees_read.go reads their nodes, trees_sum.go merges the weights
 // of the leaves, and trees_search.go finds the leaf that each row reaches.
 var treeOps = []op{
-	{Name: "TreeEnsemble", Since: 5, Bind: bindTreeEnsemble},
-	{Name: "TreeEnsembleRegressor", Bind: bindTreeRegressor},
-	{Name: "TreeEnsembleClassifier", Outputs: exactly(2), Bind: bindTreeClassifier, Limits: "not PROBIT, or two base values, with one score for two classes"},
+	{Name: "TreeEnsemble", Since: 5, Bind: bindTreeEnsemble, Limits: sparseLimit},
+	{Name: "TreeEnsembleRegressor", Bind: bindTreeRegressor, Limits: sparseLimit},
+	{Name: "TreeEnsembleClassifier", Outputs: exactly(2), Bind: bindTreeClassifier, Limits: "as TreeEnsemble; not PROBIT, or two base values, with one score for two classes"},
 }
 
 func bindTreeEnsemble(n *node) convert.Func {

@@ -42,6 +42,14 @@ type ensemble struct {
 	weights         table // with a row for each leaf, and one more that changes nothing
 }
 
+// The table of weights has an element for each leaf and target, even where the file has none.
+// These bound it, so that a small file cannot take much memory.
+const (
+	smallTable        = 1 << 22
+	maxZerosPerWeight = 256
+	sparseLimit       = "leaves × targets at most 2²² + 256 × weights, unless each tree serves one target"
+)
+
 func newEnsemble(n *node, t trees, targets int, how aggregate) *ensemble {
 	if targets < 1 || targets > forest.MaxItems {
 		n.Failf("it cannot have %d targets", targets)
@@ -62,7 +70,11 @@ func newEnsemble(n *node, t trees, targets int, how aggregate) *ensemble {
 	e.groups, e.search = groups, newSearch(n, t, order)
 
 	width := targets / groups
-	n.Check(hostmem.Check(16 * int64(len(t.Leaves)+1) * int64(width)))
+	size := int64(len(t.Leaves)+1) * int64(width)
+	if size > smallTable+maxZerosPerWeight*int64(len(t.leaves)) {
+		n.Lackf("%d leaves and %d targets with only %d weights", len(t.Leaves), targets, len(t.leaves))
+	}
+	n.Check(hostmem.Check(16 * size))
 	_, merge, neutral := how.merger()
 	weights := slices.Repeat([]float64{neutral}, (len(t.Leaves)+1)*width)
 	for i, row := range t.leaves {

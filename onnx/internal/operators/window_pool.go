@@ -9,6 +9,7 @@ import (
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/nn"
 	"github.com/weft/weft/onnx/internal/convert"
+	"github.com/weft/weft/onnx/internal/length"
 )
 
 var poolOps = []op{
@@ -186,7 +187,8 @@ func bindMaxUnpool(n *node) convert.Func {
 		if stated != nil && !slices.EqualFunc(stated, shape, func(n, least int) bool { return n >= least }) {
 			c.Failf(weft.ErrShape, "output_shape is %v, but must be at least %v", stated, shape)
 		}
-		y := c.Runtime().Zeros(x.DType(), checkedSize(c, shape...)).SetAt(x, weft.By(indices)).Reshape(shape...)
+		size := checkedSize(c, shape...)
+		y := c.Runtime().Zeros(x.DType(), size).SetAt(x, weft.By(withoutWrapping(c, indices, length.Of(size)))).Reshape(shape...)
 		for axis, n := range stated {
 			widths[axis][1] = n - shape[axis]
 		}
@@ -197,10 +199,10 @@ func bindMaxUnpool(n *node) convert.Func {
 func globalPool(merge weft.ReduceOp) convert.Func {
 	return func(c *call) {
 		v := c.Value(0)
-		floats.check(c, v)
+		t := floats.check(c, v)
 		needRank(c, v, 3)
 		axes := layout.Span(2, v.Rank()-2)
-		c.ReturnValue(c.Padded(reduce(c, v, merge, axes, true), reducedDims(v, axes, true)))
+		c.ReturnValue(c.Padded(as(reduction{merge: merge}.apply(c, v, axes, true), t), reducedDims(v, axes, true)))
 	}
 }
 
