@@ -168,6 +168,11 @@ func TestDequantisedProductsAgreeWithRuntime(t *testing.T) {
 		"MatMul with its weights first": func(m *builder) string {
 			return m.node("MatMul", nil, m.dequantised(m.byteCode(), m.IntN(2), 0, 40, 21), activations(m, oneOf(m, []int{21}, []int{2, 21, 9})...))
 		},
+		"MatMul of two gathered rows": func(m *builder) string {
+			table := m.node("DequantizeLinear", ot.Attrs{"axis": 0}, m.codes(m.byteCode(), 5, 21), m.scales(0.01, 5))
+			row := func() string { return m.node("Gather", nil, table, m.input(m.integers(0, 5))) }
+			return m.node("MatMul", nil, row(), row())
+		},
 		"MatMul along a padded axis": func(m *builder) string {
 			x := m.node("Sigmoid", nil, m.floatInput(2, 5+m.IntN(30), 12))
 			return m.node("MatMul", nil, m.node("Transpose", ot.Attrs{"perm": []int{0, 2, 1}}, m.requantised(x, m.byteCode())), m.requantised(x, m.byteCode()))

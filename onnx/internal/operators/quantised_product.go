@@ -100,8 +100,9 @@ func scaledMatMul(c *call, a, b coded) sums {
 	// A vector's axis is not in the product.
 	if b.codes.Rank() == 1 && left.Rank() > 0 {
 		left = left.Squeeze(-1)
-	} else if a.codes.Rank() == 1 && right.Rank() > 0 {
-		right = right.Squeeze(-2)
+	}
+	if a.codes.Rank() == 1 && right.Rank() > 0 {
+		right = right.Squeeze(max(right.Rank()-2, 0))
 	}
 	return sums{product, left.Mul(right)}
 }
