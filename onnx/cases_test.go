@@ -2,18 +2,14 @@ package onnx_test
 
 import (
 	"cmp"
-	"errors"
 	"math/rand/v2"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/weft/weft"
 	ot "github.com/weft/weft/internal/testkit/onnxtest"
-	"github.com/weft/weft/internal/testkit/testenv"
 	"github.com/weft/weft/internal/testkit/testrt"
-	"github.com/weft/weft/onnx/internal/convert"
 )
 
 // This file has the form of the small models that tests write out. Those that are drawn at random are in draw_test.go.
@@ -116,9 +112,9 @@ func (c modelCase) draw(rt *weft.Runtime) (calls []ot.Arrays) {
 	return calls
 }
 
-// mustAgree compares each case with its peer, and then tries it with some distorted inputs.
+// mustAgree compares each case with its peer, and then damages it.
 func mustAgree(t *testing.T, cases ...modelCase) {
-	rt, r := testrt.Open(t), rand.New(rand.NewPCG(5, 6))
+	rt := testrt.Open(t, weft.WithMemoryLimit(fuzzMemory))
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			m, path := c.model().Load(t, rt), c.model().Save(t)
@@ -136,34 +132,8 @@ func mustAgree(t *testing.T, cases ...modelCase) {
 					}
 				}
 			}
-			for range testenv.Scale(2, 60) {
-				c.distort(t, rt, r)
-			}
+			mustSurviveDamage(t, rt, path, c.draw(rt)[0])
 		})
-	}
-}
-
-// distort gives one input another shape or type. The op may fail then, but only by a check of its own.
-func (c modelCase) distort(t *testing.T, rt *weft.Runtime, r *rand.Rand) {
-	if len(c.in) == 0 {
-		return
-	}
-	c.in = slices.Clone(c.in)
-	in := &c.in[r.IntN(len(c.in))]
-	lengths, other := strings.Fields(in.lengths), strconv.Itoa(r.IntN(4))
-	switch axis := r.IntN(len(lengths)); r.IntN(6) {
-	case 0:
-		lengths = lengths[:axis]
-	case 1:
-		lengths = slices.Insert(lengths, axis, other)
-	case 2:
-		in.t = []weft.DType{weft.Bool, weft.Uint8, weft.Int64, weft.Float16}[r.IntN(4)]
-	default:
-		lengths[axis] = other
-	}
-	in.lengths, in.element = strings.Join(lengths, " "), nil
-	if _, err := loadAndCall(t, rt, c.model(), c.draw(rt)[0]); errors.Is(err, convert.ErrInternal) {
-		t.Errorf("with %s as %v(%s): %v", in.name, in.t, in.lengths, err)
 	}
 }
 

@@ -30,10 +30,10 @@ func normalList(r *rand.Rand, n int) (list []float64) {
 
 func TestClassicalModelsAgainstRuntime(t *testing.T) {
 	const features = 4
-	rt, r := testrt.Open(t), rand.New(rand.NewPCG(1, 4))
+	rt, r := testrt.Open(t, weft.WithMemoryLimit(fuzzMemory)), rand.New(rand.NewPCG(1, 4))
 	check := func(op, outputs string, attrs ...ot.Attrs) {
 		t.Run(op, func(t *testing.T) {
-			ot.Runtime.Compare(t, rt, classicalModel(op, 1, weft.Float32, outputs, attrs...), 2e-5, ot.Arrays{"x": ot.Normal(rt, r, 21, features)})
+			classicalCompare(t, rt, classicalModel(op, 1, weft.Float32, outputs, attrs...), 2e-5, ot.Arrays{"x": ot.Normal(rt, r, 21, features)})
 		})
 	}
 	linear := func(n int) ot.Attrs {
@@ -71,7 +71,7 @@ func TestClassicalProbit(t *testing.T) {
 }
 
 func TestClassicalFeaturesAgainstRuntime(t *testing.T) {
-	rt, nan := testrt.Open(t), math.NaN()
+	rt, nan := testrt.Open(t, weft.WithMemoryLimit(fuzzMemory)), math.NaN()
 	plain := weft.FromSlice(rt, []float64{1, -2, 3.5, 0, 0, 0, -1, -4, -2, 2, 7, 1}, 4, 3)
 	holes := weft.Where(plain.Equal(-2), nan, plain)
 	for _, c := range []struct {
@@ -101,7 +101,7 @@ func TestClassicalFeaturesAgainstRuntime(t *testing.T) {
 	} {
 		for _, d := range c.types {
 			t.Run(fmt.Sprint(c.op, " ", d), func(t *testing.T) {
-				ot.Runtime.Compare(t, rt, classicalModel(c.op, 4, d, "y", c.attrs), 1e-6, ot.Arrays{"x": c.x.AsType(d)})
+				classicalCompare(t, rt, classicalModel(c.op, 4, d, "y", c.attrs), 1e-6, ot.Arrays{"x": c.x.AsType(d)})
 			})
 		}
 	}
@@ -114,7 +114,7 @@ func TestClassicalFeaturesAgainstRuntime(t *testing.T) {
 				m.Nodes = messages{ot.Node("com.microsoft.CDist", "x rows", "y", ot.Attrs{"metric": "euclidean"}), ot.Node("com.microsoft.CDist", "x rows", "z", ot.Attrs{"metric": "sqeuclidean"})}
 				m.Outputs = messages{ot.Port("y", weft.Float64, "rows", 4), ot.Port("z", weft.Float64, "rows", 4)}
 			}
-			ot.Runtime.Compare(t, rt, m, 1e-12, ot.Arrays{"x": plain})
+			classicalCompare(t, rt, m, 1e-12, ot.Arrays{"x": plain})
 		})
 	}
 }
@@ -181,4 +181,11 @@ func TestClassicalRefusals(t *testing.T) {
 		_, err := loadAndCall(t, rt, c.model, ot.Arrays{"x": rt.Zeros(weft.Float32, 3, 2)})
 		mustFail(t, err, c.kind, c.want)
 	}
+}
+
+// classicalCompare compares a model with ONNX Runtime, and then damages it.
+func classicalCompare(t *testing.T, rt *weft.Runtime, m ot.Model, tolerance float64, in ot.Arrays) {
+	t.Helper()
+	ot.Runtime.Compare(t, rt, m, tolerance, in)
+	mustSurviveDamage(t, rt, m.Save(t), in)
 }

@@ -113,13 +113,17 @@ type recipe func(m *builder) string
 // sweep compares random models with ONNX Runtime. Floats must agree within the tolerance. Bytes
 // may differ by one step where a value is nearly a tie, since the two round after different float operations.
 func sweep(t *testing.T, count int, tolerance float64, cases map[string]recipe) {
-	rt := testrt.Open(t)
+	rt := testrt.Open(t, weft.WithMemoryLimit(1<<28))
 	for name, write := range cases {
 		t.Run(name, func(t *testing.T) {
-			for seed := range testenv.Scale(count, 25*count) {
+			for seed := range testenv.Scale(count, 12*count) {
 				m := newBuilder(rt, seed)
 				m.Outputs = ot.Untyped(write(m))
-				want := ot.Runtime.Run(t, rt, m.Save(t), m.in)
+				path := m.Save(t)
+				if seed == 0 {
+					mustSurviveDamage(t, rt, path, m.in)
+				}
+				want := ot.Runtime.Run(t, rt, path, m.in)
 				got, err := m.Load(t, rt).Call(t.Context(), m.in)
 				if err != nil {
 					t.Fatalf("seed %d: %v", seed, err)

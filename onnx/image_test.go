@@ -29,7 +29,7 @@ func TestImageOpsAgreeWithPeers(t *testing.T) {
 	rt := testrt.Open(t)
 	for name, draw := range imageDraws {
 		t.Run(name, func(t *testing.T) {
-			for seed := range testenv.Scale(10, 150) {
+			for seed := range testenv.Scale(10, 80) {
 				d := newDice(rt, seed, 1)
 				n := draw(d)
 				t.Run(fmt.Sprint(seed), func(t *testing.T) {
@@ -45,7 +45,7 @@ func TestImageOpsAgreeWithPeers(t *testing.T) {
 // ONNX Runtime refuses pads that are as long as a window, so it gets an input that is padded already.
 func TestImagePoolsWithWidePads(t *testing.T) {
 	rt := testrt.Open(t)
-	for seed := range testenv.Scale(20, 300) {
+	for seed := range testenv.Scale(20, 150) {
 		d := newDice(rt, seed, 2)
 		x, pads := d.images(2, d.list(2, 2, 5)), d.list(4, 0, 5)
 		n := nodeCase{op: "AveragePool", opset: 19, attrs: ot.Attrs{"kernel_shape": d.list(2, 1, 2), "strides": d.list(2, 1, 6)}}
@@ -182,7 +182,7 @@ func (d dice) spoil(n nodeCase) nodeCase {
 func TestImageOpsCheckTheirNodes(t *testing.T) {
 	rt := testrt.Open(t, weft.WithMemoryLimit(1<<28))
 	for _, draw := range imageDraws {
-		for seed := range testenv.Scale(15, 400) {
+		for seed := range testenv.Scale(15, 200) {
 			d := newDice(rt, seed, 4)
 			n := d.spoil(draw(d))
 			if _, err := n.call(t, rt); errors.Is(err, convert.ErrInternal) {

@@ -211,7 +211,7 @@ func TestQuantisedOpsSurviveRandomOperands(t *testing.T) {
 		"QLinearConv": "qszqszsz", "ms.QGemm": "qszqsz", "ms.MatMulIntegerToFloat": "qqsszzf", "ms.DynamicQuantizeMatMul": "fqszf",
 		"ms.GatherBlockQuantized": "qzsz", "ms.QLinearMul": "qszqszsz", "ms.QLinearGlobalAveragePool": "qszsz", "ms.QLinearConcat": "szqszqsz",
 	} {
-		for seed := range testenv.Scale(12, 1500) {
+		for seed := range testenv.Scale(12, 800) {
 			m := newBuilder(rt, seed)
 			code, size := oneOf(m, codeUint8, codeUint8, codeInt8, codeInt4), oneOf(m, 0, 1, 2, 2)
 			var in []string

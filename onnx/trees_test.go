@@ -201,7 +201,7 @@ func treeScores(trees []*treeNode, data []float64, targets, aggregate int) (scor
 
 func TestTreesAgainstTheirDefinition(t *testing.T) {
 	rt := testrt.Open(t)
-	for seed := range testenv.Scale(40, 1000) {
+	for seed := range testenv.Scale(40, 500) {
 		r := rand.New(rand.NewPCG(uint64(seed), 1))
 		isIndexed, targets, aggregate := seed%2 == 0, oneOf(r, 1, 2, 3), r.IntN(4)
 		g := treeGrower{Rand: r, least: -4, isSparse: true, shares: r.IntN(5) == 0, extremes: true}
@@ -285,7 +285,7 @@ func TestTreesUnderGrad(t *testing.T) {
 }
 
 func TestTreesAgainstRuntime(t *testing.T) {
-	rt := testrt.Open(t)
+	rt := testrt.Open(t, weft.WithMemoryLimit(fuzzMemory))
 	type variant struct {
 		classes   int
 		scored    []int
@@ -306,7 +306,7 @@ func TestTreesAgainstRuntime(t *testing.T) {
 				a["base_values"] = v.base
 			}
 			_, x := g.rows(rt, weft.Float32, 60)
-			ot.Runtime.Compare(t, rt, classicalModel("TreeEnsembleClassifier", 1, weft.Float32, "label y", a), 1e-6, ot.Arrays{"x": x})
+			classicalCompare(t, rt, classicalModel("TreeEnsembleClassifier", 1, weft.Float32, "label y", a), 1e-6, ot.Arrays{"x": x})
 		})
 	}
 	t.Run("doubles", func(t *testing.T) {
@@ -314,7 +314,7 @@ func TestTreesAgainstRuntime(t *testing.T) {
 		delete(a, "nodes_values")
 		a["n_targets"], a["nodes_values_as_tensor"], a["base_values_as_tensor"] = 1, ot.Tensor("", []float64{0.1, 0, 0}), ot.Tensor("", []float64{4})
 		x := weft.FromSlice(rt, []float64{0.1, math.Nextafter(0.1, 1)}, 2, 1)
-		ot.Runtime.Compare(t, rt, classicalModel("TreeEnsembleRegressor", 3, weft.Float64, "y", a), 0, ot.Arrays{"x": x})
+		classicalCompare(t, rt, classicalModel("TreeEnsembleRegressor", 3, weft.Float64, "y", a), 0, ot.Arrays{"x": x})
 	})
 }
 

@@ -133,7 +133,7 @@ func within(got, want *weft.Array, tolerances func(want []float64) (absolute, re
 	for i := range w {
 		a, b := g[i].Float(), floats[i]
 		isClose := a == b || math.IsNaN(a) && math.IsNaN(b) || !math.IsInf(b, 0) && math.Abs(a-b) <= absolute+relative*math.Abs(b)
-		if g[i] != w[i] && !(want.DType().IsFloat() && isClose) {
+		if g[i] != w[i] && (!want.DType().IsFloat() || !isClose) {
 			return fmt.Errorf("element %d of %v is %v, want %v", i, want.Shape(), g[i], w[i])
 		}
 	}
