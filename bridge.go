@@ -40,6 +40,10 @@ func init() {
 		},
 		Lift:    (*Runtime).lift,
 		Enlarge: enlarge,
+		Consume: func(rt *Runtime, args []*Array) error {
+			_, err := rt.shared.consume(args)
+			return err
+		},
 		Holds: func(rt *Runtime, list func() []*Array) {
 			if rt.trace != nil {
 				rt.trace.Holds(list)

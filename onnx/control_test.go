@@ -62,6 +62,7 @@ func TestControlFlow(t *testing.T) {
 		"a condition and a count":  {controlModel("y", loopNode("five true x", "y", "next d", untilLarge...)), true},
 		"a count and a break":      {controlModel("y", loopNode("five _ x", "y", "next d", untilLarge...)), true},
 		"a break alone":            {controlModel("y", loopNode("_ _ x", "y", "next d", untilLarge...)), true},
+		"a while loop of PyTorch":  {controlModel("y", loopNode("endless true x", "y", "next d", untilLarge...)), true},
 		"stacks until a condition": {controlModel("y ys", loopNode("endless true x", "y ys", "next d s", untilLarge...)), false},
 		"a carry that grows":       {controlModel("y", loopNode("five true x", "y", "next d", goesOn, ot.Node("Concat", "c x", "d", ot.Attrs{"axis": 0}))), true},
 		"growth until a condition": {controlModel("y", loopNode("_ true x", "y", "next d", append(messages{ot.Node("Concat", "c c", "d", ot.Attrs{"axis": 0})}, untilLarge[1:]...)...)), false},
@@ -183,4 +184,14 @@ func TestASettingChoosesOneSide(t *testing.T) {
 	if err != nil || !strings.Contains(text, "tanh") || strings.Contains(text, "cos") {
 		t.Errorf("got %v, and the explanation\n%s", err, text)
 	}
+}
+
+// Each loop is tried in more than one way, so the work on an error in the innermost grows fast with their depth.
+func TestAnErrorDeepInLoopsIsReported(t *testing.T) {
+	rt, inner := testrt.Open(t), ot.Node("Reshape", "c five", "d")
+	for range 13 {
+		inner = loopNode("unit true c", "d", "on d", inner)
+	}
+	m := controlModel("d", ot.Node("Identity", "x", "c"), inner).Load(t, rt)
+	mustFail(t, m.Apply(rt.Ones(weft.Float32, 3), rt.Scalar(weft.Int64, 0))[0].Err(), weft.ErrShape, "cannot reshape")
 }

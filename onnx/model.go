@@ -212,6 +212,11 @@ func (l *loaded) call(ctx context.Context, args []*weft.Array) ([]*weft.Array, e
 		return nil, err
 	}
 	defer r.release()
+	if r.isPadded() { // the program sees only copies
+		if err := root.Consume(args[0].Runtime(), args); err != nil {
+			return nil, err
+		}
+	}
 	results, err := r.program.Call(ctx, r.args...)
 	if err != nil {
 		return nil, err

@@ -17,7 +17,7 @@ import (
 //
 // Each free length starts out with coarse padding. A trace may then end by asking for less, or for none, as it does
 // when a padded axis reaches an op that cannot take one. That answer is kept as a trace of its own. So how a
-// call is padded depends on its shapes alone, and never on the calls before it.
+// call is padded depends on its shapes and flags alone, and not on the calls before it, up to maxVariants.
 
 // maxVariants is how many traces with different guards one set of capacities may have.
 const maxVariants = 8
@@ -44,6 +44,7 @@ type padding struct {
 	*loaded
 	args      []*weft.Array
 	variables [][]inputAxis
+	flags     map[int]bool // by input
 	frame     length.Frame
 	shapes    [][]int // of the padded arguments
 }
@@ -62,7 +63,12 @@ func (l *loaded) route(ctx context.Context, args []*weft.Array) (route, error) {
 		}
 	}
 	_, isTraced := root.Tracing(l.placeholder.Runtime())
-	for !isTraced && !slices.ContainsFunc(args, root.IsTracer) && p.setCapacities() {
+	if isTraced || slices.ContainsFunc(args, root.IsTracer) || len(p.variables) == 0 {
+		return route{program: l.compiled, args: args}, nil
+	} else if err := p.readFlags(ctx); err != nil {
+		return route{}, err
+	}
+	for p.setCapacities() {
 		program, found, err := p.find(ctx)
 		if err != nil {
 			return route{}, err
@@ -72,6 +78,24 @@ func (l *loaded) route(ctx context.Context, args []*weft.Array) (route, error) {
 		p.refine(found.refinement)
 	}
 	return route{program: l.compiled, args: args}, nil
+}
+
+// readFlags reads each input that is a single bool, if the model has an If. A decoder may take one to say whether it has a
+// cache yet. A padded trace cannot be cut to find that out, so it is made for the flags' values.
+func (p *padding) readFlags(ctx context.Context) error {
+	for i, x := range p.args {
+		if !p.hasIf || x.DType() != weft.Bool || x.Rank() > 1 || x.Size() != 1 {
+			continue
+		}
+		data, err := root.Reveal(ctx, x)
+		if err != nil {
+			return err
+		} else if p.flags == nil {
+			p.flags = make(map[int]bool)
+		}
+		p.flags[i] = data[0] != 0
+	}
+	return nil
 }
 
 func (p *padding) refine(r length.Refinement) {
@@ -122,7 +146,9 @@ func (p *padding) find(ctx context.Context) (bridge.Program[weft.Array], *outcom
 		key = append(key, byte(level))
 	}
 	for i, x := range p.args {
-		key = append(key, byte(x.DType()), byte(x.Rank()))
+		if key = append(key, byte(x.DType()), byte(x.Rank()), 0); p.flags[i] {
+			key[len(key)-1] = 1
+		}
 		for _, n := range p.shapes[i] {
 			key = binary.AppendUvarint(key, uint64(n))
 		}
@@ -155,7 +181,7 @@ func (p *padding) layouts() (layouts []*layout.Layout) {
 
 // trace is the compiled function, for padded inputs. If the model fails on them, a trace without padding will say why.
 func (p *padding) trace(in []*weft.Array) ([]*weft.Array, *outcome) {
-	variables := &convert.Variables{Frame: p.frame, Array: in[len(in)-1]}
+	variables := &convert.Variables{Frame: p.frame, Array: in[len(in)-1], Flags: p.flags}
 	for _, x := range p.args {
 		variables.Dims = append(variables.Dims, length.List(x.Shape()))
 	}
@@ -167,10 +193,14 @@ func (p *padding) trace(in []*weft.Array) ([]*weft.Array, *outcome) {
 		}
 	}
 	out, dims, err := p.program.Trace(in, variables)
-	found := &outcome{guards: variables.Guards, dims: dims}
+	found := &outcome{dims: dims}
 	if err != nil && !errors.As(err, &found.refinement) {
 		found.refinement = unpadded
+		for i, n := range p.frame.Values[:len(p.variables)] { // other lengths may be right, and must still be padded
+			variables.Equal(length.Variable(i), length.Of(n))
+		}
 	}
+	found.guards = variables.Guards
 	return out, found
 }
 
@@ -189,9 +219,11 @@ func (p *padding) enlarge(ctx context.Context, program bridge.Program[weft.Array
 	return r, nil
 }
 
+func (r route) isPadded() bool { return r.values != length.Values{} }
+
 // release frees the padded copies.
 func (r route) release() {
-	if r.values != (length.Values{}) {
+	if r.isPadded() {
 		for _, x := range r.args {
 			x.Free()
 		}

@@ -12,6 +12,7 @@ import (
 	ot "github.com/weft/weft/internal/testkit/onnxtest"
 	"github.com/weft/weft/internal/testkit/testenv"
 	"github.com/weft/weft/internal/testkit/testrt"
+	"github.com/weft/weft/onnx"
 )
 
 // draft is a random model of three inputs with free lengths. It grows by one step at a time.
@@ -316,4 +317,57 @@ func TestAJoinAfterLengthsThatCancel(t *testing.T) {
 		ot.Node("Shape", "x", "shape"), ot.Node("Sub", "full shape", "rest"), ot.Node("ConstantOfShape", "rest", "zeros"),
 		ot.Node("Concat", "x zeros end", "y", ot.Attrs{"axis": 1})).Load(t, rt)
 	mustPrint(t, m.Apply(rt.Ones(weft.Float32, 1, 3))[0], "[[1. 1. 1. 0. 0. 0. 9.]]")
+}
+
+// tracesOf returns how many traces a call takes.
+func tracesOf(t *testing.T, rt *weft.Runtime, m *onnx.Model, in ...*weft.Array) int64 {
+	t.Helper()
+	before := rt.Stats().Traces
+	if err := m.Apply(in...)[0].Err(); err != nil {
+		t.Fatal(err)
+	}
+	return rt.Stats().Traces - before
+}
+
+func TestOpsThatKeepPadding(t *testing.T) {
+	rt := testrt.Open(t)
+	neg, joined := side("a", ot.Node("Neg", "x", "a")), side("b", ot.Node("Concat", "x x", "b", ot.Attrs{"axis": 1}))
+	for name, nodes := range map[string]messages{
+		"Einsum":          {ot.Node("Einsum", "x x", "y", ot.Attrs{"equation": "bn,bm->bn"})},
+		"ScatterElements": {ot.Node("Cast", "x", "i", ot.Attrs{"to": 7}), ot.Node("ScatterElements", "x i x", "y", ot.Attrs{"axis": 1})},
+		"If on data":      {sumNode("x", "sum"), ot.Node("IsNaN", "sum", "test"), ifNode("test", "y", neg, side("b", ot.Node("Abs", "x", "b")))},
+		"If on a flag":    {ifNode("flag", "y", neg, joined)},
+	} {
+		m := modelOf(messages{ot.Port("x", weft.Float32, 1, "n"), ot.Port("flag", weft.Bool, 1)}, nil, nodes...)
+		loaded := m.Load(t, rt)
+		var inputs []ot.Arrays
+		for i := range 6 {
+			x, flag := rt.Ones(weft.Float32, 1, 3+i), weft.FromSlice(rt, []bool{i%2 == 0})
+			if inputs = append(inputs, ot.Arrays{"x": x, "flag": flag}); tracesOf(t, rt, loaded, x, flag) != 0 && i > 1 {
+				t.Errorf("%s: the length %d took a trace of its own", name, 3+i)
+			}
+		}
+		t.Run(name, func(t *testing.T) { ot.Runtime.Compare(t, rt, m, 0, inputs...) })
+	}
+}
+
+func TestAWrongCallLeavesOthersPadded(t *testing.T) {
+	rt := testrt.Open(t)
+	m := modelOf(messages{ot.Port("x", weft.Float32, 1, "n"), ot.Port("like", weft.Float32, 1, "m")}, nil,
+		ot.Node("Shape", "like", "shape"), ot.Node("Reshape", "x shape", "y")).Load(t, rt)
+	row := func(n int) *weft.Array { return rt.Ones(weft.Float32, 1, n) }
+	mustFail(t, m.Apply(row(3), row(4))[0].Err(), weft.ErrShape)
+	if tracesOf(t, rt, m, row(5), row(5)); tracesOf(t, rt, m, row(6), row(6)) != 0 {
+		t.Error("a new length took a trace")
+	}
+}
+
+func TestADonatedInputIsConsumed(t *testing.T) {
+	rt := testrt.Open(t)
+	m := modelOf(messages{ot.Port("x", weft.Float32, 1, "n")}, nil, ot.Node("Neg", "x", "y")).Load(t, rt)
+	for _, n := range []int{1, 5, 256} {
+		x := rt.Ones(weft.Float32, 1, n).Copy()
+		mustPrint(t, m.Apply(x.Donate())[0].Max(), "-1.0")
+		mustFail(t, x.Err(), weft.ErrFreed)
+	}
 }

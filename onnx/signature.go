@@ -16,12 +16,17 @@ type signature struct {
 	inputs []Port
 	// free has the lengths that are not fixed, each with the axes that must have it.
 	free [][]inputAxis
+	// hasIf says that an input might choose between graphs.
+	hasIf bool
 }
 
 type inputAxis struct{ input, axis int }
 
 func newSignature(summary Summary, c config) signature {
 	s, named := signature{inputs: summary.Inputs}, make(map[string]int)
+	for op := range summary.Ops {
+		s.hasIf = s.hasIf || op.Name == "If"
+	}
 	for i, p := range s.inputs {
 		for axis, d := range p.Shape {
 			if d.Length >= 0 {

@@ -52,6 +52,8 @@ type Root[Runtime, Array, Reduction, Group, Axis any] struct {
 	Lift func(rt *Runtime, x *Array) *Array
 	// Enlarge returns x in row-major order, with zeros after the end of each axis, up to some shape. On a CPU it compiles nothing.
 	Enlarge func(ctx context.Context, x *Array, shape []int) (*Array, error)
+	// Consume ends the donated arguments of a call that has no more use for them.
+	Consume func(rt *Runtime, args []*Array) error
 	// Holds gives the trace of a tracer's runtime a way to list the arrays that its function
 	// may still use, so that a cut need not repeat the work behind them.
 	Holds func(rt *Runtime, list func() []*Array)

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/sys/fault"
 	"github.com/weft/weft/internal/sys/site"
@@ -37,6 +38,8 @@ type Variables struct {
 	Dims [][]length.Int
 	// Array has the value of each variable, as int64.
 	Array *weft.Array
+	// Flags has the value of some inputs that are single bools, by their places.
+	Flags map[int]bool
 }
 
 // Trace applies the model to some arrays, inside a function that is being traced. There is one for each input,
@@ -59,6 +62,9 @@ func (p *Program) Trace(in []*weft.Array, variables *Variables) (out []*weft.Arr
 	for i := range values {
 		if values[i] = Argument(in[i]); variables != nil {
 			values[i].dims = variables.Dims[i]
+			if flag, ok := variables.Flags[i]; ok {
+				values[i] = Number(dtype.Truth(flag), in[i].Rank())
+			}
 		}
 	}
 	c := &Call{Frame: w.frame, walk: w, rt: w.rt}

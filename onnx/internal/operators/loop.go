@@ -1,6 +1,7 @@
 package operators
 
 import (
+	"errors"
 	"math"
 	"slices"
 
@@ -81,8 +82,16 @@ func (l loop) compiled() []*value {
 	if l.limit == nil || l.limit.Source() != convert.Constants || !isKnownTrue(l.first) {
 		return search()
 	}
-	return either(l.call, func() []*value { return l.scan(l.Scalars(l.limit)[0].Int(), true) }, search)
+	var results []*value
+	err := l.Try(func() { results = l.scan(l.Scalars(l.limit)[0].Int(), true) })
+	if errors.Is(err, errMayEndEarly) {
+		return search()
+	}
+	l.Check(err) // a search would only meet it again, and so would each loop around this one
+	return results
 }
+
+var errMayEndEarly = errors.New("the loop may end early")
 
 // scan takes some number of steps. With mustGoOn, it fails unless the body's condition is known to stay true.
 func (l loop) scan(steps int64, mustGoOn bool) []*value {
@@ -90,7 +99,7 @@ func (l loop) scan(steps int64, mustGoOn bool) []*value {
 	body := attempt.body(len(l.body.Outputs), func(in []*value) []*value {
 		goesOn, rest := l.step(in[0], in[1:])
 		if mustGoOn && !isKnownTrue(goesOn) {
-			l.Failf(weft.ErrArgument, "the loop may end early")
+			l.Check(errMayEndEarly)
 		}
 		return append([]*value{convert.Of(l.Array(in[0]).Add(1))}, rest...)
 	})
