@@ -132,8 +132,8 @@ func (c *convolution) squares(box []int) int {
 // schedule chooses the tiles. Each tile transforms its filters, so it should have
 // many squares. But those should fit, and there must be enough tasks. Tiles start at whole squares, so they do not change any result.
 func (c *convolution) schedule(k *kernel.Kernel, m Machine) Schedule {
-	const fewest, enough, most = 16, 49, 96 // squares
-	const fewTasks = tasksPerCore / 2
+	const fewest, enough, most = 16, 56, 96 // squares
+	const fewTasks = 2                      // for each core
 	positions, channels := c.Side()*c.Side(), k.Dims[c.channel]
 	s := &scheduler{costs: &costs{Machine: m, k: k}}
 	s.Schedule = Schedule{Block: lower.Block{Lane: c.lane, Width: k.Dims[c.lane], Jam: c.x}, Run: 1, resident: c.image.varies}
