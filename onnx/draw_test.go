@@ -110,8 +110,9 @@ func (m *builder) node(op string, attrs ot.Attrs, inputs ...string) string {
 // recipe writes a model, and returns its outputs with spaces between.
 type recipe func(m *builder) string
 
-// sweep compares random models with ONNX Runtime. Floats must agree within the tolerance. Bytes
-// may differ by one step where a value is nearly a tie, since the two round after different float operations.
+// sweep compares random models with ONNX Runtime, and damages the first.
+// Floats must agree within the tolerance. Bytes may differ by one step where a value is nearly a tie,
+// since the two round after different float operations.
 func sweep(t *testing.T, count int, tolerance float64, cases map[string]recipe) {
 	rt := testrt.Open(t, weft.WithMemoryLimit(1<<28))
 	for name, write := range cases {

@@ -66,6 +66,7 @@ func appendToCache(c *call, past, fresh *value) *value {
 // scoreDims returns (batch, heads, queries, keys).
 func (a *attention) scoreDims() []length.Int { return append(a.q.Dims()[:3], a.k.Dim(2)) }
 
+// keyPositions returns a row with the position of each key, including any padding.
 func (a *attention) keyPositions() *array {
 	return a.Runtime().Arange(weft.Int32, a.Capacity(a.k.Dim(2)))
 }
@@ -132,6 +133,7 @@ func (a *attention) result() *value {
 	return a.output(nn.ScaledDotProductAttention(a.Raw(a.q), k, v, nn.AttentionConfig{Mask: mask, Length: filled, Scale: a.scale}))
 }
 
+// output gives the weighted values the type and the lengths of the queries.
 func (a *attention) output(y *array) *value {
 	return a.Padded(as(y, a.q.Type), append(a.q.Dims()[:3], a.v.Dim(3)))
 }

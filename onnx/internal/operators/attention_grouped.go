@@ -67,7 +67,7 @@ func (g groupQuery) operands(c *call) (q, k, v *value) {
 func (g groupQuery) apply(c *call) {
 	q, k, v := g.operands(c)
 	floats.check(c, q, k, v, c.Value(groupPastKeys), c.Value(groupPastValues), c.Value(groupBias), c.Value(groupSink))
-	c.Single(groupTotal)
+	c.Single(groupTotal) // for its check
 	batch, fresh, total := int(q.Dim(0).Exact()), q.Dim(2), c.Lengths(groupTotal)[0]
 	needDims(c, "the keys, split into heads,", k, q.Dim(0), k.Dim(1), fresh, q.Dim(3))
 	needDims(c, "the values, split into heads,", v, k.Dims()...)
@@ -81,6 +81,7 @@ func (g groupQuery) apply(c *call) {
 		c.Failf(weft.ErrShape, "total_sequence_length is less than that of the queries")
 	}
 	integers.check(c, c.Value(groupLast))
+	// The cache has room for some positions, of which each member has filled some.
 	filled := checkedCounts(c, c.Array(c.Reshaped(c.Value(groupLast), []length.Int{q.Dim(0)})).Add(1), total)
 
 	// A prompt starts at 0, though its end may be padding. Later tokens end where their member does.

@@ -39,7 +39,7 @@ func checkSequenceLength(c *call, n int) {
 	}
 }
 
-// sequenceOf returns one whose items must have some type.
+// sequenceOf returns a sequence whose items must have some type.
 func sequenceOf(c *call, t weft.DType, items []*value) *value {
 	checkSequenceLength(c, len(items))
 	for _, v := range items {

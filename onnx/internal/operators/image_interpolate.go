@@ -8,7 +8,7 @@ import (
 	"github.com/weft/weft/internal/ir/dtype"
 )
 
-// This file finds an image's values between its elements. A coordinate is a float that counts elements, so 1.5
+// This file finds an image's values between its elements. A coordinate is a float that inside elements, so 1.5
 // is halfway between the second and the third. Each axis gives a few taps around it, and a sample is their weighted sum.
 
 // filter gives the weight of an element, from its distance to a coordinate.
@@ -32,7 +32,7 @@ func cubicFilter(a float64) filter {
 type tap struct {
 	position *array // a whole number, as a float
 	weight   *array // nil stands for 1
-	counts   *array // false where the element is taken as 0; nil if it never is
+	inside   *array // false where the element is taken as 0; nil if it never is
 }
 
 // taps returns those around some coordinates. Their positions may lie beyond the axis.
@@ -51,7 +51,7 @@ func isOnAxis(at *array, n int) *array { return at.GreaterEqual(0).And(at.LessEq
 // withZeros makes the taps beyond an axis of length n read 0. Otherwise they read the element at the nearer end.
 func withZeros(taps []tap, n int) []tap {
 	for i, t := range taps {
-		taps[i].counts = isOnAxis(t.position, n)
+		taps[i].inside = isOnAxis(t.position, n)
 	}
 	return taps
 }
@@ -68,12 +68,12 @@ func weightedTaps(images, which *array, along [][]tap) (terms []*array) {
 		}
 		return merge(a, b)
 	}
-	var choose func(at []weft.Index, weight, counts *array)
-	choose = func(at []weft.Index, weight, counts *array) {
+	var choose func(at []weft.Index, weight, inside *array)
+	choose = func(at []weft.Index, weight, inside *array) {
 		if axis := len(at); axis <= len(along) {
 			for _, t := range along[axis-1] {
 				index := weft.By(clampedIndex(t.position, images.Dim(axis)))
-				choose(append(slices.Clip(at), index), both(weight, t.weight, (*array).Mul), both(counts, t.counts, (*array).And))
+				choose(append(slices.Clip(at), index), both(weight, t.weight, (*array).Mul), both(inside, t.inside, (*array).And))
 			}
 			return
 		}
@@ -81,8 +81,8 @@ func weightedTaps(images, which *array, along [][]tap) (terms []*array) {
 		if weight != nil {
 			term = term.Mul(weight.ExpandDims(-1))
 		}
-		if counts != nil {
-			term = weft.Where(counts.ExpandDims(-1), term, dtype.Scalar{Type: images.DType()})
+		if inside != nil {
+			term = weft.Where(inside.ExpandDims(-1), term, dtype.Scalar{Type: images.DType()})
 		}
 		terms = append(terms, term)
 	}

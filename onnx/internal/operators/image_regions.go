@@ -41,7 +41,7 @@ func foldBins(c *call, total, rows, columns *array, merge func(*array, weft.Oper
 	}, c.Runtime().Zeros(weft.Int64), total)[1]
 }
 
-// roiAlign has the attributes of one.
+// roiAlign has the attributes of a RoiAlign.
 type roiAlign struct {
 	bins              [2]int
 	samples           int // along each axis of a bin, or 0 for about one in each element
@@ -103,7 +103,7 @@ func (r roiAlign) apply(c *call, images, corners, which *array, shape []int) *ar
 			at, n := starts[i].Add(step.AsType(t).Add(0.5).Mul(sizes[i]).Div(samples[i].AsType(t))), images.Dim(1+i)
 			along[i] = linearFilter.taps(at.Clip(0, n-1))
 			for j := range along[i] {
-				along[i][j].counts = isOnAxis(at.Add(1), n+2) // the image reaches one element beyond each end
+				along[i][j].inside = isOnAxis(at.Add(1), n+2) // the image reaches one element beyond each end
 			}
 		}
 		return mergeTerms(weightedTaps(images, which, along), merge)

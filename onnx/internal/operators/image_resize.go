@@ -102,6 +102,7 @@ func bindResize(n *node) convert.Func {
 	}
 }
 
+// scaledAxes returns the changes for the input scales.
 func scaledAxes(c *call, x *array, axes []int, scales []float64) (changes []resizedAxis) {
 	if len(scales) != len(axes) {
 		c.Failf(weft.ErrShape, "there are %d scales for %d axes", len(scales), len(axes))
@@ -119,6 +120,7 @@ func scaledAxes(c *call, x *array, axes []int, scales []float64) (changes []resi
 	return changes
 }
 
+// sizedAxes returns the changes for the input sizes. A policy that keeps the aspect ratio gives all axes one scale.
 func (r resizing) sizedAxes(c *call, x *array, axes, sizes []int) (changes []resizedAxis) {
 	if len(sizes) != len(axes) {
 		c.Failf(weft.ErrShape, "there are %d sizes for %d axes", len(sizes), len(axes))

@@ -14,7 +14,7 @@ var suppressionOps = []op{
 // ruledOut is the score of a box that cannot be selected any more.
 var ruledOut = math.Inf(-1)
 
-// suppression is one non-maximum suppression. A list is the scores of one class in one image.
+// suppression is one non-maximum suppression. Each class in each image has a list of scores, with one for each box.
 type suppression struct {
 	edges   *array // (image, 4, box): the low ends of both axes, and then the high ones
 	scores  *array // (list, box)

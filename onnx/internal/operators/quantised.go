@@ -102,7 +102,7 @@ func bindDequantise(n *node) convert.Func {
 // readEncoded returns the function that dequantises some inputs, which are the codes, the scale and the zero point.
 func readEncoded(n *node, inputs [3]int, axis, block int) func(*call, weft.DType) *value {
 	if w, ok := regroupCodes(n, inputs, axis, block); ok {
-		return func(c *call, t weft.DType) *value { return w.given(c, inputs).dequantise(c, t) }
+		return func(c *call, t weft.DType) *value { return w.withTensors(c, inputs).dequantise(c, t) }
 	}
 	widenNibbles(n, inputs[0], inputs[2])
 	dropZeroPoints(n, inputs[2])

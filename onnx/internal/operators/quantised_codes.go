@@ -69,8 +69,8 @@ func alignParameter(c *call, p, codes *value, axis, block int) *value {
 // variesAlong reports whether a scale or a zero point, which may be nil, has several elements along an axis.
 func variesAlong(p *value, axis int) bool { return p != nil && p.Rank() > 0 && p.Dim(axis) != one }
 
-// spread returns the scale or the zero point as an array that broadcasts to the codes.
-func (q coded) spread(c *call, p *value) *array {
+// expand returns the scale or the zero point as an array that broadcasts to the codes.
+func (q coded) expand(c *call, p *value) *array {
 	x := c.Raw(p)
 	for axis := range p.Rank() {
 		if variesAlong(p, axis) && p.Dim(axis) != q.codes.Dim(axis) {
@@ -94,7 +94,7 @@ func (q coded) steps(c *call) *value {
 	codeTypes.check(c, q.codes, q.zero)
 	x := as(c.Raw(q.codes), weft.Int32)
 	if q.hasZero() {
-		x = x.Sub(as(q.spread(c, q.zero), weft.Int32))
+		x = x.Sub(as(q.expand(c, q.zero), weft.Int32))
 	}
 	return c.Derive(c.Padded(x, q.codes.Dims()), q.codes)
 }
@@ -102,26 +102,26 @@ func (q coded) steps(c *call) *value {
 // dequantise returns the floats of type t that the codes stand for, with q as their note.
 func (q coded) dequantise(c *call, t weft.DType) *value {
 	floats.check(c, q.scale)
-	x := c.Raw(q.steps(c)).AsType(weft.Float32).Mul(as(q.spread(c, q.scale), weft.Float32))
+	x := c.Raw(q.steps(c)).AsType(weft.Float32).Mul(as(q.expand(c, q.scale), weft.Float32))
 	return c.Padded(as(x, t), q.codes.Dims()).WithNote(q)
 }
 
 // quantise returns the codes of type t for q.codes, which are still floats. It divides in the given precision.
 func (q coded) quantise(c *call, precision, t weft.DType) *value {
-	return q.round(c, as(c.Raw(q.codes), precision).Div(as(q.spread(c, q.scale), precision)), t)
+	return q.round(c, as(c.Raw(q.codes), precision).Div(as(q.expand(c, q.scale), precision)), t)
 }
 
 // round returns the codes of type t that are nearest to some numbers of steps from the zero point.
 func (q coded) round(c *call, steps *array, t weft.DType) *value {
 	x := widened(steps).Round()
 	if q.hasZero() {
-		x = x.Add(q.spread(c, q.zero).AsType(x.DType()))
+		x = x.Add(q.expand(c, q.zero).AsType(x.DType()))
 	}
 	return c.Padded(x.AsType(t), q.codes.Dims()) // the cast saturates
 }
 
-// each returns q with f applied to those of its tensors that have axes.
-func (q coded) each(c *call, f func(*value) *value) coded {
+// mapTensors returns q with f applied to those of its tensors that have axes.
+func (q coded) mapTensors(c *call, f func(*value) *value) coded {
 	for _, p := range []**value{&q.codes, &q.scale, &q.zero} {
 		if v := *p; v != nil && v.Rank() > 0 {
 			*p = c.Derive(f(v), v)
@@ -131,16 +131,16 @@ func (q coded) each(c *call, f func(*value) *value) coded {
 }
 
 func (q coded) transpose(c *call, order []int) encoding {
-	return q.each(c, func(v *value) *value { return transposed(c, v, order) })
+	return q.mapTensors(c, func(v *value) *value { return transposed(c, v, order) })
 }
 
 func (q coded) gather(c *call, indices *value, axis int, t weft.DType) *value {
 	n := q.codes.Dim(axis)
-	return q.each(c, func(v *value) *value {
+	return q.mapTensors(c, func(v *value) *value {
 		if v.Dim(axis) != n && !variesAlong(v, axis) {
 			return c.Reshaped(v, slices.Replace(v.Dims(), axis, axis+1, slices.Repeat([]length.Int{one}, indices.Rank())...))
 		} else if v.Dim(axis) != n {
-			v = c.Padded(q.spread(c, v), slices.Replace(v.Dims(), axis, axis+1, n))
+			v = c.Padded(q.expand(c, v), slices.Replace(v.Dims(), axis, axis+1, n))
 		}
 		taken := c.Raw(v).Take(within(c, indicesOf(c, indices), n), axis)
 		return c.Padded(taken, slices.Replace(v.Dims(), axis, axis+1, indices.Dims()...))

@@ -18,8 +18,8 @@ type groupedMatrix struct {
 	codes, scales, zeros *value // only while it is traced
 }
 
-// given returns w with its tensors, which are inputs of the call.
-func (w groupedMatrix) given(c *call, inputs [3]int) groupedMatrix {
+// withTensors returns w with its tensors, which are inputs of the call.
+func (w groupedMatrix) withTensors(c *call, inputs [3]int) groupedMatrix {
 	w.codes, w.scales, w.zeros = c.Value(inputs[0]), c.Value(inputs[1]), c.Value(inputs[2])
 	return w
 }

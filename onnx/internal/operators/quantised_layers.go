@@ -26,7 +26,7 @@ type dynamicWeights struct{ all coded }
 
 // layer returns the linear layer of one direction.
 func (w dynamicWeights) layer(c *call, direction int) func(x, bias *array) *array {
-	weights := w.all.each(c, func(v *value) *value { return convert.Of(c.Array(v).Slice(weft.At(direction))) })
+	weights := w.all.mapTensors(c, func(v *value) *value { return convert.Of(c.Array(v).Slice(weft.At(direction))) })
 	return func(x, bias *array) *array {
 		y := scaledMatMul(c, quantiseDynamically(c, convert.Of(x)), weights).floats(c)
 		if bias != nil {

@@ -58,7 +58,7 @@ func bindMatMulNBits(n *node) convert.Func {
 		zeroPoints = rows("zero points", zeros, w.groups(), !isFloatConstant(zeros))
 	}
 	w.replace(n, inputs, rows("codes", codes, w.groups()*w.group, true), rows("scales", scales, w.groups(), false), zeroPoints)
-	return func(c *call) { c.ReturnValue(w.given(c, inputs).multiply(c, c.Value(0), c.Value(5))) }
+	return func(c *call) { c.ReturnValue(w.withTensors(c, inputs).multiply(c, c.Value(0), c.Value(5))) }
 }
 
 func bindGatherBlockQuantized(n *node) convert.Func {

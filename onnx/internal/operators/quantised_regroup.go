@@ -108,6 +108,7 @@ func (w groupedMatrix) replace(n *node, inputs [3]int, codes, scales, zeros stor
 	}
 }
 
+// isFloatConstant reports whether t, which may be nil, holds floats.
 func isFloatConstant(t *format.Tensor) bool {
 	if t == nil {
 		return false

@@ -32,6 +32,7 @@ type cell struct {
 	clip                    float64
 }
 
+// newCell takes the parameters of one direction from the inputs.
 func (r recurrence) newCell(c *call, direction, hidden int) cell {
 	own := func(i int) *array {
 		if !c.Has(i) {

@@ -38,7 +38,7 @@ func bindCausalConv(n *node) convert.Func {
 	}
 }
 
-// linearAttention has the attributes of one. Each head of keys has a matrix for its state, with a row for each of their features.
+// linearAttention has the attributes of a LinearAttention. Each head of keys has a matrix for its state, with a row for each of their features.
 type linearAttention struct {
 	heads, sharedHeads int
 	scale              float64

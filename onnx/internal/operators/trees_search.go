@@ -28,7 +28,7 @@ type search struct {
 }
 
 const (
-	// A step of a walk takes as long as this many tests with masks do.
+	// One step of a walk costs about as much as this many tests with masks.
 	testsInStep = 40
 	// Masks need this many rows to fill the lanes of a vector.
 	leastRowsForMasks = 8
@@ -100,6 +100,7 @@ func (s *search) columnsOf(c *call, x *array, axis int) *array {
 	return weft.Concat(axis, parts...)
 }
 
+// byWalk takes all rows down all trees together, a level at a time. See [forest.Walk].
 func (s *search) byWalk(c *call, x *array) *array {
 	links, thresholds := s.links.in(c), s.thresholds.in(c)
 	roots := func(table *array) *array { return table.Slice(weft.Until(s.trees)).BroadcastTo(x.Dim(0), s.trees) }
@@ -124,6 +125,7 @@ var unionOfBits = &weft.Reduction{
 	Identity: []weft.Operand{0},
 }
 
+// byMasks tries every test, and takes the first leaf that none rules out. See [forest.Masks].
 func (s *search) byMasks(c *call, x *array) *array {
 	columns := s.columnsOf(c, x.Transpose(), 0).Copy()
 	passes := columns.Take(s.columns.in(c), 0).LessEqual(s.maskThresholds.in(c))

@@ -38,7 +38,7 @@ type ensemble struct {
 	search
 	how             aggregate
 	targets, groups int
-	unpadded        int   // the number of trees in the file
+	treeCount       int   // without the padding of the groups
 	weights         table // with a row for each leaf, and one more that changes nothing
 }
 
@@ -65,7 +65,7 @@ func newEnsemble(n *node, t trees, targets int, how aggregate) *ensemble {
 			t.leaves[i] = rows[leaf]
 		}
 	}
-	e := &ensemble{how: how, targets: targets, unpadded: len(t.Trees)}
+	e := &ensemble{how: how, targets: targets, treeCount: len(t.Trees)}
 	order, groups := groupTrees(t, targets)
 	e.groups, e.search = groups, newSearch(n, t, order)
 
@@ -158,7 +158,7 @@ func (e *ensemble) scores(c *call) *array {
 		scores = results[0]
 	}
 	if e.how == meanOfTrees {
-		return scores.Div(e.unpadded)
+		return scores.Div(e.treeCount)
 	} else if e.how != sumOfTrees { // a target that no leaf has a weight for scores 0
 		return weft.Where(scores.Equal(neutral), 0, scores)
 	}

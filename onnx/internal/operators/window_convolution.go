@@ -15,7 +15,7 @@ var convolutionOps = []op{
 	{Name: "DeformConv", Since: 19, Inputs: between(3, 5), Bind: bindDeformConv, Limits: spatialLimit},
 }
 
-// convolution has the attributes of one.
+// convolution has the attributes that all convolutions share.
 type convolution struct {
 	windows
 	groups int
