@@ -90,3 +90,12 @@ func TestAScaleMustSuitItsNorm(t *testing.T) {
 		ot.Node("LayerNormalization", "x scale", "y")).Load(t, rt)
 	mustFail(t, m.Apply(rt.Ones(weft.Float32, 1, 5, 2))[0].Err(), weft.ErrShape) // though it is padded to the scale's length
 }
+
+func TestAWholePowerOfIntegersIsExact(t *testing.T) {
+	rt := testrt.Open(t)
+	got, err := nodeCase{op: "Pow", opset: 21, in: operands(rt.Full(weft.Int64, 1<<30+1, 1), rt.Scalar(weft.Float32, 2))}.call(t, rt)
+	if err != nil {
+		t.Fatal(err)
+	}
+	mustPrint(t, got["y"], "[1152921506754330625]")
+}

@@ -1,16 +1,12 @@
 package convert
 
 import (
-	"errors"
-	"math"
 	"slices"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/front/trace"
 	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/internal/sys/fault"
-	"github.com/weft/weft/onnx/internal/format"
 	"github.com/weft/weft/onnx/internal/length"
 )
 
@@ -204,90 +200,6 @@ func (c *Call) SameType(values ...*Value) (t weft.DType) {
 	return t
 }
 
-// maxRevealed is the most elements that shapes may depend on, in one value.
-const maxRevealed = 4096
-
-// Scalars returns a tensor's elements on the host, for an op whose results' shapes depend on them. If they depend on
-// the model's inputs, the model is cut here, and what follows is compiled for each set of them. So an op
-// that can do without them should not ask.
-func (c *Call) Scalars(v *Value) []dtype.Scalar {
-	if v.scalar != nil {
-		return []dtype.Scalar{*v.scalar}
-	} else if v.known != nil {
-		elements := make([]dtype.Scalar, len(v.known))
-		for i, n := range v.known {
-			elements[i] = dtype.Int(n.Exact()).To(v.Type)
-		}
-		return elements
-	}
-	if size := layout.Shape(v.Shape()).Size(); v.Kind != Tensor || v.Type.IsComplex() {
-		c.Failf(fault.DType, "a shape depends on a value that is not a tensor of real numbers")
-	} else if size > maxRevealed {
-		c.Failf(fault.Unsupported, "a shape depends on the values of %d elements, and the limit is %d", size, maxRevealed)
-	} else if size == 0 {
-		return nil
-	}
-	data, err := root.Reveal(c.walk.ctx, v.array)
-	c.Check(err)
-	return format.Scalars(v.Type, data)
-}
-
-// CanCut reports whether [Call.Scalars] can give values that depend on the model's inputs. It cannot
-// in a loop or a branch, nor in a user's function.
-func (c *Call) CanCut() bool { return root.CanCut(c.walk.rt) }
-
-// IsUncut reports whether err says that a value was needed on the host, in a place where the model cannot be cut.
-func IsUncut(err error) bool { return errors.Is(err, trace.ErrNoSize) }
-
-// Lengths is [Call.Scalars] for input i, a tensor of integers, whose elements may be variables. It is nil only if that is left out.
-func (c *Call) Lengths(i int) []length.Int {
-	v := c.Value(i)
-	if v == nil {
-		return nil
-	} else if !v.Type.IsInteger() {
-		c.Failf(fault.DType, "input %d must hold integers, not %v", i, v.Type)
-	} else if v.known != nil {
-		return slices.Clone(v.known)
-	}
-	lengths := []length.Int{}
-	for _, s := range c.Scalars(v) {
-		lengths = append(lengths, length.Of(s.To(weft.Int64).Int()))
-	}
-	return lengths
-}
-
-// Ints is Lengths without variables.
-func (c *Call) Ints(i int) []int {
-	lengths := c.Lengths(i)
-	if lengths == nil {
-		return nil
-	}
-	ints := make([]int, len(lengths))
-	for i, n := range lengths {
-		ints[i] = int(min(max(n.Exact(), math.MinInt), math.MaxInt))
-	}
-	return ints
-}
-
-// Int is Ints for an input with one element, or a default if that is left out.
-func (c *Call) Int(i, otherwise int) int {
-	if !c.Has(i) {
-		return otherwise
-	}
-	c.Single(i)
-	return c.Ints(i)[0]
-}
-
-// Floats is [Call.Scalars] for input i, as floats. It is nil if that is left out.
-func (c *Call) Floats(i int) (floats []float64) {
-	if c.Has(i) {
-		for _, s := range c.Scalars(c.Value(i)) {
-			floats = append(floats, s.Float())
-		}
-	}
-	return floats
-}
-
 // Single returns input i, which must have one element, as a value with no axes. It is nil if that is left out.
 func (c *Call) Single(i int) *Value {
 	v := c.Value(i)
@@ -306,4 +218,17 @@ func (c *Call) Derive(v, from *Value) *Value {
 		v.source = from.source
 	}
 	return v
+}
+
+// Apply traces another op's function on some values in place of the node's inputs, and returns its results.
+// That is how an op is defined as a plain one with steps before and after it.
+func (c *Call) Apply(f Func, in ...*Value) []*Value {
+	inputs, results := c.in, c.out
+	defer func() { c.in, c.out = inputs, results }()
+	for len(in) > 0 && in[len(in)-1] == nil {
+		in = in[:len(in)-1]
+	}
+	c.in, c.out = in, nil
+	f(c)
+	return c.out
 }

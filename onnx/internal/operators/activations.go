@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/nn"
 	"github.com/weft/weft/onnx/internal/convert"
 	"github.com/weft/weft/onnx/internal/length"
@@ -87,7 +86,7 @@ func bindShrink(n *node) convert.Func {
 }
 
 func hardmax(x *array, axis int) *array {
-	positions := x.Runtime().Arange(weft.Int64, x.Dim(axis)).ExpandDims(layout.Span(1, x.Rank()-1-axis)...)
+	positions := onAxis(x.Runtime().Arange(weft.Int64, x.Dim(axis)), axis, x.Rank())
 	return positions.Equal(x.ArgMax(axis, weft.KeepDims))
 }
 

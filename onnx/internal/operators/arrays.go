@@ -39,3 +39,11 @@ func mergeTerms(terms []*array, merge func(*array, weft.Operand) *array) *array 
 	}
 	return total
 }
+
+// arraysOf returns some tensors as arrays without padding.
+func arraysOf(c *call, values []*value) (arrays []*array) {
+	for _, v := range values {
+		arrays = append(arrays, c.Array(v))
+	}
+	return arrays
+}

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/onnx/internal/convert"
 	"github.com/weft/weft/onnx/internal/length"
 )
@@ -28,9 +27,9 @@ func bindAttention(n *node) convert.Func {
 	needBothOrNeither(n, pastKeys, pastValues, "past_key and past_value")
 	return func(c *call) {
 		q, k, v := c.Value(0), c.Value(1), c.Value(2)
-		needAxes(c, "Q", q, 3, 4)
-		needAxes(c, "K", k, q.Rank())
-		needAxes(c, "V", v, q.Rank())
+		needRank(c, "Q", q, 3, 4)
+		needRank(c, "K", k, q.Rank())
+		needRank(c, "V", v, q.Rank())
 		t, isJoined := floats.check(c, q, k), q.Rank() == 3
 		if isJoined {
 			q, k, v = splitHeads(c, q, heads), splitHeads(c, k, sharedHeads), splitHeads(c, v, sharedHeads)
@@ -69,7 +68,7 @@ func bindTensorScatter(n *node) convert.Func {
 	return func(c *call) {
 		cache, update := c.Value(0), c.Value(1)
 		c.SameType(cache, update)
-		needAxes(c, "the update", update, cache.Rank())
+		needRank(c, "the update", update, cache.Rank())
 		axis := c.Axis(stated, cache.Rank())
 		needDims(c, "the update", update, slices.Replace(cache.Dims(), axis, axis+1, update.Dim(axis))...)
 		needDims(c, "write_indices", c.Value(2), cache.Dim(0))
@@ -84,7 +83,7 @@ func bindTensorScatter(n *node) convert.Func {
 		length.Require(length.Exact, length.Variables(cache.Dims()[axis+1:]...))
 		positions := c.Runtime().Arange(weft.Int64, rows.Dim(axis))
 		if c.Has(2) {
-			positions = positions.Add(as(indicesOf(c, c.Value(2)), weft.Int64).ExpandDims(layout.Span(1, axis)...))
+			positions = positions.Add(onAxis(as(indicesOf(c, c.Value(2)), weft.Int64), 0, axis+1))
 		}
 		if wraps {
 			positions = positions.Mod(c.Length(c.Max(room, one), weft.Int64))

@@ -42,7 +42,7 @@ func newAttention(c *call, q, k, v *value, scale float64) *attention {
 
 // splitHeads turns (batch, positions, heads × features) into (batch, heads, positions, features).
 func splitHeads(c *call, v *value, heads int) *value {
-	needAxes(c, "an input whose heads are joined", v, 3)
+	needRank(c, "an input whose heads are joined", v, 3)
 	width := int(v.Dim(2).Exact())
 	if heads < 1 || width%heads != 0 {
 		c.Failf(weft.ErrShape, "shape %v does not split into %d heads", c.Shape(v.Dims()), heads)

@@ -72,7 +72,7 @@ func (g groupQuery) apply(c *call) {
 	needDims(c, "the keys, split into heads,", k, q.Dim(0), k.Dim(1), fresh, q.Dim(3))
 	needDims(c, "the values, split into heads,", v, k.Dims()...)
 	room, isPrompt := total, c.Equal(fresh, total)
-	if needAxes(c, "past_key", c.Value(groupPastKeys), 4); c.Has(groupPastKeys) {
+	if needRank(c, "past_key", c.Value(groupPastKeys), 4); c.Has(groupPastKeys) {
 		room = c.Max(c.Value(groupPastKeys).Dim(2), total)
 	} else if !isPrompt {
 		c.Failf(weft.ErrShape, "without a past, total_sequence_length must be that of the queries")
@@ -131,7 +131,7 @@ func updatedCache(c *call, past, fresh *value, starts *array, room length.Int) *
 		x = weft.Where(offsets.Less(c.Length(fresh.Dim(2), weft.Int64)), rows.TakeAlongAxis(offsets.Clip(0, rows.Dim(2)-1), 2), x)
 	}
 	if past != nil {
-		needAxes(c, "the past", past, 4)
+		needRank(c, "the past", past, 4)
 		needDims(c, "the past", past, dims[0], dims[1], past.Dim(2), dims[3])
 		x = weft.Where(offsets.Less(0), convert.Resize(c.Rowwise(past, 3), 2, capacity), x)
 	}

@@ -66,7 +66,7 @@ func keptKeys(a *attention, mask *value) *array {
 	} else if mask.Rank() > 3 {
 		c.Failf(weft.ErrUnsupported, "a mask of %d axes", mask.Rank())
 	}
-	needAxes(c, "the mask", mask, 1, 2, 3)
+	needRank(c, "the mask", mask, 1, 2, 3)
 	mask = c.Reshaped(mask, slices.Insert(mask.Dims(), 1, slices.Repeat([]length.Int{one}, 4-mask.Rank())...))
 	return broadcastInto(c, "the mask", mask, dims).Greater(0)
 }
@@ -74,7 +74,7 @@ func keptKeys(a *attention, mask *value) *array {
 // attendPacked is attend for one projection that has the queries, the keys and the values side by side, in some
 // widths or else equal ones. The past and the present have the keys and the values along a first axis.
 func (m multiHead) attendPacked(c *call, packed *value, widths []int, past, mask, bias *value) {
-	needAxes(c, "the input", packed, 3)
+	needRank(c, "the input", packed, 3)
 	if len(widths) == 0 {
 		widths = slices.Repeat([]int{int(packed.Dim(2).Exact()) / 3}, 3)
 	}
@@ -83,7 +83,7 @@ func (m multiHead) attendPacked(c *call, packed *value, widths []int, past, mask
 		parts[i] = splitHeads(c, parts[i], m.heads)
 	}
 	var pasts [2]*value
-	if needAxes(c, "the past", past, 5); past != nil {
+	if needRank(c, "the past", past, 5); past != nil {
 		for i, v := range split(c, past, 0, []length.Int{one, one}) {
 			pasts[i] = c.Reshaped(v, v.Dims()[1:])
 		}
@@ -123,7 +123,7 @@ func projectedAttention(n *node) convert.Func {
 	}
 	n.Ignore("rotary_embedding_dim") // it needs do_rotary
 	return func(c *call) {
-		needAxes(c, "the weights", c.Value(weights), 2)
+		needRank(c, "the weights", c.Value(weights), 2)
 		packed := withBias(c, matMul(c, c.Value(input), c.Value(weights)), c.Value(bias))
 		m.attendPacked(c, packed, widths, c.Value(past), c.Value(mask), c.Value(scoreBias))
 	}
@@ -143,16 +143,16 @@ func bindMultiHeadAttention(n *node) convert.Func {
 	needBothOrNeither(n, pastKeys, pastValues, "past_key and past_value")
 	return func(c *call) {
 		parts, widths := []*value{c.Value(0), c.Value(1), c.Value(2)}, make([]length.Int, 3)
-		needAxes(c, "the query", parts[0], 3)
+		needRank(c, "the query", parts[0], 3)
 		for i, v := range parts {
-			if needAxes(c, "a key or a value", v, 3, 4); v.Rank() == 4 {
+			if needRank(c, "a key or a value", v, 3, 4); v.Rank() == 4 {
 				widths[i] = v.Dim(1).Times(v.Dim(3))
 			} else {
 				widths[i] = v.Dim(2)
 			}
 		}
 		biases := make([]*value, 3)
-		if needAxes(c, "the bias", c.Value(bias), 1); c.Has(bias) {
+		if needRank(c, "the bias", c.Value(bias), 1); c.Has(bias) {
 			biases = split(c, c.Value(bias), 0, widths)
 		}
 		for i, v := range parts {

@@ -46,8 +46,8 @@ func bindFusedRotary(n *node) convert.Func {
 	}
 	return func(c *call) {
 		r, v, positions := stated, c.Value(0), c.Value(1)
-		needAxes(c, "the input", v, 3, 4)
-		needAxes(c, "cos_cache", c.Value(2), 2)
+		needRank(c, "the input", v, 3, 4)
+		needRank(c, "cos_cache", c.Value(2), 2)
 		if pairs := int(c.Value(2).Dim(1).Exact()); r.heads == 0 && pairs > 0 {
 			r.heads = int(v.Dim(-1).Exact()) / (2 * pairs)
 		}
@@ -62,7 +62,7 @@ func bindFusedRotary(n *node) convert.Func {
 
 // anglesAt looks up some positions in the tables of cosines and of sines.
 func anglesAt(c *call, cos, sin, positions *value) (_, _ *value) {
-	needAxes(c, "cos_cache", cos, 2)
+	needRank(c, "cos_cache", cos, 2)
 	needDims(c, "sin_cache", sin, cos.Dims()...)
 	return rowsAt(c, cos, positions), rowsAt(c, sin, positions)
 }
@@ -70,7 +70,7 @@ func anglesAt(c *call, cos, sin, positions *value) (_, _ *value) {
 // apply turns each pair of features by an angle. The cosines and sines have the axes (batch, positions, pairs).
 func (r rotary) apply(c *call, v, cos, sin *value) *value {
 	t := floats.check(c, v, cos, sin)
-	if needAxes(c, "the input", v, 3, 4); v.Rank() == 3 {
+	if needRank(c, "the input", v, 3, 4); v.Rank() == 3 {
 		return joinHeads(c, r.apply(c, splitHeads(c, v, r.heads), cos, sin))
 	}
 	x, width := widened(c.Rowwise(v, 3)), r.width
@@ -81,7 +81,7 @@ func (r rotary) apply(c *call, v, cos, sin *value) *value {
 		c.Failf(weft.ErrShape, "it cannot rotate %d of a head's %d features in pairs", width, x.Dim(3))
 	}
 	table := func(name string, angles *value) *array {
-		needAxes(c, name, angles, 3)
+		needRank(c, name, angles, 3)
 		needDims(c, name, angles, angles.Dim(0), angles.Dim(1), length.Of(width/2))
 		return widened(broadcastInto(c, name, angles, []length.Int{v.Dim(0), v.Dim(2), angles.Dim(2)})).ExpandDims(1)
 	}

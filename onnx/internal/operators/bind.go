@@ -28,11 +28,11 @@ func movingLabels(bind func(*node) convert.Func) func(*node) convert.Func {
 	}
 }
 
-// intsOperand is for a list that was an attribute until some opset, and has been input i since. The result is nil if it is left out.
-func intsOperand(n *node, name string, since, i int) func(*call) []int {
+// intsOperand is for a list that was an attribute until some opset, and has been the second input since. The result is nil if it is left out.
+func intsOperand(n *node, name string, since int) func(*call) []int {
 	if n.Opset >= since {
-		return func(c *call) []int { return c.Ints(i) }
-	} else if n.Input(i) != nil {
+		return func(c *call) []int { return c.Ints(1) }
+	} else if n.Input(1) != nil {
 		n.Failf("%q is an attribute until opset %d, and cannot be an input", name, since)
 	}
 	list := n.Ints(name)

@@ -56,15 +56,15 @@ func needBothOrNeither(n *node, i, j int, names string) {
 	}
 }
 
-// needRank ends the trace unless a tensor has at least some number of axes.
-func needRank(c *call, v *value, least int) {
+// needMinRank ends the trace unless a tensor has at least some number of axes.
+func needMinRank(c *call, v *value, least int) {
 	if v.Rank() < least {
 		c.Failf(weft.ErrShape, "an input needs at least %d axes, but has shape %v", least, c.Shape(v.Dims()))
 	}
 }
 
-// needAxes ends the trace unless a tensor has one of some ranks. It passes an input that is left out.
-func needAxes(c *call, name string, v *value, ranks ...int) {
+// needRank ends the trace unless a tensor has one of some ranks. It passes an input that is left out.
+func needRank(c *call, name string, v *value, ranks ...int) {
 	if v == nil || slices.Contains(ranks, v.Rank()) {
 		return
 	} else if len(ranks) == 1 {
@@ -121,4 +121,27 @@ func spatialRank(c *call, shape []int) int {
 		c.Failf(weft.ErrUnsupported, "the input must have a batch, channels and %s, but has shape %v", spatialLimit, layout.Shape(shape))
 	}
 	return len(shape) - 2
+}
+
+// kinds is a set of types that an op takes.
+type kinds struct {
+	name string
+	has  func(weft.DType) bool
+}
+
+var (
+	floats   = kinds{"floats", weft.DType.IsFloat}
+	integers = kinds{"integers", weft.DType.IsInteger}
+	bools    = kinds{"bools", func(t weft.DType) bool { return t == weft.Bool }}
+	numbers  = kinds{"real numbers", func(t weft.DType) bool { return t.IsFloat() || t.IsInteger() }}
+	anything = kinds{"anything", func(weft.DType) bool { return true }}
+)
+
+// check returns the type of some tensors, which must be the same and of these kinds. It skips any that are nil.
+func (k kinds) check(c *call, values ...*value) weft.DType {
+	t := c.SameType(values...)
+	if !k.has(t) {
+		c.Failf(weft.ErrDType, "it takes %s, not %v", k.name, t)
+	}
+	return t
 }

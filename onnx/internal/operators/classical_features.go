@@ -94,7 +94,7 @@ func bindBinarizer(n *node) convert.Func {
 // extractFeatures picks along the last axis, by indices of any shape. As in ONNX Runtime, a vector gives a matrix of one row.
 func extractFeatures(c *call) {
 	v, indices := c.Value(0), c.Value(1)
-	needRank(c, v, 1)
+	needMinRank(c, v, 1)
 	picked := gather(c, v, c.Reshaped(indices, []length.Int{length.Product(indices.Dims())}), -1)
 	if v.Rank() == 1 {
 		picked = c.Reshaped(picked, slices.Insert(picked.Dims(), 0, one))

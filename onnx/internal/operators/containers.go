@@ -98,7 +98,7 @@ func bindSplitToSequence(n *node) convert.Func {
 	return func(c *call) {
 		v := c.Value(0)
 		axis, lengths := c.Axis(stated, v.Rank()), c.Lengths(1)
-		if needAxes(c, "split", c.Value(1), 0, 1); !c.Has(1) || c.Value(1).Rank() == 0 {
+		if needRank(c, "split", c.Value(1), 0, 1); !c.Has(1) || c.Value(1).Rank() == 0 {
 			size, left := positive(c, "split", c.Int(1, 1)), int(v.Dim(axis).Exact())
 			checkSequenceLength(c, left/size)
 			for lengths = nil; left > 0; left -= size {

@@ -117,7 +117,7 @@ func bindTrilu(n *node) convert.Func {
 	}
 	return func(c *call) {
 		v := c.Value(0)
-		needRank(c, v, 2)
+		needMinRank(c, v, 2)
 		var k weft.Operand = 0
 		if c.Has(1) {
 			integers.check(c, c.Value(1))
@@ -140,7 +140,7 @@ func bindOneHot(n *node) convert.Func {
 		if wraps {
 			indices = weft.Where(indices.Less(0), indices.Add(depth), indices)
 		}
-		classes := c.Runtime().Arange(weft.Int64, depth).ExpandDims(layout.Span(1, v.Rank()-axis)...)
+		classes := onAxis(c.Runtime().Arange(weft.Int64, depth), axis, v.Rank()+1)
 		choices = choices.Reshape(2)
 		y := weft.Where(indices.ExpandDims(axis).Equal(classes), choices.Slice(weft.At(1)), choices.Slice(weft.At(0)))
 		c.ReturnValue(c.Padded(y, slices.Insert(v.Dims(), axis, length.Of(depth))))

@@ -6,7 +6,7 @@ import (
 	"github.com/weft/weft/onnx/internal/length"
 )
 
-// This file has what all elementwise ops share: broadcasting, checks of types, and folding on the host.
+// This file has what all elementwise ops share: broadcasting, and folding on the host.
 
 // hostRule computes one element of a result from known ones. It reports false if the device must do that.
 type hostRule func(c *call, in ...length.Int) (length.Int, bool)
@@ -47,29 +47,6 @@ func truth(b bool) length.Int {
 	return zero
 }
 
-// kinds is a set of types that an op takes.
-type kinds struct {
-	name string
-	has  func(weft.DType) bool
-}
-
-var (
-	floats   = kinds{"floats", weft.DType.IsFloat}
-	integers = kinds{"integers", weft.DType.IsInteger}
-	bools    = kinds{"bools", func(t weft.DType) bool { return t == weft.Bool }}
-	numbers  = kinds{"real numbers", func(t weft.DType) bool { return t.IsFloat() || t.IsInteger() }}
-	anything = kinds{"anything", func(weft.DType) bool { return true }}
-)
-
-// check returns the type of some tensors, which must be the same and of these kinds. It skips any that are nil.
-func (k kinds) check(c *call, values ...*value) weft.DType {
-	t := c.SameType(values...)
-	if !k.has(t) {
-		c.Failf(weft.ErrDType, "it takes %s, not %v", k.name, t)
-	}
-	return t
-}
-
 // mapped is the op that applies f to one tensor, and keeps its type.
 func mapped(k kinds, f func(*array) *array) convert.Func {
 	return func(c *call) {
@@ -96,11 +73,7 @@ func combined(k kinds, t weft.DType, f func(a *array, b weft.Operand) *array, ru
 			return
 		}
 		arrays, dims := c.Broadcast(values...)
-		total := arrays[0]
-		for _, x := range arrays[1:] {
-			total = f(total, x)
-		}
-		c.ReturnValue(c.Padded(total, dims))
+		c.ReturnValue(c.Padded(mergeTerms(arrays, f), dims))
 	}
 }
 

@@ -31,7 +31,7 @@ func biased(f func(*array) *array) convert.Func {
 
 // featuresOf returns a vector with an element for each position of v's last axis.
 func featuresOf(c *call, name string, v, vector *value) *array {
-	needRank(c, v, 1)
+	needMinRank(c, v, 1)
 	needDims(c, name, vector, v.Dim(-1))
 	length.Require(length.Exact, length.Variables(v.Dim(-1)))
 	return widened(c.Array(vector))
@@ -114,7 +114,7 @@ func readFactorOrder(n *node, factor string) func(*call, *value) *value {
 	return func(c *call, v *value) *value {
 		order, last := layout.Span(0, v.Rank()), v.Rank()-1
 		if movesFirst {
-			needRank(c, v, 3)
+			needMinRank(c, v, 3)
 			order = slices.Insert(order[1:], last-1, 0)
 		}
 		if swapsLast && last > 0 {

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/ir/layout"
 	"github.com/weft/weft/onnx/internal/convert"
 	"github.com/weft/weft/onnx/internal/length"
 )
@@ -16,28 +15,6 @@ var gatherOps = []op{
 	{Name: "Scatter", Since: 9, Inputs: exactly(3), Bind: bindScatterElements},
 	{Name: "ScatterElements", Since: 11, Inputs: exactly(3), Bind: bindScatterElements},
 	{Name: "ScatterND", Since: 11, Inputs: exactly(3), Bind: bindScatterND},
-}
-
-// indicesOf returns a tensor of indices with zeros in its padding, so that the padding cannot be out of range.
-func indicesOf(c *call, v *value) *array {
-	integers.check(c, v)
-	return c.Masked(v, 0)
-}
-
-// within readies indices for an axis of length n. If that is padded, negative ones count
-// from its true end, and those in the padding are moved beyond it, where they fail as they should.
-func within(c *call, indices *array, n length.Int) *array {
-	if !n.IsVariable() {
-		return indices
-	}
-	return resolved(c, indices, n, c.Capacity(n))
-}
-
-// resolved counts negative indices from the end of an axis of length n, and replaces any that are out of range.
-func resolved(c *call, indices *array, n length.Int, beyond int64) *array {
-	end := c.Length(n, weft.Int64)
-	indices = weft.Where(indices.Less(0), indices.Add(end), indices)
-	return weft.Where(indices.GreaterEqual(0).And(indices.Less(end)), indices, beyond)
 }
 
 func bindGather(n *node) convert.Func {
@@ -68,9 +45,9 @@ func gather(c *call, v, indices *value, axis int) *value {
 		}
 		return convert.Known(v.Type, indices.Rank(), positions...)
 	} else if len(positions) == 1 {
-		return c.Reshaped(stretch(c, v, axis, positions[0], one, 1), dims)
+		return c.Reshaped(sliceAxis(c, v, axis, positions[0], one, 1), dims)
 	}
-	return c.Padded(c.Raw(v).Take(within(c, indicesOf(c, indices), n), axis), dims)
+	return c.Padded(c.Raw(v).Take(withWrapping(c, indicesOf(c, indices), n), axis), dims)
 }
 
 // checkElements checks the indices of an op that has one for each element, and returns their axis.
@@ -96,13 +73,8 @@ func bindGatherElements(n *node) convert.Func {
 				x = convert.Resize(x, i, at.Dim(i))
 			}
 		}
-		c.ReturnRows(indices, x.TakeAlongAxis(within(c, at, v.Dim(axis)), axis))
+		c.ReturnRows(indices, x.TakeAlongAxis(withWrapping(c, at, v.Dim(axis)), axis))
 	}
-}
-
-// positionsAlong returns 0, 1, … along one of some axes.
-func positionsAlong(c *call, n, axis, rank int) *array {
-	return c.Runtime().Arange(weft.Int64, n).ExpandDims(layout.Span(1, rank-1-axis)...)
 }
 
 // selection picks parts of a tensor. It has an array of positions for each of the first axes, and those broadcast to some lengths.
@@ -114,7 +86,7 @@ type selection struct {
 // index returns the expression that selects from v, and the lengths of what that gives.
 func (s selection) index(c *call, v *value) (at []weft.Index, dims []length.Int) {
 	for axis, p := range s.positions {
-		at = append(at, weft.By(within(c, p, v.Dim(axis))))
+		at = append(at, weft.By(withWrapping(c, p, v.Dim(axis))))
 	}
 	return at, slices.Concat(s.dims, v.Dims()[len(at):])
 }
@@ -122,7 +94,7 @@ func (s selection) index(c *call, v *value) (at []weft.Index, dims []length.Int)
 // tuples is for indices whose last axis holds a position along each of several axes of v.
 // Those follow some leading axes, which v and the indices share.
 func tuples(c *call, v, indices *value, shared int) selection {
-	needRank(c, indices, 1)
+	needMinRank(c, indices, 1)
 	rank, width := indices.Rank()-1, int(indices.Dim(-1).Exact())
 	if shared < 0 || shared > rank || shared+width > v.Rank() || width == 0 || !slices.EqualFunc(v.Dims()[:shared], indices.Dims()[:shared], c.Equal) {
 		c.Failf(weft.ErrShape, "indices of shape %v do not suit data of shape %v", c.Shape(indices.Dims()), c.Shape(v.Dims()))
@@ -132,7 +104,7 @@ func tuples(c *call, v, indices *value, shared int) selection {
 		s.positions = append(s.positions, positionsAlong(c, int(indices.Dim(axis).Exact()), axis, rank))
 	}
 	for i := range width {
-		s.positions = append(s.positions, all.Slice(weft.Ellipsis(), weft.At(i)))
+		s.positions = append(s.positions, column(all, i))
 	}
 	return s
 }
@@ -171,9 +143,9 @@ func (s selection) divertPadding(c *call, v *value, spare int) (at []weft.Index)
 	for axis, p := range s.positions {
 		fill := 0
 		if axis == 0 {
-			p, fill = resolved(c, p, v.Dim(0), int64(spare+1)), spare
+			p, fill = wrappedOr(c, p, v.Dim(0), int64(spare+1)), spare
 		} else {
-			p = within(c, p, v.Dim(axis))
+			p = withWrapping(c, p, v.Dim(axis))
 		}
 		at = append(at, weft.By(c.Masked(c.Padded(p.BroadcastTo(c.Capacities(s.dims)...), s.dims), fill)))
 	}

@@ -17,7 +17,7 @@ var blockOps = []op{
 func bindDepthToSpace(n *node) convert.Func {
 	side, mode := readExtent(n, "blocksize", 0), n.Choice("mode", "DCR", "CRD")
 	return func(c *call) {
-		needAxes(c, "the input", c.Value(0), 4)
+		needRank(c, "the input", c.Value(0), 4)
 		x := c.In(0)
 		if x.Dim(1)%(side*side) != 0 {
 			c.Failf(weft.ErrShape, "%d channels do not divide into blocks of %d×%d", x.Dim(1), side, side)
@@ -35,7 +35,7 @@ func bindDepthToSpace(n *node) convert.Func {
 func bindSpaceToDepth(n *node) convert.Func {
 	side := readExtent(n, "blocksize", 0)
 	return func(c *call) {
-		needAxes(c, "the input", c.Value(0), 4)
+		needRank(c, "the input", c.Value(0), 4)
 		x := c.In(0)
 		if x.Dim(2)%side != 0 || x.Dim(3)%side != 0 {
 			c.Failf(weft.ErrShape, "an image of %d×%d does not divide into blocks of %d×%d", x.Dim(2), x.Dim(3), side, side)
@@ -54,7 +54,7 @@ func bindCol2Im(n *node) convert.Func {
 		if len(block) != len(size) || !areExtents(1, size, block) {
 			c.Failf(weft.ErrShape, "an image of shape %v cannot have blocks of shape %v", size, block)
 		}
-		needAxes(c, "the input", c.Value(0), 3)
+		needRank(c, "the input", c.Value(0), 3)
 		elements := checkedSize(c, block...)
 		padded := []int{x.Dim(0), x.Dim(1) / elements}
 		p := w.place(c, slices.Concat(padded, size), block)

@@ -51,7 +51,7 @@ func bindGridSample(n *node) convert.Func {
 		if mode != nearestMode {
 			x = as(x, coordinateType(numbers.check(c, c.Value(0))))
 		}
-		y := interpolated(x.MoveAxis(1, -1), onAxis(c.Runtime().Arange(weft.Int64, x.Dim(0)), 0, rank+1), along)
+		y := interpolated(x.MoveAxis(1, -1), positionsAlong(c, x.Dim(0), 0, rank+1), along)
 		c.Return(as(y, t).MoveAxis(-1, 1))
 	}
 }

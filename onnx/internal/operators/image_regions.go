@@ -25,7 +25,7 @@ func imageOfRegions(c *call, indices *array) *array {
 
 // channelsLast returns a batch of images in the order that lets a sample read all its channels at once.
 func channelsLast(c *call, v *value) *array {
-	needAxes(c, "the input", v, 4)
+	needRank(c, "the input", v, 4)
 	return widened(c.Array(v)).MoveAxis(1, -1).Copy()
 }
 

@@ -7,11 +7,40 @@ import (
 
 // This file makes arrays of indices, and has the device check those that come from a model.
 
-// withoutWrapping returns indices for an axis of length n, which must not count from its end as weft's may.
-// It moves negative ones, and those in any padding, out of range, so that a look-up fails on them.
-func withoutWrapping(c *call, indices *array, n length.Int) *array {
+// positionsAlong returns 0, 1, … n-1 along one of some axes.
+func positionsAlong(c *call, n, axis, rank int) *array {
+	return onAxis(c.Runtime().Arange(weft.Int64, n), axis, rank)
+}
+
+// indicesOf returns a tensor of indices with zeros in its padding, so that the padding cannot be out of range.
+func indicesOf(c *call, v *value) *array {
+	integers.check(c, v)
+	return c.Masked(v, 0)
+}
+
+// inRangeOr returns indices for an axis of length n as int64, and replaces any that are negative or beyond it.
+func inRangeOr(c *call, indices *array, n length.Int, outside int64) *array {
 	indices = as(indices, weft.Int64)
-	return weft.Where(indices.GreaterEqual(0).And(indices.Less(c.Length(n, weft.Int64))), indices, c.Capacity(n))
+	return weft.Where(indices.GreaterEqual(0).And(indices.Less(c.Length(n, weft.Int64))), indices, outside)
+}
+
+// wrappedOr is inRangeOr for indices of which negative ones count from the end.
+func wrappedOr(c *call, indices *array, n length.Int, outside int64) *array {
+	return inRangeOr(c, weft.Where(indices.Less(0), indices.Add(c.Length(n, weft.Int64)), indices), n, outside)
+}
+
+// withWrapping returns indices for an axis of length n, of which negative ones count from its end. Weft's do that
+// anyway, unless the axis is padded. Those in the padding are then moved out of range, so that a look-up fails on them.
+func withWrapping(c *call, indices *array, n length.Int) *array {
+	if !n.IsVariable() {
+		return indices
+	}
+	return wrappedOr(c, indices, n, c.Capacity(n))
+}
+
+// withoutWrapping is withWrapping for an op whose indices must not be negative.
+func withoutWrapping(c *call, indices *array, n length.Int) *array {
+	return inRangeOr(c, indices, n, c.Capacity(n))
 }
 
 // checkedCounts returns some counts as int64. The call fails with [weft.ErrIndex] unless each is from 0 to most.

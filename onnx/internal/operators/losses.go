@@ -25,7 +25,7 @@ func bindLoss(takesLogits bool) func(*node) convert.Func {
 			v := c.Value(0)
 			t := floats.check(c, v, c.Value(2))
 			integers.check(c, c.Value(1))
-			needRank(c, v, 2)
+			needMinRank(c, v, 2)
 			needDims(c, "the target", c.Value(1), slices.Delete(v.Dims(), 1, 2)...)
 			needDims(c, "the weight", c.Value(2), v.Dim(1))
 			x, config := widened(c.In(0)), stated

@@ -67,7 +67,7 @@ func bindTfIdf(n *node) convert.Func {
 	return func(c *call) {
 		v := c.Value(0)
 		integers.check(c, v)
-		needAxes(c, "the input", v, 1, 2)
+		needRank(c, "the input", v, 1, 2)
 		dims := append(v.Dims()[:v.Rank()-1], length.Of(width))
 		length.Require(length.Exact, length.Variables(dims...))
 		y := c.Runtime().Zeros(weft.Float32, c.Capacities(dims)...)

@@ -6,7 +6,7 @@ import (
 	"github.com/weft/weft/onnx/internal/convert"
 )
 
-// These are the norms of convolutional networks. Those of transformers, and batch norm, are in normalisation.go.
+// These are the norms of convolutional networks. Those of transformers, and batch norm, are in norm.go.
 var channelNormOps = []op{
 	{Name: "InstanceNormalization", Inputs: exactly(3), Bind: bindInstanceNorm},
 	{Name: "GroupNormalization", Since: 18, Inputs: exactly(3), Bind: bindGroupNorm},
@@ -18,7 +18,7 @@ var channelNormOps = []op{
 // groupNorm normalises the first input, computing in at least some type. The
 // others are a scale and a bias, which each have some number of elements: one for each channel or for each group.
 func groupNorm(c *call, groups, parameters int, epsilon float64, stash weft.DType) {
-	t, x := floats.check(c, c.Value(0), c.Value(1), c.Value(2)), stashed(c.In(0), stash)
+	t, x := floats.check(c, c.Value(0), c.Value(1), c.Value(2)), inStashType(c.In(0), stash)
 	needShape(c, "the scale", c.Value(1), parameters)
 	needShape(c, "the bias", c.Value(2), parameters)
 	if x.Size() == 0 {
@@ -33,7 +33,7 @@ func groupNorm(c *call, groups, parameters int, epsilon float64, stash weft.DTyp
 
 // channelsOf returns the length of axis 1 of the first input.
 func channelsOf(c *call) int {
-	needRank(c, c.Value(0), 2)
+	needMinRank(c, c.Value(0), 2)
 	return c.Value(0).Shape()[1]
 }
 

@@ -57,11 +57,11 @@ func bindEmbedNorm(n *node) convert.Func {
 	return func(c *call) {
 		t := floats.check(c, c.Value(wordTable), c.Value(positionTable), c.Value(segmentTable), c.Value(scale), c.Value(shift))
 		ids, places := c.Value(words), c.Value(positions)
-		needAxes(c, "input_ids", ids, 2)
-		needAxes(c, "word_embedding", c.Value(wordTable), 2)
+		needRank(c, "input_ids", ids, 2)
+		needRank(c, "word_embedding", c.Value(wordTable), 2)
 		dims := append(ids.Dims(), c.Value(wordTable).Dim(1))
 		lookUp := func(table, ids *value) *array {
-			needAxes(c, "an embedding", table, 2)
+			needRank(c, "an embedding", table, 2)
 			needDims(c, "an embedding", table, table.Dim(0), dims[2])
 			return widened(broadcastInto(c, "what is looked up", rowsAt(c, table, ids), dims))
 		}

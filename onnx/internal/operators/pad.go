@@ -17,7 +17,7 @@ var padOps = []op{
 var padModes = map[string]weft.PadMode{"constant": weft.PadConstant, "reflect": weft.PadReflect, "edge": weft.PadEdge, "wrap": weft.PadWrap}
 
 func bindPad(n *node) convert.Func {
-	mode, stated := padModes[n.Choice("mode", "constant", "reflect", "edge", "wrap")], intsOperand(n, "pads", 11, 1)
+	mode, stated := padModes[n.Choice("mode", "constant", "reflect", "edge", "wrap")], intsOperand(n, "pads", 11)
 	number := 0.0
 	if n.Opset < 11 {
 		n.Require("pads")

@@ -39,8 +39,8 @@ func scaledProduct(c *call, a, b *value, alpha float64) *value {
 
 // factors returns two tensors as operands for a matrix product, and the lengths of that. Any padding along the depth adds nothing to it.
 func factors(c *call, a, b *value) (x, y *array, dims []length.Int) {
-	needRank(c, a, 1)
-	needRank(c, b, 1)
+	needMinRank(c, a, 1)
+	needMinRank(c, b, 1)
 	left, right := a.Dims(), b.Dims()
 	depthA, depthB := len(left)-1, max(len(right)-2, 0)
 	if !c.Equal(left[depthA], right[depthB]) {

@@ -142,7 +142,7 @@ func (q coded) gather(c *call, indices *value, axis int, t weft.DType) *value {
 		} else if v.Dim(axis) != n {
 			v = c.Padded(q.expand(c, v), slices.Replace(v.Dims(), axis, axis+1, n))
 		}
-		taken := c.Raw(v).Take(within(c, indicesOf(c, indices), n), axis)
+		taken := c.Raw(v).Take(withWrapping(c, indicesOf(c, indices), n), axis)
 		return c.Padded(taken, slices.Replace(v.Dims(), axis, axis+1, indices.Dims()...))
 	}).dequantise(c, t)
 }

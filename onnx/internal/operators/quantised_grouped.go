@@ -48,7 +48,7 @@ func (w groupedMatrix) dequantise(c *call, t weft.DType) *value {
 // multiply returns x times the matrix of shape (in, out), plus a bias unless that is nil.
 func (w groupedMatrix) multiply(c *call, x, bias *value) *value {
 	t := floats.check(c, x, bias)
-	if needRank(c, x, 1); !c.Equal(x.Dim(-1), length.Of(w.in)) {
+	if needMinRank(c, x, 1); !c.Equal(x.Dim(-1), length.Of(w.in)) {
 		c.Failf(weft.ErrShape, "cannot multiply %v by (%d, %d)", c.Shape(x.Dims()), w.in, w.out)
 	}
 	dims := append(x.Dims()[:x.Rank()-1], length.Of(w.out))
@@ -66,10 +66,8 @@ func (w groupedMatrix) gather(c *call, indices *value, axis int, t weft.DType) *
 	if w.isTransposed == (axis == 0) {
 		take, count, other = w.takeInputs, w.in, w.out
 	}
-	at := as(indicesOf(c, indices), weft.Int64)
-	positions := weft.Where(at.Less(0), at.Add(count), at).Reshape(at.Size())
-	// What fills the last panel or group is out of range too.
-	positions = weft.Where(positions.GreaterEqual(0).And(positions.Less(count)), positions, layout.MaxSize)
+	at := indicesOf(c, indices)
+	positions := wrappedOr(c, at, length.Of(count), layout.MaxSize).Reshape(at.Size()) // what fills the last panel or group is out of range too
 	x, dims := take(w.weight(c), positions, t).Reshape(append(at.Shape(), other)...), indices.Dims()
 	if axis == 1 {
 		return c.Padded(x.MoveAxis(-1, 0), slices.Insert(dims, 0, length.Of(other)))

@@ -57,7 +57,7 @@ func bindDynamicQuantizeLSTM(n *node) convert.Func {
 func layerWeights(c *call, i, scale int) *value {
 	codes := c.Value(i)
 	byteCodes.check(c, codes)
-	needAxes(c, "the weights", codes, 3)
+	needRank(c, "the weights", codes, 3)
 	align := func(p *value) *value {
 		if p == nil {
 			return nil

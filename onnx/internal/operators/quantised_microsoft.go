@@ -82,7 +82,7 @@ func withChannelsLast(bind func(*node) convert.Func) func(*node) convert.Func {
 		}
 		return func(c *call) {
 			x := c.Value(0)
-			needRank(c, x, 3)
+			needMinRank(c, x, 3)
 			x = transposed(c, x, append([]int{0, -1}, layout.Span(1, x.Rank()-2)...))
 			c.ReturnValue(transposed(c, c.Apply(pool, x)[0], slices.Concat([]int{0}, layout.Span(2, x.Rank()-2), []int{1})))
 		}

@@ -55,7 +55,7 @@ func matrixOperand(c *call, codes, scale, zero, axis int) coded {
 			return alignParameter(c, p, q.codes, axis, 0)
 		}
 		want := q.codes.Shape()
-		if needRank(c, q.codes, 2); axis == eachRow {
+		if needMinRank(c, q.codes, 2); axis == eachRow {
 			want[len(want)-1] = 1
 		} else {
 			want[len(want)-2] = 1

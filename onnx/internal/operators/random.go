@@ -87,7 +87,7 @@ func bindMultinomial(n *node) convert.Func {
 	}
 	return func(c *call) {
 		floats.check(c, c.Value(0))
-		needAxes(c, "the input", c.Value(0), 2)
+		needRank(c, "the input", c.Value(0), 2)
 		key, logits := nextKey(c), widened(c.In(0))
 		positive(c, "the number of classes", logits.Dim(1))
 		sums := logits.Softmax(1).CumSum(1).ExpandDims(1)
@@ -125,9 +125,4 @@ func bindDropout(n *node) convert.Func {
 		keeps := random.Bernoulli(key, share, x.Shape()...)
 		c.Return(as(weft.Where(keeps, x.Div(share), 0), t), keeps)
 	}
-}
-
-func isKnownFalse(v *value) bool {
-	s, ok := v.Number()
-	return ok && s.Int() == 0
 }

@@ -53,7 +53,7 @@ func bindRecurrence(n *node, kind cellKind) convert.Func {
 
 // check returns the size of the hidden state, given the lengths of the input with its steps first.
 func (r recurrence) check(c *call, dims []length.Int) (hidden int) {
-	needAxes(c, "R", c.Value(layerHiddenWeights), 3)
+	needRank(c, "R", c.Value(layerHiddenWeights), 3)
 	if hidden = r.hidden; hidden == 0 {
 		hidden = int(c.Value(layerHiddenWeights).Dim(2).Exact())
 	}
@@ -81,7 +81,7 @@ func (r recurrence) apply(c *call) {
 	c.Traced()
 	t := floats.check(c, c.Value(layerInput), c.Value(layerInputWeights), c.Value(layerHiddenWeights), c.Value(layerBiases),
 		c.Value(layerFirstStates), c.Value(layerFirstStates+1), c.Value(layerPeepholes))
-	needAxes(c, "X", c.Value(layerInput), 3)
+	needRank(c, "X", c.Value(layerInput), 3)
 	input := r.batchSecond(c, c.Value(layerInput))
 	steps, hidden, x := input.Dim(0), r.check(c, input.Dims()), widened(c.Rowwise(input, 1))
 	c.Costly(steps)

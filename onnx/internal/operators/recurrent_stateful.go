@@ -21,8 +21,8 @@ func bindCausalConv(n *node) convert.Func {
 	return func(c *call) {
 		v, filters, bias, past := c.Value(0), c.Value(1), c.Value(2), c.Value(3)
 		t := floats.check(c, v, filters, bias, past)
-		needAxes(c, "the input", v, 3)
-		needAxes(c, "the weight", filters, 3)
+		needRank(c, "the input", v, 3)
+		needRank(c, "the weight", filters, 3)
 		batch, channels, kept := int(v.Dim(0).Exact()), int(v.Dim(1).Exact()), int(filters.Dim(2).Exact())-1
 		needDims(c, "the weight", filters, v.Dim(1), one, length.Of(max(kept+1, 1)))
 		needDims(c, "past_state", past, v.Dim(0), v.Dim(1), length.Of(kept))
@@ -34,7 +34,7 @@ func bindCausalConv(n *node) convert.Func {
 		if activates {
 			y = nn.SiLU(y)
 		}
-		c.ReturnValue(c.Padded(as(y, t), v.Dims()), stretch(c, all, 2, v.Dim(2), length.Of(kept), 1))
+		c.ReturnValue(c.Padded(as(y, t), v.Dims()), sliceAxis(c, all, 2, v.Dim(2), length.Of(kept), 1))
 	}
 }
 
@@ -88,7 +88,7 @@ func (l linearAttention) apply(c *call) {
 	if l.decays {
 		xs = append(xs, byStep("the decay", linearDecay, l.sharedHeads, q.Dim(3), one).Exp())
 	}
-	if needAxes(c, "beta", c.Value(linearRate), 3); l.corrects && c.Value(linearRate).Dim(2) == one {
+	if needRank(c, "beta", c.Value(linearRate), 3); l.corrects && c.Value(linearRate).Dim(2) == one {
 		xs = append(xs, byStep("beta", linearRate, 1, one))
 	} else if l.corrects {
 		xs = append(xs, byStep("beta", linearRate, l.sharedHeads, one))

@@ -17,10 +17,10 @@ var reductionOps = []op{
 	reduction{name: "ReduceMean", merge: weft.ReduceMean}.row(18),
 	reduction{name: "ReduceMax", merge: weft.ReduceMax}.row(18),
 	reduction{name: "ReduceMin", merge: weft.ReduceMin}.row(18),
-	reduction{name: "ReduceLogSumExp", merge: weft.ReduceLogSumExp, before: asFloat}.row(18),
-	reduction{name: "ReduceLogSum", merge: weft.ReduceSum, before: asFloat, after: (*array).Log}.row(18),
+	reduction{name: "ReduceLogSumExp", limits: integerLimit, merge: weft.ReduceLogSumExp, before: asFloat}.row(18),
+	reduction{name: "ReduceLogSum", limits: integerLimit, merge: weft.ReduceSum, before: asFloat, after: (*array).Log}.row(18),
 	reduction{name: "ReduceL1", merge: weft.ReduceSum, before: (*array).Abs}.row(18),
-	reduction{name: "ReduceL2", merge: weft.ReduceSum, before: func(x *array) *array { return asFloat(x).Square() }, after: (*array).Sqrt}.row(18),
+	reduction{name: "ReduceL2", limits: integerLimit, merge: weft.ReduceSum, before: func(x *array) *array { return asFloat(x).Square() }, after: (*array).Sqrt}.row(18),
 	reduction{name: "ReduceSumSquare", merge: weft.ReduceSum, before: (*array).Square}.row(18),
 	{Name: "ArgMax", Bind: bindArg((*array).ArgMax, weft.ReduceMax)},
 	{Name: "ArgMin", Bind: bindArg((*array).ArgMin, weft.ReduceMin)},
@@ -28,6 +28,9 @@ var reductionOps = []op{
 	{Name: "CumProd", Since: 26, Inputs: exactly(2), Bind: bindCumulative(weft.ReduceProd)},
 }
 
+const integerLimit = "integers need float64 on the device"
+
+// asFloat is for a reduction that has no meaning in integers.
 func asFloat(x *array) *array {
 	if x.DType().IsFloat() {
 		return x
@@ -37,7 +40,7 @@ func asFloat(x *array) *array {
 
 // reduction is an op that merges elements along some axes, with optional elementwise steps before and after.
 type reduction struct {
-	name          string
+	name, limits  string
 	before, after func(*array) *array
 	merge         weft.ReduceOp
 	rule          func(a, b length.Int) length.Int // merges known elements
@@ -45,8 +48,8 @@ type reduction struct {
 
 // row takes the opset since which the axes have been an input.
 func (r reduction) row(since int) op {
-	return op{Name: r.name, Inputs: between(1, 2), Bind: func(n *node) convert.Func {
-		stated, keeps := intsOperand(n, "axes", since, 1), n.Bool("keepdims", true)
+	return op{Name: r.name, Inputs: between(1, 2), Limits: r.limits, Bind: func(n *node) convert.Func {
+		stated, keeps := intsOperand(n, "axes", since), n.Bool("keepdims", true)
 		skips := n.Opset >= since && n.Bool("noop_with_empty_axes", false)
 		return func(c *call) {
 			v := c.Value(0)

@@ -67,7 +67,7 @@ func bindCompress(n *node) convert.Func {
 	operand := axisOrFlat(n)
 	return func(c *call) {
 		bools.check(c, c.Value(1))
-		needAxes(c, "the condition", c.Value(1), 1)
+		needRank(c, "the condition", c.Value(1), 1)
 		x, axis := operand(c)
 		keeps := convert.Resize(c.In(1), 0, x.Dim(axis))
 		if n := c.Count(keeps.CountNonzero(), x, keeps); n == 0 {
@@ -105,7 +105,7 @@ func bindReverseSequence(n *node) convert.Func {
 	}
 	return func(c *call) {
 		v := c.Value(0)
-		needRank(c, v, 2)
+		needMinRank(c, v, 2)
 		integers.check(c, c.Value(1))
 		needDims(c, "sequence_lens", c.Value(1), v.Dim(batch))
 		length.Require(length.Exact, length.Variables(v.Dim(batch)))

@@ -104,7 +104,7 @@ func bindFlatten(n *node) convert.Func {
 }
 
 func bindSqueeze(n *node) convert.Func {
-	stated := intsOperand(n, "axes", 13, 1)
+	stated := intsOperand(n, "axes", 13)
 	return func(c *call) {
 		v := c.Value(0)
 		axes, dims := c.Axes(stated(c), v.Rank()), []length.Int{}
@@ -120,7 +120,7 @@ func bindSqueeze(n *node) convert.Func {
 }
 
 func bindUnsqueeze(n *node) convert.Func {
-	stated := intsOperand(n, "axes", 13, 1)
+	stated := intsOperand(n, "axes", 13)
 	return func(c *call) {
 		v, axes := c.Value(0), stated(c)
 		if axes == nil {

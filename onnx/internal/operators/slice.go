@@ -58,12 +58,12 @@ func sliced(c *call, v *value, starts, ends []length.Int, axes, steps []int) *va
 		n, step := v.Dim(axis), min(max(steps[i], -layout.MaxSize), layout.MaxSize)
 		if step > 0 {
 			start := position(c, starts[i], n, zero, n)
-			v = stretch(c, v, axis, start, c.Max(position(c, ends[i], n, zero, n).Minus(start), zero), step)
+			v = sliceAxis(c, v, axis, start, c.Max(position(c, ends[i], n, zero, n).Minus(start), zero), step)
 			continue
 		}
 		last := n.Minus(one)
 		start, end := position(c, starts[i], n, zero, last), position(c, ends[i], n, length.Of(-1), last)
-		v = stretch(c, v, axis, start, c.Max(start.Minus(end), zero), step)
+		v = sliceAxis(c, v, axis, start, c.Max(start.Minus(end), zero), step)
 	}
 	return v
 }
@@ -79,8 +79,8 @@ func position(c *call, p, n, low, high length.Int) length.Int {
 	return c.Min(c.Max(p, low), high)
 }
 
-// stretch returns every step-th element of a span of an axis. With a negative step, the span runs down from start.
-func stretch(c *call, v *value, axis int, start, span length.Int, step int) *value {
+// sliceAxis returns every step-th element of a span of an axis. With a negative step, the span runs down from start.
+func sliceAxis(c *call, v *value, axis int, start, span length.Int, step int) *value {
 	dims := v.Dims()
 	if dims[axis] = span; step != 1 {
 		stride := int64(max(step, -step))
@@ -132,7 +132,7 @@ func bindSplit(n *node) convert.Func {
 	}
 	sizes := func(c *call) []length.Int { return c.Lengths(1) }
 	if n.Opset < 13 {
-		if list := intsOperand(n, "split", 13, 1)(nil); list != nil {
+		if list := intsOperand(n, "split", 13)(nil); list != nil {
 			sizes = func(*call) []length.Int { return length.List(list) }
 		}
 	}
@@ -162,7 +162,7 @@ func split(c *call, v *value, axis int, lengths []length.Int) (parts []*value) {
 			start = length.Of(math.MinInt32)
 			break
 		}
-		parts, start = append(parts, stretch(c, v, axis, start, n, 1)), start.Plus(n)
+		parts, start = append(parts, sliceAxis(c, v, axis, start, n, 1)), start.Plus(n)
 	}
 	if !c.Equal(start, v.Dim(axis)) {
 		c.Failf(weft.ErrShape, "the lengths %v do not add up to axis %d of shape %v", c.Shape(lengths), axis, c.Shape(v.Dims()))

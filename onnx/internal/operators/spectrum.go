@@ -79,10 +79,10 @@ func bindSTFT(n *node) convert.Func {
 	return func(c *call) {
 		v, window := c.Value(0), c.Value(2)
 		t := floats.check(c, v, window)
-		if needAxes(c, "the signal", v, 2, 3); v.Rank() == 2 { // PyTorch leaves out a real signal's last axis, and ONNX Runtime allows that
+		if needRank(c, "the signal", v, 2, 3); v.Rank() == 2 { // PyTorch leaves out a real signal's last axis, and ONNX Runtime allows that
 			v = c.Reshaped(v, append(v.Dims(), one))
 		}
-		needAxes(c, "the window", window, 1)
+		needRank(c, "the window", window, 1)
 		x := signalOf(c, c.Array(v))
 		size := x.Dim(1)
 		if window != nil {

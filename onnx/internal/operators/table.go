@@ -23,7 +23,7 @@ var Table = sync.OnceValue(func() convert.Table {
 		"": convert.NewDomain(7, 27,
 			arithmeticOps, functionOps, logicOps, activationOps, castOps,
 			shapeOps, sliceOps, createOps, gatherOps, padOps, selectionOps,
-			reductionOps, productOps, normalisationOps, channelNormOps, simplifiedNormOps,
+			reductionOps, productOps, normOps, channelNormOps, simplifiedNormOps,
 			convolutionOps, poolOps, resizeOps, gridOps, regionOps, blockOps, suppressionOps,
 			attentionOps, rotaryOps, recurrentOps, statefulOps, spectrumOps, ngramOps,
 			quantisedOps, controlOps, containerOps, randomOps, lossOps,

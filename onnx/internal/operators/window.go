@@ -97,8 +97,8 @@ func (p placement) counts(c *call, size []int) (counts []int) {
 // padding. The result broadcasts to the kernel's shape followed by the counts of windows.
 func (p placement) positions(c *call, i int, counts []int) *array {
 	rank := len(counts)
-	within := onAxis(c.Runtime().Arange(weft.Int64, p.kernel[i]), i, 2*rank).Mul(p.dilations[i])
-	return within.Add(onAxis(c.Runtime().Arange(weft.Int64, counts[i]), rank+i, 2*rank).Mul(p.strides[i]))
+	within := positionsAlong(c, p.kernel[i], i, 2*rank).Mul(p.dilations[i])
+	return within.Add(positionsAlong(c, counts[i], rank+i, 2*rank).Mul(p.strides[i]))
 }
 
 // covered returns the length that n windows span along a spatial axis, with the padding.

@@ -141,7 +141,7 @@ func bindDeformConv(n *node) convert.Func {
 			along[i] = withZeros(linearFilter.taps(at), n)
 		}
 		x = x.Reshape(append([]int{images, channels / offsetGroups}, size...)...)
-		samples := interpolated(x.MoveAxis(1, -1), onAxis(c.Runtime().Arange(weft.Int64, images), 0, len(points)), along).MoveAxis(-1, 1)
+		samples := interpolated(x.MoveAxis(1, -1), positionsAlong(c, images, 0, len(points)), along).MoveAxis(-1, 1)
 		if c.Has(4) {
 			needShape(c, "the mask", c.Value(4), append([]int{batch, offsetGroups * taps}, counts...)...)
 			samples = samples.Mul(c.In(4).Reshape(points...).ExpandDims(1))

@@ -200,7 +200,7 @@ func globalPool(merge weft.ReduceOp) convert.Func {
 	return func(c *call) {
 		v := c.Value(0)
 		t := floats.check(c, v)
-		needRank(c, v, 3)
+		needMinRank(c, v, 3)
 		axes := layout.Span(2, v.Rank()-2)
 		c.ReturnValue(c.Padded(as(reduction{merge: merge}.apply(c, v, axes, true), t), reducedDims(v, axes, true)))
 	}
@@ -210,7 +210,7 @@ func bindGlobalLpPool(n *node) convert.Func {
 	order := readExtent(n, "p", 2)
 	return func(c *call) {
 		floats.check(c, c.Value(0))
-		needRank(c, c.Value(0), 3)
+		needMinRank(c, c.Value(0), 3)
 		c.Return(lpNorm(c.In(0), order, func(x *array) *array { return x.Sum(append(layout.Span(2, x.Rank()-2), weft.KeepDims)...) }))
 	}
 }

@@ -15,7 +15,7 @@ var arithmeticOps = []op{
 	pairwise("Mul", 0, numbers, 0, (*array).Mul, always(length.Int.Times)),
 	pairwise("Div", 0, numbers, 0, divide, quotient),
 	{Name: "Mod", Since: 10, Inputs: exactly(2), Bind: bindMod},
-	{Name: "Pow", Inputs: exactly(2), Bind: plain(power)},
+	{Name: "Pow", Inputs: exactly(2), Bind: plain(power), Limits: "an integer to a float power needs float64 on the device, unless that is a whole constant"},
 	{Name: "Neg", Bind: plain(signed((*array).Neg, func(_ *call, n length.Int) length.Int { return zero.Minus(n) }))},
 	{Name: "Abs", Bind: plain(signed((*array).Abs, func(c *call, n length.Int) length.Int { return c.Max(n, zero.Minus(n)) }))},
 	{Name: "Sum", Inputs: atLeast(1), Bind: plain(combined(numbers, 0, (*array).Add, nil))},
@@ -118,6 +118,8 @@ func power(c *call) {
 	case t.IsFloat():
 		x = widened(x)
 		x = x.Pow(as(y, x.DType()))
+	case isNumber && exponent.Type.IsFloat() && s.Float() >= 0 && s.Float() <= math.MaxInt8 && s.Float() == math.Trunc(s.Float()):
+		x = x.Pow(int(s.Float())) // which is exact, and needs no float64
 	case exponent.Type.IsFloat():
 		x = x.AsType(weft.Float64).Pow(y)
 	default:

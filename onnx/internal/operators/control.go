@@ -11,6 +11,8 @@ import (
 	"github.com/weft/weft/onnx/internal/length"
 )
 
+// This file has what If, Loop and Scan share: the two ways to trace a body, nested or in line, and their conditions.
+
 var controlOps = []op{
 	{Name: "If", Outputs: atLeast(0), Bind: bindIf},
 	{Name: "Loop", Inputs: atLeast(0), Outputs: atLeast(0), Bind: bindLoop},
@@ -53,13 +55,6 @@ func (n *nested) results(arrays []*array) (values []*value) {
 	return values
 }
 
-func arraysOf(c *call, values []*value) (arrays []*array) {
-	for _, v := range values {
-		arrays = append(arrays, c.Array(v))
-	}
-	return arrays
-}
-
 func valuesOf(arrays []*array) (values []*value) {
 	for _, x := range arrays {
 		values = append(values, convert.Argument(x))
@@ -100,50 +95,38 @@ func condition(c *call, v *value) *value {
 
 func isTrue(c *call, v *value) bool { return c.Scalars(v)[0].Int() != 0 }
 
-// bindIf traces only the side that is taken, if the condition comes from shapes or from settings such
-// as a sample rate. One that comes from data gives a branch in the compiled function, if both sides suit that.
-func bindIf(n *node) convert.Func {
-	then, otherwise := n.Graph("then_branch"), n.Graph("else_branch")
-	if len(then.Outputs) != n.Listed() || len(otherwise.Outputs) != n.Listed() {
-		n.Failf("it has %d outputs, but its branches have %d and %d", n.Listed(), len(then.Outputs), len(otherwise.Outputs))
-	}
-	return func(c *call) {
-		test, taken := condition(c, c.Value(0)), otherwise
-		choose := func() []*value {
-			if isTrue(c, test) {
-				taken = then
-			}
-			return run(c, taken)
-		}
-		if source := c.Value(0).Source(); source == convert.Constants || source == convert.Settings && c.CanCut() {
-			c.ReturnValue(choose()...)
-		} else {
-			c.ReturnValue(either(c, func() []*value { return branch(c, test, then, otherwise) }, choose)...)
-		}
+// maxUnrolled is the most steps of a loop that cannot stay one, because its shapes or its sequences change from step to step.
+const maxUnrolled = 10_000
+
+func checkUnrolled(c *call, step int) {
+	if step == maxUnrolled {
+		c.Failf(weft.ErrUnsupported, "a loop whose shapes or sequences change is unrolled, and this one exceeds the limit of %d steps", maxUnrolled)
 	}
 }
 
-// branch makes one of weft's. A result keeps its padding if both sides give it the same lengths.
-func branch(c *call, test *value, then, otherwise *convert.Graph) []*value {
-	c.Traced()
-	attempt := &nested{call: c}
-	var dims [][]length.Int
-	side := func(g *convert.Graph) func(...*array) []*array {
-		return attempt.body(len(g.Outputs), func([]*value) (whole []*value) {
-			for i, v := range run(c, g) {
-				if i == len(dims) {
-					dims = append(dims, v.Dims())
-				} else if !slices.Equal(dims[i], v.Dims()) {
-					length.Require(length.Exact, length.Variables(slices.Concat(dims[i], v.Dims())...))
-				}
-				whole = append(whole, convert.Of(c.Raw(v)))
-			}
-			return whole
-		})
+// stacked joins what each step gave for one output of a body. If there were no steps, it goes by the declared type.
+func stacked(c *call, steps []*value, body *convert.Graph, output int) *value {
+	if len(steps) > 0 {
+		c.SameType(steps...)
+		return convert.Of(weft.Stack(0, arraysOf(c, steps)...))
 	}
-	results := attempt.results(weft.Cond(c.Array(test), side(then), side(otherwise)))
-	for i, v := range results {
-		results[i] = c.Padded(c.Raw(v), dims[i])
+	port, shape := body.Outputs[output], []int{0}
+	for _, d := range port.Shape {
+		shape = append(shape, max(d.Length, 0))
 	}
-	return results
+	t, ok := port.Type.DType()
+	if !ok {
+		c.Failf(weft.ErrDType, "the loop takes no steps, and its body declares no type for %q", port.Name)
+	}
+	return convert.Of(c.Runtime().Zeros(t, shape...))
+}
+
+func isKnownTrue(v *value) bool {
+	s, ok := v.Number()
+	return ok && s.Int() != 0
+}
+
+func isKnownFalse(v *value) bool {
+	s, ok := v.Number()
+	return ok && s.Int() == 0
 }

@@ -10,9 +10,6 @@ import (
 	"github.com/weft/weft/onnx/internal/length"
 )
 
-// maxUnrolled is the most steps of a loop that cannot stay one, because its shapes or its sequences change from step to step.
-const maxUnrolled = 10_000
-
 // loop is one call of a Loop. Its body takes the number of the step, a condition and the carries. It gives
 // the next condition, the next carries, and the values to stack.
 type loop struct {
@@ -62,11 +59,6 @@ func (l loop) forPort(i int, v *value) *value {
 		return l.Derive(l.Reshaped(v, []length.Int{one}), v)
 	}
 	return v
-}
-
-func isKnownTrue(v *value) bool {
-	s, ok := v.Number()
-	return ok && s.Int() != 0
 }
 
 // compiled makes a loop of weft's. That is a Scan if the number of steps is known, since only a Scan has
@@ -147,27 +139,4 @@ func (l loop) unrolled() []*value {
 		carries = append(carries, stacked(l.call, stack, l.body, 1+len(carries)))
 	}
 	return carries
-}
-
-func checkUnrolled(c *call, step int) {
-	if step == maxUnrolled {
-		c.Failf(weft.ErrUnsupported, "a loop whose shapes or sequences change is unrolled, and this one exceeds the limit of %d steps", maxUnrolled)
-	}
-}
-
-// stacked joins what each step gave for one output of a body. If there were no steps, it goes by the declared type.
-func stacked(c *call, steps []*value, body *convert.Graph, output int) *value {
-	if len(steps) > 0 {
-		c.SameType(steps...)
-		return convert.Of(weft.Stack(0, arraysOf(c, steps)...))
-	}
-	port, shape := body.Outputs[output], []int{0}
-	for _, d := range port.Shape {
-		shape = append(shape, max(d.Length, 0))
-	}
-	t, ok := port.Type.DType()
-	if !ok {
-		c.Failf(weft.ErrDType, "the loop takes no steps, and its body declares no type for %q", port.Name)
-	}
-	return convert.Of(c.Runtime().Zeros(t, shape...))
 }

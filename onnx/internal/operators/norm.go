@@ -14,22 +14,22 @@ import (
 	"github.com/weft/weft/onnx/internal/format"
 )
 
-var normalisationOps = []op{
+var normOps = []op{
 	// This came with opset 17, but ONNX Runtime writes it into older models too.
 	{Name: "LayerNormalization", Inputs: between(2, 3), Outputs: between(1, 3), Bind: bindLayerNorm},
 	{Name: "RMSNormalization", Since: 23, Inputs: exactly(2), Bind: bindRMSNorm},
 	{Name: "BatchNormalization", Inputs: exactly(5), Outputs: between(1, 5), Bind: bindBatchNorm, Limits: "training needs opset 14"},
 }
 
-// stashed returns x in the type that a norm computes in, which is never narrower than its own.
-func stashed(x *array, t weft.DType) *array { return as(x, dtype.Promote(widened(x).DType(), t)) }
+// inStashType returns x in the type that a norm computes in, which is never narrower than its own.
+func inStashType(x *array, t weft.DType) *array { return as(x, dtype.Promote(widened(x).DType(), t)) }
 
 func bindLayerNorm(n *node) convert.Func {
 	stated, epsilon, stash := n.Int("axis", -1), n.Float("epsilon", 1e-5), n.Type("stash_type", weft.Float32)
 	return func(c *call) {
 		v := c.Value(0)
 		t, axis := floats.check(c, v), c.Axis(stated, v.Rank())
-		x, axes := stashed(c.Rowwise(v, axis), stash), append(layout.Span(axis, v.Rank()-axis), weft.KeepDims)
+		x, axes := inStashType(c.Rowwise(v, axis), stash), append(layout.Span(axis, v.Rank()-axis), weft.KeepDims)
 		y := layerNorm(x, axis, epsilon).Mul(broadcastInto(c, "the scale", c.Value(1), v.Dims()))
 		if c.Has(2) {
 			y = y.Add(broadcastInto(c, "the bias", c.Value(2), v.Dims()))
@@ -40,7 +40,7 @@ func bindLayerNorm(n *node) convert.Func {
 	}
 }
 
-// tiny stands for an epsilon of 0, which package nn takes for its default.
+// tiny replaces an epsilon or a scale of 0 with the least float64, since package nn takes 0 to mean its default.
 func tiny(epsilon float64) float64 { return max(epsilon, math.SmallestNonzeroFloat64) }
 
 // layerNorm standardises x over its axes from some one on.
@@ -59,7 +59,7 @@ func bindRMSNorm(n *node) convert.Func {
 		v := c.Value(0)
 		floats.check(c, v)
 		axis := c.Axis(stated, v.Rank())
-		y := rmsNorm(stashed(c.Rowwise(v, axis), stash), axis, epsilon)
+		y := rmsNorm(inStashType(c.Rowwise(v, axis), stash), axis, epsilon)
 		c.ReturnRows(v, as(y.Mul(broadcastInto(c, "the scale", c.Value(1), v.Dims())), c.Value(1).Type))
 	}
 }
