@@ -63,11 +63,12 @@ func IsUncut(err error) bool { return errors.Is(err, trace.ErrNoSize) }
 // Lengths is [Call.Scalars] for input i, a tensor of integers, whose elements may be variables. It is nil only if that is left out.
 func (c *Call) Lengths(i int) []length.Int {
 	v := c.Value(i)
-	if v == nil {
+	switch {
+	case v == nil:
 		return nil
-	} else if !v.Type.IsInteger() {
+	case !v.Type.IsInteger():
 		c.Failf(fault.DType, "input %d must hold integers, not %v", i, v.Type)
-	} else if v.known != nil {
+	case v.known != nil:
 		return slices.Clone(v.known)
 	}
 	lengths := []length.Int{}

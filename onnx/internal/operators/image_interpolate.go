@@ -8,7 +8,7 @@ import (
 	"github.com/weft/weft/internal/ir/dtype"
 )
 
-// This file finds an image's values between its elements. A coordinate is a float that inside elements, so 1.5
+// This file finds an image's values between its elements. A coordinate is a float that counts elements, so 1.5
 // is halfway between the second and the third. Each axis gives a few taps around it, and a sample is their weighted sum.
 
 // filter gives the weight of an element, from its distance to a coordinate.
