@@ -250,6 +250,9 @@ func (c *costs) rows(lane, width, jam int) int {
 				most = min(most, wideRegisters/regs)
 			}
 		}
+		if c.edges != nil {
+			most = min(most, peeledAccumulators/regs)
+		}
 		const apart = 8 // registers; rows that are nearer are read as one stream
 		if a := k.LargestLoad(); a != nil && int(intmath.Abs(a.Strides[jam]))*c.laneSize >= apart*c.Bytes && !c.isProductBlock(&lower.Block{Lane: lane, Jam: jam}) {
 			if most = min(most, maxStreams); k.Scans() || width&(width-1) != 0 { // a scan's stores are streams too, and odd widths split cache lines

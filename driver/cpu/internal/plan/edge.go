@@ -16,6 +16,10 @@ import (
 // maxTaps is the most points in a window that is unrolled. With more, copying a footprint costs little beside the work.
 const maxTaps = 25
 
+// peeledAccumulators bounds a block's registers. Each corner and edge repeats the block's code, so a larger
+// block takes much longer to compile, and runs no faster.
+const peeledAccumulators = 8
+
 // edges describes the padding of a kernel whose edges can be peeled.
 type edges struct {
 	bounds   []kernel.Bound
@@ -89,6 +93,9 @@ func (s *scheduler) peelsEdges() bool { return s.edges != nil }
 func (s *scheduler) cutEdges() {
 	s.Tile, s.Peeled, s.interior = s.wholeDepth(), true, s.edges.interior
 	s.squareUp(s.target)
+	if s.Jam != lower.None { // a tile with whole rows needs no variants for their ends
+		s.grow([]int{s.Jam}, s.target)
+	}
 	s.grow(s.outerDims(), s.target)
 	for d, inside := range s.interior[:s.k.Outer] {
 		n := s.k.Dims[d]
