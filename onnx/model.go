@@ -113,6 +113,8 @@ func (m *Model) open() (*loaded, error) {
 func (m *Model) cause(err error) error {
 	if e, ok := errors.AsType[traceError](err); ok {
 		err = e.error
+	} else if e, ok := errors.AsType[*weft.Error](err); ok && m != nil && e.Op == m.name { // a failure while it ran
+		err = e.Err
 	}
 	if convert.IsUncut(err) {
 		return fmt.Errorf("%w; inside a compiled function, only a constant can give such a value, so use Call, or close over that input", err)

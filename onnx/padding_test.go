@@ -115,6 +115,9 @@ func (d *draft) step() string {
 			return d.node("Reshape", nil, x, d.node("Concat", ot.Attrs{"axis": 0}, d.length(), d.length(), d.ints(-1)))
 		},
 		func() string { return d.node("Flatten", along, x) },
+		func() string {
+			return d.node("Pad", nil, x, d.ints(r.Int64N(4)-1, r.Int64N(3)), oneOf(r, "_", d.node("ReduceMax", nil, "w")), axes)
+		},
 		func() string { return d.node("Unsqueeze", nil, x, axes) },
 		func() string { return d.node("Expand", nil, x, d.node("Shape", nil, other)) },
 		func() string {

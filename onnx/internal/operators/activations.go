@@ -71,11 +71,17 @@ func bindSelu(n *node) convert.Func {
 	return mapped(floats, func(x *array) *array { return nn.ELU(widened(x), alpha).Mul(gamma) })
 }
 
+// gelu is the standard's formula. [weft.Array.GELU] keeps more digits of results near -0, but takes twice as long.
+func gelu(x *array) *array {
+	x = widened(x)
+	return x.Mul(0.5).Mul(x.Mul(1 / math.Sqrt2).Erf().Add(1))
+}
+
 func bindGelu(n *node) convert.Func {
 	if n.Choice("approximate", "none", "tanh") == "tanh" {
 		return mapped(floats, (*array).GELUTanh)
 	}
-	return mapped(floats, (*array).GELU)
+	return mapped(floats, gelu)
 }
 
 func bindShrink(n *node) convert.Func {

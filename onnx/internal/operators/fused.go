@@ -14,8 +14,8 @@ var fusedOps = []op{
 	{Name: "FusedConv", Inputs: between(2, 4), Bind: bindFusedConv, Limits: "as Conv and FusedGemm"},
 	{Name: "FusedGemm", Inputs: between(2, 3), Bind: bindFusedGemm, Limits: "only the activations of recurrent layers, and Clip"},
 	{Name: "FusedMatMul", Inputs: exactly(2), Bind: bindFusedMatMul},
-	unary("Gelu", 0, floats, (*array).GELU),
-	{Name: "BiasGelu", Inputs: exactly(2), Bind: plain(biased((*array).GELU))},
+	unary("Gelu", 0, floats, gelu),
+	{Name: "BiasGelu", Inputs: exactly(2), Bind: plain(biased(gelu))},
 	{Name: "FastGelu", Inputs: between(1, 2), Bind: plain(biased((*array).GELUTanh))},
 	activation("QuickGelu", 0, swish, 1.702),
 }

@@ -1,6 +1,7 @@
 package operators
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/weft/weft"
@@ -43,8 +44,25 @@ func bindPad(n *node) convert.Func {
 		case number != 0:
 			config.Value = c.Runtime().Scalar(floats.check(c, v), number)
 		}
+		if mode == weft.PadConstant {
+			v = borderVariables(c, v, config)
+		}
 		c.ReturnRows(v, cropOrPad(c, v, config))
 	}
+}
+
+// borderVariables gives a constant border to each axis whose length is a variable, and clears those widths. The
+// border after the axis starts where its padding does.
+func borderVariables(c *call, v *value, config weft.PadConfig) *value {
+	for axis, w := range config.Widths {
+		if dims := v.Dims(); dims[axis].IsVariable() && w != [2]int{} && min(w[0], w[1]) >= 0 && max(w[0], w[1]) <= maxExtent {
+			alone := weft.PadConfig{Value: cmp.Or[any](config.Value, 0), Widths: make([][2]int, v.Rank())}
+			alone.Widths[axis], config.Widths[axis] = w, [2]int{}
+			dims[axis] = dims[axis].Plus(length.Of(w[0] + w[1]))
+			v = c.Padded(c.Masked(v, alone.Value, axis).Pad(alone), dims)
+		}
+	}
+	return v
 }
 
 // cropOrPad is [weft.Array.Pad] with a pair of widths for each axis, of which negative ones remove elements.
