@@ -60,7 +60,9 @@ def schemas() -> list[dict[str, object]]:
     for schema in onnx.defs.get_all_schemas_with_history():
         key = schema.domain, schema.name
         first[key] = min(schema.since_version, first.get(key, schema.since_version))
-    return [{"Domain": domain, "Name": name, "Since": since} for (domain, name), since in sorted(first.items())]
+    return [
+        {"Domain": domain, "Name": name, "Since": since} for (domain, name), since in sorted(first.items())
+    ]
 
 
 FUNCTIONS: dict[str, Callable[..., object]] = {f.__name__: f for f in (run, installation, passes, schemas)}
