@@ -214,13 +214,19 @@ func (l *loaded) call(ctx context.Context, args []*weft.Array) ([]*weft.Array, e
 		return nil, err
 	}
 	defer r.release()
-	if r.isPadded() { // the program sees only copies
-		if err := root.Consume(args[0].Runtime(), args); err != nil {
-			return nil, err
-		}
-	}
 	results, err := r.program.Call(ctx, r.args...)
+	if !r.isPadded() {
+		return results, err
+	} else if errors.Is(err, weft.ErrOutOfMemory) { // padding only saves time, and must not make a call fail
+		r.release()
+		return l.compiled.Call(ctx, args...)
+	} else if err == nil {
+		err = root.Consume(args[0].Runtime(), args) // the program has seen only copies
+	}
 	if err != nil {
+		for _, x := range results {
+			x.Free()
+		}
 		return nil, err
 	}
 	r.trim(results)

@@ -374,3 +374,10 @@ func TestADonatedInputIsConsumed(t *testing.T) {
 		mustFail(t, x.Err(), weft.ErrFreed)
 	}
 }
+
+func TestPaddingThatDoesNotFitIsLeftOff(t *testing.T) {
+	rt := testrt.Open(t, weft.WithMemoryLimit(1<<20)) // three axes of 256 would take 64 MiB
+	m := modelOf(messages{ot.Port("a", weft.Float32, 1, "n", 1, 1), ot.Port("b", weft.Float32, 1, 1, "n", 1), ot.Port("c", weft.Float32, 1, 1, 1, "n")},
+		nil, ot.Node("Sum", "a b c", "y")).Load(t, rt)
+	mustPrint(t, m.Apply(rt.Ones(weft.Float32, 1, 2, 1, 1), rt.Ones(weft.Float32, 1, 1, 2, 1), rt.Ones(weft.Float32, 1, 1, 1, 2))[0].Sum(), "24.0")
+}
