@@ -89,7 +89,7 @@ func oneNode(op, inputs, outputs string, attrs ...ot.Attrs) messages {
 }
 
 func (c modelCase) model() ot.Model {
-	m := ot.Model{Opset: cmp.Or(c.opset, 22), Domains: map[string]int{"com.microsoft": 1, "ai.onnx.preview.training": 1}}
+	m := ot.Model{Opset: cmp.Or(c.opset, 22), Domains: map[string]int{"com.microsoft": 1}}
 	m.Constants, m.Nodes, m.Outputs = c.constants, c.nodes, ot.Untyped(cmp.Or(c.out, "y"))
 	for _, in := range c.in {
 		m.Inputs = append(m.Inputs, in.port())

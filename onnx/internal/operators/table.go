@@ -32,7 +32,6 @@ var Table = sync.OnceValue(func() convert.Table {
 		"com.microsoft": convert.NewDomain(1, 1,
 			fusedOps, fusedNormOps, fusedAttentionOps, fusedRotaryOps, microsoftQuantisedOps, distanceOps,
 		),
-		"ai.onnx.preview.training": convert.NewDomain(1, 1, optimiserOps),
 	}
 })
 
