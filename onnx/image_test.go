@@ -217,3 +217,14 @@ func TestImageOpsRefuseNegativeIndices(t *testing.T) {
 		}
 	}
 }
+
+func TestPyTorchsModelsAlignCornersAsItDoes(t *testing.T) {
+	rt := testrt.Open(t)
+	m := modelOf(messages{ot.Port("x", weft.Float32, 1, 1, 1, 5)}, messages{ot.Tensor("scales", []float32{1, 1, 1, 0.7})},
+		ot.Node("Resize", "x _ scales", "y", ot.Attrs{"mode": "linear", "coordinate_transformation_mode": "align_corners"}))
+	in := ot.Arrays{"x": rt.Arange(weft.Float32, 5).Reshape(1, 1, 1, 5)}
+	mustPrint(t, mustCall(t, m.Load(t, rt), in)["y"].Reshape(3), "[0. 1.6 3.2]")
+	m.Producer = "pytorch"
+	mustPrint(t, mustCall(t, m.Load(t, rt), in)["y"].Reshape(3), "[0. 2. 4.]")
+	ot.Runtime.Compare(t, rt, m, 1e-6, in)
+}

@@ -215,12 +215,13 @@ func (l *loaded) call(ctx context.Context, args []*weft.Array) ([]*weft.Array, e
 	}
 	defer r.release()
 	results, err := r.program.Call(ctx, r.args...)
-	if !r.isPadded() {
+	switch {
+	case !r.isPadded():
 		return results, err
-	} else if errors.Is(err, weft.ErrOutOfMemory) { // padding only saves time, and must not make a call fail
+	case errors.Is(err, weft.ErrOutOfMemory): // padding only saves time, and must not make a call fail
 		r.release()
 		return l.compiled.Call(ctx, args...)
-	} else if err == nil {
+	case err == nil:
 		err = root.Consume(args[0].Runtime(), args) // the program has seen only copies
 	}
 	if err != nil {

@@ -222,12 +222,13 @@ type Model struct {
 	Domains map[string]int
 	Graph
 	Functions []Message
+	Producer  string
 }
 
 // Bytes returns the file's contents.
 func (m Model) Bytes() Message {
 	const irVersion = 10
-	file := Message{}.Int(1, irVersion).With(7, m.encode()).With(8, opsetOf("", m.Opset)).With(25, m.Functions...)
+	file := Message{}.Int(1, irVersion).String(2, m.Producer).With(7, m.encode()).With(8, opsetOf("", m.Opset)).With(25, m.Functions...)
 	for _, domain := range slices.Sorted(maps.Keys(m.Domains)) {
 		file = file.With(8, opsetOf(domain, m.Domains[domain]))
 	}

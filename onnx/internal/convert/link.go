@@ -87,6 +87,7 @@ type linker struct {
 	*Program
 	ctx       context.Context
 	table     Table
+	producer  string
 	functions map[functionName]*format.Function
 	calling   []*format.Function
 	nodes     []*Node // of all graphs, in an order in which they could run
@@ -103,7 +104,7 @@ func invalid(format string, args ...any) refusal {
 func Link(ctx context.Context, m *format.Model, table Table, name string) (_ *Program, err error) {
 	defer recoverInto(&err)
 	l := &linker{
-		Program: &Program{name: name, Uses: make(map[Use]int)}, ctx: ctx, table: table,
+		Program: &Program{name: name, Uses: make(map[Use]int)}, ctx: ctx, table: table, producer: m.Producer,
 		functions: make(map[functionName]*format.Function), lacking: make(map[Lack]bool),
 	}
 	for _, f := range m.Functions {

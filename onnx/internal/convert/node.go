@@ -114,6 +114,9 @@ func (n *Node) blame(err error) error { return fmt.Errorf("%s: %w", describe(n.s
 // Op returns the name of the node's op, without its domain.
 func (n *Node) Op() string { return n.source.Op }
 
+// Producer returns the name of the program that wrote the model.
+func (n *Node) Producer() string { return n.linker.producer }
+
 // Context returns that of the load, for reading constants.
 func (n *Node) Context() context.Context { return n.linker.ctx }
 

@@ -57,7 +57,9 @@ func (r resizing) coordinates(c *call, a resizedAxis, t weft.DType) *array {
 		return i.Add(0.5).Div(a.scale)
 	case a.to == 1 && (r.transform == "pytorch_half_pixel" || r.transform == "align_corners"):
 		return i
-	case r.transform == "align_corners": // the standard's tests need the exact length here; PyTorch and ONNX Runtime take the rounded one
+	case r.transform == "align_corners" && r.alignsRounded:
+		return i.Mul(last).Div(a.to - 1)
+	case r.transform == "align_corners":
 		return i.Mul(last).Div(exact - 1)
 	case r.transform == cropTransform && a.to == 1:
 		return as(a.start, t).Add(as(a.end, t)).Mul(0.5).Mul(last).Add(i)

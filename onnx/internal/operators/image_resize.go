@@ -19,6 +19,9 @@ type resizing struct {
 	filter                            filter
 	antialiases, excludesOutside      bool
 	extrapolation                     float64
+	// alignsRounded has align_corners go by the result's length, as PyTorch does. The standard's tests go by
+	// length × scale before that is rounded. A model must give what it gave when it was trained.
+	alignsRounded bool
 }
 
 // The values of its attributes that the code tests in more than one place.
@@ -70,7 +73,7 @@ func bindResize(n *node) convert.Func {
 		policy:      n.Choice("keep_aspect_ratio_policy", "stretch", "not_larger", "not_smaller"),
 		filter:      cubicFilter(n.Float("cubic_coeff_a", -0.75)),
 		antialiases: n.Bool("antialias", false), excludesOutside: n.Bool("exclude_outside", false),
-		extrapolation: n.Float("extrapolation_value", 0),
+		extrapolation: n.Float("extrapolation_value", 0), alignsRounded: n.Producer() == "pytorch",
 	}
 	if r.mode == "linear" {
 		r.filter = linearFilter
