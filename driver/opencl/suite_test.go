@@ -106,8 +106,13 @@ func TestWindows(t *testing.T) {
 
 func TestValueShapes(t *testing.T) {
 	t.Parallel()
+	testenv.SkipUnlessLong(t, "PoCL takes half a minute to compile each round")
+	rounds := 10
+	if testing.Short() {
+		rounds = 1
+	}
 	rt, _ := openRuntime(t)
-	wefttest.ValueShapes(t, rt, testenv.Scale(1, 10))
+	wefttest.ValueShapes(t, rt, rounds)
 }
 
 func TestBadIndexIsNamed(t *testing.T) {

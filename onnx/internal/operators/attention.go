@@ -9,7 +9,7 @@ import (
 )
 
 var attentionOps = []op{
-	{Name: "Attention", Since: 23, Inputs: between(3, 7), Outputs: between(1, 4), Bind: bindAttention},
+	{Name: "Attention", Since: 23, Inputs: between(3, 7), Outputs: between(1, 4), Bind: bindAttention, Limits: "its fourth output only with a qk_matmul_output_mode of 0 or 3"},
 	{Name: "TensorScatter", Since: 24, Inputs: between(2, 3), Bind: bindTensorScatter},
 }
 
@@ -23,6 +23,8 @@ func bindAttention(n *node) convert.Func {
 	}
 	if stage < 0 || stage > 3 {
 		n.Failf("qk_matmul_output_mode is %d, but must be from 0 to 3", stage)
+	} else if n.Output(3) != nil && (stage == 1 || stage == 2) { // a file does not say which release it was written for
+		n.Lackf("the qk_matmul_output_mode %d, whose meaning changed with onnx 1.22", stage)
 	}
 	needBothOrNeither(n, pastKeys, pastValues, "past_key and past_value")
 	return func(c *call) {
@@ -50,9 +52,11 @@ func bindAttention(n *node) convert.Func {
 		}
 		var y, scores *value
 		if c.Wants(3) {
-			var stages [4]*array
-			y, stages = a.unfused()
-			scores = c.Padded(as(stages[stage], t), a.scoreDims())
+			var shown, weights *array
+			if y, shown, weights = a.unfused(); stage == 3 {
+				shown = weights
+			}
+			scores = c.Padded(as(shown, t), a.scoreDims())
 		} else {
 			y = a.result()
 		}

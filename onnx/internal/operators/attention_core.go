@@ -120,7 +120,7 @@ func (a *attention) operands() (k, v, filled *array) {
 // result returns the weighted values, with the axes of the queries.
 func (a *attention) result() *value {
 	if a.softcap > 0 || a.sink != nil {
-		y, _ := a.unfused()
+		y, _, _ := a.unfused()
 		return y
 	}
 	k, v, filled := a.operands()
@@ -138,9 +138,9 @@ func (a *attention) output(y *array) *value {
 	return a.Padded(as(y, a.q.Type), append(a.q.Dims()[:3], a.v.Dim(3)))
 }
 
-// unfused computes the result step by step, for the options that package nn lacks. It also returns the scores as they are
-// after the product, the cap, the masks and the softmax.
-func (a *attention) unfused() (_ *value, stages [4]*array) {
+// unfused computes the result step by step, for the options that package nn lacks. It also returns the scores
+// before any cap or mask, and the weights that they end as.
+func (a *attention) unfused() (_ *value, uncapped, weights *array) {
 	q, scale := widened(a.Raw(a.q)), a.scale
 	k, v, filled := a.operands()
 	if filled != nil {
@@ -157,17 +157,17 @@ func (a *attention) unfused() (_ *value, stages [4]*array) {
 		return rows.MatMul(as(shared, x.DType())).Reshape(x.Dim(0), x.Dim(1), x.Dim(2), shared.Dim(3))
 	}
 	scores := product(q.Mul(scale), k.MatrixTranspose())
-	if stages[0] = scores; a.softcap > 0 {
+	if uncapped = scores; a.softcap > 0 {
 		scores = scores.Div(a.softcap).Tanh().Mul(a.softcap)
 	}
-	if stages[1] = scores; a.bias != nil {
+	if a.bias != nil {
 		scores = scores.Add(a.bias)
 	}
 	if a.visible != nil {
 		scores = weft.Where(a.visible, scores, math.Inf(-1))
 	}
-	stages[2], stages[3] = scores, a.weights(scores)
-	return a.output(product(stages[3], v)), stages
+	weights = a.weights(scores)
+	return a.output(product(weights, v)), uncapped, weights
 }
 
 // weights is the softmax of the scores. A query that sees no key gets zeros, as in package nn.
