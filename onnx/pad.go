@@ -56,7 +56,7 @@ func (l *loaded) route(ctx context.Context, args []*weft.Array) (route, error) {
 	}
 	p := padding{loaded: l, args: args}
 	for _, axes := range l.free {
-		// The first axis is taken for a batch. Padding that would cost in full, and it seldom has many sizes.
+		// The first axis is taken for a batch, and is not padded: each extra member would cost as much as a real one.
 		n, isBatch := args[axes[0].input].Dim(axes[0].axis), slices.ContainsFunc(axes, func(a inputAxis) bool { return a.axis == 0 })
 		if n >= length.Least && !isBatch && len(p.variables) < length.MaxVariables {
 			p.frame.Values[len(p.variables)], p.variables = int64(n), append(p.variables, axes)

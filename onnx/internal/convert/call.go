@@ -225,10 +225,7 @@ func (c *Call) Derive(v, from *Value) *Value {
 func (c *Call) Apply(f Func, in ...*Value) []*Value {
 	inputs, results := c.in, c.out
 	defer func() { c.in, c.out = inputs, results }()
-	for len(in) > 0 && in[len(in)-1] == nil {
-		in = in[:len(in)-1]
-	}
-	c.in, c.out = in, nil
+	c.in, c.out = in[:count(in)], nil
 	f(c)
 	return c.out
 }

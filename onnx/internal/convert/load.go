@@ -32,7 +32,7 @@ func isLoadable(t format.DataType) bool {
 // Bytes returns the size of the constants that [Program.Load] has to read.
 func (p *Program) Bytes() (total int64) {
 	for _, s := range p.constants {
-		if s.readers > 0 && s.constant != nil {
+		if s.readers > 0 {
 			total += s.constant.Bytes()
 		}
 	}

@@ -94,11 +94,11 @@ func checkArity(role string, slots []*Slot, a Arity) {
 }
 
 // count returns the length of a list without those that are left out at its end.
-func count(slots []*Slot) int {
-	for len(slots) > 0 && slots[len(slots)-1] == nil {
-		slots = slots[:len(slots)-1]
+func count[T any](list []*T) int {
+	for len(list) > 0 && list[len(list)-1] == nil {
+		list = list[:len(list)-1]
 	}
-	return len(slots)
+	return len(list)
 }
 
 // Printable returns a name from a model's file as it is, or in quotes if it has characters that a terminal should not get.

@@ -28,7 +28,7 @@ func (c *Call) Capacities(dims []length.Int) []int {
 	shape := make(layout.Shape, len(dims))
 	for i, d := range dims {
 		if d.IsVariable() && !c.AtMost(length.Of(length.Least), d) {
-			d.Exact()
+			length.Require(length.Exact, length.Variables(d)) // an axis of 0 or 1 is never padded
 		}
 		shape[i] = int(min(c.Capacity(d), layout.MaxSize+1))
 	}

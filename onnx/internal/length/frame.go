@@ -49,9 +49,9 @@ func (f *Frame) Capacity(n Int) int64 {
 
 // AtMost reports whether a ≤ b.
 func (f *Frame) AtMost(a, b Int) bool {
-	const huge = 1 << 62 // ONNX spells "to the end" with the greatest int64, from which a difference could overflow
-	if !a.IsVariable() && !b.IsVariable() || max(a.constant, b.constant) >= huge || min(a.constant, b.constant) <= -huge {
-		Require(Exact, Variables(a)&hugeSet(a, huge)|Variables(b)&hugeSet(b, huge))
+	if !a.IsVariable() && !b.IsVariable() || a.isHuge() || b.isHuge() {
+		// A huge constant outweighs any variable, unless it has variables of its own.
+		Require(Exact, Variables(slices.DeleteFunc([]Int{a, b}, func(n Int) bool { return !n.isHuge() })...))
 		return a.constant <= b.constant
 	}
 	g := guard{number: b.Minus(a)}
@@ -62,13 +62,8 @@ func (f *Frame) AtMost(a, b Int) bool {
 	return g.answer
 }
 
-// hugeSet is Every if n's constant is that far from 0, and otherwise empty.
-func hugeSet(n Int, huge int64) Set {
-	if n.constant >= huge || n.constant <= -huge {
-		return Every
-	}
-	return 0
-}
+// isHuge reports whether a difference with n could overflow. ONNX spells "to the end" with the greatest int64.
+func (n Int) isHuge() bool { return n.constant >= 1<<62 || n.constant <= -1<<62 }
 
 // Equal reports whether a = b.
 func (f *Frame) Equal(a, b Int) bool {

@@ -8,7 +8,7 @@
 // answers from the call at hand, and records the question as a guard. The trace then serves any
 // call for which all its guards give the same answers.
 //
-// It imports nothing of weft's.
+// Of weft's packages it may import only intmath.
 package length
 
 import (
@@ -101,7 +101,7 @@ func (n Int) Times(m Int) Int {
 	return n
 }
 
-// factor narrows a multiple. If that is too large, the variables of some numbers must become constants.
+// factor returns f as the multiple of a variable. If f is too large, it requires exact lengths for the numbers that it came from.
 func factor(f int64, of ...Int) int32 {
 	const limit = 1 << 24 // which keeps every value far from overflow
 	if f > limit || f < -limit {
@@ -110,7 +110,7 @@ func factor(f int64, of ...Int) int32 {
 	return int32(f)
 }
 
-// Product returns that of some numbers.
+// Product multiplies some numbers.
 func Product(numbers []Int) Int {
 	product := Of(1)
 	for _, n := range numbers {

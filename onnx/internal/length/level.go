@@ -1,6 +1,10 @@
 package length
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/weft/weft/internal/sys/intmath"
+)
 
 // Level says how closely a length is padded. Each starts out coarse, until a trace asks for a [Refinement].
 type Level uint8
@@ -14,8 +18,9 @@ const (
 
 // Capacity returns the size to which a length of n is padded in a batch of some size.
 //
-// A fine length gets under an eighth more, or else the whole batch gets under 8 more rows.
-// A coarse one gets under a quarter more, or else under 256.
+// That is a multiple of a unit. The coarse unit is 256. The fine one is 8 for a batch of 1, and halves as the
+// batch doubles. Both grow for long axes, to at most a quarter and an eighth of n. So in a batch of 1,
+// a length of 37 gets a coarse capacity of 256, and a fine one of 40.
 func (l Level) Capacity(n, batch int) int {
 	octave, unit := 1<<max(bits.Len(uint(n))-1, 0), 1
 	switch l {
@@ -24,7 +29,7 @@ func (l Level) Capacity(n, batch int) int {
 	case Fine:
 		unit = max(octave/8, 8>>min(bits.Len(uint(max(batch, 1)-1)), 3))
 	}
-	return (n + unit - 1) / unit * unit
+	return intmath.RoundUp(n, unit)
 }
 
 // Refinement is the error that ends a trace in which some variables turn out to need another level.

@@ -2,6 +2,7 @@ package operators
 
 import (
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/ir/dtype"
 	"github.com/weft/weft/internal/ir/layout"
 )
 
@@ -17,7 +18,7 @@ func as(x *array, t weft.DType) *array {
 
 // widened returns x in the type to compute in, for an op of several steps that should round only once.
 func widened(x *array) *array {
-	if x != nil && (x.DType() == weft.Float16 || x.DType() == weft.BFloat16) {
+	if x != nil && dtype.IsHalf(x.DType()) {
 		return x.AsType(weft.Float32)
 	}
 	return x

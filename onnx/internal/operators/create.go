@@ -49,7 +49,7 @@ func bindRange(n *node) convert.Func {
 		start, limit, step := c.Single(0), c.Single(1), c.Single(2)
 		t := numbers.check(c, start, limit, step)
 		wide := t
-		if t.IsFloat() && t.Size() < 4 {
+		if dtype.IsHalf(t) {
 			wide = precision
 		}
 		count := rangeLength(c, start, limit, step)
@@ -140,7 +140,7 @@ func bindOneHot(n *node) convert.Func {
 		if wraps {
 			indices = weft.Where(indices.Less(0), indices.Add(depth), indices)
 		}
-		classes := onAxis(c.Runtime().Arange(weft.Int64, depth), axis, v.Rank()+1)
+		classes := positionsAlong(c, int(depth), axis, v.Rank()+1)
 		choices = choices.Reshape(2)
 		y := weft.Where(indices.ExpandDims(axis).Equal(classes), choices.Slice(weft.At(1)), choices.Slice(weft.At(0)))
 		c.ReturnValue(c.Padded(y, slices.Insert(v.Dims(), axis, length.Of(depth))))

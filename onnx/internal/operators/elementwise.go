@@ -11,7 +11,7 @@ import (
 // hostRule computes one element of a result from known ones. It reports false if the device must do that.
 type hostRule func(c *call, in ...length.Int) (length.Int, bool)
 
-// onHost returns the result of a rule, if all the values are known. Otherwise it reports false.
+// onHost gives the call the result of a rule, if all the values are known. It reports whether it did.
 func onHost(c *call, t weft.DType, rule hostRule, values ...*value) bool {
 	if rule == nil || !convert.IsKnowable(t) {
 		return false
