@@ -147,7 +147,8 @@ func (a *Allocator) Allocate(ctx context.Context, spec BufferSpec) (*Buffer, err
 }
 
 // allocate binds a new buffer for each size, in the last entries of a table, unless one is
-// there already. Only the first kept of them may outlast the call. The caller must give the result to [pool.finish] when it has used the table.
+// there already. Only the first kept of them may outlast the call. The caller must give the
+// result to [pool.finish] when it has used the table.
 func (a *Allocator) allocate(ctx context.Context, p *pool, sizes []int64, kept int, table []binding) (running call, err error) {
 	d, into := a.device, table[len(table)-len(sizes):]
 	isSmall := func(size int64) bool { return size == 0 || d.info.OnHost && size < smallSize }
@@ -164,8 +165,8 @@ func (a *Allocator) allocate(ctx context.Context, p *pool, sizes []int64, kept i
 	if len(large) > 0 {
 		r := request{sizes: large, blocks: blocks, kept: largeKept}
 		for _, b := range table {
-			if b.Buffer != nil {
-				r.held += b.Buffer.size
+			if b.Buffer != nil && b.Buffer.block != nil {
+				r.bound += b.Buffer.block.size
 			}
 		}
 		if err := p.acquire(ctx, &r); err != nil {

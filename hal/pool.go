@@ -153,7 +153,7 @@ func (p *pool) reserve(r *request) (missing bool, err error) {
 		return false, fault.New(fault.OutOfMemory, "out of memory: %s requested, with %s of the limit of %s in use",
 			fault.Bytes(sum(sizes)), fault.Bytes(p.active), fault.Bytes(p.limit))
 	}
-	r.made = clock.Add(1)
+	r.call = call{made: clock.Add(1), held: r.bound}
 	for i, size := range sizes {
 		if rounded := sizeClass(size); rounded-size <= spare && rounded <= p.largest {
 			spare, size = spare-(rounded-size), rounded
@@ -169,7 +169,8 @@ func (p *pool) reserve(r *request) (missing bool, err error) {
 		} else {
 			blocks[i], missing = &block{pool: p, size: size}, true
 		}
-		p.active, blocks[i].granted, blocks[i].scratch = p.active+size, r.made, isScratch
+		p.active, r.held = p.active+size, r.held+size
+		blocks[i].granted, blocks[i].scratch = r.made, isScratch
 	}
 	if p.countRunning(r.call, 1); !missing {
 		p.noteGrant()

@@ -31,6 +31,7 @@ type request struct {
 	sizes  []int64
 	blocks []*block // one for each size, once granted
 	kept   int      // how many of the sizes outlast the call; the rest are scratch
+	bound  int64    // the bytes of the blocks that the call has already
 	call
 
 	// A try that fails sets these. They describe that moment, since calls may have ended by the time they are read.
@@ -43,7 +44,7 @@ type request struct {
 // call is running work that will give memory back. The zero call stands for none.
 type call struct {
 	made uint64 // its value of the clock
-	held int64  // the bytes that it adds to pool.held while it runs
+	held int64  // the bytes of its whole blocks, which it adds to pool.held while it runs
 }
 
 // shortage is the state of a waiter, which is a request that did not fit at once.
@@ -66,7 +67,6 @@ func (p *pool) acquire(ctx context.Context, r *request) error {
 			return err
 		}
 	}
-	r.held += total
 	err := p.try(r)
 	if isShort(err) {
 		err = p.refuse(p.makeRoom(ctx, r))
