@@ -166,7 +166,7 @@ func (a *Allocator) allocate(ctx context.Context, p *pool, sizes []int64, kept i
 		r := request{sizes: large, blocks: blocks, kept: largeKept}
 		for _, b := range table {
 			if b.Buffer != nil && b.Buffer.block != nil {
-				r.bound += b.Buffer.block.size
+				r.args += b.Buffer.block.size
 			}
 		}
 		if err := p.acquire(ctx, &r); err != nil {

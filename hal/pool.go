@@ -153,7 +153,7 @@ func (p *pool) reserve(r *request) (missing bool, err error) {
 		return false, fault.New(fault.OutOfMemory, "out of memory: %s requested, with %s of the limit of %s in use",
 			fault.Bytes(sum(sizes)), fault.Bytes(p.active), fault.Bytes(p.limit))
 	}
-	r.call = call{made: clock.Add(1), held: r.bound}
+	r.call = call{made: clock.Add(1), held: r.args}
 	for i, size := range sizes {
 		if rounded := sizeClass(size); rounded-size <= spare && rounded <= p.largest {
 			spare, size = spare-(rounded-size), rounded

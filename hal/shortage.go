@@ -31,7 +31,7 @@ type request struct {
 	sizes  []int64
 	blocks []*block // one for each size, once granted
 	kept   int      // how many of the sizes outlast the call; the rest are scratch
-	bound  int64    // the bytes of the blocks that the call has already
+	args   int64    // the bytes of the blocks that hold the call's arguments
 	call
 
 	// A try that fails sets these. They describe that moment, since calls may have ended by the time they are read.

@@ -21,7 +21,7 @@ import (
 //	apply the epilogue          the kernel's own results
 //
 // The first two run again only when the squares change. The next two take a few channels at a time, so that the weights stay
-// in the cache. They are four times the size of the filters, and would take longer to fetch from memory than to compute.
+// in the cache. The weights are four times the size of the filters, and would take longer to fetch from memory than to compute.
 // This file chooses the tiles, and winograd_tile.go writes the routines.
 
 // convolution names the parts of a kernel with a Winograd offer.
